@@ -1,0 +1,142 @@
+//! The source graph, and the links from instructions to it.
+
+use super::{Attributes, EntityId, RewriteId, Shape, TensorId, Value};
+use std::borrow::Cow;
+
+/// A node, initializer, input or output of the source graph.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Entity {
+    /// Which of those it is.
+    pub kind: EntityKind,
+    /// A label: it may be empty or repeat.
+    pub name: String,
+    /// A node's operator; empty if not known.
+    pub op_type: String,
+    /// The operator's domain; empty for ONNX's own.
+    pub domain: String,
+    /// A node's attributes. Large tensors and subgraphs are described, not held.
+    pub attributes: Attributes,
+    /// The tensors that it reads; `None` where an optional one is left out.
+    pub inputs: Vec<Option<TensorId>>,
+    /// The tensors that it defines.
+    pub outputs: Vec<Option<TensorId>>,
+    /// The node whose subgraph holds it, or whose function call it is a part of.
+    pub parent: Option<EntityId>,
+    /// The parent's attribute (`then_branch`) or function that holds it.
+    pub parent_graph: String,
+    /// Its doc string.
+    pub doc: String,
+    /// Its metadata, as key and value.
+    pub metadata: Vec<(String, String)>,
+    /// What became of it.
+    pub fate: Fate,
+    /// The rewrite that decided its fate.
+    pub decided_by: Option<RewriteId>,
+}
+
+impl Entity {
+    /// Its name or, if it has none, `OpType#id`.
+    pub fn symbol(&self, id: EntityId) -> Cow<'_, str> {
+        if self.name.is_empty() { format!("{}#{id}", self.op_type).into() } else { (&self.name).into() }
+    }
+}
+
+/// A tensor of the source graph.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tensor {
+    /// Its name in the model.
+    pub name: String,
+    /// Its shape, where known.
+    pub shape: Option<Shape>,
+    /// The node, initializer or input that defines it.
+    pub producer: Option<EntityId>,
+    /// Where it went: the value of the final program that holds it. That is one in a kernel's body
+    /// if the tensor is never stored.
+    pub value: Option<Value>,
+}
+
+/// Says that an instruction stands for a source entity.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Origin {
+    /// The entity.
+    pub entity: EntityId,
+    /// In what way.
+    pub role: Role,
+    /// The rewrite that put it on this instruction.
+    pub added_by: RewriteId,
+    /// Whether it was worked out afterwards, not recorded by the compiler.
+    pub inferred: bool,
+    /// For a node of an ONNX function, the calling node. [`Entity::parent`] leads on from there.
+    pub call_site: Option<EntityId>,
+}
+
+macro_rules! named_enum {
+    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident = $text:literal,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum $name { $($(#[$attribute])* $variant,)* }
+
+        impl $name {
+            /// Every value, in the order of its code in a file.
+            pub const ALL: &[Self] = &[$(Self::$variant),*];
+
+            /// The word for it in reports and in the text form.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$variant => $text,)* }
+            }
+        }
+    };
+}
+
+named_enum! {
+    /// The kinds of source entity.
+    EntityKind {
+        /// An operator's application.
+        #[default]
+        Node = "node",
+        /// A weight.
+        Initializer = "initializer",
+        /// A graph's input.
+        Input = "input",
+        /// A graph's output.
+        Output = "output",
+    }
+}
+
+named_enum! {
+    /// How an instruction stands for an entity.
+    Role {
+        /// It does the node's work, or is the input or output.
+        Computes = "computes",
+        /// It is a constant that holds the node or initializer.
+        Folded = "folded",
+        /// It was inserted on the node's behalf, as a copy or a cast is.
+        Inserted = "inserted",
+        /// It does the work of a node that was a duplicate of another.
+        Merged = "merged",
+        /// The file does not say.
+        #[default]
+        Unknown = "unknown",
+    }
+}
+
+named_enum! {
+    /// What became of a node: the first of these that holds.
+    Fate {
+        /// It does work at run time.
+        Kernel = "kernel",
+        /// It became indexing.
+        View = "view",
+        /// It was evaluated while compiling.
+        Folded = "folded",
+        /// It is a duplicate of another node.
+        Merged = "merged",
+        /// It does nothing, or nothing uses it.
+        Removed = "removed",
+        /// It is not supported.
+        Opaque = "opaque",
+        /// The file does not say.
+        #[default]
+        Unknown = "unknown",
+    }
+}

@@ -1,0 +1,1 @@
+//! Questions about a program, and the ways to show their answers.

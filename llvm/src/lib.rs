@@ -1,0 +1,1 @@
+//! Finds and drives LLVM and its linker.
