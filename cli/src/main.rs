@@ -1,3 +1,64 @@
-//! The `mxray` command.
+//! The `mxray` command: arguments, exit statuses and progress. The other crates do the work.
 
-fn main() {}
+mod commands;
+mod compiling;
+mod failure;
+mod opening;
+mod output;
+mod progress;
+
+use clap::{CommandFactory, Parser};
+use commands::{Command, inspect};
+use std::process::ExitCode;
+
+const AFTER_HELP: &str = "\
+Examples:
+  mxray model.onnx                        compile a model and browse it
+  mxray dump model.mxray --symbols        list every instruction with its nodes
+  mxray trace model.mxray --node '*Pow'   tell what happened to some nodes
+
+Exit status:
+  0  done                3  the input is unreadable, damaged or invalid
+  1  the answer is no    4  the input is valid but not supported
+  2  wrong usage         5  anything else";
+
+/// Traces AMDGPU instructions back to the ONNX nodes that they compute.
+#[derive(Parser)]
+#[command(
+    name = "mxray",
+    version,
+    after_help = AFTER_HELP,
+    override_usage = "mxray <FILE> [OPTIONS]\n       mxray <COMMAND> ...",
+    arg_required_else_help = true
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse_from(with_default_command(std::env::args_os().collect()));
+    match cli.command.run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}
+
+/// Turns `mxray FILE` into `mxray inspect FILE`. A mistyped command is left for clap to correct.
+fn with_default_command(mut arguments: Vec<std::ffi::OsString>) -> Vec<std::ffi::OsString> {
+    let Some(first) = arguments.get(1) else { return arguments };
+    let is_command = first == "help" || Cli::command().find_subcommand(first).is_some();
+    let is_file = |word: &std::ffi::OsString| {
+        let text = word.to_string_lossy();
+        !text.starts_with('-') && (text.contains(['.', '/']) || std::path::Path::new(word).exists())
+    };
+    let opens_a_file = if first.as_encoded_bytes().starts_with(b"-") {
+        arguments[1..].iter().any(is_file)
+    } else {
+        is_file(first)
+    };
+    if !is_command && opens_a_file {
+        arguments.insert(1, inspect::NAME.into());
+    }
+    arguments
+}

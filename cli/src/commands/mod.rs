@@ -1,0 +1,20 @@
+//! The subcommands. Each is a module with an `Options` struct and a `run`.
+
+pub mod inspect;
+
+use crate::failure::Result;
+
+/// What to do. A command's help is the comment on its `Options`.
+#[derive(clap::Subcommand)]
+pub enum Command {
+    #[command(name = inspect::NAME)]
+    Inspect(inspect::Options),
+}
+
+impl Command {
+    pub fn run(self) -> Result {
+        match self {
+            Self::Inspect(options) => inspect::run(options),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Runs the binary and checks what it says.
+
+use serde_json::Value;
+use std::process::Command;
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+
+/// What a run of `mxray` gave.
+#[derive(Debug)]
+pub struct Run {
+    pub status: i32,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// The binary, started in the repository's root so that `fixtures/…` names a fixture.
+pub fn command(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_mxray"));
+    command.args(arguments).current_dir(ROOT);
+    command
+}
+
+/// Runs `mxray` to its end.
+pub fn mxray(arguments: &[&str]) -> Run {
+    finish(&mut command(arguments))
+}
+
+/// Runs a prepared [`command`] to its end.
+pub fn finish(command: &mut Command) -> Run {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).expect("output is UTF-8");
+    let stderr = text(output.stderr);
+    let status = output.status.code().unwrap_or_else(|| panic!("{}: {stderr}", output.status));
+    Run { status, stdout: text(output.stdout), stderr }
+}
+
+/// The path of a file in `fixtures/`.
+pub fn fixture(name: &str) -> String {
+    format!("{ROOT}/fixtures/{name}")
+}
+
+/// A folder that is removed with its contents when dropped.
+pub struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    pub fn new() -> Self {
+        Self(tempfile::tempdir().unwrap())
+    }
+
+    /// The path that a file of this name has in the folder.
+    pub fn path(&self, name: &str) -> String {
+        format!("{}/{name}", self.0.path().display())
+    }
+
+    /// Writes a file and gives its path.
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> String {
+        let path = self.path(name);
+        std::fs::write(&path, contents).unwrap();
+        path
+    }
+}
+
+impl Run {
+    /// Standard output, of a run that must have succeeded.
+    #[track_caller]
+    pub fn ok(self) -> String {
+        assert_eq!(self.status, 0, "{}", self.stderr);
+        self.stdout
+    }
+
+    /// The objects that a successful run printed, one a line.
+    #[track_caller]
+    pub fn json_lines(self) -> Vec<Value> {
+        self.ok().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// Checks the exit status, and that standard error has these words.
+    #[track_caller]
+    pub fn fails(self, status: i32, words: &str) -> Self {
+        assert_eq!(self.status, status, "{}", self.stderr);
+        assert!(self.stderr.contains(words), "no {words:?} in {:?}", self.stderr);
+        self
+    }
+}
