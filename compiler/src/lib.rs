@@ -1,1 +1,11 @@
 //! Compiles ONNX models to programs.
+#![allow(dead_code, unused_imports)]
+
+mod error;
+mod eval;
+mod imported;
+mod ir;
+mod options;
+
+pub use error::{Error, Result};
+pub use options::ImportOptions;

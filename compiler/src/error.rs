@@ -1,0 +1,25 @@
+//! Why a model did not compile.
+
+/// A failure to read or compile a model.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The input is unreadable, damaged, contradicts itself or is past a limit.
+    #[error("{0}")]
+    Invalid(String),
+    /// The input is valid, but needs something that this compiler lacks.
+    #[error("{0}")]
+    Unsupported(String),
+    /// The options do not fit the model.
+    #[error("{0}")]
+    Usage(String),
+    /// The compiler contradicted itself.
+    #[error("internal error: {0}")]
+    Internal(String),
+    /// A file could not be read, or a program not be formed.
+    #[error(transparent)]
+    Format(#[from] mxray_format::Error),
+}
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;

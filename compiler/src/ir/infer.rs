@@ -1,0 +1,251 @@
+//! The shape of each primitive's result, and what it demands of its operands.
+
+use super::{Binary, Op, Reduction, Unary};
+use mxray_format::{DType, Shape};
+
+/// The largest tensor, and the longest axis: 256 GiB, beyond the memory of any one GPU's buffer.
+const MAX_TENSOR_BYTES: u64 = 1 << 38;
+/// Windows double an operand's spatial axes, so this leaves room above ONNX's practical ranks.
+const MAX_RANK: usize = 32;
+
+/// Why operands do not fit a primitive, or a value cannot be had.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum IrError {
+    #[error("{0}")]
+    Invalid(String),
+    #[error("{0}")]
+    TooLarge(String),
+    /// A value needed at compile time depends on these graph inputs, or on control flow if none.
+    #[error("a value that decides a shape is only known at run time")]
+    NotConstant { inputs: Vec<String> },
+}
+
+macro_rules! ensure {
+    ($condition:expr, $($message:tt)*) => {
+        if !$condition {
+            return Err(IrError::Invalid(format!($($message)*)));
+        }
+    };
+}
+pub(super) use ensure;
+
+/// The dimensions that NumPy's broadcasting gives.
+pub fn broadcast_dims(a: &[u64], b: &[u64]) -> Result<Vec<u64>, IrError> {
+    let (long, short) = if a.len() >= b.len() { (a, b) } else { (b, a) };
+    let mut dims = long.to_vec();
+    for (dim, &other) in dims.iter_mut().rev().zip(short.iter().rev()) {
+        ensure!(*dim == other || *dim == 1 || other == 1, "shapes {a:?} and {b:?} do not broadcast");
+        if *dim == 1 {
+            *dim = other;
+        }
+    }
+    Ok(dims)
+}
+
+/// Refuses a shape that no kernel could index. After this, arithmetic on its extents cannot overflow.
+pub fn check_limits(shape: &Shape) -> Result<(), IrError> {
+    ensure!(
+        shape.dtype != DType::Other && shape.spelling.is_none(),
+        "{shape} is not a tensor of a known type"
+    );
+    let bytes = shape.dims.iter().fold(shape.dtype.size(), |bytes, &dim| bytes.saturating_mul(dim.max(1)));
+    if shape.dims.len() > MAX_RANK {
+        return Err(IrError::TooLarge(format!(
+            "a tensor has {} axes; the limit is {MAX_RANK}",
+            shape.dims.len()
+        )));
+    }
+    if bytes > MAX_TENSOR_BYTES {
+        return Err(IrError::TooLarge(format!("a tensor of shape {shape} is over the limit of 256 GiB")));
+    }
+    Ok(())
+}
+
+/// The result of a pure primitive.
+pub fn infer(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
+    let shape = infer_unchecked(op, operands)?;
+    check_limits(&shape)?;
+    Ok(shape)
+}
+
+fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
+    let name = op.name();
+    let alike = |a: &Shape, b: &Shape| {
+        ensure!(a.dtype == b.dtype, "{name} needs operands of one type, not {} and {}", a.dtype, b.dtype);
+        Ok(a.dtype)
+    };
+    let takes = |fits: bool, dtype: DType| {
+        ensure!(fits, "{name} does not take {dtype}");
+        Ok(dtype)
+    };
+    let (dtype, dims) = match (op, operands) {
+        (Op::Constant(array), []) => {
+            let shape = &array.shape;
+            ensure!(
+                shape.strides.is_empty() || shape.strides.len() == shape.dims.len(),
+                "{shape} has too few or too many strides"
+            );
+            ensure!(
+                array.data.len() as u64 == shape.bytes(),
+                "{} bytes of data do not fit {shape}",
+                array.data.len()
+            );
+            return Ok(shape.clone());
+        }
+        (Op::Iota { len }, []) => (DType::I64, vec![*len]),
+        (Op::Unary(unary), [x]) => (takes(unary_takes(*unary, x.dtype), x.dtype)?, x.dims.clone()),
+        (Op::Binary(binary), [a, b]) => {
+            (takes(binary_takes(*binary, a.dtype), alike(a, b)?)?, broadcast_dims(&a.dims, &b.dims)?)
+        }
+        (Op::Compare(_), [a, b]) => (alike(a, b).and(Ok(DType::Bool))?, broadcast_dims(&a.dims, &b.dims)?),
+        (Op::Select, [condition, a, b]) => {
+            ensure!(condition.dtype == DType::Bool, "a condition must be bool, not {}", condition.dtype);
+            (alike(a, b)?, broadcast_dims(&condition.dims, &broadcast_dims(&a.dims, &b.dims)?)?)
+        }
+        (Op::Convert { to }, [x]) => (*to, x.dims.clone()),
+        (Op::Bitcast { to }, [x]) => {
+            let fits = to.size() == x.dtype.size() && *to != DType::Bool && x.dtype != DType::Bool;
+            ensure!(fits, "the bits of {} cannot be read as {to}", x.dtype);
+            (*to, x.dims.clone())
+        }
+        (_, [x]) if op.is_view() => (x.dtype, view_dims(op, x)?),
+        (Op::Pad { low, high, gaps }, [x, fill]) => {
+            ensure!(fill.elements() == 1, "the fill value must have one element, not {fill}");
+            ensure!(
+                [low, high, gaps].iter().all(|list| list.len() == x.dims.len()),
+                "the pads do not fit {x}"
+            );
+            let padded = |axis: usize| {
+                let between = x.dims[axis].saturating_sub(1).saturating_mul(gaps[axis]);
+                [between, low[axis], high[axis]].into_iter().fold(x.dims[axis], u64::saturating_add)
+            };
+            (alike(x, fill)?, (0..x.dims.len()).map(padded).collect())
+        }
+        (Op::Concat { axis }, [first, rest @ ..]) => {
+            ensure!(*axis < first.dims.len(), "{first} has no axis {axis}");
+            let mut dims = first.dims.clone();
+            for other in rest {
+                let fits = other.dims.len() == dims.len()
+                    && (0..dims.len()).all(|at| at == *axis || dims[at] == other.dims[at]);
+                ensure!(fits, "{first} and {other} cannot be joined on axis {axis}");
+                alike(first, other)?;
+                dims[*axis] = dims[*axis].saturating_add(other.dims[*axis]);
+            }
+            (first.dtype, dims)
+        }
+        (Op::Gather { axis }, [data, indices]) => {
+            ensure!(*axis < data.dims.len(), "{data} has no axis {axis}");
+            ensure!(indices.dtype.is_signed(), "indices must be signed integers, not {}", indices.dtype);
+            ensure!(data.dims[*axis] > 0 || indices.elements() == 0, "axis {axis} of {data} is empty");
+            (data.dtype, [&data.dims[..*axis], &indices.dims, &data.dims[axis + 1..]].concat())
+        }
+        (Op::Reduce { kind, axes }, [x]) => {
+            let fits = axes.is_sorted_by(|a, b| a < b) && axes.iter().all(|&axis| axis < x.dims.len());
+            ensure!(fits, "{axes:?} are not distinct, ascending axes of {x}");
+            let dims = (0..x.dims.len()).map(|axis| if axes.contains(&axis) { 1 } else { x.dims[axis] });
+            let ordered = matches!(kind, Reduction::Min | Reduction::Max);
+            (takes(ordered || x.dtype != DType::Bool, x.dtype)?, dims.collect())
+        }
+        (Op::Dot, [a, b]) => {
+            let (Some((a_batch, &[m, k])), Some((b_batch, &[b_k, n]))) =
+                (a.dims.split_last_chunk(), b.dims.split_last_chunk())
+            else {
+                return Err(IrError::Invalid(format!("{a} and {b} are not both matrices")));
+            };
+            ensure!(k == b_k, "{a} and {b} cannot be multiplied");
+            let dims = [broadcast_dims(a_batch, b_batch)?, vec![m, n]].concat();
+            (takes(a.dtype != DType::Bool, alike(a, b)?)?, dims)
+        }
+        (Op::Convolution { strides, dilations, low, high, groups }, [x, w]) => {
+            let fits = [strides, dilations, low, high].iter().all(|list| list.len() + 2 == x.dims.len());
+            ensure!(fits && w.dims.len() == x.dims.len(), "{x}, {w} and the attributes differ in rank");
+            let fits =
+                *groups > 0 && w.dims[1].checked_mul(*groups) == Some(x.dims[1]) && w.dims[0] % groups == 0;
+            ensure!(fits, "the channels of {x} and {w} do not fit {groups} group(s)");
+            let mut dims = vec![x.dims[0], w.dims[0]];
+            for axis in 0..strides.len() {
+                let extent = x.dims[axis + 2].saturating_add(low[axis]).saturating_add(high[axis]);
+                dims.push(window_count(extent, w.dims[axis + 2], strides[axis], dilations[axis])?);
+            }
+            (takes(x.dtype != DType::Bool, alike(x, w)?)?, dims)
+        }
+        _ => return Err(IrError::Invalid(format!("{name} does not take {} operand(s)", operands.len()))),
+    };
+    Ok(Shape::new(dtype, dims))
+}
+
+fn view_dims(op: &Op, x: &Shape) -> Result<Vec<u64>, IrError> {
+    let rank = x.dims.len();
+    Ok(match op {
+        Op::Reshape { dims } => {
+            ensure!(
+                Shape::new(x.dtype, &dims[..]).elements() == x.elements(),
+                "{x} cannot be reshaped to {dims:?}"
+            );
+            dims.clone()
+        }
+        Op::Transpose { perm } => {
+            ensure!(
+                perm.len() == rank && (0..rank).all(|axis| perm.contains(&axis)),
+                "{perm:?} does not permute the axes of {x}"
+            );
+            perm.iter().map(|&axis| x.dims[axis]).collect()
+        }
+        Op::Broadcast { dims } => {
+            ensure!(broadcast_dims(&x.dims, dims)? == *dims, "{x} cannot be broadcast to {dims:?}");
+            dims.clone()
+        }
+        Op::Slice { starts, steps, dims } => {
+            ensure!(
+                starts.len() == rank && steps.len() == rank && dims.len() == rank,
+                "the slice does not fit {x}"
+            );
+            for axis in (0..rank).filter(|&axis| dims[axis] > 0) {
+                let last = i128::from(dims[axis] - 1)
+                    .saturating_mul(steps[axis].into())
+                    .saturating_add(starts[axis].into());
+                let inside = starts[axis] < x.dims[axis] && (0..x.dims[axis].into()).contains(&last);
+                ensure!(inside, "the slice leaves axis {axis} of {x}");
+            }
+            dims.clone()
+        }
+        Op::Window { sizes, strides, dilations } => {
+            let fits = sizes.len() <= rank && strides.len() == sizes.len() && dilations.len() == sizes.len();
+            ensure!(fits, "the window does not fit {x}");
+            let mut dims = x.dims.clone();
+            for (axis, dim) in dims[rank - sizes.len()..].iter_mut().enumerate() {
+                *dim = window_count(*dim, sizes[axis], strides[axis], dilations[axis])?;
+            }
+            [dims, sizes.clone()].concat()
+        }
+        _ => x.dims.clone(),
+    })
+}
+
+fn window_count(extent: u64, size: u64, stride: u64, dilation: u64) -> Result<u64, IrError> {
+    ensure!(size > 0 && stride > 0 && dilation > 0, "a window's size, stride and dilation must be positive");
+    if extent.max(stride).max(dilation) > MAX_TENSOR_BYTES {
+        return Err(IrError::TooLarge("a window's padding, stride or dilation is too large".into()));
+    }
+    let reach = (size - 1).saturating_mul(dilation).saturating_add(1);
+    Ok(extent.checked_sub(reach).map_or(0, |room| room / stride + 1))
+}
+
+fn unary_takes(unary: Unary, dtype: DType) -> bool {
+    match unary {
+        Unary::Neg | Unary::Abs => dtype != DType::Bool,
+        Unary::Not => !dtype.is_float(),
+        _ => dtype.is_float(),
+    }
+}
+
+fn binary_takes(binary: Binary, dtype: DType) -> bool {
+    use Binary::*;
+    match binary {
+        Add | Sub | Mul | Div | Rem => dtype != DType::Bool,
+        Pow => dtype.is_float(),
+        Min | Max => true,
+        And | Or | Xor => !dtype.is_float(),
+        Shl | Shr => !dtype.is_float() && dtype != DType::Bool,
+    }
+}

@@ -1,0 +1,127 @@
+//! Checks a program between passes:
+//!
+//! - each module ends with its only `return`, and uses live values of its own alone;
+//! - each result has the shape that its primitive gives;
+//! - a submodule's parameters and results fit its owner;
+//! - no origin is lost: an entity that ever had an instruction still has one, unless the rewriter
+//!   recorded that its value was used up or its work needless.
+
+use super::builder::{expect_one, list, packed_shape};
+use super::infer::{ensure, infer};
+use super::{Graph, IrError, Op};
+use mxray_format::{DType, InstructionId, ModuleId, ModuleKind, Shape, Value};
+use rustc_hash::FxHashSet;
+
+pub fn verify(graph: &Graph) -> Result<(), IrError> {
+    for module in [ModuleKind::Graph, ModuleKind::Body].into_iter().flat_map(|kind| graph.live_modules(kind))
+    {
+        let order = graph.order(module);
+        let first_return = order.iter().position(|&id| graph[id].op == Op::Return);
+        ensure!(
+            first_return == Some(order.len() - 1),
+            "module {} must end with its only return",
+            graph[module].name
+        );
+        for id in order {
+            check_instruction(graph, module, id)
+                .map_err(|error| IrError::Invalid(format!("{}: {error}", describe(graph, id))))?;
+        }
+    }
+    check_origins(graph)
+}
+
+/// Names an instruction in a message.
+pub(super) fn describe(graph: &Graph, id: InstructionId) -> String {
+    match graph[id].results.first().filter(|result| !result.name.is_empty()) {
+        Some(result) => format!("%{} = {}", result.name, graph[id].op.name()),
+        None => format!("{} (instruction {id})", graph[id].op.name()),
+    }
+}
+
+fn check_instruction(graph: &Graph, module: ModuleId, id: InstructionId) -> Result<(), IrError> {
+    let instruction = &graph[id];
+    ensure!(instruction.is_live() && instruction.module == module, "it is used where it does not exist");
+    if !instruction.op.is_pure() {
+        return check_control(graph, id);
+    }
+    let operands: Vec<_> = instruction.inputs.iter().map(|&input| graph.shape(input)).collect();
+    let (expected, actual) = (infer(&instruction.op, &operands)?, &instruction.results[0].shape);
+    ensure!(expected == *actual, "its result is {expected}, not {actual}");
+    Ok(())
+}
+
+pub(super) fn check_control(graph: &Graph, id: InstructionId) -> Result<(), IrError> {
+    let instruction = &graph[id];
+    let inputs = shapes(graph, &instruction.inputs);
+    let results: Vec<_> = instruction.results.iter().map(|result| result.shape.clone()).collect();
+    let same = |what: &str, actual: &[Shape], expected: &[Shape]| {
+        ensure!(actual == expected, "the submodule {what} {}, not {}", list(actual), list(expected));
+        Ok(())
+    };
+    match (&instruction.op, &inputs[..], &instruction.submodules[..]) {
+        (Op::If, [condition, captures @ ..], branches @ [_, _]) => {
+            expect_one(condition, DType::Bool, "a condition")?;
+            branches.iter().try_for_each(|&branch| {
+                let (parameters, returns) = signature(graph, branch);
+                same("takes", &parameters, captures).and(same("returns", &returns, &results))
+            })
+        }
+        (Op::Dispatch, _, &[body]) => {
+            let (parameters, returns) = signature(graph, body);
+            same("takes", &parameters, &inputs).and(same("returns", &returns, &results))
+        }
+        (&Op::Loop { carried }, [trips, condition, rest @ ..], &[body])
+            if carried <= rest.len().min(results.len()) =>
+        {
+            let (parameters, returns) = signature(graph, body);
+            let ([iteration, going, taken @ ..], [next, given @ ..]) = (&parameters[..], &returns[..]) else {
+                return Err(IrError::Invalid(
+                    "a loop's body must take an iteration and a condition, and return a condition".into(),
+                ));
+            };
+            [trips, iteration]
+                .iter()
+                .try_for_each(|count| expect_one(count, DType::I64, "a loop's count"))?;
+            [condition, going, next]
+                .iter()
+                .try_for_each(|flag| expect_one(flag, DType::Bool, "a condition"))?;
+            let slice = |stack: &Shape| Shape::new(stack.dtype, stack.dims.get(1..).unwrap_or(&[u64::MAX]));
+            let expected: Vec<_> =
+                rest[..carried].iter().cloned().chain(results[carried..].iter().map(slice)).collect();
+            same("takes", taken, rest)?;
+            same("returns", given, &expected)?;
+            same("carries", &rest[..carried], &results[..carried])
+        }
+        (Op::Parameter, [], []) if results.len() == 1 => Ok(()),
+        (Op::Return, _, []) if results.is_empty() => Ok(()),
+        (Op::Opaque { .. }, _, []) => Ok(()),
+        _ => Err(IrError::Invalid("it has the wrong number of operands, results or submodules".into())),
+    }
+}
+
+fn shapes(graph: &Graph, values: &[Value]) -> Vec<Shape> {
+    values.iter().map(|&value| packed_shape(graph.shape(value))).collect()
+}
+
+/// What a module takes and returns.
+fn signature(graph: &Graph, module: ModuleId) -> (Vec<Shape>, Vec<Shape>) {
+    let order = graph.order(module);
+    let parameters =
+        order.iter().filter(|&&id| graph[id].op == Op::Parameter).flat_map(|&id| &graph[id].results);
+    let returns = order.last().map(|&id| shapes(graph, &graph[id].inputs));
+    (parameters.map(|result| packed_shape(&result.shape)).collect(), returns.unwrap_or_default())
+}
+
+fn check_origins(graph: &Graph) -> Result<(), IrError> {
+    let (live, retired): (Vec<_>, Vec<_>) =
+        graph.instructions.iter().partition(|instruction| instruction.is_live());
+    let named: FxHashSet<_> =
+        live.iter().flat_map(|instruction| &instruction.origins).map(|origin| origin.entity).collect();
+    for entity in retired.iter().flat_map(|instruction| &instruction.origins).map(|origin| origin.entity) {
+        let accounted = named.contains(&entity)
+            || graph.evaluated.contains_key(&entity)
+            || graph.dropped.contains_key(&entity);
+        ensure!(accounted, "source entity {entity} lost its last instruction");
+    }
+    Ok(())
+}
