@@ -2,12 +2,14 @@
 //!
 //! Producers fill a [`Draft`]. Consumers read a [`Program`], which decodes one record at a time.
 
+mod class;
 mod error;
 mod mapping;
 mod model;
 mod program;
 
 pub use bytes::Bytes;
+pub use class::Class;
 pub use error::{Error, Result};
 pub use mapping::map_file;
 pub use model::*;
