@@ -6,6 +6,7 @@ mod class;
 mod error;
 mod mapping;
 mod model;
+pub mod mxr;
 mod program;
 
 pub use bytes::Bytes;

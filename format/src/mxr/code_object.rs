@@ -1,0 +1,100 @@
+//! Which GPU a code object is for, and the code objects inside an offload bundle.
+
+use super::bulk::Bulk;
+use crate::{Blob, BlobSource, Bytes, Result};
+use std::ops::Range;
+
+const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
+const COMPRESSED_BUNDLE_MAGIC: &[u8] = b"CCOB";
+/// A bundle's table takes some 60 bytes for each target.
+const MAX_TABLE_BYTES: usize = 1 << 13;
+const MAX_BUNDLE_BYTES: usize = 1 << 26;
+/// The metadata note, which names the GPU, is the first section of a code object.
+const NOTE_WITHIN: [usize; 2] = [1 << 11, 1 << 16];
+const TRIPLE: &[u8] = b"amdgcn-amd-amdhsa-";
+
+/// What a node's `code_object` field holds.
+pub enum Contents {
+    /// One code object, and its GPU unless it is damaged.
+    Plain(Option<String>),
+    /// A code object for each GPU.
+    Bundle(Vec<(String, Blob)>),
+}
+
+/// Looks at a code object's first bytes. Only a compressed bundle is decoded whole.
+pub fn contents(bulk: &Bulk) -> Contents {
+    let head = bulk.head(BUNDLE_MAGIC.len());
+    let entries = if head.starts_with(BUNDLE_MAGIC) {
+        bundle_entries(&bulk.head(MAX_TABLE_BYTES), &Blob::new(bulk.clone()))
+    } else if head.starts_with(COMPRESSED_BUNDLE_MAGIC) {
+        decompress(bulk).and_then(|bundle| bundle_entries(&bundle, &Blob::new(bundle.clone())))
+    } else {
+        None
+    };
+    // The first few bytes may end inside the name.
+    let named_within = |count| gpu(&bulk.head(count)).and_then(|_| gpu(&bulk.head(count + 32)));
+    let named = || NOTE_WITHIN.into_iter().find_map(named_within);
+    entries.map_or_else(|| Contents::Plain(is_elf(bulk).then(named).flatten()), Contents::Bundle)
+}
+
+/// The GPU in the first target id among some bytes: `gfx90a` for `amdgcn-amd-amdhsa--gfx90a:xnack-`.
+fn gpu(bytes: &[u8]) -> Option<String> {
+    let rest = &bytes[bytes.windows(TRIPLE.len()).position(|window| window == TRIPLE)? + TRIPLE.len()..];
+    let rest = rest.strip_prefix(b"-").unwrap_or(rest);
+    let length = rest.iter().position(|&byte| !byte.is_ascii_alphanumeric() && byte != b'-');
+    let name = str::from_utf8(&rest[..length.unwrap_or(rest.len())]).ok()?;
+    name.starts_with("gfx").then(|| name.into())
+}
+
+/// Whether a code object starts as one does.
+fn is_elf(bulk: &Bulk) -> bool {
+    bulk.head(4) == b"\x7fELF"
+}
+
+/// A bundle's GPU entries. After the magic come a count, then offset, size and id of each entry.
+fn bundle_entries(table: &[u8], bundle: &Blob) -> Option<Vec<(String, Blob)>> {
+    fn number(rest: &mut &[u8]) -> Option<usize> {
+        usize::try_from(u64::from_le_bytes(rest.split_off(..8)?.try_into().ok()?)).ok()
+    }
+    let mut rest = table.strip_prefix(BUNDLE_MAGIC)?;
+    let mut entries = Vec::new();
+    for _ in 0..number(&mut rest)? {
+        let (offset, size, id_length) = (number(&mut rest)?, number(&mut rest)?, number(&mut rest)?);
+        let id = rest.split_off(..id_length)?;
+        let span = offset..offset.checked_add(size).filter(|&end| end as u64 <= bundle.size())?;
+        // The host's entry names no GPU.
+        if let Some(target) = gpu(id) {
+            entries.push((target, Blob::new(Entry { bundle: bundle.clone(), span })));
+        }
+    }
+    (!entries.is_empty()).then_some(entries)
+}
+
+/// The bundle inside a compressed one, whose header grew with each version. Method 1 is zstd.
+fn decompress(bulk: &Bulk) -> Option<Bytes> {
+    let bytes = bulk.bytes().ok()?;
+    let header = match *bytes.get(4..8)? {
+        [1, 0, 1, 0] => 20,
+        [2, 0, 1, 0] => 24,
+        [3, 0, 1, 0] => 32,
+        _ => return None,
+    };
+    let frame = bytes.get(header..)?;
+    let size = usize::try_from(zstd::zstd_safe::get_frame_content_size(frame).ok()??).ok()?;
+    zstd::bulk::decompress(frame, size.min(MAX_BUNDLE_BYTES)).ok().map(Bytes::from)
+}
+
+struct Entry {
+    bundle: Blob,
+    span: Range<usize>,
+}
+
+impl BlobSource for Entry {
+    fn size(&self) -> u64 {
+        self.span.len() as u64
+    }
+
+    fn bytes(&self) -> Result<Bytes> {
+        Ok(self.bundle.bytes()?.slice(self.span.clone()))
+    }
+}

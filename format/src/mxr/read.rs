@@ -1,0 +1,221 @@
+//! Fills a draft from a file.
+
+use super::bulk::{Bulk, Layout};
+use super::code_object::{self, Contents};
+use super::document::{self, Document};
+use super::node::{self, Node, Payload};
+use super::skeleton::{self, Skeleton};
+use super::spelling::spell_value;
+use super::value::Value;
+use super::{NEWEST_VERSION, Opened, link, op, output_symbol};
+use crate::*;
+use std::collections::{BTreeSet, HashMap};
+use xxhash_rust::xxh3::Xxh3;
+
+/// Reads a MIGraphX program. Weights and code objects stay in `file`, unread.
+pub fn read(file: &Bytes) -> Result<Opened> {
+    let document = document::parse(file, node::decode)?;
+    let links = link::link(&document)?;
+    let (entities, entity_ids) = entities(&document);
+    let mut reader = Reader {
+        draft: Draft { meta: header(&document), modules: links.modules, entities, ..Draft::default() },
+        skeleton: Skeleton::new(file.clone(), document.encoding),
+        kernel_ids: HashMap::new(),
+        notices: notices(&document),
+    };
+    let nodes = document.modules.into_iter().enumerate();
+    let nodes =
+        nodes.flat_map(|(at, module)| module.nodes.into_iter().map(move |node| (ModuleId::at(at), node)));
+    for ((module, node), (inputs, submodules)) in nodes.zip(links.operands) {
+        let named: BTreeSet<_> = node.symbols.iter().map(|symbol| entity_ids[symbol]).collect();
+        let origins = named.into_iter().map(|entity| Origin { entity, ..Origin::default() }).collect();
+        reader.add(Instruction { module, inputs, submodules, origins, ..node.instruction }, node.payload);
+    }
+    reader.settle_targets(&document.header);
+    describe_interface(&mut reader.draft, document.version);
+
+    let Reader { mut draft, skeleton, notices, .. } = reader;
+    let blob = add_blob(&mut draft, Blob::new(skeleton));
+    draft.attachments.push(Attachment { kind: AttachmentKind::Foreign, name: skeleton::NAME.into(), blob });
+    Ok(Opened { draft, version: document.version, encoding: document.encoding, notices })
+}
+
+fn notices(document: &Document<Node>) -> Vec<String> {
+    let mut notices = Vec::new();
+    if document.version > NEWEST_VERSION {
+        notices.push(format!(
+            "this MIGraphX file has version {}; it is read as version {NEWEST_VERSION}, the newest that is known",
+            document.version
+        ));
+    }
+    let mut miscounted =
+        document.modules.iter().flat_map(|module| &module.nodes).filter(|node| node.miscounted);
+    if let Some(first) = miscounted.next() {
+        let others = match miscounted.count() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        notices.push(format!(
+            "instruction {} at byte {}{others}: read through an empty blob that ROCm 6.0 to 7.2.0 miswrote; \
+             MIGraphX cannot load this file",
+            first.label(),
+            first.offset
+        ));
+    }
+    notices
+}
+
+/// An entity for each distinct symbol: nodes, then outputs, each in MIGraphX's order.
+fn entities(document: &Document<Node>) -> (Vec<Entity>, HashMap<String, EntityId>) {
+    let kind = |symbol| if output_symbol(symbol).is_some() { EntityKind::Output } else { EntityKind::Node };
+    let symbols = document.modules.iter().flat_map(|module| &module.nodes).flat_map(|node| &node.symbols);
+    let symbols: BTreeSet<_> = symbols.map(|symbol| (kind(symbol), symbol)).collect();
+    let ids =
+        symbols.iter().enumerate().map(|(at, &(_, symbol))| (symbol.clone(), EntityId::at(at))).collect();
+    let entity = |(kind, symbol): (_, &String)| {
+        let op_type = super::unnamed_symbol(symbol).map(|(op_type, _)| op_type.into()).unwrap_or_default();
+        Entity { kind, name: symbol.clone(), op_type, ..Entity::default() }
+    };
+    (symbols.into_iter().map(entity).collect(), ids)
+}
+
+fn header(document: &Document<Node>) -> Meta {
+    let mut meta = Meta { producer: "MIGraphX".into(), dialect: Dialect::Migraphx, ..Meta::default() };
+    let shown = |key: &str, value| (key.to_owned(), spell_value(&node::attribute(value)));
+    for field in document.header.fields().unwrap_or_default() {
+        match &*field.key {
+            "migraphx_version" => meta.producer = format!("MIGraphX {}", shown("", &field.value).1),
+            "version" | "target" | "targets" | "context" | "contexts" => {}
+            unknown => meta.options.push(shown(unknown, &field.value)),
+        }
+    }
+    let contexts = one_or_list(&document.header, "context").filter_map(Value::fields).flatten();
+    meta.options.extend(contexts.map(|field| shown(&field.key, &field.value)));
+    meta
+}
+
+/// Version 5 has one `target` and `context`; later ones have `targets` and `contexts`.
+fn one_or_list<'v, 'a>(
+    header: &'v Value<'a>,
+    key: &str,
+) -> impl Iterator<Item = &'v Value<'a>> + use<'v, 'a> {
+    let list = header.get(&format!("{key}s")).and_then(Value::items).unwrap_or_default();
+    header.get(key).into_iter().chain(list)
+}
+
+fn add_blob(draft: &mut Draft, blob: Blob) -> BlobId {
+    draft.blobs.push(blob);
+    BlobId::at(draft.blobs.len() - 1)
+}
+
+struct Reader {
+    draft: Draft,
+    skeleton: Skeleton,
+    /// By symbol and a hash of the code object, with whether it came from a bundle.
+    kernel_ids: HashMap<(String, u128), (KernelId, bool)>,
+    notices: Vec<String>,
+}
+
+impl Reader {
+    fn add(&mut self, mut instruction: Instruction, payload: Option<Payload>) {
+        if instruction.op == op::CODE_OBJECT {
+            let (kernel, bundled) = self.kernel(&instruction, payload.as_ref().map(|payload| &payload.bulk));
+            let number = |key| op::integer(&instruction, key).unwrap_or(0);
+            let (grid, workgroup) = (number("global").try_into(), number("local").try_into());
+            instruction.launch =
+                Some(Launch { kernel, grid: grid.unwrap_or(0), workgroup: workgroup.unwrap_or(0) });
+            payload.iter().filter(|_| !bundled).for_each(|payload| self.skeleton.cut(payload));
+        } else if let Some(payload) =
+            payload.filter(|payload| !matches!(payload.bulk.layout, Layout::Miscounted))
+        {
+            self.skeleton.cut(&payload);
+            instruction.data = Some(add_blob(&mut self.draft, Blob::new(payload.bulk)));
+        }
+        self.draft.instructions.push(instruction);
+    }
+
+    fn kernel(&mut self, instruction: &Instruction, bulk: Option<&Bulk>) -> (KernelId, bool) {
+        let symbol = op::text(instruction, "symbol_name").unwrap_or_default().to_owned();
+        let mut hash = Xxh3::new();
+        bulk.into_iter().flat_map(Bulk::written).for_each(|bytes| hash.update(bytes));
+        let key = (symbol.clone(), hash.digest128());
+        if let Some(&known) = self.kernel_ids.get(&key) {
+            return known;
+        }
+        let contents = bulk.map_or(Contents::Plain(None), code_object::contents);
+        let entry = (KernelId::at(self.draft.kernels.len()), matches!(contents, Contents::Bundle(_)));
+        let objects = match contents {
+            Contents::Bundle(objects) => objects,
+            Contents::Plain(target) => {
+                if target.is_none() {
+                    let label = &instruction.results[0].name;
+                    self.notices
+                        .push(format!("the code object of instruction {label} is damaged: it names no GPU"));
+                }
+                let blob = bulk.cloned().map_or_else(|| Blob::new(Bytes::new()), Blob::new);
+                vec![(target.unwrap_or_default(), blob)]
+            }
+        };
+        let code =
+            objects.into_iter().map(|(target, blob)| Code { target, blob: add_blob(&mut self.draft, blob) });
+        let kernel = Kernel { symbol, code: code.collect(), ..Kernel::default() };
+        self.draft.kernels.push(kernel);
+        self.kernel_ids.insert(key, entry);
+        entry
+    }
+
+    /// The GPUs of the code objects; without any, what the header says. Damaged code gets the first.
+    fn settle_targets(&mut self, header: &Value) {
+        let Draft { meta, kernels, .. } = &mut self.draft;
+        let mut seen = BTreeSet::from([""]);
+        let of_code = kernels.iter().flat_map(|kernel| &kernel.code).map(|code| &code.target);
+        meta.targets = of_code.filter(|target| seen.insert(target)).cloned().collect();
+        if meta.targets.is_empty() {
+            let gpu = |context: &Value| Some(context.get("gfx_name")?.text()?.split(':').next()?.to_owned());
+            meta.targets.extend(one_or_list(header, "context").filter_map(gpu));
+        }
+        if meta.targets.is_empty() {
+            let name = |target: &Value| target.get("name").unwrap_or(target).text();
+            meta.targets
+                .extend(one_or_list(header, "target").filter_map(name).filter(|name| !name.is_empty()));
+        }
+        for code in
+            kernels.iter_mut().flat_map(|kernel| &mut kernel.code).filter(|code| code.target.is_empty())
+        {
+            if meta.targets.is_empty() {
+                meta.targets.push("gpu".into());
+            }
+            code.target = meta.targets[0].clone();
+        }
+    }
+}
+
+/// Fills in the inputs, the outputs and the size of the scratch arena.
+fn describe_interface(draft: &mut Draft, version: u32) {
+    let Draft { meta, instructions, entities, modules, .. } = draft;
+    let main = &instructions[..modules[0].instructions.end as usize];
+    let on_gpu = main.iter().any(|instruction| instruction.op.starts_with("check_context"));
+    for instruction in main {
+        let shape = &instruction.results[0].shape;
+        match op::parameter_name(instruction) {
+            Some(_) if op::is_output_parameter(instruction) => {}
+            Some("output") if version == 5 && on_gpu => {}
+            Some(name) => meta.inputs.push((name.into(), shape.clone())),
+            None if instruction.op == op::ARENA => {
+                meta.scratch_bytes = meta.scratch_bytes.saturating_add(shape.bytes())
+            }
+            None => {}
+        }
+    }
+    let Some(last) = main.last() else { return };
+    let symbols = last.origins.iter().map(|origin| &entities[origin.entity.index()].name);
+    let names: HashMap<_, _> = symbols.filter_map(|symbol| output_symbol(symbol)).collect();
+    let results = match last.op.as_str() {
+        op::RETURN => last.inputs.iter().map(|input| &instructions[input.instruction.index()]).collect(),
+        _ => vec![last],
+    };
+    for (at, instruction) in results.into_iter().enumerate() {
+        let name = names.get(&at).map_or_else(|| format!("main:#output_{at}"), |&name| name.into());
+        meta.outputs.push((name, instruction.results[0].shape.clone()));
+    }
+}

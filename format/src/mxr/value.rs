@@ -1,0 +1,113 @@
+//! The values of a file, whether it is written in msgpack or in JSON.
+
+use super::bulk::Bulk;
+use std::{borrow::Cow, fmt::Write, ops::Range};
+
+/// One decoded value. Text borrows from the file, and need not be UTF-8.
+#[derive(Clone, Debug)]
+pub enum Value<'a> {
+    Nil,
+    Bool(bool),
+    Int(i128),
+    Float(f64),
+    Text(Cow<'a, [u8]>),
+    Bulk(Box<Bulk>),
+    List(Vec<Value<'a>>),
+    Map(Vec<Field<'a>>),
+}
+
+/// An entry of a map.
+#[derive(Clone, Debug)]
+pub struct Field<'a> {
+    pub key: Cow<'a, str>,
+    pub value: Value<'a>,
+    /// Where the value stands in the file; empty for one that was made up.
+    pub span: Range<usize>,
+}
+
+/// What is wrong, and at which byte.
+#[derive(Debug)]
+pub struct Fault {
+    pub offset: usize,
+    pub reason: String,
+}
+
+pub type Parsed<T> = Result<T, Fault>;
+
+impl Fault {
+    pub fn new(offset: usize, reason: impl Into<String>) -> Self {
+        Self { offset, reason: reason.into() }
+    }
+}
+
+impl<'a> Value<'a> {
+    /// A map's entries. MIGraphX writes an empty map as an empty list.
+    pub fn fields(&self) -> Option<&[Field<'a>]> {
+        match self {
+            Self::Map(fields) => Some(fields),
+            Self::List(items) if items.is_empty() => Some(&[]),
+            _ => None,
+        }
+    }
+
+    pub fn field(&self, key: &str) -> Option<&Field<'a>> {
+        self.fields()?.iter().find(|field| field.key == key)
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Self> {
+        self.field(key).map(|field| &field.value)
+    }
+
+    /// A list's items. An empty list may be written as nil or as an empty map.
+    pub fn items(&self) -> Option<&[Self]> {
+        match self {
+            Self::List(items) => Some(items),
+            Self::Map(fields) if fields.is_empty() => Some(&[]),
+            Self::Nil => Some(&[]),
+            _ => None,
+        }
+    }
+
+    /// Every item of a list, converted.
+    pub fn list<T>(&self, convert: impl FnMut(&Self) -> Option<T>) -> Option<Vec<T>> {
+        self.items()?.iter().map(convert).collect()
+    }
+
+    pub fn text(&self) -> Option<String> {
+        match self {
+            Self::Text(bytes) => Some(to_text(bytes).into_owned()),
+            _ => None,
+        }
+    }
+
+    /// A whole number in the range of `T`. MIGraphX converts freely between integers and floats.
+    pub fn integer<T: TryFrom<i128>>(&self) -> Option<T> {
+        match *self {
+            Self::Int(number) => number.try_into().ok(),
+            Self::Float(number) if number.fract() == 0.0 => (number as i128).try_into().ok(),
+            _ => None,
+        }
+    }
+
+    pub fn bulk(&self) -> Option<&Bulk> {
+        match self {
+            Self::Bulk(bulk) => Some(bulk),
+            _ => None,
+        }
+    }
+}
+
+/// Bytes as text. Those that are not UTF-8 become `\xNN`, so that distinct names stay distinct.
+pub fn to_text(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return text.into();
+    }
+    let mut text = String::new();
+    for chunk in bytes.utf8_chunks() {
+        text.push_str(chunk.valid());
+        for byte in chunk.invalid() {
+            let _ = write!(text, "\\x{byte:02x}");
+        }
+    }
+    text.into()
+}
