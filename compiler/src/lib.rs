@@ -5,6 +5,7 @@ mod error;
 mod eval;
 mod imported;
 mod ir;
+mod onnx;
 mod options;
 
 pub use error::{Error, Result};

@@ -1,0 +1,5 @@
+//! Einstein summation.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];

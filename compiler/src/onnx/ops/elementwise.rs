@@ -1,0 +1,5 @@
+//! Arithmetic, comparisons, logic and casts.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];

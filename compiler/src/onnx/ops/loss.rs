@@ -1,0 +1,5 @@
+//! Loss functions.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];

@@ -1,0 +1,5 @@
+//! Matrix products.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];

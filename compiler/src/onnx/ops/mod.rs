@@ -1,0 +1,98 @@
+//! The operator table: a row for each operator and range of opsets, a file for each family.
+
+mod activation;
+mod attention;
+mod constant;
+mod convolution;
+mod einsum;
+mod elementwise;
+mod loss;
+mod matrix;
+mod normalization;
+mod pad;
+mod pool;
+mod quantize;
+mod recurrent;
+mod reduce;
+mod resize;
+mod scatter;
+mod shape;
+mod signal;
+mod slice;
+mod windows;
+
+use super::lowering::{Cx, Result, Val};
+use rustc_hash::FxHashMap;
+use std::{ops::RangeInclusive, sync::LazyLock};
+
+/// The newest opset whose operators have been checked against this table.
+pub const LATEST: i64 = 29;
+
+/// Each family's title in the manual, and its rows.
+pub const FAMILIES: &[(&str, &[Row])] = &[
+    ("Elementwise", elementwise::ROWS),
+    ("Activations", activation::ROWS),
+    ("Constants", constant::ROWS),
+    ("Shapes", shape::ROWS),
+    ("Slicing and joining", slice::ROWS),
+    ("Padding", pad::ROWS),
+    ("Indexing", scatter::ROWS),
+    ("Reductions", reduce::ROWS),
+    ("Normalisation", normalization::ROWS),
+    ("Matrices", matrix::ROWS),
+    ("Einstein summation", einsum::ROWS),
+    ("Convolution", convolution::ROWS),
+    ("Pooling", pool::ROWS),
+    ("Resampling", resize::ROWS),
+    ("Attention", attention::ROWS),
+    ("Recurrent", recurrent::ROWS),
+    ("Quantisation", quantize::ROWS),
+    ("Losses", loss::ROWS),
+    ("Signals", signal::ROWS),
+];
+
+pub struct Row {
+    pub op_type: &'static str,
+    pub opsets: RangeInclusive<i64>,
+    lowering: Lowering,
+}
+
+enum Lowering {
+    One(fn(&Cx) -> Result<Val<'_>>),
+    Many(fn(&Cx) -> Result<Vec<Val<'_>>>),
+}
+
+/// An operator with one output.
+const fn row(op_type: &'static str, opsets: RangeInclusive<i64>, lower: fn(&Cx) -> Result<Val<'_>>) -> Row {
+    Row { op_type, opsets, lowering: Lowering::One(lower) }
+}
+
+/// An operator with several outputs. It gives at least [`Cx::output_count`] of them.
+const fn multi(
+    op_type: &'static str,
+    opsets: RangeInclusive<i64>,
+    lower: fn(&Cx) -> Result<Vec<Val<'_>>>,
+) -> Row {
+    Row { op_type, opsets, lowering: Lowering::Many(lower) }
+}
+
+impl Row {
+    pub fn lower<'a>(&self, cx: &'a Cx) -> Result<Vec<Val<'a>>> {
+        match self.lowering {
+            Lowering::One(lower) => Ok(vec![lower(cx)?]),
+            Lowering::Many(lower) => lower(cx),
+        }
+    }
+}
+
+/// The rows of an operator in ONNX's own domain.
+pub fn rows_of(op_type: &str) -> &'static [&'static Row] {
+    static TABLE: LazyLock<FxHashMap<&str, Vec<&Row>>> = LazyLock::new(|| {
+        let mut table = FxHashMap::<_, Vec<_>>::default();
+        for row in FAMILIES.iter().flat_map(|family| family.1) {
+            table.entry(row.op_type).or_default().push(row);
+        }
+        table
+    });
+    TABLE.get(op_type).map_or(&[], Vec::as_slice)
+}

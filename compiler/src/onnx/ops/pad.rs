@@ -1,0 +1,5 @@
+//! Padding.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];

@@ -1,0 +1,5 @@
+//! Pooling.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];

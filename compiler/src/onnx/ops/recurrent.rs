@@ -1,0 +1,5 @@
+//! Recurrent layers.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];

@@ -1,0 +1,5 @@
+//! Reductions.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];

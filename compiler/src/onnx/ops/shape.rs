@@ -1,0 +1,5 @@
+//! Operators that only rearrange.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];

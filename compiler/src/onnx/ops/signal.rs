@@ -1,0 +1,5 @@
+//! Windows and Fourier transforms.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];

@@ -1,0 +1,5 @@
+//! Slicing and joining.
+
+use super::Row;
+
+pub const ROWS: &[Row] = &[];
