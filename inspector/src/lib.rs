@@ -1,1 +1,10 @@
 //! Questions about a program, and the ways to show their answers.
+//!
+//! An [`Inspector`] answers the questions in [`query`]. Every view is a rendering of those answers.
+
+mod error;
+pub mod query;
+pub mod text;
+
+pub use error::{Error, Result};
+pub use query::Inspector;

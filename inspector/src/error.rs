@@ -1,0 +1,38 @@
+//! Why a question has no answer.
+
+use std::path::PathBuf;
+
+/// A failure of a query or a report.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The program is damaged or invalid.
+    #[error(transparent)]
+    Format(#[from] mxray_format::Error),
+    /// A code object is damaged, or LLVM is missing or failed.
+    #[error(transparent)]
+    Code(#[from] mxray_llvm::Error),
+    /// Nothing is what was asked for.
+    #[error("{0}")]
+    NoMatch(String),
+    /// The question is not well formed.
+    #[error("{0}")]
+    Malformed(String),
+    /// A profiler's trace cannot be understood.
+    #[error("{0}")]
+    Trace(String),
+    /// A report could not be written.
+    #[error(transparent)]
+    Write(#[from] std::io::Error),
+    /// A file could not be created.
+    #[error("cannot write {}: {source}", path.display())]
+    Create {
+        /// The file.
+        path: PathBuf,
+        /// The system's reason.
+        source: std::io::Error,
+    },
+}
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -1,0 +1,162 @@
+//! Kernels as their code objects describe them, and what a dispatch hands to one. None of it needs LLVM.
+
+use super::{Inspector, InstructionRow};
+use crate::{Result, text};
+use mxray_format::{Bytes, KernelId, Output, Shape, Value, op};
+use mxray_llvm::{CodeObject, KernelMetadata};
+use std::{
+    collections::HashMap,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+/// A kernel, compiled for one target.
+#[derive(Clone, Debug)]
+pub struct KernelCode {
+    /// The kernel.
+    pub kernel: KernelId,
+    /// Its symbol.
+    pub symbol: String,
+    /// The bytes of its machine code.
+    pub size: u64,
+    /// Its registers, LDS, scratch and spills. Host code has none.
+    pub metadata: Option<KernelMetadata>,
+    /// Equal for kernels with the same machine code, however their code objects differ otherwise.
+    pub(super) fingerprint: u64,
+    pub(super) object: Bytes,
+}
+
+impl KernelCode {
+    /// Its needs in a line: `412 B of code, 12 VGPRs, 18 SGPRs, 4.10 kB LDS, no scratch, no spills`.
+    pub fn summary(&self) -> String {
+        let mut parts = vec![format!("{} of code", text::bytes(self.size))];
+        if let Some(needs) = &self.metadata {
+            parts.push(text::counted(needs.vgprs as usize, "VGPR"));
+            parts.extend((needs.agprs > 0).then(|| text::counted(needs.agprs as usize, "AGPR")));
+            parts.push(text::counted(needs.sgprs as usize, "SGPR"));
+            let memory = |bytes, kind| match bytes {
+                0 => format!("no {kind}"),
+                _ => format!("{} {kind}", text::bytes(bytes)),
+            };
+            parts.extend([memory(needs.lds_bytes, "LDS"), memory(needs.scratch_bytes, "scratch")]);
+            parts.push(match (needs.vgpr_spills, needs.sgpr_spills) {
+                (0, 0) => "no spills".into(),
+                (vector, scalar) => format!("{vector} VGPR and {scalar} SGPR spills"),
+            });
+        }
+        parts.join(", ")
+    }
+}
+
+/// A pointer that a kernel is launched with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Argument {
+    /// The name of the tensor that it points at or, if that has none, its instruction's label.
+    pub name: String,
+    /// The tensor's type and layout.
+    pub shape: Shape,
+    /// Whether the kernel writes it.
+    pub is_result: bool,
+    /// The value whose memory it is, through any views.
+    pub source: Value,
+    /// Its offset in the kernarg segment, if the file says.
+    pub kernarg_offset: Option<u64>,
+}
+
+impl Inspector {
+    /// A kernel's code for the target, if it has any. An error concerns this kernel alone.
+    pub fn kernel_code(&self, kernel: KernelId) -> Result<Option<KernelCode>> {
+        let record = self.program.kernel(kernel)?;
+        // Code too damaged to name its target is filed under none; reading it then says what is wrong.
+        let for_target = |target: &str| record.code.iter().find(|code| code.target == target);
+        let Some(code) = for_target(&self.target).or_else(|| for_target("")) else { return Ok(None) };
+        let object = self.program.blob(code.blob)?.bytes()?;
+        let elf = CodeObject::parse(&object)?;
+        let (bytes, metadata) = (elf.code(&record.symbol)?.bytes, elf.metadata(&record.symbol)?);
+        let mut hasher = DefaultHasher::new();
+        bytes.hash(&mut hasher);
+        let (size, fingerprint) = (bytes.len() as u64, hasher.finish());
+        Ok(Some(KernelCode { kernel, symbol: record.symbol, size, metadata, fingerprint, object }))
+    }
+
+    /// For each kernel, the first one with the same machine code for the target: itself, if there
+    /// is no earlier one or its code cannot be read. Reads every code object.
+    pub fn first_with_same_code(&self) -> Vec<KernelId> {
+        let mut firsts = HashMap::new();
+        let first = |kernel| match self.kernel_code(kernel) {
+            Ok(Some(code)) => *firsts.entry(code.fingerprint).or_insert(kernel),
+            Ok(None) | Err(_) => kernel,
+        };
+        (0..self.program.kernel_count()).map(KernelId).map(first).collect()
+    }
+
+    /// The arguments of a dispatch, or of a library call, in the kernel's order.
+    pub fn arguments(&self, row: &InstructionRow) -> Result<Vec<Argument>> {
+        let offsets = self.argument_offsets(row)?;
+        let body = self.body(&row.instruction)?.into_iter().map(|line| self.program.instruction(line));
+        let body = body.collect::<Result<Vec<_>, _>>()?;
+        let mut parameters = body.iter().filter(|line| line.op == op::PARAMETER);
+        let written = self.output_operand(row);
+        let own = |result: usize| Value { instruction: row.id, result: result as u32 };
+
+        let mut arguments = Vec::new();
+        let mut push = |names: [&str; 2], shape: Shape, source: Value| -> Result<()> {
+            let name = match names.into_iter().find(|name| !name.is_empty()) {
+                Some(name) => name.to_owned(),
+                None => self.value_name(source)?,
+            };
+            let kernarg_offset = offsets.get(arguments.len()).copied();
+            arguments.push(Argument {
+                name,
+                shape,
+                is_result: source.instruction == row.id,
+                source,
+                kernarg_offset,
+            });
+            Ok(())
+        };
+        for (slot, &operand) in row.instruction.inputs.iter().enumerate() {
+            let Output { name, shape, .. } = self.output(operand)?;
+            let inside =
+                parameters.next().and_then(|line| line.results.first()).map_or("", |result| &result.name);
+            // The label of a MIGraphX view says less than the label of what it shows.
+            let outside = if self.is_migraphx() { "" } else { &name };
+            push(
+                [inside, outside],
+                shape,
+                if written == Some(slot) { own(0) } else { self.source(operand)? },
+            )?;
+        }
+        if written.is_none() {
+            for (index, result) in row.instruction.results.iter().enumerate() {
+                push([&result.name, ""], result.shape.clone(), own(index))?;
+            }
+        }
+        Ok(arguments)
+    }
+
+    /// A value's name, shape and place.
+    pub fn output(&self, value: Value) -> Result<Output> {
+        let results = self.program.instruction(value.instruction)?.results;
+        Ok(results.into_iter().nth(value.result as usize).unwrap_or_default())
+    }
+
+    /// The name of the tensor that a value holds or, if it has none, its instruction's label.
+    pub fn value_name(&self, value: Value) -> Result<String> {
+        Ok(match (self.output(value)?.name, value.result) {
+            (name, _) if !name.is_empty() => name,
+            (_, 0) => format!("@{}", value.instruction),
+            (_, result) => format!("@{}#{result}", value.instruction),
+        })
+    }
+
+    fn argument_offsets(&self, row: &InstructionRow) -> Result<Vec<u64>> {
+        let Some(launch) = row.instruction.launch else { return Ok(Vec::new()) };
+        let stated = self.program.kernel(launch.kernel)?.argument_offsets;
+        if !stated.is_empty() {
+            return Ok(stated.into_iter().map(u64::from).collect());
+        }
+        // The arguments are worth showing even if the code object is damaged.
+        let metadata = self.kernel_code(launch.kernel).ok().flatten().and_then(|code| code.metadata);
+        Ok(metadata.iter().flat_map(|metadata| &metadata.arguments).map(|argument| argument.offset).collect())
+    }
+}

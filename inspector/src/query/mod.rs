@@ -1,0 +1,96 @@
+//! The one query layer. Each file adds the methods of one topic to [`Inspector`].
+//!
+//! A query decodes only the records that its answer needs. The few that must read a whole table say
+//! so; those that build an index from it do that once.
+
+mod address;
+mod assembly;
+mod flow;
+mod instruction;
+mod kernel;
+mod lookup;
+mod node;
+mod scope;
+mod statistics;
+mod story;
+
+pub use address::Address;
+pub use assembly::{Assembly, MachineRow, Purpose};
+pub use instruction::{InstructionRow, Symbol};
+pub use kernel::{Argument, KernelCode};
+pub use node::{Frame, NodeRow, SourceLocation};
+pub use scope::{Child, Scope, ScopeTree};
+pub use statistics::Statistics;
+pub use story::{Step, Story, TensorRow};
+
+use crate::{Error, Result};
+use mxray_format::{InstructionId, Program};
+use std::sync::{Arc, OnceLock};
+
+/// Answers questions about a program, as compiled for one of its targets.
+///
+/// Cloning one is cheap, and clones share their indexes, also between threads.
+#[derive(Clone)]
+pub struct Inspector {
+    program: Program,
+    target: String,
+    indexes: Arc<Indexes>,
+}
+
+/// What is worked out from whole tables, on first use.
+#[derive(Default)]
+struct Indexes {
+    disassemblies: assembly::Disassemblies,
+    links: OnceLock<flow::Links>,
+}
+
+impl Inspector {
+    /// Inspects a program's first GPU target or, if it has none, its first target.
+    pub fn new(program: Program) -> Self {
+        let targets = &program.meta().targets;
+        let gpu = targets.iter().find(|target| target.starts_with("gfx"));
+        let target = gpu.or(targets.first()).cloned().unwrap_or_default();
+        Self { program, target, indexes: Arc::default() }
+    }
+
+    /// The same program, as compiled for another of its targets.
+    pub fn with_target(&self, target: &str) -> Result<Self> {
+        let targets = &self.program.meta().targets;
+        // `gfx942` also finds `gfx942:xnack-`.
+        let fits = |known: &&String| *known == target || known.split(':').next() == Some(target);
+        match targets.iter().find(fits) {
+            Some(target) => Ok(Self { target: target.clone(), ..self.clone() }),
+            None if targets.is_empty() => {
+                Err(Error::NoMatch(format!("the program has no code for {target}: it is not compiled")))
+            }
+            None => Err(Error::NoMatch(format!(
+                "the program has no code for {target}, only for {}",
+                targets.join(", ")
+            ))),
+        }
+    }
+
+    /// The program's records.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    /// The target whose code is shown; empty if the program is not compiled.
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// Every instruction of the final program, module by module, the lines of kernel bodies included.
+    pub fn instruction_ids(&self) -> impl Iterator<Item = InstructionId> + use<> {
+        (0..self.program.instruction_count()).map(InstructionId)
+    }
+}
+
+/// `OnceLock::get_or_try_init`, which is not stable yet.
+fn get_or_try_init<T>(cell: &OnceLock<T>, make: impl FnOnce() -> Result<T>) -> Result<&T> {
+    if let Some(value) = cell.get() {
+        return Ok(value);
+    }
+    let value = make()?;
+    Ok(cell.get_or_init(|| value))
+}

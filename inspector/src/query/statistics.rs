@@ -1,0 +1,138 @@
+//! What a tensor's values are like.
+
+use super::Inspector;
+use crate::{Result, text};
+use mxray_format::{Array, DType, InstructionId};
+use std::fmt;
+
+const BINS: usize = 32;
+
+/// A summary of a tensor's elements. Range, mean and histogram are of the finite ones.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Statistics {
+    /// How many elements there are.
+    pub count: u64,
+    /// How many are NaN.
+    pub nans: u64,
+    /// How many are infinite.
+    pub infinities: u64,
+    /// How many are zero.
+    pub zeros: u64,
+    /// The least and the greatest; `None` if no element is finite.
+    pub range: Option<(f64, f64)>,
+    /// Their mean; 0 if no element is finite.
+    pub mean: f64,
+    /// How many fall into each of 32 equal parts of the range.
+    pub histogram: Vec<u64>,
+}
+
+impl Inspector {
+    /// A constant's data; `None` for any other instruction. Reads, checks and decompresses it.
+    pub fn constant(&self, id: InstructionId) -> Result<Option<Array>> {
+        let instruction = self.program.instruction(id)?;
+        let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) else {
+            return Ok(None);
+        };
+        Ok(Some(Array { shape: result.shape.clone(), data: self.program.blob(blob)?.bytes()? }))
+    }
+}
+
+impl Statistics {
+    /// Summarises an array in time proportional to its stored size, however far it is broadcast.
+    /// `None` if its element type is not one that we can read.
+    pub fn of(array: &Array) -> Option<Self> {
+        if array.shape.dtype == DType::Other {
+            return None;
+        }
+        let mut found = Self { histogram: vec![0; BINS], ..Self::default() };
+        let (mut least, mut greatest, mut finite) = (f64::INFINITY, f64::NEG_INFINITY, 0u64);
+        for_each_stored(array, |value| {
+            found.count += 1;
+            found.nans += u64::from(value.is_nan());
+            found.infinities += u64::from(value.is_infinite());
+            found.zeros += u64::from(value == 0.0);
+            if value.is_finite() {
+                (least, greatest, finite) = (least.min(value), greatest.max(value), finite + 1);
+            }
+        });
+        found.range = (finite > 0).then_some((least, greatest));
+
+        // Halved, and divided before summing, so that the extremes of f64 do not overflow.
+        let half_span = greatest / 2.0 - least / 2.0;
+        for_each_stored(array, |value| {
+            if value.is_finite() {
+                found.mean += value / finite as f64;
+                let bin = (value / 2.0 - least / 2.0) / half_span * BINS as f64;
+                found.histogram[(bin as usize).min(BINS - 1)] += 1;
+            }
+        });
+
+        let repeats = array.shape.elements() / found.count.max(1);
+        let counts = [&mut found.count, &mut found.nans, &mut found.infinities, &mut found.zeros];
+        for count in counts.into_iter().chain(&mut found.histogram) {
+            *count *= repeats;
+        }
+        Some(found)
+    }
+}
+
+/// Prints `min -1, max 2.5, mean 0.25, 3 NaN, 0 infinite`.
+impl fmt::Display for Statistics {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some((least, greatest)) = self.range {
+            let [least, greatest, mean] = [least, greatest, self.mean].map(text::number);
+            write!(f, "min {least}, max {greatest}, mean {mean}, ")?;
+        }
+        write!(f, "{} NaN, {} infinite", self.nans, self.infinities)
+    }
+}
+
+/// Visits the elements in the order of their storage, and a broadcast one just once.
+fn for_each_stored(array: &Array, mut visit: impl FnMut(f64)) {
+    let Array { shape, data } = array;
+    let size = shape.dtype.size() as usize;
+    let axes = shape.dims.iter().copied().zip(shape.effective_strides());
+    let axes: Vec<(u64, u64)> = axes.filter(|&(dim, stride)| stride != 0 || dim == 0).collect();
+    let distinct = axes.iter().fold(1u64, |count, axis| count.saturating_mul(axis.0));
+    if distinct >= (data.len() / size) as u64 {
+        return data.chunks_exact(size).filter_map(|bytes| shape.dtype.read(bytes)).for_each(visit);
+    }
+    // The strides leave gaps.
+    for mut index in 0..distinct {
+        let mut offset = 0u64;
+        for &(dim, stride) in axes.iter().rev() {
+            offset = offset.saturating_add((index % dim).saturating_mul(stride));
+            index /= dim;
+        }
+        let bytes = usize::try_from(offset).ok().and_then(|offset| data.get(offset.checked_mul(size)?..));
+        bytes.and_then(|bytes| shape.dtype.read(bytes)).into_iter().for_each(&mut visit);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mxray_format::Shape;
+
+    fn statistics(dims: &[u64], strides: &[u64], values: &[f32]) -> Statistics {
+        let shape = Shape { strides: strides.to_vec(), ..Shape::new(DType::F32, dims) };
+        let data = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        Statistics::of(&Array { shape, data }).unwrap()
+    }
+
+    #[test]
+    fn values_that_are_not_finite_are_counted_apart() {
+        let found = statistics(&[6], &[], &[-1.0, 0.0, 3.0, 2.0, f32::NAN, f32::NEG_INFINITY]);
+        assert_eq!(found.to_string(), "min -1, max 3, mean 1, 1 NaN, 1 infinite");
+        let filled: Vec<_> = (0..BINS).filter(|&bin| found.histogram[bin] == 1).collect();
+        assert_eq!((found.count, found.zeros, filled), (6, 1, vec![0, 8, 24, 31]));
+    }
+
+    #[test]
+    fn strides_decide_what_counts() {
+        let broadcast = statistics(&[1 << 40, 2], &[0, 1], &[1.0, f32::NAN]);
+        assert_eq!((broadcast.count, broadcast.nans, broadcast.histogram[0]), (2 << 40, 1 << 40, 1 << 40));
+        assert_eq!(statistics(&[2], &[2], &[1.0, 99.0, 3.0]).range, Some((1.0, 3.0)));
+        assert_eq!(statistics(&[0, 3], &[], &[]).to_string(), "0 NaN, 0 infinite");
+    }
+}
