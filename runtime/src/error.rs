@@ -1,0 +1,52 @@
+//! What can keep a program from running.
+
+use std::{io, path::PathBuf};
+
+/// A failure to load or run a program.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The program could not be read.
+    #[error(transparent)]
+    Format(#[from] mxray_format::Error),
+    /// The program's instructions contradict each other.
+    #[error("invalid program: {0}")]
+    Invalid(String),
+    /// The program is valid, but cannot run here.
+    #[error("{0}")]
+    Unsupported(String),
+    /// The inputs or feeds that were named are not the program's.
+    #[error("{0}")]
+    Names(String),
+    /// An array, or a file of one, is not what it must be.
+    #[error("{0}")]
+    Data(String),
+    /// HIP's library could not be loaded.
+    #[error("no HIP runtime: {0}")]
+    NoHip(String),
+    /// HIP found no GPU.
+    #[error("HIP finds no GPU: {0}")]
+    NoGpu(String),
+    /// The program has no code for the device.
+    #[error("the program has no code for {target}, only for {}", available.join(", "))]
+    NoCode {
+        /// The device's target.
+        target: String,
+        /// The program's targets.
+        available: Vec<String>,
+    },
+    /// The device failed.
+    #[error("{0}")]
+    Device(String),
+    /// A file could not be written.
+    #[error("cannot write {}: {source}", path.display())]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+}
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;

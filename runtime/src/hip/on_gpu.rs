@@ -1,0 +1,234 @@
+//! A plan loaded onto a GPU. Everything goes through one stream, and so happens in order.
+
+use super::{
+    Gpu,
+    api::{self, Api, Handle, Status, call},
+};
+use crate::{
+    Error, Result,
+    device::{KernelCode, Loaded},
+    plan::{Dispatch, Memory, Plan, Step, Work},
+};
+use mxray_format::{Bytes, Program};
+use std::{
+    collections::HashMap,
+    ffi::{CString, c_void},
+    ops::Range,
+    ptr::null_mut,
+    time::Duration,
+};
+
+/// What `hipMalloc` itself gives.
+const ALIGNMENT: u64 = 256;
+
+pub(crate) struct OnGpu {
+    api: &'static Api,
+    stream: Handle,
+    arena: *mut c_void,
+    constants: Vec<*mut c_void>,
+    functions: Vec<Handle>,
+    /// Before and after a timed dispatch.
+    events: [Handle; 2],
+    graphs: HashMap<Range<usize>, Handle>,
+    /// All of the above that must be released, oldest first, each with the function that does it.
+    owned: Vec<(Handle, Release)>,
+    /// HIP may read a code object for as long as its module is loaded.
+    images: Vec<Bytes>,
+}
+
+type Release = unsafe extern "C" fn(Handle) -> Status;
+
+impl OnGpu {
+    pub fn load(program: &Program, plan: &Plan, kernels: &[KernelCode], gpu: &Gpu) -> Result<Self> {
+        let api = Api::get()?;
+        let mut loaded = Self {
+            api,
+            stream: null_mut(),
+            arena: null_mut(),
+            constants: Vec::new(),
+            functions: Vec::new(),
+            events: [null_mut(); 2],
+            graphs: HashMap::new(),
+            owned: Vec::new(),
+            images: Vec::new(),
+        };
+        // SAFETY: the ordinal came from HIP, and each call gets a handle to write.
+        unsafe {
+            call!(api, hipSetDevice(gpu.ordinal))?;
+            loaded.stream = loaded.own(api.hipStreamDestroy, |made| call!(api, hipStreamCreate(made)))?;
+            for at in 0..loaded.events.len() {
+                loaded.events[at] = loaded.own(api.hipEventDestroy, |made| call!(api, hipEventCreate(made)))?;
+            }
+        }
+        loaded.load_kernels(program, kernels)?;
+        loaded.arena = loaded.allocate(plan.arena_bytes)?;
+        loaded.upload_constants(program, plan)?;
+        Ok(loaded)
+    }
+
+    /// Has `make` write a handle, which is released when the plan is unloaded.
+    fn own(&mut self, release: Release, make: impl FnOnce(&mut Handle) -> Result<()>) -> Result<Handle> {
+        let mut handle = null_mut();
+        make(&mut handle)?;
+        self.owned.push((handle, release));
+        Ok(handle)
+    }
+
+    fn allocate(&mut self, bytes: u64) -> Result<*mut c_void> {
+        let api = self.api;
+        // SAFETY: the call gets a pointer to write. For no bytes it would give a null one.
+        self.own(api.hipFree, |made| unsafe { call!(api, hipMalloc(made, bytes.max(1) as usize)) })
+            .map_err(|error| Error::Device(format!("cannot allocate {bytes} bytes on the GPU: {error}")))
+    }
+
+    fn load_kernels(&mut self, program: &Program, kernels: &[KernelCode]) -> Result<()> {
+        let api = self.api;
+        let mut modules = HashMap::new();
+        for KernelCode { symbol, object } in kernels {
+            let failed = |error: &dyn std::fmt::Display| Error::Device(format!("cannot load kernel {symbol}: {error}"));
+            if !modules.contains_key(object) {
+                let image = program.blob(*object)?.bytes()?;
+                self.images.push(image.clone());
+                // SAFETY: the image is a code object, which HIP measures by its own header.
+                let load = |made: &mut _| unsafe { call!(api, hipModuleLoadData(made, image.as_ptr().cast())) };
+                modules.insert(object, self.own(api.hipModuleUnload, load).map_err(|error| failed(&error))?);
+            }
+            let name = CString::new(symbol.as_str()).map_err(|error| failed(&error))?;
+            let mut function = null_mut();
+            // SAFETY: the module is loaded, and the name is a C string.
+            unsafe { call!(api, hipModuleGetFunction(&mut function, modules[object], name.as_ptr())) }
+                .map_err(|error| failed(&error))?;
+            self.functions.push(function);
+        }
+        Ok(())
+    }
+
+    /// Copies the weights, straight from their mapping, into one allocation.
+    fn upload_constants(&mut self, program: &Program, plan: &Plan) -> Result<()> {
+        let blobs = plan.constants.iter().map(|constant| program.blob(constant.blob));
+        let blobs = blobs.collect::<Result<Vec<_>, _>>()?;
+        let room = |size: u64| size.div_ceil(ALIGNMENT).saturating_mul(ALIGNMENT);
+        let mut next = self.allocate(blobs.iter().map(|blob| room(blob.size())).fold(0, u64::saturating_add))?;
+        for blob in blobs {
+            self.upload(next, &blob.bytes()?)?;
+            self.constants.push(next);
+            next = next.wrapping_byte_add(room(blob.size()) as usize);
+        }
+        Ok(())
+    }
+
+    fn upload(&self, to: *mut c_void, data: &[u8]) -> Result<()> {
+        if data.is_empty() {
+            return Ok(());
+        }
+        let from = data.as_ptr().cast();
+        // SAFETY: the plan keeps places in bounds, and the copy is over when the call returns.
+        unsafe { call!(self.api, hipMemcpyWithStream(to, from, data.len(), api::HOST_TO_DEVICE, self.stream)) }
+    }
+
+    fn address(&self, memory: Memory) -> *mut c_void {
+        match memory {
+            Memory::Arena(offset) => self.arena.wrapping_byte_add(offset as usize),
+            Memory::Constant(at) => self.constants[at],
+        }
+    }
+
+    fn launch(&self, dispatch: &Dispatch) -> Result<()> {
+        let (groups, size) = (dispatch.workgroups, dispatch.launch.workgroup);
+        if groups == 0 {
+            return Ok(());
+        }
+        let failed = |reason: &dyn std::fmt::Display| {
+            Error::Device(format!("cannot launch instruction {}: {reason}", dispatch.instruction))
+        };
+        groups.checked_mul(size).ok_or_else(|| failed(&"HIP allows fewer than 2^32 work-items"))?;
+        let mut addresses: Vec<_> = dispatch.arguments.iter().map(|&memory| self.address(memory)).collect();
+        let mut parameters: Vec<_> = addresses.iter_mut().map(|address| (&raw mut *address).cast()).collect();
+        let (function, parameters) = (self.functions[dispatch.kernel], parameters.as_mut_ptr());
+        // SAFETY: there is a pointer to each argument, which HIP copies before it returns.
+        unsafe {
+            call!(self.api, hipModuleLaunchKernel(function, groups, 1, 1, size, 1, 1, 0, self.stream, parameters, null_mut()))
+        }
+        .map_err(|error| failed(&error))
+    }
+
+    fn capture(&mut self, steps: &[Step]) -> Result<Handle> {
+        let (api, stream) = (self.api, self.stream);
+        // SAFETY: the stream is ours, and each call gets a handle to write.
+        unsafe {
+            call!(api, hipStreamBeginCapture(stream, api::CAPTURE_THREAD_LOCAL))?;
+            // The capture must end even if it failed, or the stream stays unusable.
+            let recorded = self.start_each(steps);
+            let graph = self.own(api.hipGraphDestroy, |made| call!(api, hipStreamEndCapture(stream, made)));
+            let graph = recorded.and(graph)?;
+            self.own(api.hipGraphExecDestroy, |made| call!(api, hipGraphInstantiateWithFlags(made, graph, 0)))
+        }
+    }
+}
+
+impl Loaded for OnGpu {
+    fn read(&mut self, from: Memory, into: &mut [u8]) -> Result<()> {
+        if into.is_empty() {
+            return Ok(());
+        }
+        let (to, from) = (into.as_mut_ptr().cast(), self.address(from));
+        // SAFETY: the plan keeps places in bounds, and the copy is over when the call returns.
+        unsafe { call!(self.api, hipMemcpyWithStream(to, from, into.len(), api::DEVICE_TO_HOST, self.stream)) }
+    }
+
+    fn write(&mut self, to: u64, data: &[u8]) -> Result<()> {
+        self.upload(self.address(Memory::Arena(to)), data)
+    }
+
+    fn start(&mut self, work: &Work) -> Result<()> {
+        match *work {
+            Work::Dispatch(ref dispatch) => self.launch(dispatch),
+            Work::Copy { from, to } => {
+                let (to, source) = (self.address(Memory::Arena(to)), self.address(from.memory));
+                // SAFETY: the plan keeps places in bounds, and both stay allocated until `drop`.
+                unsafe {
+                    call!(self.api, hipMemcpyAsync(to, source, from.bytes as usize, api::DEVICE_TO_DEVICE, self.stream))
+                }
+            }
+        }
+    }
+
+    fn start_graph(&mut self, steps: &[Step], range: Range<usize>) -> Result<()> {
+        if !self.graphs.contains_key(&range) {
+            let graph = self.capture(&steps[range.clone()])?;
+            self.graphs.insert(range.clone(), graph);
+        }
+        // SAFETY: the graph and the stream are ours.
+        unsafe { call!(self.api, hipGraphLaunch(self.graphs[&range], self.stream)) }
+    }
+
+    fn time(&mut self, dispatch: &Dispatch) -> Result<Duration> {
+        let (api, [before, after]) = (self.api, self.events);
+        let mut milliseconds = 0.0;
+        // SAFETY: the events and the stream are ours, and both events are over when they are compared.
+        unsafe {
+            call!(api, hipEventRecord(before, self.stream))?;
+            self.launch(dispatch)?;
+            call!(api, hipEventRecord(after, self.stream))?;
+            call!(api, hipEventSynchronize(after))?;
+            call!(api, hipEventElapsedTime(&mut milliseconds, before, after))?;
+        }
+        Ok(Duration::try_from_secs_f64(f64::from(milliseconds) / 1e3).unwrap_or_default())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        // SAFETY: the stream is ours.
+        unsafe { call!(self.api, hipStreamSynchronize(self.stream)) }
+    }
+}
+
+impl Drop for OnGpu {
+    fn drop(&mut self) {
+        // Nothing can be done about a failure here, and any that mattered was reported earlier.
+        let _ = self.finish();
+        for &(handle, release) in self.owned.iter().rev() {
+            // SAFETY: each handle is released once, after the work that used it.
+            unsafe { release(handle) };
+        }
+    }
+}

@@ -1,0 +1,134 @@
+//! The host as a device: kernels are shared objects, and workgroups are spread over threads.
+
+mod kernels;
+mod sources;
+
+use crate::{
+    Error, Result,
+    device::{KernelCode, Loaded},
+    plan::{Constant, Dispatch, Memory, Plan, Work},
+};
+use kernels::{Arguments, Kernels};
+use memmap2::MmapMut;
+use mxray_format::{Bytes, Program};
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::{
+    num::NonZeroUsize,
+    sync::atomic::{AtomicU64, Ordering},
+    time::{Duration, Instant},
+};
+
+pub(crate) const TARGET: &str = "host";
+
+/// A kernel may take 1 MiB.
+const STACK_BYTES: usize = 4 << 20;
+
+/// Several shares a thread even out threads that start late or are interrupted.
+const SHARES_PER_THREAD: u64 = 8;
+
+/// More threads than this only wait for each other.
+const MAX_THREADS: usize = 1024;
+
+pub(crate) struct Host {
+    arena: MmapMut,
+    constants: Vec<Bytes>,
+    kernels: Kernels,
+    /// The threads besides the caller's.
+    helpers: Option<ThreadPool>,
+}
+
+impl Host {
+    pub fn load(program: &Program, plan: &Plan, kernels: &[KernelCode], threads: NonZeroUsize) -> Result<Self> {
+        let arena = zeroed(plan.arena_bytes)?;
+        let constants = plan.constants.iter().map(|constant| aligned(program, constant)).collect::<Result<_>>()?;
+        let count = threads.get().min(MAX_THREADS) - 1;
+        let helpers = (count > 0).then(|| ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES).build());
+        let helpers = helpers.transpose().map_err(|error| Error::Device(format!("cannot start threads: {error}")))?;
+        Ok(Self { arena, constants, kernels: Kernels::load(program, kernels)?, helpers })
+    }
+
+    fn launch(&mut self, dispatch: &Dispatch) {
+        let arena = self.arena.as_mut_ptr();
+        let pointer = |memory: &Memory| match *memory {
+            Memory::Arena(offset) => arena.wrapping_add(offset as usize),
+            Memory::Constant(at) => self.constants[at].as_ptr().cast_mut(),
+        };
+        let arguments = Arguments(dispatch.arguments.iter().map(pointer).collect());
+        let entry = self.kernels.entry(dispatch.kernel);
+        let total = u64::from(dispatch.workgroups);
+        let Some(helpers) = self.helpers.as_ref().filter(|_| total > 1) else {
+            return entry.run(&arguments, 0..dispatch.workgroups);
+        };
+        let threads = total.min(helpers.current_num_threads() as u64 + 1);
+        let share = total.div_ceil(threads * SHARES_PER_THREAD);
+        let next = AtomicU64::new(0);
+        let take_shares = || {
+            while let first = next.fetch_add(share, Ordering::Relaxed)
+                && first < total
+            {
+                entry.run(&arguments, first as u32..total.min(first + share) as u32);
+            }
+        };
+        helpers.in_place_scope(|scope| {
+            (1..threads).for_each(|_| scope.spawn(|_| take_shares()));
+            take_shares();
+        });
+    }
+}
+
+impl Loaded for Host {
+    fn read(&mut self, from: Memory, into: &mut [u8]) -> Result<()> {
+        let memory = match from {
+            Memory::Arena(offset) => &self.arena[offset as usize..],
+            Memory::Constant(at) => &self.constants[at],
+        };
+        into.copy_from_slice(&memory[..into.len()]);
+        Ok(())
+    }
+
+    fn write(&mut self, to: u64, data: &[u8]) -> Result<()> {
+        self.arena[to as usize..][..data.len()].copy_from_slice(data);
+        Ok(())
+    }
+
+    fn start(&mut self, work: &Work) -> Result<()> {
+        match *work {
+            Work::Dispatch(ref dispatch) => self.launch(dispatch),
+            Work::Copy { from, to } => match from.memory {
+                Memory::Arena(at) => self.arena.copy_within(at as usize..(at + from.bytes) as usize, to as usize),
+                Memory::Constant(at) => self.write(to, &self.constants[at].slice(..from.bytes as usize))?,
+            },
+        }
+        Ok(())
+    }
+
+    fn time(&mut self, dispatch: &Dispatch) -> Result<Duration> {
+        let start = Instant::now();
+        self.launch(dispatch);
+        Ok(start.elapsed())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Page-aligned memory that costs nothing until it is touched.
+fn zeroed(bytes: u64) -> Result<MmapMut> {
+    MmapMut::map_anon(bytes as usize)
+        .map_err(|error| Error::Device(format!("cannot allocate {bytes} bytes for the program: {error}")))
+}
+
+/// A constant where it lies, or a copy of it if it lies at an odd address, as in a model's file.
+fn aligned(program: &Program, constant: &Constant) -> Result<Bytes> {
+    let data = program.blob(constant.blob)?.bytes()?;
+    let alignment = constant.alignment as usize;
+    if data.as_ptr().addr().is_multiple_of(alignment) {
+        return Ok(data);
+    }
+    let mut copy = crate::arrays::reserve((data.len() + alignment) as u64)?;
+    let padding = copy.as_ptr().align_offset(alignment);
+    copy.resize(padding, 0);
+    copy.extend_from_slice(&data);
+    Ok(Bytes::from_owner(copy).slice(padding..))
+}
