@@ -48,7 +48,8 @@ impl Device {
     }
 
     pub(crate) fn load(&self, program: &Program, plan: &Plan) -> Result<Box<dyn Loaded>> {
-        let no_code = || Error::NoCode { target: self.target().into(), available: program.meta().targets.clone() };
+        let no_code =
+            || Error::NoCode { target: self.target().into(), available: program.meta().targets.clone() };
         if !self.fits(program) {
             return Err(no_code());
         }

@@ -85,7 +85,12 @@ pub struct Execution {
 
 impl Execution {
     /// Checks a program and its named inputs, and loads them. Nothing runs yet.
-    pub fn new(program: &Program, device: &Device, inputs: &[(String, Array)], mut settings: Settings) -> Result<Self> {
+    pub fn new(
+        program: &Program,
+        device: &Device,
+        inputs: &[(String, Array)],
+        mut settings: Settings,
+    ) -> Result<Self> {
         plan::check_runnable(program)?;
         settings.keep_values |= settings.check_finite || settings.references.is_some();
         let feeds = inputs::feeds(program.meta(), &settings.feeds)?;
@@ -94,7 +99,16 @@ impl Execution {
         let mut machine = Machine::load(program, plan, device, settings.graph)?;
         machine.start(&inputs)?;
         let program = program.clone();
-        Ok(Self { program, settings, inputs, machine, replay: 1, pending: None, compared: false, timings: Vec::new() })
+        Ok(Self {
+            program,
+            settings,
+            inputs,
+            machine,
+            replay: 1,
+            pending: None,
+            compared: false,
+            timings: Vec::new(),
+        })
     }
 
     /// Goes back to the start of the first replay, with the inputs as they were given.
@@ -164,12 +178,15 @@ impl Execution {
         for &operand in &instruction.inputs {
             given.extend(self.count_non_finite(operand)?);
         }
-        let is_new = |found: &NonFinite| given.is_empty() || (found.nans > 0 && given.iter().all(|old| old.nans == 0));
+        let is_new =
+            |found: &NonFinite| given.is_empty() || (found.nans > 0 && given.iter().all(|old| old.nans == 0));
         Ok(made.into_iter().find(is_new).map(|found| NonFinite { from_finite: given.is_empty(), ..found }))
     }
 
     fn count_non_finite(&mut self, value: Value) -> Result<Option<NonFinite>> {
-        let Some(stored) = self.machine.plan.values.get(&value).filter(|stored| stored.shape.dtype.is_float()) else {
+        let Some(stored) =
+            self.machine.plan.values.get(&value).filter(|stored| stored.shape.dtype.is_float())
+        else {
             return Ok(None);
         };
         let array = self.machine.read(stored.clone())?;

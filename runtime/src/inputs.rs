@@ -19,7 +19,8 @@ pub(crate) fn arrange(meta: &Meta, given: &[(String, Array)]) -> Result<Vec<Arra
             return Err(Error::Names(format!("input {name} is given twice")));
         }
     }
-    let missing: Vec<_> = meta.inputs.iter().filter(|(name, _)| !by_name.contains_key(name)).cloned().collect();
+    let missing: Vec<_> =
+        meta.inputs.iter().filter(|(name, _)| !by_name.contains_key(name)).cloned().collect();
     if !missing.is_empty() {
         let inputs = if missing.len() == 1 { "input" } else { "inputs" };
         return Err(Error::Names(format!("missing {inputs} {}", list(&missing))));
@@ -46,7 +47,9 @@ pub(crate) fn feeds(meta: &Meta, feeds: &[(String, String)]) -> Result<Vec<(usiz
         let (from, to) = (find("output", output, &meta.outputs)?, find("input", input, &meta.inputs)?);
         let (made, taken) = (&meta.outputs[from].1, &meta.inputs[to].1);
         if made != taken {
-            return Err(Error::Names(format!("output {output} is {made}, so it cannot feed input {input}, {taken}")));
+            return Err(Error::Names(format!(
+                "output {output} is {made}, so it cannot feed input {input}, {taken}"
+            )));
         }
         if positions.iter().any(|&(_, fed)| fed == to) {
             return Err(Error::Names(format!("input {input} is fed twice")));
@@ -62,7 +65,8 @@ fn unknown(kind: &str, name: &str, known: &[(String, Shape)]) -> Error {
 }
 
 fn list(tensors: &[(String, Shape)]) -> String {
-    let mut items: Vec<_> = tensors.iter().take(MAX_LISTED).map(|(name, shape)| format!("{name} ({shape})")).collect();
+    let mut items: Vec<_> =
+        tensors.iter().take(MAX_LISTED).map(|(name, shape)| format!("{name} ({shape})")).collect();
     if tensors.len() > MAX_LISTED {
         items.push(format!("{} more", tensors.len() - MAX_LISTED));
     }

@@ -168,7 +168,9 @@ impl Machine {
     /// The iteration of each loop that the machine is inside, outermost first.
     pub fn iterations(&self) -> Vec<(InstructionId, u64)> {
         let entered = self.plan.steps.iter().zip(&self.done).filter_map(|step| match step {
-            (&Step::Test(index), true) => Some((self.plan.loops[index].instruction, self.loops[index].iteration)),
+            (&Step::Test(index), true) => {
+                Some((self.plan.loops[index].instruction, self.loops[index].iteration))
+            }
             _ => None,
         });
         entered.collect()
@@ -178,7 +180,9 @@ impl Machine {
     pub fn value(&mut self, value: Value) -> Result<Reading> {
         match self.plan.values.get(&value).cloned() {
             None => Ok(Reading::NotStored),
-            Some(stored) if stored.written_by.is_some_and(|step| !self.done[step]) => Ok(Reading::NotComputed),
+            Some(stored) if stored.written_by.is_some_and(|step| !self.done[step]) => {
+                Ok(Reading::NotComputed)
+            }
             Some(stored) => self.read(stored).map(Reading::Ready),
         }
     }

@@ -39,7 +39,8 @@ pub fn read(file: &Bytes) -> Result<Array> {
     };
     let mut data = file.slice_ref(data);
     if header.big_endian {
-        data = data.chunks(shape.dtype.size() as usize).flat_map(|bytes| bytes.iter().rev().copied()).collect();
+        data =
+            data.chunks(shape.dtype.size() as usize).flat_map(|bytes| bytes.iter().rev().copied()).collect();
     }
     if shape.dtype == DType::Bool {
         data = data.iter().map(|&byte| u8::from(byte != 0)).collect();
@@ -87,7 +88,9 @@ fn split(file: &[u8]) -> Result<(&[u8], &[u8])> {
     };
     let parts = match rest {
         [1, _, a, b, rest @ ..] => rest.split_at_checked(u16::from_le_bytes([*a, *b]).into()),
-        [2 | 3, _, a, b, c, d, rest @ ..] => rest.split_at_checked(u32::from_le_bytes([*a, *b, *c, *d]) as usize),
+        [2 | 3, _, a, b, c, d, rest @ ..] => {
+            rest.split_at_checked(u32::from_le_bytes([*a, *b, *c, *d]) as usize)
+        }
         [major @ (0 | 4..), minor, ..] => {
             return Err(Error::Unsupported(format!(".npy version {major}.{minor} is not supported")));
         }
@@ -112,7 +115,9 @@ impl Header {
             Some((_, value)) => Ok(value),
             None => Err(damaged(format_args!("its header has no '{key}'"))),
         };
-        let enclosed = |key, open, close| Ok::<_, Error>(after(key)?.strip_prefix(open).and_then(|rest: &str| rest.split_once(close)));
+        let enclosed = |key, open, close| {
+            Ok::<_, Error>(after(key)?.strip_prefix(open).and_then(|rest: &str| rest.split_once(close)))
+        };
 
         let descr = enclosed("descr", '\'', '\'')?.map_or("a record", |(descr, _)| descr);
         let code = descr.trim_start_matches(['<', '>', '|', '=']);

@@ -22,8 +22,11 @@ pub(crate) fn csv(program: &Program, timings: &[Timing]) -> Result<String> {
         let name = program.kernel(launch.kernel)?.symbol.replace('"', "\"\"");
         let (start, end) = (span.start.as_nanos(), span.end.as_nanos());
         let Launch { workgroup, grid, .. } = launch;
-        writeln!(text, "KERNEL_DISPATCH,{id},\"{name}\",{start},{end},{workgroup},1,1,{grid},1,1,{instruction},{replay}")
-            .expect("a string takes any text");
+        writeln!(
+            text,
+            "KERNEL_DISPATCH,{id},\"{name}\",{start},{end},{workgroup},1,1,{grid},1,1,{instruction},{replay}"
+        )
+        .expect("a string takes any text");
     }
     Ok(text)
 }

@@ -69,10 +69,17 @@ impl References {
     /// its reference; the default suits its type. Integers and bools must be equal.
     pub fn open(folder: &Path, tolerance: Option<f64>) -> Result<Self> {
         let index = folder.join(INDEX);
-        let names: BTreeMap<String, PathBuf> = serde_json::from_slice(&map_file(&index)?).map_err(|error| {
-            Error::Data(format!("{} must be a JSON object of tensor names and file names: {error}", index.display()))
-        })?;
-        Ok(Self { files: names.into_iter().map(|(name, file)| (name, folder.join(file))).collect(), tolerance })
+        let names: BTreeMap<String, PathBuf> =
+            serde_json::from_slice(&map_file(&index)?).map_err(|error| {
+                Error::Data(format!(
+                    "{} must be a JSON object of tensor names and file names: {error}",
+                    index.display()
+                ))
+            })?;
+        Ok(Self {
+            files: names.into_iter().map(|(name, file)| (name, folder.join(file))).collect(),
+            tolerance,
+        })
     }
 
     pub(crate) fn compare(&self, program: &Program, machine: &mut Machine) -> Result<Comparison> {
@@ -82,28 +89,37 @@ impl References {
             let Some(&tensor) = program.tensors_named(name)?.iter().min() else { continue };
             let Some(value) = program.tensor(tensor)?.value else { continue };
             let Reading::Ready(found) = machine.value(value)? else { continue };
-            let expected = npy::read(&map_file(path)?).map_err(|error| Error::Data(format!("{}: {error}", path.display())))?;
+            let expected = npy::read(&map_file(path)?)
+                .map_err(|error| Error::Data(format!("{}: {error}", path.display())))?;
             comparison.compared += 1;
             if let Some(difference) = self.difference(&arrays::packed(&found)?, &expected) {
                 comparison.divergences.push(Divergence { tensor, value, difference });
             }
         }
         if comparison.compared == 0 {
-            return Err(Error::Data(format!("none of the {} tensors in {INDEX} is stored by this program", self.files.len())));
+            return Err(Error::Data(format!(
+                "none of the {} tensors in {INDEX} is stored by this program",
+                self.files.len()
+            )));
         }
         comparison.skipped = self.files.len() - comparison.compared;
-        comparison.divergences.sort_by_key(|found| (machine.plan.values[&found.value].written_by, found.value, found.tensor));
+        comparison
+            .divergences
+            .sort_by_key(|found| (machine.plan.values[&found.value].written_by, found.value, found.tensor));
         Ok(comparison)
     }
 
     fn difference(&self, found: &Array, expected: &Array) -> Option<Difference> {
         let dtype = found.shape.dtype;
-        let comparable = dtype == expected.shape.dtype || (dtype.is_float() && expected.shape.dtype.is_float());
+        let comparable =
+            dtype == expected.shape.dtype || (dtype.is_float() && expected.shape.dtype.is_float());
         if !comparable || found.shape.dims != expected.shape.dims {
             return Some(Difference::Shape { found: found.shape.clone(), expected: expected.shape.clone() });
         }
-        let largest = arrays::elements(expected).filter(|x| x.is_finite()).fold(0.0, |most, x| x.abs().max(most));
-        let allowed = if dtype.is_float() { largest * self.tolerance.unwrap_or(default_tolerance(dtype)) } else { 0.0 };
+        let largest =
+            arrays::elements(expected).filter(|x| x.is_finite()).fold(0.0, |most, x| x.abs().max(most));
+        let allowed =
+            if dtype.is_float() { largest * self.tolerance.unwrap_or(default_tolerance(dtype)) } else { 0.0 };
         let size = dtype.size() as usize;
         let is_off = |&(at, (ours, theirs)): &(usize, (f64, f64))| match dtype.is_float() {
             true => distance(ours, theirs) > allowed,
@@ -116,7 +132,13 @@ impl References {
         };
         let (at, (ours, theirs)) = off().reduce(further)?;
         let worst = arrays::coordinates(&found.shape.dims, at as u64);
-        Some(Difference::Elements { count: off().count() as u64, allowed, worst, found: ours, expected: theirs })
+        Some(Difference::Elements {
+            count: off().count() as u64,
+            allowed,
+            worst,
+            found: ours,
+            expected: theirs,
+        })
     }
 }
 

@@ -109,13 +109,19 @@ impl Api {
     }
 
     fn load() -> Result<Self, String> {
-        let reason = |error: libloading::Error| error.source().map_or_else(|| error.to_string(), ToString::to_string);
+        let reason =
+            |error: libloading::Error| error.source().map_or_else(|| error.to_string(), ToString::to_string);
         // SAFETY: this runs the initialisers of the library that the user installed or named.
         let open = |path: PathBuf| unsafe { Library::new(&path) };
         let library = match std::env::var_os(LIBRARY_VARIABLE) {
-            Some(path) => open(path.into()).map_err(|error| format!("{LIBRARY_VARIABLE}: {}", reason(error)))?,
+            Some(path) => {
+                open(path.into()).map_err(|error| format!("{LIBRARY_VARIABLE}: {}", reason(error)))?
+            }
             None => candidates().find_map(|path| open(path).ok()).ok_or_else(|| {
-                format!("{} was not found (install ROCm 6 or later, or name it in {LIBRARY_VARIABLE})", LIBRARY_NAMES[0])
+                format!(
+                    "{} was not found (install ROCm 6 or later, or name it in {LIBRARY_VARIABLE})",
+                    LIBRARY_NAMES[0]
+                )
             })?,
         };
         Self::bind(library).map_err(|error| format!("HIP 6 or later is needed ({})", reason(error)))

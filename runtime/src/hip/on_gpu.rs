@@ -57,7 +57,8 @@ impl OnGpu {
             call!(api, hipSetDevice(gpu.ordinal))?;
             loaded.stream = loaded.own(api.hipStreamDestroy, |made| call!(api, hipStreamCreate(made)))?;
             for at in 0..loaded.events.len() {
-                loaded.events[at] = loaded.own(api.hipEventDestroy, |made| call!(api, hipEventCreate(made)))?;
+                loaded.events[at] =
+                    loaded.own(api.hipEventDestroy, |made| call!(api, hipEventCreate(made)))?;
             }
         }
         loaded.load_kernels(program, kernels)?;
@@ -85,12 +86,15 @@ impl OnGpu {
         let api = self.api;
         let mut modules = HashMap::new();
         for KernelCode { symbol, object } in kernels {
-            let failed = |error: &dyn std::fmt::Display| Error::Device(format!("cannot load kernel {symbol}: {error}"));
+            let failed = |error: &dyn std::fmt::Display| {
+                Error::Device(format!("cannot load kernel {symbol}: {error}"))
+            };
             if !modules.contains_key(object) {
                 let image = program.blob(*object)?.bytes()?;
                 self.images.push(image.clone());
                 // SAFETY: the image is a code object, which HIP measures by its own header.
-                let load = |made: &mut _| unsafe { call!(api, hipModuleLoadData(made, image.as_ptr().cast())) };
+                let load =
+                    |made: &mut _| unsafe { call!(api, hipModuleLoadData(made, image.as_ptr().cast())) };
                 modules.insert(object, self.own(api.hipModuleUnload, load).map_err(|error| failed(&error))?);
             }
             let name = CString::new(symbol.as_str()).map_err(|error| failed(&error))?;
@@ -108,7 +112,8 @@ impl OnGpu {
         let blobs = plan.constants.iter().map(|constant| program.blob(constant.blob));
         let blobs = blobs.collect::<Result<Vec<_>, _>>()?;
         let room = |size: u64| size.div_ceil(ALIGNMENT).saturating_mul(ALIGNMENT);
-        let mut next = self.allocate(blobs.iter().map(|blob| room(blob.size())).fold(0, u64::saturating_add))?;
+        let mut next =
+            self.allocate(blobs.iter().map(|blob| room(blob.size())).fold(0, u64::saturating_add))?;
         for blob in blobs {
             self.upload(next, &blob.bytes()?)?;
             self.constants.push(next);
@@ -123,7 +128,9 @@ impl OnGpu {
         }
         let from = data.as_ptr().cast();
         // SAFETY: the plan keeps places in bounds, and the copy is over when the call returns.
-        unsafe { call!(self.api, hipMemcpyWithStream(to, from, data.len(), api::HOST_TO_DEVICE, self.stream)) }
+        unsafe {
+            call!(self.api, hipMemcpyWithStream(to, from, data.len(), api::HOST_TO_DEVICE, self.stream))
+        }
     }
 
     fn address(&self, memory: Memory) -> *mut c_void {
@@ -147,7 +154,22 @@ impl OnGpu {
         let (function, parameters) = (self.functions[dispatch.kernel], parameters.as_mut_ptr());
         // SAFETY: there is a pointer to each argument, which HIP copies before it returns.
         unsafe {
-            call!(self.api, hipModuleLaunchKernel(function, groups, 1, 1, size, 1, 1, 0, self.stream, parameters, null_mut()))
+            call!(
+                self.api,
+                hipModuleLaunchKernel(
+                    function,
+                    groups,
+                    1,
+                    1,
+                    size,
+                    1,
+                    1,
+                    0,
+                    self.stream,
+                    parameters,
+                    null_mut()
+                )
+            )
         }
         .map_err(|error| failed(&error))
     }
@@ -173,7 +195,9 @@ impl Loaded for OnGpu {
         }
         let (to, from) = (into.as_mut_ptr().cast(), self.address(from));
         // SAFETY: the plan keeps places in bounds, and the copy is over when the call returns.
-        unsafe { call!(self.api, hipMemcpyWithStream(to, from, into.len(), api::DEVICE_TO_HOST, self.stream)) }
+        unsafe {
+            call!(self.api, hipMemcpyWithStream(to, from, into.len(), api::DEVICE_TO_HOST, self.stream))
+        }
     }
 
     fn write(&mut self, to: u64, data: &[u8]) -> Result<()> {
@@ -187,7 +211,10 @@ impl Loaded for OnGpu {
                 let (to, source) = (self.address(Memory::Arena(to)), self.address(from.memory));
                 // SAFETY: the plan keeps places in bounds, and both stay allocated until `drop`.
                 unsafe {
-                    call!(self.api, hipMemcpyAsync(to, source, from.bytes as usize, api::DEVICE_TO_DEVICE, self.stream))
+                    call!(
+                        self.api,
+                        hipMemcpyAsync(to, source, from.bytes as usize, api::DEVICE_TO_DEVICE, self.stream)
+                    )
                 }
             }
         }

@@ -50,7 +50,11 @@ impl Kernels {
         for KernelCode { symbol, object } in kernels {
             let failed = |error: libloading::Error| {
                 let reason = error.source().map_or_else(|| error.to_string(), ToString::to_string);
-                let hint = if reason.contains("failed to map") { "; set TMPDIR to a folder that allows executables" } else { "" };
+                let hint = if reason.contains("failed to map") {
+                    "; set TMPDIR to a folder that allows executables"
+                } else {
+                    ""
+                };
                 Error::Device(format!("cannot load kernel {symbol}: {reason}{hint}"))
             };
             let library = match libraries.entry(object) {

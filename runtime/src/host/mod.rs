@@ -38,12 +38,20 @@ pub(crate) struct Host {
 }
 
 impl Host {
-    pub fn load(program: &Program, plan: &Plan, kernels: &[KernelCode], threads: NonZeroUsize) -> Result<Self> {
+    pub fn load(
+        program: &Program,
+        plan: &Plan,
+        kernels: &[KernelCode],
+        threads: NonZeroUsize,
+    ) -> Result<Self> {
         let arena = zeroed(plan.arena_bytes)?;
-        let constants = plan.constants.iter().map(|constant| aligned(program, constant)).collect::<Result<_>>()?;
+        let constants =
+            plan.constants.iter().map(|constant| aligned(program, constant)).collect::<Result<_>>()?;
         let count = threads.get().min(MAX_THREADS) - 1;
-        let helpers = (count > 0).then(|| ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES).build());
-        let helpers = helpers.transpose().map_err(|error| Error::Device(format!("cannot start threads: {error}")))?;
+        let helpers =
+            (count > 0).then(|| ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES).build());
+        let helpers =
+            helpers.transpose().map_err(|error| Error::Device(format!("cannot start threads: {error}")))?;
         Ok(Self { arena, constants, kernels: Kernels::load(program, kernels)?, helpers })
     }
 
@@ -95,7 +103,9 @@ impl Loaded for Host {
         match *work {
             Work::Dispatch(ref dispatch) => self.launch(dispatch),
             Work::Copy { from, to } => match from.memory {
-                Memory::Arena(at) => self.arena.copy_within(at as usize..(at + from.bytes) as usize, to as usize),
+                Memory::Arena(at) => {
+                    self.arena.copy_within(at as usize..(at + from.bytes) as usize, to as usize)
+                }
                 Memory::Constant(at) => self.write(to, &self.constants[at].slice(..from.bytes as usize))?,
             },
         }

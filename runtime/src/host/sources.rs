@@ -9,7 +9,9 @@ pub(super) struct Folder(TempDir);
 
 impl Folder {
     pub fn create(_program: &Program) -> Result<Self> {
-        TempDir::with_prefix("mxray-run-").map(Self).map_err(|source| Error::Write { path: std::env::temp_dir(), source })
+        TempDir::with_prefix("mxray-run-")
+            .map(Self)
+            .map_err(|source| Error::Write { path: std::env::temp_dir(), source })
     }
 
     pub fn add_object(&self, id: BlobId, object: &[u8]) -> Result<PathBuf> {

@@ -9,7 +9,8 @@ use mxray_format::{Attribute, DType, InstructionId, ModuleId, op};
 
 impl Lowering<'_> {
     pub(super) fn branch(&mut self, site: &Site) -> Result<Vec<Stored>> {
-        let ([condition, captures @ ..], &[then, otherwise]) = (&site.operands[..], &site.instruction.submodules[..])
+        let ([condition, captures @ ..], &[then, otherwise]) =
+            (&site.operands[..], &site.instruction.submodules[..])
         else {
             return Err(site.invalid("needs a condition and two branches"));
         };
@@ -53,7 +54,9 @@ impl Lowering<'_> {
         if own.len() != initial.len() {
             return Err(malformed());
         }
-        let Memory::Arena(iteration) = scalar(site, &own[0], DType::I64)?.memory else { return Err(malformed()) };
+        let Memory::Arena(iteration) = scalar(site, &own[0], DType::I64)?.memory else {
+            return Err(malformed());
+        };
 
         let enter = self.reserve_step();
         self.assign(site, &initial[1..], &own[1..])?;

@@ -129,15 +129,18 @@ impl Lowering<'_> {
     fn site(&self, id: InstructionId) -> Result<Site> {
         let mut site = Site { id, instruction: self.program.instruction(id)?, operands: Vec::new() };
         let operands = site.instruction.inputs.iter().map(|value| self.plan.values.get(value).cloned());
-        site.operands =
-            operands.collect::<Option<_>>().ok_or_else(|| site.invalid("uses a value that is not made yet"))?;
+        site.operands = operands
+            .collect::<Option<_>>()
+            .ok_or_else(|| site.invalid("uses a value that is not made yet"))?;
         Ok(site)
     }
 
     fn unsupported(&self, site: &Site) -> Result<Error> {
         let Instruction { op, attributes, origins, .. } = &site.instruction;
         if op != op::OPAQUE {
-            return Ok(Error::Unsupported(format!("the program cannot run: {site} is not compiled to a kernel")));
+            return Ok(Error::Unsupported(format!(
+                "the program cannot run: {site} is not compiled to a kernel"
+            )));
         }
         let node = match origins.first() {
             Some(origin) => format!("node {}", self.program.symbol(origin.entity)?),
@@ -203,11 +206,16 @@ impl Lowering<'_> {
             shapes.extend(made.zip(results.into_iter().map(|result| result.shape)));
         }
         let operands = site.operands.iter().map(|operand| &operand.shape);
-        let given: Vec<_> = operands.chain(site.instruction.results.iter().map(|result| &result.shape)).collect();
+        let given: Vec<_> =
+            operands.chain(site.instruction.results.iter().map(|result| &result.shape)).collect();
         if given.len() != used.len() {
             return Err(site.invalid(format_args!("has {} arguments for {}", given.len(), used.len())));
         }
-        match used.iter().zip(given).position(|(value, held)| !shapes.get(value).is_some_and(|shape| fits(shape, held))) {
+        match used
+            .iter()
+            .zip(given)
+            .position(|(value, held)| !shapes.get(value).is_some_and(|shape| fits(shape, held)))
+        {
             Some(at) => Err(site.invalid(format_args!("disagrees with its body about argument {at}"))),
             None => Ok(()),
         }
@@ -226,16 +234,22 @@ impl Lowering<'_> {
                 && offset.checked_add(bytes).is_some_and(|end| end <= self.program.meta().scratch_bytes)
         };
         let planned = if bytes == 0 { Some(0) } else { output.scratch.filter(in_range) };
-        let planned = planned.ok_or_else(|| site.invalid(format_args!("has no place in scratch for {shape}")))?;
+        let planned =
+            planned.ok_or_else(|| site.invalid(format_args!("has no place in scratch for {shape}")))?;
         let offset = if self.keep_values { self.allocate(bytes)? } else { planned };
-        Ok(Stored { place: Place { memory: Memory::Arena(offset), bytes }, shape, written_by: Some(written_by) })
+        Ok(Stored {
+            place: Place { memory: Memory::Arena(offset), bytes },
+            shape,
+            written_by: Some(written_by),
+        })
     }
 
     /// Makes the arena longer, and gives the offset of the new part.
     fn allocate(&mut self, bytes: u64) -> Result<u64> {
         let offset = self.plan.arena_bytes.checked_next_multiple_of(ALIGNMENT);
         let end = offset.and_then(|offset| offset.checked_add(bytes));
-        self.plan.arena_bytes = end.ok_or_else(|| Error::Invalid("its tensors exceed the address space".into()))?;
+        self.plan.arena_bytes =
+            end.ok_or_else(|| Error::Invalid("its tensors exceed the address space".into()))?;
         Ok(self.plan.arena_bytes - bytes)
     }
 
@@ -248,9 +262,8 @@ impl Lowering<'_> {
     ) -> Result<Vec<Step>> {
         let mut moves = Vec::new();
         for (from, to) in pairs {
-            let offset = copy_target(from, to, 1).ok_or_else(|| {
-                Error::Invalid(format!("{owner} copies {} to {}", from.shape, to.shape))
-            })?;
+            let offset = copy_target(from, to, 1)
+                .ok_or_else(|| Error::Invalid(format!("{owner} copies {} to {}", from.shape, to.shape)))?;
             if from.place != to.place && to.place.bytes > 0 {
                 moves.push((from.place, offset));
             }
@@ -272,6 +285,7 @@ impl Lowering<'_> {
 /// The arena offset of `to`, if it holds exactly `count` copies of `from`.
 pub(super) fn copy_target(from: &Stored, to: &Stored, count: u64) -> Option<u64> {
     let Memory::Arena(offset) = to.place.memory else { return None };
-    let agree = from.shape.dtype == to.shape.dtype && from.place.bytes.checked_mul(count) == Some(to.place.bytes);
+    let agree =
+        from.shape.dtype == to.shape.dtype && from.place.bytes.checked_mul(count) == Some(to.place.bytes);
     agree.then_some(offset)
 }

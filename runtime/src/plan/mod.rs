@@ -72,7 +72,10 @@ pub(crate) struct Stored {
 pub(crate) enum Step {
     Work(Work),
     /// Goes on if the condition is set, else to the step `otherwise`.
-    Branch { condition: Place, otherwise: usize },
+    Branch {
+        condition: Place,
+        otherwise: usize,
+    },
     Jump(usize),
     /// Starts this one of [`Plan::loops`].
     Enter(usize),
@@ -88,7 +91,10 @@ pub(crate) enum Step {
 pub(crate) enum Work {
     Dispatch(Dispatch),
     /// To an offset in the arena. The two ranges do not overlap.
-    Copy { from: Place, to: u64 },
+    Copy {
+        from: Place,
+        to: u64,
+    },
 }
 
 pub(crate) struct Dispatch {
