@@ -70,6 +70,12 @@ impl From<io::Error> for Failure {
 
 impl From<mxray_format::Error> for Failure {
     fn from(error: mxray_format::Error) -> Self {
-        Self::new(Status::Invalid, error)
+        use mxray_format::{Error, ErrorKind};
+        match (error.kind(), error) {
+            (_, Error::Output(error)) => error.into(),
+            (ErrorKind::Input, error) => Self::new(Status::Invalid, error),
+            (ErrorKind::Unsupported, error) => Self::new(Status::Unsupported, error),
+            (ErrorKind::Output, error) => Self::new(Status::Other, error),
+        }
     }
 }

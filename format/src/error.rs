@@ -14,6 +14,47 @@ pub enum Error {
         /// The system's reason.
         source: std::io::Error,
     },
+    /// The file could not be written. What was there before is untouched.
+    #[error("cannot write {}: {source}", path.display())]
+    Write {
+        /// The file.
+        path: PathBuf,
+        /// The system's reason.
+        source: std::io::Error,
+    },
+    /// A writer that the caller supplied failed.
+    #[error("cannot write the output: {0}")]
+    Output(#[from] std::io::Error),
+    /// A program file is not as it was written.
+    #[error("damaged file: {section}: {problem}")]
+    Damaged {
+        /// The part that is damaged: `header`, `section table` or a section's name.
+        section: String,
+        /// What is wrong.
+        problem: String,
+    },
+    /// A program file is of a later version than this crate knows.
+    #[error(
+        "the file has format version {version} and was written by {writer}; this mxray reads versions 1 to {}, \
+         so install a newer one",
+        crate::VERSION
+    )]
+    NewerVersion {
+        /// The file's version.
+        version: u32,
+        /// The program that wrote it.
+        writer: String,
+    },
+    /// A program's text breaks the grammar.
+    #[error("line {line}, column {column}: {problem}")]
+    Syntax {
+        /// The line, from 1.
+        line: usize,
+        /// The character in it, from 1.
+        column: usize,
+        /// What is wrong.
+        problem: String,
+    },
     /// The contents contradict each other.
     #[error("invalid program: {0}")]
     Invalid(String),
@@ -30,6 +71,32 @@ pub enum Error {
         /// What is wrong.
         reason: String,
     },
+}
+
+/// What a caller can do about an [`Error`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    /// The input is unreadable, damaged or invalid.
+    Input,
+    /// The input may be valid, but needs something that this version cannot do.
+    Unsupported,
+    /// The output could not be written.
+    Output,
+}
+
+impl Error {
+    /// Whose fault it is.
+    pub fn kind(&self) -> ErrorKind {
+        match self {
+            Self::Write { .. } | Self::Output(_) => ErrorKind::Output,
+            Self::NewerVersion { .. } | Self::Unsupported(_) => ErrorKind::Unsupported,
+            _ => ErrorKind::Input,
+        }
+    }
+
+    pub(crate) fn damaged(section: &str, problem: impl Into<String>) -> Self {
+        Self::Damaged { section: section.to_owned(), problem: problem.into() }
+    }
 }
 
 /// A result with this crate's [`Error`].

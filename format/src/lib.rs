@@ -2,16 +2,26 @@
 //!
 //! Producers fill a [`Draft`]. Consumers read a [`Program`], which decodes one record at a time.
 
+mod atomic;
 mod class;
+mod container;
 mod error;
+mod kind;
+mod limits;
 mod mapping;
 mod model;
 pub mod mxr;
 mod program;
+mod strip;
+mod tables;
+mod verify;
 
+pub use atomic::write_file;
 pub use bytes::Bytes;
 pub use class::Class;
-pub use error::{Error, Result};
+pub use container::{Layout, Section, SectionKind, Storage, VERSION, WriteOptions};
+pub use error::{Error, ErrorKind, Result};
+pub use kind::FileKind;
 pub use mapping::map_file;
 pub use model::*;
 pub use program::Program;

@@ -1,139 +1,260 @@
 //! A program, read one record at a time.
 
+use crate::container::{Container, Pages, StoredBlob};
+use crate::tables::{self, META, Reader, Summary, Tables};
 use crate::*;
-use std::sync::Arc;
+use std::{fmt, path::Path, sync::Arc};
+use xxhash_rust::xxh3::xxh3_128;
 
 /// A program that can be asked for any record. Cloning one is cheap.
-#[derive(Clone, Debug)]
-pub struct Program(Arc<Draft>);
+///
+/// Opening one reads only the header, the section table and [`Meta`]. Every other byte is checked
+/// when it is first used, which is why asking for a record can fail.
+#[derive(Clone)]
+pub struct Program(Arc<Contents>);
 
-fn record<T: Clone>(table: &[T], index: usize, what: &str) -> Result<T> {
-    table.get(index).cloned().ok_or_else(|| Error::Invalid(format!("there is no {what} {index}")))
+struct Contents {
+    summary: Summary,
+    tables: Tables,
+    backing: Backing,
+}
+
+/// Where all that is not in the tables lies.
+enum Backing {
+    File(Container),
+    Memory { blobs: Vec<Blob>, extensions: Vec<Extension> },
 }
 
 impl Program {
-    /// The program that a draft describes.
+    /// Maps and opens a `.mxray` file of any version.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        Self::parse(map_file(path.as_ref())?)
+    }
+
+    /// Opens the contents of a `.mxray` file of any version.
+    pub fn parse(bytes: Bytes) -> Result<Self> {
+        let container = Container::parse(bytes)?;
+        let summary = Summary::parse(container.pages(META).all()?)?;
+        let tables = Tables::new(container.layout.version, |name| container.pages(name))?;
+        Self::new(summary, tables, Backing::File(container))
+    }
+
+    /// The program that a draft describes. Its blobs stay where they are, unread.
     pub fn from_draft(draft: Draft) -> Result<Self> {
-        Ok(Self(Arc::new(draft)))
+        let sections = tables::encode(&draft)?.archive()?;
+        let tables = Tables::new(VERSION, |name| {
+            let section = sections.iter().find(|section| section.0 == name);
+            Pages::trusted(name, section.map(|section| section.1.clone()).unwrap_or_default())
+        })?;
+        Self::new(
+            Summary::of(&draft),
+            tables,
+            Backing::Memory { blobs: draft.blobs, extensions: draft.extensions },
+        )
+    }
+
+    fn new(summary: Summary, tables: Tables, backing: Backing) -> Result<Self> {
+        for (what, claimed, records) in [
+            ("instructions", summary.instructions, tables.instructions.count()),
+            ("dispatches", summary.dispatches, tables.launches.count()),
+            ("nodes", summary.nodes, tables.entities.count()),
+        ] {
+            if claimed > records {
+                return Err(Error::Invalid(format!("it claims {claimed} {what}, but holds {records}")));
+            }
+        }
+        Ok(Self(Arc::new(Contents { summary, tables, backing })))
     }
 
     /// Every record, decoded. Blobs stay unread.
     pub fn to_draft(&self) -> Result<Draft> {
-        Ok((*self.0).clone())
+        fn all<T>(count: u32, decode: impl Fn(u32) -> Result<T>) -> Result<Vec<T>> {
+            (0..count).map(decode).collect()
+        }
+        let reader = self.reader();
+        Ok(Draft {
+            meta: self.meta().clone(),
+            modules: all(self.module_count(), |id| reader.module(ModuleId(id)))?,
+            instructions: all(self.tables().instructions.count(), |id| {
+                reader.instruction(InstructionId(id))
+            })?,
+            kernels: all(self.kernel_count(), |id| reader.kernel(KernelId(id)))?,
+            blobs: all(self.blob_count(), |id| self.blob(BlobId(id)))?,
+            entities: all(self.entity_count(), |id| reader.entity(EntityId(id)))?,
+            tensors: all(self.tensor_count(), |id| reader.tensor(TensorId(id)))?,
+            rewrites: all(self.rewrite_count(), |id| reader.rewrite(RewriteId(id)))?,
+            attachments: reader.attachments()?,
+            extensions: match &self.0.backing {
+                Backing::File(container) => container.extensions()?,
+                Backing::Memory { extensions, .. } => extensions.clone(),
+            },
+        })
     }
 
     /// Facts about the whole.
     pub fn meta(&self) -> &Meta {
-        &self.0.meta
+        &self.0.summary.meta
+    }
+
+    /// The version and sections of its `.mxray` file; `None` for a program made in memory.
+    pub fn layout(&self) -> Option<&Layout> {
+        self.container().map(|container| &container.layout)
     }
 
     /// The number of modules.
     pub fn module_count(&self) -> u32 {
-        self.0.modules.len() as u32
+        self.tables().modules.count()
     }
 
     /// The number of instructions in the final program. Retired ones have the ids from here on.
     pub fn instruction_count(&self) -> u32 {
-        self.0.modules.iter().map(|module| module.instructions.end).max().unwrap_or(0)
+        self.0.summary.instructions
     }
 
     /// The number of retired instructions.
     pub fn retired_count(&self) -> u32 {
-        self.0.instructions.len() as u32 - self.instruction_count()
+        self.tables().instructions.count() - self.instruction_count()
     }
 
     /// The number of instructions that launch a kernel.
     pub fn dispatch_count(&self) -> u32 {
-        self.0.instructions.iter().filter(|instruction| instruction.launch.is_some()).count() as u32
+        self.0.summary.dispatches
     }
 
     /// The number of distinct kernels.
     pub fn kernel_count(&self) -> u32 {
-        self.0.kernels.len() as u32
+        self.tables().kernels.count()
+    }
+
+    /// The number of blobs.
+    pub fn blob_count(&self) -> u32 {
+        match &self.0.backing {
+            Backing::File(_) => self.tables().blobs.count(),
+            Backing::Memory { blobs, .. } => blobs.len() as u32,
+        }
     }
 
     /// The number of source nodes, which are the first entities.
     pub fn node_count(&self) -> u32 {
-        self.0.entities.partition_point(|entity| entity.kind == EntityKind::Node) as u32
+        self.0.summary.nodes
     }
 
     /// The number of source entities.
     pub fn entity_count(&self) -> u32 {
-        self.0.entities.len() as u32
+        self.tables().entities.count()
     }
 
     /// The number of source tensors.
     pub fn tensor_count(&self) -> u32 {
-        self.0.tensors.len() as u32
+        self.tables().tensors.count()
     }
 
     /// The number of rewrites; 0 if the file has no history.
     pub fn rewrite_count(&self) -> u32 {
-        self.0.rewrites.len() as u32
+        self.tables().rewrites.count()
     }
 
     /// A module.
     pub fn module(&self, id: ModuleId) -> Result<Module> {
-        record(&self.0.modules, id.index(), "module")
+        self.reader().module(id)
     }
 
     /// An instruction, final or retired.
     pub fn instruction(&self, id: InstructionId) -> Result<Instruction> {
-        record(&self.0.instructions, id.index(), "instruction")
+        self.reader().instruction(id)
     }
 
     /// A kernel.
     pub fn kernel(&self, id: KernelId) -> Result<Kernel> {
-        record(&self.0.kernels, id.index(), "kernel")
+        self.reader().kernel(id)
     }
 
     /// A blob, still unread.
     pub fn blob(&self, id: BlobId) -> Result<Blob> {
-        record(&self.0.blobs, id.index(), "blob")
+        let blob = match &self.0.backing {
+            Backing::File(_) => self.stored_blob(id)?.map(Blob::new),
+            Backing::Memory { blobs, .. } => blobs.get(id.index()).cloned(),
+        };
+        blob.ok_or_else(|| Error::Invalid(format!("there is no blob {id}")))
+    }
+
+    /// Where and how a blob is stored; `None` for a program made in memory.
+    pub fn blob_storage(&self, id: BlobId) -> Result<Option<Storage>> {
+        Ok(self.stored_blob(id)?.map(|blob| blob.storage()))
+    }
+
+    /// The XXH3-128 hash of a blob's bytes. A file has it on record; otherwise the blob is read.
+    pub fn blob_hash(&self, id: BlobId) -> Result<u128> {
+        match self.stored_blob(id)? {
+            Some(blob) => Ok(blob.hash()),
+            None => Ok(xxh3_128(&self.blob(id)?.bytes()?)),
+        }
     }
 
     /// A source entity.
     pub fn entity(&self, id: EntityId) -> Result<Entity> {
-        record(&self.0.entities, id.index(), "entity")
+        self.reader().entity(id)
     }
 
     /// An entity's symbol, without decoding the rest of it.
     pub fn symbol(&self, id: EntityId) -> Result<String> {
-        Ok(self.entity(id)?.symbol(id).into_owned())
+        let entity = self.reader().entity_heading(id)?;
+        Ok(if entity.name.is_empty() { entity.symbol(id).into_owned() } else { entity.name })
     }
 
     /// A source tensor.
     pub fn tensor(&self, id: TensorId) -> Result<Tensor> {
-        record(&self.0.tensors, id.index(), "tensor")
+        self.reader().tensor(id)
     }
 
     /// A rewrite.
     pub fn rewrite(&self, id: RewriteId) -> Result<Rewrite> {
-        record(&self.0.rewrites, id.index(), "rewrite")
+        self.reader().rewrite(id)
     }
 
     /// The files kept inside.
     pub fn attachments(&self) -> Result<Vec<Attachment>> {
-        Ok(self.0.attachments.clone())
+        self.reader().attachments()
     }
 
     /// The entities with exactly this name.
     pub fn entities_named(&self, name: &str) -> Result<Vec<EntityId>> {
-        let all = self.0.entities.iter().enumerate();
-        Ok(all.filter(|(_, entity)| entity.name == name).map(|(at, _)| EntityId::at(at)).collect())
+        let Tables { entity_index, entities, .. } = self.tables();
+        let ids = self.reader().named(entity_index, name, |id| Ok(entities.get(id)?.name))?;
+        Ok(ids.into_iter().map(EntityId).collect())
     }
 
     /// The tensors with exactly this name.
     pub fn tensors_named(&self, name: &str) -> Result<Vec<TensorId>> {
-        let all = self.0.tensors.iter().enumerate();
-        Ok(all.filter(|(_, tensor)| tensor.name == name).map(|(at, _)| TensorId::at(at)).collect())
+        let Tables { tensor_index, tensors, .. } = self.tables();
+        let ids = self.reader().named(tensor_index, name, |id| Ok(tensors.get(id)?.name))?;
+        Ok(ids.into_iter().map(TensorId).collect())
     }
 
     /// The instructions, final and retired, that have this entity as an origin, by id.
     pub fn instructions_of(&self, entity: EntityId) -> Result<Vec<InstructionId>> {
-        let names =
-            |instruction: &Instruction| instruction.origins.iter().any(|origin| origin.entity == entity);
-        let all = self.0.instructions.iter().enumerate();
-        Ok(all.filter(|(_, instruction)| names(instruction)).map(|(at, _)| InstructionId::at(at)).collect())
+        self.reader().uses(entity)
+    }
+
+    pub(crate) fn tables(&self) -> &Tables {
+        &self.0.tables
+    }
+
+    pub(crate) fn reader(&self) -> Reader<'_> {
+        Reader::new(self)
+    }
+
+    pub(crate) fn container(&self) -> Option<&Container> {
+        if let Backing::File(container) = &self.0.backing { Some(container) } else { None }
+    }
+
+    pub(crate) fn stored_blob(&self, id: BlobId) -> Result<Option<StoredBlob>> {
+        self.container().map(|container| container.blob(id, self.tables().blobs.get(id.0)?)).transpose()
+    }
+}
+
+impl fmt::Debug for Program {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Program({} instructions, {} nodes)", self.instruction_count(), self.node_count())
     }
 }

@@ -1,6 +1,8 @@
 //! Modules, instructions and kernels.
 
-use super::{Attributes, BlobId, InstructionId, KernelId, Life, ModuleId, Origin, RewriteId, Shape};
+use super::{
+    Attributes, BlobId, InstructionId, KernelId, Life, ModuleId, Origin, RewriteId, Shape, named_enum,
+};
 use std::ops::Range;
 
 /// A list of instructions with parameters and a result.
@@ -16,15 +18,16 @@ pub struct Module {
     pub owner: Option<InstructionId>,
 }
 
-/// What a module is for.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum ModuleKind {
-    /// The main graph, a branch or a loop's body: its instructions run one after another.
-    #[default]
-    Graph,
-    /// A kernel's body as one dispatch sees it, with that dispatch's tensor names and origins.
-    /// Dispatches of one kernel have the same body but for those.
-    Body,
+named_enum! {
+    /// What a module is for.
+    ModuleKind {
+        /// The main graph, a branch or a loop's body: its instructions run one after another.
+        #[default]
+        Graph = "module",
+        /// A kernel's body as one dispatch sees it, with that dispatch's tensor names and origins.
+        /// Dispatches of one kernel have the same body but for those.
+        Body = "body",
+    }
 }
 
 /// One result of one instruction.

@@ -5,6 +5,7 @@ mod blob;
 mod code;
 mod history;
 mod ids;
+mod named;
 pub mod op;
 mod shape;
 mod source;
@@ -14,6 +15,7 @@ pub use blob::{Blob, BlobSource};
 pub use code::{Code, Instruction, Kernel, Launch, Module, ModuleKind, Output, Value};
 pub use history::{Life, PastInput, Rewrite};
 pub use ids::{BlobId, EntityId, InstructionId, KernelId, ModuleId, RewriteId, TensorId};
+pub(crate) use named::named_enum;
 pub use shape::{Array, DType, Shape};
 pub use source::{Entity, EntityKind, Fate, Origin, Role, Tensor};
 
@@ -38,6 +40,24 @@ pub struct Draft {
     pub rewrites: Vec<Rewrite>,
     /// Files kept inside the program.
     pub attachments: Vec<Attachment>,
+    /// Optional sections that this version does not know, to be written back as they are.
+    pub extensions: Vec<Extension>,
+}
+
+impl Draft {
+    /// The number of instructions in the final program.
+    pub(crate) fn instruction_count(&self) -> usize {
+        self.modules.iter().map(|module| module.instructions.end as usize).max().unwrap_or(0)
+    }
+}
+
+/// An optional section of a program file, which readers that do not know it skip.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Extension {
+    /// Up to 16 printable ASCII characters.
+    pub name: String,
+    /// Its contents.
+    pub data: crate::Bytes,
 }
 
 /// Facts about a program as a whole.
@@ -73,14 +93,15 @@ pub struct Meta {
     pub stripped: bool,
 }
 
-/// A family of operators.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Dialect {
-    /// Those of [`op`], with primitives in kernel bodies.
-    #[default]
-    Mxray,
-    /// MIGraphX's, whose results keep its labels (`@13`) as their names.
-    Migraphx,
+named_enum! {
+    /// A family of operators.
+    Dialect {
+        /// Those of [`op`], with primitives in kernel bodies.
+        #[default]
+        Mxray = "mxray",
+        /// MIGraphX's, whose results keep its labels (`@13`) as their names.
+        Migraphx = "migraphx",
+    }
 }
 
 /// A file kept inside a program.
@@ -94,11 +115,13 @@ pub struct Attachment {
     pub blob: BlobId,
 }
 
-/// What an attachment is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum AttachmentKind {
-    /// The text that the code objects' DWARF names.
-    Listing,
-    /// What a converted file held beyond these tables, so that it can be written back.
-    Foreign,
+named_enum! {
+    /// What an attachment is for.
+    AttachmentKind {
+        /// The text that the code objects' DWARF names.
+        #[default]
+        Listing = "listing",
+        /// What a converted file held beyond these tables, so that it can be written back.
+        Foreign = "foreign",
+    }
 }

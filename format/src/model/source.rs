@@ -1,6 +1,6 @@
 //! The source graph, and the links from instructions to it.
 
-use super::{Attributes, EntityId, RewriteId, Shape, TensorId, Value};
+use super::{Attributes, EntityId, RewriteId, Shape, TensorId, Value, named_enum};
 use std::borrow::Cow;
 
 /// A node, initializer, input or output of the source graph.
@@ -68,24 +68,6 @@ pub struct Origin {
     pub inferred: bool,
     /// For a node of an ONNX function, the calling node. [`Entity::parent`] leads on from there.
     pub call_site: Option<EntityId>,
-}
-
-macro_rules! named_enum {
-    ($(#[$doc:meta])* $name:ident { $($(#[$attribute:meta])* $variant:ident = $text:literal,)* }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-        pub enum $name { $($(#[$attribute])* $variant,)* }
-
-        impl $name {
-            /// Every value, in the order of its code in a file.
-            pub const ALL: &[Self] = &[$(Self::$variant),*];
-
-            /// The word for it in reports and in the text form.
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$variant => $text,)* }
-            }
-        }
-    };
 }
 
 named_enum! {

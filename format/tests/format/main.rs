@@ -1,3 +1,4 @@
 //! Tests of the crate through its public interface.
 
 mod mxr;
+mod round_trip;

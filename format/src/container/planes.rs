@@ -1,0 +1,84 @@
+//! The compressed form of a blob: independent chunks, each split into byte planes for zstd.
+//!
+//! A float's exponent is predictable and its mantissa is noise. Rotating the sign bit to the bottom
+//! gives the exponent a byte of its own, and planes keep the noise from hiding it.
+
+use bytes::BufMut;
+use rayon::prelude::*;
+use std::io;
+use zstd::zstd_safe::CParameter;
+
+const CHUNK_SIZE: usize = 1 << 20;
+
+/// The bytes that are worked on at once, on all cores.
+pub const BATCH_SIZE: usize = 16 * CHUNK_SIZE;
+
+/// The stored form of a batch of whole elements, `width` bytes each.
+pub fn encode(batch: &[u8], width: usize) -> io::Result<Vec<u8>> {
+    let chunks = batch.par_chunks(CHUNK_SIZE).map(|chunk| encode_chunk(chunk, width));
+    Ok(chunks.collect::<io::Result<Vec<_>>>()?.concat())
+}
+
+fn encode_chunk(chunk: &[u8], width: usize) -> io::Result<Vec<u8>> {
+    let mut compressor = zstd::bulk::Compressor::new(1)?;
+    if width > 1 {
+        // In a plane, short matches are accidents that cost more than they save.
+        compressor.set_parameter(CParameter::MinMatch(7))?;
+        compressor.set_parameter(CParameter::HashLog(6))?;
+    }
+    let mut stored = Vec::with_capacity(chunk.len());
+    for index in 0..width {
+        let below = (index + width - 1) % width;
+        let plane: Vec<u8> = match width {
+            1 => chunk.to_vec(),
+            _ => chunk.chunks_exact(width).map(|element| element[index] << 1 | element[below] >> 7).collect(),
+        };
+        let frame = compressor.compress(&plane)?;
+        let piece = if frame.len() < plane.len() { frame } else { plane };
+        stored.put_u32_le(piece.len() as u32);
+        stored.extend(piece);
+    }
+    Ok(stored)
+}
+
+/// Fills `batch` from the start of `stored`, and moves `stored` on. `None` if they do not agree.
+pub fn decode(stored: &mut &[u8], width: usize, batch: &mut [u8]) -> Option<()> {
+    let mut next_piece = || {
+        let length = u32::from_le_bytes(*stored.split_off(..4)?.first_chunk()?);
+        stored.split_off(..length as usize)
+    };
+    let count = batch.len().div_ceil(CHUNK_SIZE) * width;
+    let pieces = (0..count).map(|_| next_piece()).collect::<Option<Vec<_>>>()?;
+    let chunks = batch.par_chunks_mut(CHUNK_SIZE).zip(pieces.par_chunks(width));
+    chunks.try_for_each(|(chunk, pieces)| decode_chunk(pieces, chunk))
+}
+
+fn decode_chunk(pieces: &[&[u8]], chunk: &mut [u8]) -> Option<()> {
+    let size = chunk.len() / pieces.len();
+    let mut planes = vec![0; chunk.len()];
+    for (&piece, plane) in pieces.iter().zip(planes.chunks_exact_mut(size)) {
+        if piece.len() == size {
+            plane.copy_from_slice(piece);
+        } else if zstd::bulk::decompress_to_buffer(piece, plane).ok()? != size {
+            return None;
+        }
+    }
+    match pieces.len() {
+        1 => chunk.copy_from_slice(&planes),
+        2 => interleave::<2>(&planes, chunk),
+        4 => interleave::<4>(&planes, chunk),
+        8 => interleave::<8>(&planes, chunk),
+        _ => return None,
+    }
+    Some(())
+}
+
+/// The width is a constant so that the loop is vectorised.
+fn interleave<const WIDTH: usize>(planes: &[u8], chunk: &mut [u8]) {
+    let elements = chunk.as_chunks_mut::<WIDTH>().0;
+    let size = elements.len();
+    let planes: [&[u8]; WIDTH] = std::array::from_fn(|index| &planes[index * size..][..size]);
+    for (at, element) in elements.iter_mut().enumerate() {
+        *element = std::array::from_fn(|index| planes[index][at] >> 1 | planes[(index + 1) % WIDTH][at] << 7);
+    }
+}

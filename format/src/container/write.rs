@@ -1,0 +1,230 @@
+//! Writing a program file: blobs as they come, then the tables, and the header last.
+
+use super::header::{Entry, HEADER_SIZE, Header, check_name};
+use super::{BLOB_SECTIONS, SECTION_ALIGNMENT, SectionKind, VERSION, pages, planes};
+use crate::tables::{self, BLOBS, META, Record, Summary, known_section, v1};
+use crate::{BlobId, Draft, Error, Result, limits, write_file};
+use std::collections::HashMap;
+use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
+use std::path::Path;
+use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128};
+
+/// Blobs from this size on start at a page, so that they can be mapped alone.
+const LARGE_BLOB: usize = 1 << 16;
+
+/// How to write a program file.
+#[derive(Clone, Copy, Default)]
+pub struct WriteOptions<'a> {
+    /// Whether to compress blobs, which then cannot be used straight from the mapping.
+    pub compress: bool,
+    /// Told now and then how many bytes of the blobs are written, and of how many.
+    pub progress: Option<&'a dyn Fn(u64, u64)>,
+    /// Writes version 1, which has no roles and no history.
+    pub version_1: bool,
+}
+
+impl Draft {
+    /// Writes the program file at `path`, whole or not at all, and returns its length.
+    pub fn save(&self, path: &Path, options: &WriteOptions) -> Result<u64> {
+        write_file(path, |out| self.write(out, options))
+    }
+
+    /// The program file's bytes.
+    pub fn to_bytes(&self, options: &WriteOptions) -> Result<crate::Bytes> {
+        let mut out = Cursor::new(Vec::new());
+        self.write(&mut out, options)?;
+        Ok(out.into_inner().into())
+    }
+
+    /// Writes the program file to an empty `out`, one blob in memory at a time, and returns its
+    /// length. The same draft always gives the same bytes.
+    pub fn write(&self, out: &mut (impl Write + Seek), options: &WriteOptions) -> Result<u64> {
+        let mut old = None;
+        if options.version_1 {
+            old.insert(self.clone()).forget_history();
+        }
+        let draft = old.as_ref().unwrap_or(self);
+        let rows = tables::encode(draft)?;
+        let tables = if options.version_1 { rows.archive_version_1()? } else { rows.archive()? };
+        let mut writer = Writer { out, position: 0, entries: Vec::new() };
+        writer.put(&[0; HEADER_SIZE])?;
+        let blobs = writer.blobs(draft, options)?;
+
+        let mut summary = Summary::of(draft);
+        if summary.meta.build_id.is_empty() {
+            let mut hasher = Xxh3::new();
+            hasher.update(&summary.to_bytes()?);
+            tables.iter().for_each(|(_, table)| hasher.update(table));
+            let hashes = blobs.iter().flat_map(|blob| [blob.hash_low, blob.hash_high]);
+            hashes.for_each(|half| hasher.update(&half.to_le_bytes()));
+            summary.meta.build_id = format!("{:032x}", hasher.digest128());
+        }
+        let own = [(META, summary.to_bytes()?.into()), (BLOBS, Record::archive(BLOBS, &blobs)?)];
+        for (name, contents) in own.iter().chain(&tables).filter(|(_, contents)| !contents.is_empty()) {
+            writer.section(name, true, contents)?;
+        }
+        for extension in &self.extensions {
+            let name = &extension.name;
+            check_name(name)?;
+            if known_section(name, VERSION).is_some()
+                || writer.entries.iter().any(|entry| entry.name == *name)
+            {
+                return Err(Error::Invalid(format!("the name of the optional section {name} is taken")));
+            }
+            writer.section(name, false, &extension.data)?;
+        }
+        writer.finish(if options.version_1 { 1 } else { VERSION })
+    }
+}
+
+struct Writer<'a, W> {
+    out: &'a mut W,
+    position: u64,
+    entries: Vec<Entry>,
+}
+
+impl<W: Write + Seek> Writer<'_, W> {
+    fn put(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.position += bytes.len() as u64;
+        self.out.write_all(bytes)
+    }
+
+    fn align(&mut self, alignment: u64) -> io::Result<u64> {
+        let padding = self.position.next_multiple_of(alignment) - self.position;
+        self.position += io::copy(&mut io::repeat(0).take(padding), self.out)?;
+        Ok(self.position)
+    }
+
+    fn section(&mut self, name: &str, required: bool, contents: &[u8]) -> io::Result<()> {
+        let (offset, seed) = (self.align(SECTION_ALIGNMENT)?, xxh3_64(contents));
+        self.entries.push(Entry {
+            name: name.to_owned(),
+            required,
+            offset,
+            length: contents.len() as u64,
+            seed,
+        });
+        self.put(contents)?;
+        self.put(&pages::checksums(contents, seed))
+    }
+
+    fn blobs(&mut self, draft: &Draft, options: &WriteOptions) -> Result<Vec<v1::Blob>> {
+        let uses = blob_uses(draft);
+        let (mut done, total) = (0, draft.blobs.iter().map(|blob| blob.size()).fold(0, u64::saturating_add));
+        let mut advance = |bytes: usize| {
+            done += bytes as u64;
+            options.progress.inspect(|progress| progress(done, total));
+        };
+        let mut records = vec![v1::Blob::default(); draft.blobs.len()];
+        let mut written = HashMap::new();
+        for section in BLOB_SECTIONS {
+            let offset = self.align(SECTION_ALIGNMENT)?;
+            for (index, &(_, width)) in uses.iter().enumerate().filter(|(_, used)| used.0 == section) {
+                let bytes = draft.blobs[index].bytes()?;
+                let hash = xxh3_128(&bytes);
+                records[index] = if let Some(&equal) = written.get(&(hash, bytes.len())) {
+                    advance(bytes.len());
+                    equal
+                } else {
+                    let width = if bytes.len().is_multiple_of(width) { width } else { 1 };
+                    let place = self.blob(&bytes, options.compress.then_some(width), &mut advance)?;
+                    v1::Blob {
+                        size: bytes.len() as u64,
+                        hash_low: hash as u64,
+                        hash_high: (hash >> 64) as u64,
+                        ..place
+                    }
+                };
+                written.insert((hash, bytes.len()), records[index]);
+            }
+            let length = self.position - offset;
+            if length > 0 {
+                self.entries.push(Entry {
+                    name: section.name().to_owned(),
+                    required: true,
+                    offset,
+                    length,
+                    seed: 0,
+                });
+            }
+        }
+        Ok(records)
+    }
+
+    /// Stores one blob: in planes of `width`, unless its first batch shows that this saves too little.
+    fn blob(
+        &mut self,
+        bytes: &[u8],
+        width: Option<usize>,
+        advance: &mut dyn FnMut(usize),
+    ) -> Result<v1::Blob> {
+        let batches = bytes.chunks(planes::BATCH_SIZE);
+        let Some(first) = batches.clone().next() else { return Ok(v1::Blob::default()) };
+        let trial = width.map(|width| planes::encode(first, width)).transpose()?;
+        let mut trial = trial.filter(|stored| stored.len() < first.len() - first.len() / 32);
+        let Some(width) = width.filter(|_| trial.is_some()) else {
+            let offset = self.align(if bytes.len() >= LARGE_BLOB { 4096 } else { 64 })?;
+            for batch in batches {
+                self.put(batch)?;
+                advance(batch.len());
+            }
+            return Ok(v1::Blob { offset, stored_size: bytes.len() as u64, ..v1::Blob::default() });
+        };
+        let (offset, mut hasher) = (self.position, Xxh3::new());
+        for batch in batches {
+            let stored = trial.take().map_or_else(|| planes::encode(batch, width), Ok)?;
+            hasher.update(&stored);
+            self.put(&stored)?;
+            advance(batch.len());
+        }
+        // A blob that compresses too well is padded, or readers would take it for a bomb.
+        let least = bytes.len() as u64 / limits::COMPRESSION_RATIO;
+        let padding = vec![0; least.saturating_sub(self.position - offset) as usize];
+        hasher.update(&padding);
+        self.put(&padding)?;
+        let (stored_size, checksum) = (self.position - offset, hasher.digest());
+        Ok(v1::Blob { offset, stored_size, checksum, planes: width as u64, ..v1::Blob::default() })
+    }
+
+    fn finish(mut self, version: u32) -> Result<u64> {
+        if self.entries.len() > limits::SECTIONS {
+            return Err(Error::Invalid(format!("a file holds at most {} sections", limits::SECTIONS)));
+        }
+        let mut table = Vec::new();
+        self.entries.iter().for_each(|entry| entry.put(&mut table));
+        self.align(SECTION_ALIGNMENT)?;
+        self.put(&table)?;
+        let header = Header {
+            version,
+            section_count: self.entries.len() as u32,
+            length: self.position,
+            table_checksum: xxh3_64(&table),
+            writer: concat!("mxray ", env!("CARGO_PKG_VERSION")).to_owned(),
+        };
+        self.out.seek(SeekFrom::Start(0))?;
+        self.out.write_all(&header.to_bytes())?;
+        Ok(self.position)
+    }
+}
+
+/// For each blob, its section and the width of its elements.
+fn blob_uses(draft: &Draft) -> Vec<(SectionKind, usize)> {
+    let mut uses = vec![(SectionKind::Weights, 1); draft.blobs.len()];
+    let mut note = |blob: BlobId, section, width| {
+        if let Some(used) = uses.get_mut(blob.index()) {
+            *used = (section, width);
+        }
+    };
+    for attachment in &draft.attachments {
+        note(attachment.blob, SectionKind::Attachments, 1);
+    }
+    for code in draft.kernels.iter().flat_map(|kernel| &kernel.code) {
+        note(code.blob, SectionKind::Code, 1);
+    }
+    for instruction in &draft.instructions {
+        if let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) {
+            note(blob, SectionKind::Weights, result.shape.dtype.size() as usize);
+        }
+    }
+    uses
+}

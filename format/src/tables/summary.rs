@@ -1,0 +1,116 @@
+//! The `meta` section: one MessagePack map with the facts about a program as a whole.
+
+use super::{META, pack};
+use crate::Attribute::{self, Bool, Int, List, Map, Text};
+use crate::{Attributes, Dialect, Draft, EntityKind, Error, Meta, Result, Shape};
+
+/// A program's [`Meta`], and the counts that the tables' lengths do not give.
+pub struct Summary {
+    pub meta: Meta,
+    pub instructions: u32,
+    pub dispatches: u32,
+    pub nodes: u32,
+}
+
+impl Summary {
+    pub fn of(draft: &Draft) -> Self {
+        let current = draft.instructions.iter().take(draft.instruction_count());
+        Self {
+            meta: draft.meta.clone(),
+            instructions: draft.instruction_count() as u32,
+            dispatches: current.filter(|instruction| instruction.launch.is_some()).count() as u32,
+            nodes: draft.entities.iter().take_while(|entity| entity.kind == EntityKind::Node).count() as u32,
+        }
+    }
+
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
+        let meta = &self.meta;
+        let text = |text: &str| Text(text.to_owned());
+        let texts = |texts: &[String]| List(texts.iter().cloned().map(Text).collect());
+        let shapes = |shapes: &[(String, Shape)]| {
+            Map(shapes
+                .iter()
+                .map(|(name, shape)| (name.clone(), Attribute::Bytes(pack::from_shape(shape))))
+                .collect())
+        };
+        let fields = [
+            ("producer", text(&meta.producer)),
+            ("dialect", text(meta.dialect.name())),
+            ("llvm", text(&meta.llvm)),
+            ("targets", texts(&meta.targets)),
+            ("options", Map(pack::from_pairs(&meta.options))),
+            ("inputs", shapes(&meta.inputs)),
+            ("outputs", shapes(&meta.outputs)),
+            ("model_name", text(&meta.model_name)),
+            ("model_hash", text(&meta.model_hash)),
+            ("model_metadata", Map(pack::from_pairs(&meta.model_metadata))),
+            ("build_id", text(&meta.build_id)),
+            ("scratch_bytes", Int(meta.scratch_bytes.into())),
+            ("passes", texts(&meta.passes)),
+            ("stripped", Bool(meta.stripped)),
+            ("instructions", Int(self.instructions.into())),
+            ("dispatches", Int(self.dispatches.into())),
+            ("nodes", Int(self.nodes.into())),
+        ];
+        pack::from_attributes(&fields.map(|(key, value)| (key.to_owned(), value)))
+    }
+
+    pub fn parse(bytes: &[u8]) -> Result<Self> {
+        let map = pack::to_attributes(bytes);
+        let mut map = Fields(map.ok_or_else(|| Error::Invalid(format!("section {META} is not a map")))?);
+        let meta = Meta {
+            producer: map.take("producer", text)?,
+            dialect: map.take("dialect", |value| Dialect::from_name(&text(value)?))?,
+            llvm: map.take("llvm", text)?,
+            targets: map.take("targets", texts)?,
+            options: map.take("options", pairs)?,
+            inputs: map.take("inputs", shapes)?,
+            outputs: map.take("outputs", shapes)?,
+            model_name: map.take("model_name", text)?,
+            model_hash: map.take("model_hash", text)?,
+            model_metadata: map.take("model_metadata", pairs)?,
+            build_id: map.take("build_id", text)?,
+            scratch_bytes: map.take("scratch_bytes", number)?,
+            passes: map.take("passes", texts)?,
+            stripped: map
+                .take("stripped", |value| if let Bool(truth) = value { Some(truth) } else { None })?,
+        };
+        Ok(Self {
+            meta,
+            instructions: map.take("instructions", number)?,
+            dispatches: map.take("dispatches", number)?,
+            nodes: map.take("nodes", number)?,
+        })
+    }
+}
+
+struct Fields(Attributes);
+
+impl Fields {
+    fn take<T>(&mut self, key: &str, convert: impl Fn(Attribute) -> Option<T>) -> Result<T> {
+        let value = self.0.iter().position(|field| field.0 == key).map(|at| self.0.remove(at).1);
+        value.and_then(convert).ok_or_else(|| Error::Invalid(format!("section {META} has no valid {key}")))
+    }
+}
+
+fn text(value: Attribute) -> Option<String> {
+    if let Text(text) = value { Some(text) } else { None }
+}
+
+fn number<T: TryFrom<i128>>(value: Attribute) -> Option<T> {
+    if let Int(number) = value { number.try_into().ok() } else { None }
+}
+
+fn texts(value: Attribute) -> Option<Vec<String>> {
+    if let List(items) = value { items.into_iter().map(text).collect() } else { None }
+}
+
+fn pairs(value: Attribute) -> Option<Vec<(String, String)>> {
+    if let Map(entries) = value { pack::to_pairs(entries) } else { None }
+}
+
+fn shapes(value: Attribute) -> Option<Vec<(String, Shape)>> {
+    let Map(entries) = value else { return None };
+    let shape = |value| if let Attribute::Bytes(bytes) = value { pack::to_shape(&bytes) } else { None };
+    entries.into_iter().map(|(name, value)| Some((name, shape(value)?))).collect()
+}
