@@ -1,6 +1,6 @@
 //! What an instruction is for, in either dialect.
 
-use crate::{Attribute, Dialect, Instruction, op};
+use crate::{Dialect, Instruction, op};
 
 /// The broad kinds of instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -57,12 +57,7 @@ impl Class {
     }
 
     fn of_migraphx(instruction: &Instruction) -> Self {
-        // The reference target wraps each operator in `ref::op`.
-        let wrapped = instruction.attributes.iter().find_map(|(key, value)| match value {
-            Attribute::Text(name) if key == "name" && instruction.op == "ref::op" => Some(name),
-            _ => None,
-        });
-        let name = wrapped.unwrap_or(&instruction.op);
+        let name = instruction.op.as_str();
         match name.strip_prefix("ref::").unwrap_or(name) {
             "if" | "loop" | "gpu::loop" | "select_module" | "run_on_target" => Self::Control,
             "@literal" | "hip::hip_copy_literal" | "gpu::literal" | "cpu::literal" => Self::Constant,

@@ -13,6 +13,10 @@ pub trait BlobSource: Send + Sync {
     fn size(&self) -> u64;
     /// The bytes, checked and decoded.
     fn bytes(&self) -> Result<Bytes>;
+    /// The same bytes, in as many pieces as it takes not to copy them.
+    fn pieces(&self) -> Result<Vec<Bytes>> {
+        Ok(vec![self.bytes()?])
+    }
 }
 
 impl Blob {
@@ -29,6 +33,11 @@ impl Blob {
     /// The bytes, checked and decoded. Raw data is borrowed from its mapping.
     pub fn bytes(&self) -> Result<Bytes> {
         self.0.bytes()
+    }
+
+    /// The same bytes, in as many pieces as it takes not to copy them.
+    pub fn pieces(&self) -> Result<Vec<Bytes>> {
+        self.0.pieces()
     }
 }
 

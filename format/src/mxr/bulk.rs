@@ -20,17 +20,22 @@ pub enum Layout {
     Miscounted,
     /// As the items of a msgpack array: a byte below 0x80 stands alone, any other follows 0xcc.
     Integers(Range<usize>),
-    /// As the items of a JSON array.
-    Decimals(Range<usize>),
+    /// As the items of a JSON array, which stands alone or is a blob's `bytes`.
+    Decimals { items: Range<usize>, in_blob: bool },
 }
 
 impl Bulk {
+    /// Whether it is written as a list of integers, not as a blob.
+    pub fn is_list(&self) -> bool {
+        matches!(self.layout, Layout::Integers(_) | Layout::Decimals { in_blob: false, .. })
+    }
+
     /// The bytes as they are written: equal for equal contents, and had without decoding.
     pub fn written(&self) -> impl Iterator<Item = &[u8]> {
         let spans = match &self.layout {
             Layout::Chunks(chunks) => chunks.as_slice(),
             Layout::Miscounted => &[],
-            Layout::Integers(span) | Layout::Decimals(span) => std::slice::from_ref(span),
+            Layout::Integers(span) | Layout::Decimals { items: span, .. } => std::slice::from_ref(span),
         };
         spans.iter().map(|span| &self.file[span.clone()])
     }
@@ -55,7 +60,7 @@ impl Bulk {
                     || written.next().and_then(|byte| if byte < 0x80 { Some(byte) } else { written.next() });
                 into.extend(std::iter::from_fn(next).take(count));
             }
-            Layout::Decimals(span) => {
+            Layout::Decimals { items: span, .. } => {
                 let number = |text: &[u8]| {
                     let digits = text.iter().filter(|byte| byte.is_ascii_digit());
                     digits.fold(0u8, |number, digit| number.wrapping_mul(10).wrapping_add(digit - b'0'))
@@ -83,5 +88,12 @@ impl BlobSource for Bulk {
         })?;
         self.decode(self.size, &mut bytes);
         Ok(bytes.into())
+    }
+
+    fn pieces(&self) -> Result<Vec<Bytes>> {
+        match &self.layout {
+            Layout::Chunks(chunks) => Ok(chunks.iter().map(|chunk| self.file.slice(chunk.clone())).collect()),
+            _ => Ok(vec![self.bytes()?]),
+        }
     }
 }

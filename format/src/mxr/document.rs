@@ -37,6 +37,15 @@ pub fn parse<'a, N>(
     }
 }
 
+/// Reads again the node that [`parse`] found at an offset.
+pub fn node_at(file: &Bytes, encoding: Encoding, offset: usize) -> Parsed<Value<'_>> {
+    let field = match encoding {
+        Encoding::Msgpack => Parser::new(Msgpack::new(file, offset)).field("node".into()),
+        Encoding::Json => Parser::new(Json::new(file, offset)).field("node".into()),
+    };
+    field.map(|field| field.value)
+}
+
 /// The error for a fault at a place in the program. In a later version it may be no damage at all.
 pub fn damage(version: Option<u32>, place: &str, Fault { offset, reason }: Fault) -> Error {
     match version {

@@ -69,6 +69,9 @@ impl<'a> Json<'a> {
     fn word(&mut self) -> Parsed<Value<'a>> {
         let in_word = |byte: &&u8| byte.is_ascii_alphanumeric() || b"+-.".contains(byte);
         let length = self.rest().iter().take_while(in_word).count();
+        if length == self.rest().len() {
+            return Err(Fault::new(self.at, "the file is cut short"));
+        }
         let value = match str::from_utf8(&self.rest()[..length]).unwrap_or_default() {
             "null" => Value::Nil,
             "true" => Value::Bool(true),
@@ -83,7 +86,7 @@ impl<'a> Json<'a> {
     }
 
     /// Skips a list of bytes, or stops at what is wrong with it.
-    fn decimals(&mut self) -> Option<Bulk> {
+    fn decimals(&mut self, in_blob: bool) -> Option<Bulk> {
         self.eat(b"[").then_some(())?;
         let start = self.at;
         let (mut size, mut number, mut after_space) = (0, None::<u8>, false);
@@ -95,7 +98,7 @@ impl<'a> Json<'a> {
                 }
                 (b',', Some(_)) => (size, number) = (size + 1, None),
                 (b']', _) if number.is_some() || size == 0 => {
-                    let layout = Layout::Decimals(start..self.at);
+                    let layout = Layout::Decimals { items: start..self.at, in_blob };
                     self.at += 1;
                     return Some(Bulk {
                         file: self.file.clone(),
@@ -117,7 +120,7 @@ impl<'a> Json<'a> {
         if !(ahead.eat(b"\"bytes\"") && ahead.eat(b":")) {
             return Ok(None);
         }
-        match ahead.decimals() {
+        match ahead.decimals(true) {
             Some(bulk) if ahead.eat(b"}") => {
                 *self = ahead;
                 Ok(Some(bulk))
@@ -172,7 +175,7 @@ impl<'a> Syntax<'a> for Json<'a> {
 
     fn byte_list(&mut self, least: usize) -> Option<Bulk> {
         let mut ahead = *self;
-        let bulk = ahead.decimals().filter(|bulk| bulk.size >= least)?;
+        let bulk = ahead.decimals(false).filter(|bulk| bulk.size >= least)?;
         *self = ahead;
         Some(bulk)
     }

@@ -2,10 +2,14 @@
 //!
 //! [`read`] fills the same tables as our own files have. Each instruction has one result, named by
 //! MIGraphX's label for it (`@13`), and each distinct debug symbol becomes a source entity.
+//! [`Export`] writes such a program back, also after it has been through a file of our own.
 
 mod bulk;
+mod caveats;
 mod code_object;
 mod document;
+mod encode;
+mod export;
 mod json;
 mod link;
 mod msgpack;
@@ -16,8 +20,10 @@ mod shape;
 mod skeleton;
 mod spelling;
 mod syntax;
+mod upgrade;
 mod value;
 
+pub use export::Export;
 pub use read::read;
 pub use shape::spell_shape;
 pub use spelling::spell_operator;

@@ -49,7 +49,7 @@ impl Node {
 }
 
 /// The keys that lead from a node to its literal, for the operators that hold one.
-pub fn literal_path(op: &str) -> Option<&'static [&'static str]> {
+fn literal_path(op: &str) -> Option<&'static [&'static str]> {
     match op {
         op::LITERAL => Some(&["literal"]),
         op::COPY_LITERAL => Some(&["operator", "literal"]),
@@ -168,7 +168,7 @@ fn check_literal(literal: &Field, result: &Shape) -> Parsed<()> {
 }
 
 /// Whether a miswritten empty blob stands anywhere in a value.
-pub fn has_miscounted_blob(value: &Value) -> bool {
+fn has_miscounted_blob(value: &Value) -> bool {
     match value {
         Value::Bulk(bulk) => matches!(bulk.layout, Layout::Miscounted),
         Value::List(items) => items.iter().any(has_miscounted_blob),
@@ -194,6 +194,7 @@ pub fn attribute(value: &Value) -> Attribute {
         },
         Value::Bulk(bulk) if bulk.size <= SHOWN_BYTES => Attribute::Bytes(bulk.head(SHOWN_BYTES)),
         Value::Bulk(bulk) => Attribute::Text(format!("<{} bytes>", bulk.size)),
+        Value::Stored(blob) => Attribute::Text(format!("<{} bytes>", blob.size())),
         Value::List(items) => Attribute::List(items.iter().map(attribute).collect()),
         Value::Map(fields) => {
             let as_shape = is_shape(value).then(|| shape(value)).flatten().map(|shape| spell_shape(&shape));

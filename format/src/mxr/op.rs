@@ -1,6 +1,6 @@
-//! What MIGraphX's operators are for, as far as following data through a program needs it.
+//! MIGraphX's operators, as far as following data through a program needs them. See also [`Class`].
 
-use crate::{Attribute, Instruction};
+use crate::{Attribute, Class, Dialect, Instruction};
 
 /// A module's argument, named by the attribute `parameter`.
 pub const PARAMETER: &str = "@param";
@@ -14,46 +14,9 @@ pub(super) const GPU_LITERAL: &str = "gpu::literal";
 pub(super) const LOAD: &str = "load";
 pub(super) const ARENA: &str = "hip::hip_allocate_memory";
 
-/// What an instruction is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Class {
-    /// A module's argument.
-    Parameter,
-    /// Data known at compile time.
-    Constant,
-    /// Its first operand's values, unchanged, under another shape or on another device.
-    View,
-    /// Memory for another instruction to fill.
-    Buffer,
-    /// Computes something at run time: a kernel, a library call, control flow, or an unknown operator.
-    Work,
-    /// Ends a module.
-    Return,
-    /// Checks, comments and scheduling, which make no value.
-    Bookkeeping,
-}
-
 /// An operator's name without its target: `gemm` for `gpu::gemm`.
 pub fn bare_name(op: &str) -> &str {
     op.rsplit("::").next().unwrap_or(op)
-}
-
-/// What an operator is for.
-pub fn class(op: &str) -> Class {
-    match bare_name(op) {
-        PARAMETER => Class::Parameter,
-        RETURN => Class::Return,
-        LITERAL | "hip_copy_literal" | "literal" => Class::Constant,
-        LOAD | "hip_allocate_memory" | "allocate" | "preallocate" => Class::Buffer,
-        "reshape" | "reshape_lazy" | "slice" | "step" | "transpose" | "broadcast" | "multibroadcast"
-        | "squeeze" | "unsqueeze" | "flatten" | "scalar" | "as_shape" | "identity" | "get_tuple_elem"
-        | "sync_stream" | "copy_to_gpu" | "copy_from_gpu" => Class::View,
-        "@comment" | "@outline" | "undefined" | "set_stream" | "record_event" | "wait_event" => {
-            Class::Bookkeeping
-        }
-        _ if op.starts_with("check_context") => Class::Bookkeeping,
-        _ => Class::Work,
-    }
 }
 
 /// The position of the operand whose memory an instruction's result is: what a view looks at, or the
@@ -61,16 +24,21 @@ pub fn class(op: &str) -> Class {
 pub fn aliased_input(instruction: &Instruction) -> Option<usize> {
     let (op, count) = (instruction.op.as_str(), instruction.inputs.len());
     let last = count.checked_sub(1)?;
-    match class(op) {
-        Class::View if op.starts_with("hip::copy_") => (last > 0).then_some(last),
+    match Class::of(instruction, Dialect::Migraphx) {
         Class::View => Some(0),
         Class::Buffer => (op == LOAD).then_some(0),
-        Class::Work if op == CODE_OBJECT => {
+        _ if op == CODE_OBJECT => {
             let position = integer(instruction, "output_arg").unwrap_or(-1);
             let position = if position < 0 { position + count as i128 } else { position };
             usize::try_from(position).ok().filter(|&position| position < count)
         }
-        Class::Work if ["gpu::", "hip::", "dnnl::"].iter().any(|target| op.starts_with(target)) => Some(last),
+        // Without a destination, these allocate one.
+        _ if matches!(op, "hip::copy_to_gpu" | "hip::copy_from_gpu") && last == 0 => None,
+        Class::Kernel | Class::Control
+            if ["gpu::", "hip::", "dnnl::"].iter().any(|it| op.starts_with(it)) =>
+        {
+            Some(last)
+        }
         _ => None,
     }
 }
@@ -85,7 +53,7 @@ pub fn parameter_name(instruction: &Instruction) -> Option<&str> {
     text(instruction, "parameter").filter(|_| instruction.op == PARAMETER)
 }
 
-fn attribute<'a>(instruction: &'a Instruction, key: &str) -> Option<&'a Attribute> {
+pub(super) fn attribute<'a>(instruction: &'a Instruction, key: &str) -> Option<&'a Attribute> {
     instruction.attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value)
 }
 

@@ -124,7 +124,10 @@ impl Reader {
             let (grid, workgroup) = (number("global").try_into(), number("local").try_into());
             instruction.launch =
                 Some(Launch { kernel, grid: grid.unwrap_or(0), workgroup: workgroup.unwrap_or(0) });
-            payload.iter().filter(|_| !bundled).for_each(|payload| self.skeleton.cut(payload));
+            // The tables do not hold a bundle whole, and a length does not tell a blob from a list.
+            if let Some(payload) = payload.filter(|payload| !bundled && payload.bulk.is_list()) {
+                self.skeleton.cut(&payload);
+            }
         } else if let Some(payload) =
             payload.filter(|payload| !matches!(payload.bulk.layout, Layout::Miscounted))
         {

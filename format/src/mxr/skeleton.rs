@@ -6,16 +6,18 @@
 
 use super::Encoding;
 use super::bulk::Layout;
+use super::encode::Pieces;
 use super::node::Payload;
 use crate::{BlobSource, Bytes, Result};
 use rmp::Marker;
+use std::io::{self, Write};
 use std::ops::Range;
 
 /// The name of the attachment that holds it.
 pub const NAME: &str = "skeleton.mxr";
 
 /// The markers of a length of one, two and four bytes: as a bin's, as an array's, and as an integer.
-pub const LENGTHS: [(Marker, Option<Marker>, Marker); 3] = [
+const LENGTHS: [(Marker, Option<Marker>, Marker); 3] = [
     (Marker::Bin8, None, Marker::U8),
     (Marker::Bin16, Some(Marker::Array16), Marker::U16),
     (Marker::Bin32, Some(Marker::Array32), Marker::U32),
@@ -48,7 +50,7 @@ impl Skeleton {
                     header = chunk.end;
                 }
             }
-            Layout::Miscounted | Layout::Decimals(_) => {}
+            Layout::Miscounted | Layout::Decimals { .. } => {}
         }
     }
 
@@ -61,8 +63,29 @@ impl Skeleton {
     }
 }
 
+/// Writes a payload as its file had it, given what a msgpack skeleton has in its place.
+pub fn restore(
+    mut lengths: &[u8],
+    is_code: bool,
+    mut contents: Pieces,
+    out: &mut impl Write,
+) -> io::Result<()> {
+    let misfit = || io::Error::new(io::ErrorKind::InvalidData, "the skeleton does not fit the program");
+    let header = lengths.split_off(..array_header_width(*lengths.first().ok_or_else(misfit)?));
+    out.write_all(header.ok_or_else(misfit)?)?;
+    while let Some(&marker) = lengths.split_off_first() {
+        let row = LENGTHS.iter().position(|row| row.2.to_u8() == marker).ok_or_else(misfit)?;
+        let marker = if is_code { LENGTHS[row].1.ok_or_else(misfit)? } else { LENGTHS[row].0 };
+        let digits = lengths.split_off(..1 << row).ok_or_else(misfit)?;
+        out.write_all(&[&[marker.to_u8()], digits].concat())?;
+        let length = digits.iter().fold(0, |length, &digit| length << 8 | usize::from(digit));
+        contents.write(length, is_code, out)?;
+    }
+    Ok(())
+}
+
 /// The bytes in the header that starts with `marker`, if it is an array's.
-pub fn array_header_width(marker: u8) -> usize {
+fn array_header_width(marker: u8) -> usize {
     match Marker::from_u8(marker) {
         Marker::FixArray(_) => 1,
         Marker::Array16 => 3,

@@ -8,7 +8,7 @@ const MAX_DEPTH: usize = 64;
 /// Bounds the memory that one instruction can take, also where damage makes weights look like values.
 const MAX_VALUES: usize = 1 << 20;
 /// Fields that hold bytes as a list of integers.
-const BYTE_LISTS: [&str; 2] = ["code_object", "solution_object"];
+pub const BYTE_LISTS: [&str; 2] = ["code_object", "solution_object"];
 /// The length from which any other list of bytes is left in the file too.
 const LONG_LIST: usize = 1 << 16;
 

@@ -1,6 +1,7 @@
 //! The values of a file, whether it is written in msgpack or in JSON.
 
 use super::bulk::Bulk;
+use crate::Blob;
 use std::{borrow::Cow, fmt::Write, ops::Range};
 
 /// One decoded value. Text borrows from the file, and need not be UTF-8.
@@ -12,6 +13,8 @@ pub enum Value<'a> {
     Float(f64),
     Text(Cow<'a, [u8]>),
     Bulk(Box<Bulk>),
+    /// Bytes that the program's tables hold, put in their place for writing.
+    Stored(Blob),
     List(Vec<Value<'a>>),
     Map(Vec<Field<'a>>),
 }
@@ -40,6 +43,18 @@ impl Fault {
     }
 }
 
+impl<'a> Field<'a> {
+    pub fn new(key: &'a str, value: Value<'a>) -> Self {
+        Self { key: key.into(), value, span: 0..0 }
+    }
+}
+
+impl From<&str> for Value<'_> {
+    fn from(text: &str) -> Self {
+        Self::Text(text.as_bytes().to_vec().into())
+    }
+}
+
 impl<'a> Value<'a> {
     /// A map's entries. MIGraphX writes an empty map as an empty list.
     pub fn fields(&self) -> Option<&[Field<'a>]> {
@@ -56,6 +71,33 @@ impl<'a> Value<'a> {
 
     pub fn get(&self, key: &str) -> Option<&Self> {
         self.field(key).map(|field| &field.value)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Self> {
+        let Self::Map(fields) = self else { return None };
+        fields.iter_mut().find(|field| field.key == key).map(|field| &mut field.value)
+    }
+
+    /// Removes a map's entry.
+    pub fn take(&mut self, key: &str) -> Option<Self> {
+        let Self::Map(fields) = self else { return None };
+        Some(fields.remove(fields.iter().position(|field| field.key == key)?).value)
+    }
+
+    /// Replaces a map's entry, or adds it at the end.
+    pub fn set(&mut self, key: &'a str, value: Self) {
+        if let Some(present) = self.get_mut(key) {
+            *present = value;
+        } else if let Self::Map(fields) = self {
+            fields.push(Field::new(key, value));
+        }
+    }
+
+    /// Puts a map's entries in the order of `keys`, with any others last.
+    pub fn arrange(&mut self, keys: &[&str]) {
+        if let Self::Map(fields) = self {
+            fields.sort_by_key(|field| keys.iter().position(|&key| key == field.key).unwrap_or(keys.len()));
+        }
     }
 
     /// A list's items. An empty list may be written as nil or as an empty map.

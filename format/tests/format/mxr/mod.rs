@@ -1,6 +1,10 @@
 //! MIGraphX files: real ones against MIGraphX's own prints, and built ones for what those lack.
 
+mod build;
+mod damage;
+mod export;
 mod prints;
+mod production;
 
 use mxray_format::{Bytes, Program, mxr};
 use std::path::{Path, PathBuf};
