@@ -84,6 +84,11 @@ impl<'a> Val<'a> {
         self.max(least).min(greatest)
     }
 
+    /// Multiplied by a factor that is often 1.
+    pub fn scaled(self, factor: f64) -> Self {
+        if factor == 1.0 { self } else { self * factor }
+    }
+
     pub fn square(self) -> Self {
         self * self
     }
@@ -108,6 +113,16 @@ impl<'a> Val<'a> {
     /// The formula on the [`wide`](Self::wide) value, rounded to this one's type.
     pub fn widened(self, formula: impl FnOnce(Self) -> Self) -> Self {
         formula(self.wide()).cast(self.dtype())
+    }
+
+    /// [`wide`](Self::wide), and an integer as `f64`.
+    pub fn real(self) -> Self {
+        if self.dtype().is_float() { self.wide() } else { self.cast(DType::F64) }
+    }
+
+    /// The formula on the [`real`](Self::real) value, rounded or truncated to this one's type.
+    pub fn through_real(self, formula: impl FnOnce(Self) -> Self) -> Self {
+        formula(self.real()).cast(self.dtype())
     }
 
     /// A scalar of this value's type.

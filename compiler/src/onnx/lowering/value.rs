@@ -62,6 +62,11 @@ impl<'a> Val<'a> {
         normalize_axes(axes, self.rank())
     }
 
+    /// The positions of an axis and of all that follow it.
+    pub fn axes_from(self, first: i64) -> Result<Vec<usize>> {
+        Ok((self.axis(first)?..self.rank()).collect())
+    }
+
     /// The contents, if they depend on constants alone.
     pub fn known(self) -> Option<Array> {
         self.cx.builder.borrow_mut().known(self.value)
@@ -107,6 +112,18 @@ impl<'a> Val<'a> {
     pub fn on_axis(self, axis: usize, rank: usize) -> Result<Self> {
         ensure!(axis < rank, "axis {axis} is out of range for rank {rank}");
         self.reshape([vec![self.elements()], vec![1; rank - axis - 1]].concat())
+    }
+
+    /// A value for each channel of `x`, which is `[N, C, …]`, ready to broadcast.
+    pub fn per_channel(self, x: Self) -> Result<Self> {
+        ensure!(self.elements() == x.dim(1)?, "{} does not fit the channels of {}", self.shape(), x.shape());
+        self.on_axis(1, x.rank())
+    }
+
+    /// As a matrix, whose rows hold the axes from `axis` on.
+    pub fn flatten(self, axis: usize) -> Result<Self> {
+        let dims = self.at_least(axis)?;
+        self.reshape([dims[..axis].iter().product(), dims[axis..].iter().product()])
     }
 
     /// With a new axis of extent 1 at this position.

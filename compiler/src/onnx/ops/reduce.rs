@@ -1,5 +1,63 @@
 //! Reductions.
 
-use super::Row;
+use super::{LATEST, Row, row};
+use crate::ir::Reduction;
+use crate::onnx::lowering::{Cx, Result, Val, ensure};
 
-pub const ROWS: &[Row] = &[];
+pub const ROWS: &[Row] = &[
+    row("ReduceSum", 1..=LATEST, |cx| reduce_with_axes_input_since(13, cx, Val::sum)),
+    row("ReduceProd", 1..=LATEST, |cx| reduce(cx, |x, axes| x.reduce(Reduction::Product, axes))),
+    row("ReduceMin", 1..=LATEST, |cx| reduce(cx, |x, axes| x.reduce(Reduction::Min, axes))),
+    row("ReduceMax", 1..=LATEST, |cx| reduce(cx, |x, axes| x.reduce(Reduction::Max, axes))),
+    row("ReduceMean", 1..=LATEST, |cx| reduce(cx, |x, axes| x.wide().mean(axes))),
+    row("ReduceSumSquare", 1..=LATEST, |cx| reduce(cx, |x, axes| x.wide().square().sum(axes))),
+    row("ReduceL1", 1..=LATEST, |cx| reduce(cx, |x, axes| x.abs().sum(axes))),
+    row("ReduceL2", 1..=LATEST, |cx| reduce(cx, |x, axes| Ok(x.real().square().sum(axes)?.sqrt()))),
+    row("ReduceLogSum", 1..=LATEST, |cx| reduce(cx, |x, axes| Ok(x.real().sum(axes)?.log()))),
+    row("ReduceLogSumExp", 1..=LATEST, |cx| reduce(cx, |x, axes| log_sum_exp(x.real(), axes))),
+    row("ArgMax", 1..=LATEST, |cx| arg(cx, Reduction::Max)),
+    row("ArgMin", 1..=LATEST, |cx| arg(cx, Reduction::Min)),
+];
+
+type Formula<'a> = fn(Val<'a>, &[usize]) -> Result<Val<'a>>;
+
+fn reduce<'a>(cx: &'a Cx, formula: Formula<'a>) -> Result<Val<'a>> {
+    reduce_with_axes_input_since(18, cx, formula)
+}
+
+fn reduce_with_axes_input_since<'a>(opset: i64, cx: &'a Cx, formula: Formula<'a>) -> Result<Val<'a>> {
+    let x = cx.input(0)?;
+    let mut axes = x.axes(&cx.moved_ints("axes", opset, 1)?.unwrap_or_default())?;
+    if axes.is_empty() && !cx.attr_or("noop_with_empty_axes", false)? {
+        axes.extend(0..x.rank());
+    }
+    keep_or_drop(formula(x, &axes)?.cast(x.dtype()), &axes)
+}
+
+fn keep_or_drop<'a>(reduced: Val<'a>, axes: &[usize]) -> Result<Val<'a>> {
+    if reduced.cx.attr_or("keepdims", true)? { Ok(reduced) } else { reduced.squeeze(axes) }
+}
+
+fn log_sum_exp<'a>(x: Val<'a>, axes: &[usize]) -> Result<Val<'a>> {
+    let greatest = x.reduce(Reduction::Max, axes)?;
+    let shift = greatest.unless(greatest.abs().eq(f64::INFINITY), 0);
+    Ok((x - shift).exp().sum(axes)?.log() + shift)
+}
+
+fn arg(cx: &Cx, kind: Reduction) -> Result<Val<'_>> {
+    let x = cx.input(0)?;
+    let axis = x.axis(cx.attr_or("axis", 0)?)?;
+    ensure!(x.dim(axis)? > 0, "axis {axis} of {} is empty", x.shape());
+    keep_or_drop(arg_extreme(x, kind, axis, cx.attr_or("select_last_index", false)?)?, &[axis])
+}
+
+/// The first or last position of the least or greatest element; a NaN is both. The axis stays.
+pub fn arg_extreme(x: Val<'_>, kind: Reduction, axis: usize, last: bool) -> Result<Val<'_>> {
+    let equal = x.eq(x.reduce(kind, &[axis])?);
+    let hit = if x.dtype().is_float() { equal | x.ne(x) } else { equal };
+    let positions = x.cx.iota_on(x.dim(axis)?, axis, x.rank())?;
+    match last {
+        true => positions.when(hit, 0).reduce(Reduction::Max, &[axis]),
+        false => positions.when(hit, x.dim(axis)?).reduce(Reduction::Min, &[axis]),
+    }
+}
