@@ -110,7 +110,10 @@ def weight(random: np.random.Generator, shape: Sequence[int], op_type: str, posi
     """Scaled for its use, so that the input's signal neither fades nor drowns in the biases."""
     noise = random.standard_normal(shape, np.float32)
     if (op_type, position) in (("Conv", 1), ("Gemm", 1)):
-        fan_in = math.prod(shape[1:]) if shape[0] > 1 else shape[-1]
-        return noise * np.float32(math.sqrt(2 / fan_in))
+        filters = noise.reshape(-1, shape[-1] if op_type == "Gemm" else math.prod(shape[1:]))
+        if op_type == "Gemm" or shape[1] > 1:
+            # A filter that sums to zero cancels the offset that each ReLU adds whatever the input.
+            filters -= filters.mean(axis=1, keepdims=True)
+        return noise * np.float32(math.sqrt(2 / filters.shape[1]))
     is_factor = op_type == "Mul" or (op_type == "BatchNormalization" and position in (1, 4))
     return 1 + noise / 10 if is_factor else noise / 50
