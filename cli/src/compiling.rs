@@ -13,6 +13,12 @@ pub struct CompileFlags {
     /// The target to show, or to compile a model for: gfx942, gfx1100, host and so on
     #[arg(long, value_name = "TARGET")]
     pub arch: Vec<String>,
+    /// What to compile for without `--arch`: the device that the program is about to run on.
+    #[arg(skip)]
+    pub default_arch: Option<String>,
+    /// The inputs that the program is about to run on.
+    #[arg(skip)]
+    pub samples: Vec<(String, mxray_format::Array)>,
 }
 
 /// Compiles the model at `path` into a program in memory.

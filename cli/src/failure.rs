@@ -79,3 +79,20 @@ impl From<mxray_format::Error> for Failure {
         }
     }
 }
+
+impl From<mxray_inspector::Error> for Failure {
+    fn from(error: mxray_inspector::Error) -> Self {
+        use mxray_inspector::Error;
+        let status = match error {
+            Error::Format(error) => return error.into(),
+            Error::Run(error) => return error.into(),
+            Error::Write(error) => return error.into(),
+            Error::Code(ref error) if error.is_unsupported() => Status::Unsupported,
+            Error::Code(mxray_llvm::Error::Damaged { .. }) | Error::Trace(_) => Status::Invalid,
+            Error::NoMatch(_) => Status::No,
+            Error::Malformed(_) => Status::Usage,
+            _ => Status::Other,
+        };
+        Self::new(status, error)
+    }
+}

@@ -1,11 +1,13 @@
 //! The `mxray` command: arguments, exit statuses and progress. The other crates do the work.
 
+mod arrays;
 mod commands;
 mod compiling;
 mod failure;
 mod opening;
 mod output;
 mod progress;
+mod running;
 
 use clap::{CommandFactory, Parser};
 use commands::{Command, inspect};

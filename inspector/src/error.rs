@@ -12,6 +12,9 @@ pub enum Error {
     /// A code object is damaged, or LLVM is missing or failed.
     #[error(transparent)]
     Code(#[from] mxray_llvm::Error),
+    /// The program under the debugger could not run.
+    #[error(transparent)]
+    Run(#[from] mxray_runtime::Error),
     /// Nothing is what was asked for.
     #[error("{0}")]
     NoMatch(String),

@@ -18,6 +18,9 @@ pub enum Error {
     /// The inputs or feeds that were named are not the program's.
     #[error("{0}")]
     Names(String),
+    /// These inputs, each with its shape, were not given.
+    #[error("missing {0}")]
+    MissingInputs(String),
     /// An array, or a file of one, is not what it must be.
     #[error("{0}")]
     Data(String),

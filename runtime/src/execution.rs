@@ -6,8 +6,8 @@ use crate::{
     plan,
     profile::{self, Timing},
 };
-use mxray_format::{Array, InstructionId, Program, Value};
-use std::{num::NonZeroU64, time::Duration};
+use mxray_format::{Array, InstructionId, Program, Value, write_file};
+use std::{num::NonZeroU64, path::Path, time::Duration};
 
 /// How to run a program.
 #[derive(Clone, Debug)]
@@ -224,8 +224,8 @@ impl Execution {
         self.machine.plan.outputs.clone().into_iter().map(|output| self.machine.read(output)).collect()
     }
 
-    /// The dispatches timed so far, as CSV with the column names of rocprofv3's kernel trace.
-    pub fn profile(&self) -> Result<String> {
-        profile::csv(&self.program, &self.timings)
+    /// Writes the dispatches timed so far, as CSV with the column names of rocprofv3's kernel trace.
+    pub fn save_profile(&self, path: &Path) -> Result<()> {
+        Ok(write_file(path, |out| profile::write(&self.program, &self.timings, out))?)
     }
 }

@@ -23,7 +23,7 @@ pub(crate) fn arrange(meta: &Meta, given: &[(String, Array)]) -> Result<Vec<Arra
         meta.inputs.iter().filter(|(name, _)| !by_name.contains_key(name)).cloned().collect();
     if !missing.is_empty() {
         let inputs = if missing.len() == 1 { "input" } else { "inputs" };
-        return Err(Error::Names(format!("missing {inputs} {}", list(&missing))));
+        return Err(Error::MissingInputs(format!("{inputs} {}", list(&missing))));
     }
     meta.inputs.iter().map(|(name, shape)| conform(name, by_name[name], shape)).collect()
 }

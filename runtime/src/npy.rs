@@ -1,7 +1,8 @@
 //! NumPy's `.npy` files: every version, byte order and axis order is read; the plainest is written.
 
 use crate::{Error, Result, arrays};
-use mxray_format::{Array, Bytes, DType, Shape};
+use mxray_format::{Array, Bytes, DType, Shape, write_file};
+use std::{io::Write, path::Path};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
@@ -52,8 +53,8 @@ pub fn read(file: &Bytes) -> Result<Array> {
     arrays::packed(&Array { shape, data })
 }
 
-/// The file that holds an array. `bf16`, which NumPy lacks, becomes `f32`.
-pub fn write(array: &Array) -> Result<Vec<u8>> {
+/// Writes an array to a file, whole or not at all. `bf16`, which NumPy lacks, becomes `f32`.
+pub fn save(array: &Array, path: &Path) -> Result<()> {
     let mut array = arrays::packed(array)?;
     if array.shape.dtype == DType::BF16 {
         array = arrays::widened(&array);
@@ -74,7 +75,8 @@ pub fn write(array: &Array) -> Result<Vec<u8>> {
     let prefix = MAGIC.len() + 4;
     let length = (prefix + text.len() + 1).next_multiple_of(64) - prefix;
     let text = format!("{text:width$}\n", width = length - 1);
-    Ok([MAGIC, &[1, 0], &(length as u16).to_le_bytes(), text.as_bytes(), &array.data].concat())
+    let parts = [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), text.as_bytes(), &array.data];
+    Ok(write_file(path, |out| Ok(parts.iter().try_for_each(|part| out.write_all(part))?))?)
 }
 
 fn damaged(reason: impl std::fmt::Display) -> Error {

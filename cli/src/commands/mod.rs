@@ -1,6 +1,7 @@
 //! The subcommands. Each is a module with an `Options` struct and a `run`.
 
 pub mod inspect;
+mod run;
 
 use crate::failure::Result;
 
@@ -9,12 +10,14 @@ use crate::failure::Result;
 pub enum Command {
     #[command(name = inspect::NAME)]
     Inspect(inspect::Options),
+    Run(run::Options),
 }
 
 impl Command {
     pub fn run(self) -> Result {
         match self {
             Self::Inspect(options) => inspect::run(options),
+            Self::Run(options) => run::run(options),
         }
     }
 }

@@ -1,0 +1,41 @@
+//! Arrays named on the command line, as `NAME=FILE`.
+
+use crate::failure::{Failure, Result};
+use mxray_format::{Array, map_file};
+use mxray_runtime::npy;
+use std::path::{Path, PathBuf};
+
+/// A tensor's name, and the file that holds its data.
+#[derive(Clone)]
+pub struct NamedFile {
+    name: String,
+    path: PathBuf,
+}
+
+impl std::str::FromStr for NamedFile {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        let (name, path) = split(text, |_, path| Path::new(path).exists()).ok_or("expected NAME=FILE")?;
+        Ok(Self { name: name.into(), path: path.into() })
+    }
+}
+
+/// Splits `A=B` where either side may hold `=` too: at the first one that `fits`, else at the last.
+pub fn split(text: &str, fits: impl Fn(&str, &str) -> bool) -> Option<(&str, &str)> {
+    let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
+    splits.find(|(left, right)| fits(left, right)).or_else(|| text.rsplit_once('='))
+}
+
+/// Reads each file, which is a `.npy` array or an ONNX tensor.
+pub fn read(files: &[NamedFile]) -> Result<Vec<(String, Array)>> {
+    let read = |NamedFile { name, path }: &NamedFile| {
+        Ok((name.clone(), read_file(path).map_err(|failure| failure.about(path))?))
+    };
+    files.iter().map(read).collect()
+}
+
+fn read_file(path: &Path) -> Result<Array> {
+    let contents = map_file(path)?;
+    npy::read(&contents).map_err(Failure::from)
+}
