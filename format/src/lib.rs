@@ -11,9 +11,12 @@ mod limits;
 mod mapping;
 mod model;
 pub mod mxr;
+mod order;
 mod program;
+mod snapshot;
 mod strip;
 mod tables;
+pub mod text;
 mod verify;
 
 pub use atomic::write_file;
@@ -25,3 +28,4 @@ pub use kind::FileKind;
 pub use mapping::map_file;
 pub use model::*;
 pub use program::Program;
+pub use snapshot::Snapshot;

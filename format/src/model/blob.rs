@@ -1,11 +1,15 @@
 //! Bulk data, left untouched until it is asked for.
 
-use crate::{Bytes, Result};
+use crate::{Bytes, Result, text::Reference};
 use std::{fmt, sync::Arc};
 
 /// A weight, a code object or an attachment. Cloning one copies no data.
 #[derive(Clone)]
-pub struct Blob(Arc<dyn BlobSource>);
+pub struct Blob {
+    source: Arc<dyn BlobSource>,
+    /// How a parsed text pointed to it, so that it is printed the same way.
+    reference: Option<Arc<Reference>>,
+}
 
 /// Somewhere that a blob's bytes can be had from.
 pub trait BlobSource: Send + Sync {
@@ -22,22 +26,31 @@ pub trait BlobSource: Send + Sync {
 impl Blob {
     /// A blob that is read from `source` on demand.
     pub fn new(source: impl BlobSource + 'static) -> Self {
-        Self(Arc::new(source))
+        Self { source: Arc::new(source), reference: None }
+    }
+
+    pub(crate) fn referring_to(reference: Reference) -> Self {
+        let reference = Arc::new(reference);
+        Self { source: reference.clone(), reference: Some(reference) }
+    }
+
+    pub(crate) fn reference(&self) -> Option<&Reference> {
+        self.reference.as_deref()
     }
 
     /// The number of bytes, known without reading them.
     pub fn size(&self) -> u64 {
-        self.0.size()
+        self.source.size()
     }
 
     /// The bytes, checked and decoded. Raw data is borrowed from its mapping.
     pub fn bytes(&self) -> Result<Bytes> {
-        self.0.bytes()
+        self.source.bytes()
     }
 
     /// The same bytes, in as many pieces as it takes not to copy them.
     pub fn pieces(&self) -> Result<Vec<Bytes>> {
-        self.0.pieces()
+        self.source.pieces()
     }
 }
 

@@ -21,6 +21,12 @@ fn migraphx_programs_survive_a_file() {
                 assert_eq!(read.bytes().unwrap(), written.bytes().unwrap());
             }
         }
+        let print = |draft, file| {
+            let options = text::Options { file, ..Default::default() };
+            text::Printer::new(&Program::from_draft(draft).unwrap(), options).to_text().unwrap()
+        };
+        let printed = print(draft, Some("a.mxr".into()));
+        assert_eq!(print(text::parse(&printed, ".".as_ref()).unwrap(), None), printed);
         seen += 1;
     }
     assert!(seen > 0);

@@ -1,0 +1,125 @@
+//! The program as it stood after a pass. History is a filter, not a replay.
+
+use crate::order::needs_first;
+use crate::*;
+
+/// A program at an earlier moment.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Snapshot {
+    /// The program then. Its entities, tensors, kernels and blobs have the ids that they always had.
+    pub program: Program,
+    /// For each of its instructions, the id in the whole program.
+    pub ids: Vec<InstructionId>,
+}
+
+impl Meta {
+    /// A pass's position in [`passes`](Self::passes). Where it ran more than once, its name means
+    /// the last run, and `name#2` the second.
+    pub fn find_pass(&self, name: &str) -> Option<u32> {
+        let runs = |name| self.passes.iter().enumerate().filter(move |(_, pass)| *pass == name);
+        let numbered = || {
+            let (name, run) = name.rsplit_once('#')?;
+            runs(name).nth(run.parse::<usize>().ok()?.checked_sub(1)?)
+        };
+        runs(name).next_back().or_else(numbered).map(|(position, _)| position as u32)
+    }
+}
+
+impl Program {
+    /// The program after the pass at this position in [`Meta::passes`]. Scratch offsets and
+    /// launches are there only after the last.
+    pub fn after_pass(&self, pass: u32) -> Result<Snapshot> {
+        if self.rewrite_count() == 0 {
+            let reason = match self.layout() {
+                _ if self.meta().stripped => "it was stripped",
+                _ if self.meta().dialect == Dialect::Migraphx => "MIGraphX records none",
+                Some(Layout { version: 1, .. }) => "format version 1 has none; compile the model again",
+                _ => "none was recorded; compile the model again",
+            };
+            return Err(Error::Unsupported(format!("the program has no history: {reason}")));
+        } else if pass as usize + 1 >= self.meta().passes.len() {
+            let ids = (0..self.instruction_count()).map(InstructionId).collect();
+            return Ok(Snapshot { program: self.clone(), ids });
+        }
+        let mut draft = self.to_draft()?;
+        let rewrites = draft.rewrites.partition_point(|rewrite| rewrite.pass <= pass);
+        let moment = RewriteId::at(rewrites.saturating_sub(1));
+        draft.instructions.iter_mut().for_each(|instruction| rewind(instruction, moment));
+        let ids = keep_the_living(&mut draft, moment)?;
+        draft.meta.passes.truncate(pass as usize + 1);
+        draft.meta.scratch_bytes = 0;
+        draft.forget_history();
+        Ok(Snapshot { program: Self::from_draft(draft)?, ids })
+    }
+}
+
+fn rewind(instruction: &mut Instruction, moment: RewriteId) {
+    // Newest first, so that the oldest operand still in use at that moment wins.
+    for past in instruction.life.past_inputs.iter().rev().filter(|past| past.ended_by > moment) {
+        instruction.inputs[past.slot as usize] = past.value;
+    }
+    instruction.origins.retain(|origin| origin.added_by <= moment);
+    instruction.launch = None;
+    for result in &mut instruction.results {
+        result.scratch = None;
+        if result.named_by > moment {
+            result.name.clear();
+        }
+    }
+}
+
+/// Keeps the modules and instructions that existed at `moment`, in their order then, and returns
+/// the instructions' former ids.
+fn keep_the_living(draft: &mut Draft, moment: RewriteId) -> Result<Vec<InstructionId>> {
+    let mut all = std::mem::take(&mut draft.instructions);
+    let mut members = vec![Vec::new(); draft.modules.len()];
+    let is_alive = |life: &Life| life.made_by <= moment && life.ended_by.is_none_or(|end| end > moment);
+    for (id, instruction) in all.iter().enumerate().filter(|(_, instruction)| is_alive(&instruction.life)) {
+        members[instruction.module.index()].push(id);
+    }
+    for ids in &mut members {
+        ids.sort_by_key(|&id| (all[id].life.rank, all[id].life.made_by));
+    }
+    let submodules =
+        |module: usize| members[module].iter().flat_map(|&id| &all[id].submodules).map(|id| id.index());
+    let mut modules = needs_first(members.len(), (0..members.len()).take(1), submodules);
+    modules.sort_unstable();
+    let operands = |id: usize| {
+        let sources = all[id].inputs.iter().map(|input| input.instruction.index());
+        let all = &all;
+        sources.filter(move |&source| all[source].module == all[id].module && is_alive(&all[source].life))
+    };
+    let order =
+        needs_first(all.len(), modules.iter().flat_map(|&module| members[module].iter().copied()), operands);
+
+    let mut new_ids = vec![None; all.len()];
+    order.iter().enumerate().for_each(|(new, &old)| new_ids[old] = Some(InstructionId::at(new)));
+    let new_value = |value: Value| Some(Value { instruction: new_ids[value.instruction.index()]?, ..value });
+    let new_module = |old: ModuleId| ModuleId::at(modules.partition_point(|&module| module < old.index()));
+    let mut end = 0;
+    let kept = modules.iter().map(|&module| {
+        let start = end;
+        end += members[module].len() as u32;
+        Module { instructions: start..end, owner: None, ..draft.modules[module].clone() }
+    });
+    draft.modules = kept.collect();
+    for &old in &order {
+        let mut instruction = std::mem::take(&mut all[old]);
+        for input in &mut instruction.inputs {
+            let missing =
+                || Error::Invalid(format!("instruction {old} outlives its operand in rewrite {moment}"));
+            *input = new_value(*input).ok_or_else(missing)?;
+        }
+        instruction.module = new_module(instruction.module);
+        for module in &mut instruction.submodules {
+            *module = new_module(*module);
+            draft.modules[module.index()].owner = new_ids[old];
+        }
+        draft.instructions.push(instruction);
+    }
+    for tensor in &mut draft.tensors {
+        tensor.value = tensor.value.and_then(new_value);
+    }
+    Ok(order.into_iter().map(InstructionId::at).collect())
+}

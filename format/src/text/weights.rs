@@ -1,0 +1,85 @@
+//! Constants that the text leaves in the program file that it was printed from.
+
+use crate::*;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+/// The file that a text's `weights` line names. It is opened when a constant is first read.
+pub struct WeightsFile {
+    pub name: String,
+    /// The build that it must hold; empty if any will do.
+    pub build_id: String,
+    folder: PathBuf,
+    opened: OnceLock<Program>,
+}
+
+/// A blob of such a file.
+pub struct Reference {
+    pub file: Arc<WeightsFile>,
+    pub id: BlobId,
+    pub size: u64,
+}
+
+/// A constant of this size that the text neither holds nor points to.
+pub struct Elided(pub u64);
+
+impl WeightsFile {
+    pub fn new(name: String, build_id: String, folder: &Path) -> Self {
+        Self { name, build_id, folder: folder.to_owned(), opened: OnceLock::new() }
+    }
+
+    fn program(&self) -> Result<&Program> {
+        if let Some(program) = self.opened.get() {
+            return Ok(program);
+        }
+        // The name is as the user gave it to `dump`, and the two files may have moved together since.
+        let name = Path::new(&self.name);
+        let places =
+            [self.folder.join(name), name.to_owned(), self.folder.join(name.file_name().unwrap_or_default())];
+        let Some(path) = places.iter().find(|place| place.is_file()) else {
+            return Err(Error::Invalid(format!(
+                "its large constants are in {}, which is not there",
+                self.name
+            )));
+        };
+        let bytes = map_file(path)?;
+        let program = match FileKind::of(&bytes) {
+            FileKind::Mxr | FileKind::MxrJson => Program::from_draft(mxr::read(&bytes)?.draft)?,
+            _ => Program::parse(bytes)?,
+        };
+        if !self.build_id.is_empty() && program.meta().build_id != self.build_id {
+            let (path, build) = (path.display(), &self.build_id);
+            return Err(Error::Invalid(format!(
+                "its large constants are in build {build}, but {path} holds another"
+            )));
+        }
+        Ok(self.opened.get_or_init(|| program))
+    }
+}
+
+impl BlobSource for Reference {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn bytes(&self) -> Result<Bytes> {
+        let blob = self.file.program()?.blob(self.id)?;
+        if blob.size() != self.size {
+            let (id, name, found, size) = (self.id, &self.file.name, blob.size(), self.size);
+            return Err(Error::Invalid(format!(
+                "blob {id} of {name} has {found} bytes, but its shape takes {size}"
+            )));
+        }
+        blob.bytes()
+    }
+}
+
+impl BlobSource for Elided {
+    fn size(&self) -> u64 {
+        self.0
+    }
+
+    fn bytes(&self) -> Result<Bytes> {
+        Err(Error::Invalid("a constant is `elided`; compile the model to a file, and dump that file".into()))
+    }
+}
