@@ -124,6 +124,11 @@ impl RunFlags {
         Ok(program)
     }
 
+    /// Whether [`Self::write_results`] has anything to write.
+    pub fn has_results(&self) -> bool {
+        self.output_dir.is_some() || self.profile.is_some()
+    }
+
     /// Writes the profile and the outputs of a run that has finished, if they were asked for.
     pub fn write_results(&self, execution: &mut Execution) -> Result {
         if let Some(folder) = &self.output_dir {

@@ -1,5 +1,6 @@
 //! The subcommands. Each is a module with an `Options` struct and a `run`.
 
+mod debug;
 pub mod inspect;
 mod run;
 
@@ -11,6 +12,7 @@ pub enum Command {
     #[command(name = inspect::NAME)]
     Inspect(inspect::Options),
     Run(run::Options),
+    Debug(debug::Options),
 }
 
 impl Command {
@@ -18,6 +20,7 @@ impl Command {
         match self {
             Self::Inspect(options) => inspect::run(options),
             Self::Run(options) => run::run(options),
+            Self::Debug(options) => debug::run(options),
         }
     }
 }

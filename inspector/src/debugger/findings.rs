@@ -11,7 +11,7 @@ use mxray_runtime::{Comparison, Difference, Divergence, Execution, NonFinite, St
 use std::io::Write;
 
 /// Whether a check found a fault.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Verdict {
     /// It did not, though it may have had something to say.
     Passed,
@@ -57,7 +57,7 @@ fn non_finite(
     let cause = if found.from_finite { "finite inputs" } else { "inputs that were infinite already" };
     let nodes = if row.symbols.is_empty() { row.label.clone() } else { names(&row.symbols) };
     writeln!(out, "{} made {made} from {cause}", safe(&nodes))?;
-    writeln!(out, "  dispatch  {} {}{}", row.label, safe(row.title()), position::moment(execution, ", "))?;
+    writeln!(out, "  dispatch  {} {}{}", row.label, safe(row.title()), position::moment(execution))?;
     writeln!(
         out,
         "  result    {} {}: {} NaN, {} infinite, the first at {:?}",

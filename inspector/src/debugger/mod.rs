@@ -1,8 +1,117 @@
-//! Debugs a running program in the model's own terms.
-#![allow(dead_code)]
+//! Debugs a running program in the model's own terms: stop at a node, look at its tensors, step on.
+//!
+//! The runtime stops between dispatches, the query layer says what they stand for, and each file
+//! here adds the commands of one topic to [`Debugger`].
 
+mod breakpoints;
+mod commands;
 mod elements;
 mod findings;
 mod position;
+mod prompt;
+mod tensors;
 
 pub use findings::{Verdict, report_check, report_outputs};
+
+use crate::{Inspector, Result};
+use breakpoints::Breakpoints;
+use mxray_format::InstructionId;
+use mxray_runtime::{Execution, Stop};
+use std::io::Write;
+
+/// A program under the debugger.
+pub struct Debugger {
+    inspector: Inspector,
+    execution: Execution,
+    breakpoints: Breakpoints,
+    state: State,
+    verdict: Verdict,
+    has_quit: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum State {
+    NotStarted,
+    /// This dispatch is next.
+    Before(InstructionId),
+    /// This dispatch has run, and a check found fault with it.
+    After(InstructionId),
+    /// The first replay has ended, and differs from the references.
+    Diverged,
+    Finished,
+}
+
+impl Debugger {
+    /// Debugs an execution that has not started, and that keeps its values.
+    pub fn new(inspector: Inspector, execution: Execution) -> Self {
+        let breakpoints = Breakpoints::default();
+        Self {
+            inspector,
+            execution,
+            breakpoints,
+            state: State::NotStarted,
+            verdict: Verdict::Passed,
+            has_quit: false,
+        }
+    }
+
+    /// Carries out commands in order, up to the first that fails or a `quit`.
+    pub fn run_script(&mut self, lines: &[String], out: &mut dyn Write) -> Result<()> {
+        lines.iter().try_for_each(|line| if self.has_quit { Ok(()) } else { self.execute(line, out) })
+    }
+
+    /// Whether any check has found a fault.
+    pub fn verdict(&self) -> Verdict {
+        self.verdict
+    }
+
+    /// The execution, if it has run to its end.
+    pub fn finished(&mut self) -> Option<&mut Execution> {
+        (self.state == State::Finished).then_some(&mut self.execution)
+    }
+
+    fn run(&mut self, out: &mut dyn Write) -> Result<()> {
+        if self.state != State::NotStarted {
+            self.execution.restart()?;
+            self.state = State::NotStarted;
+        }
+        self.breakpoints.forget_hits();
+        self.resume(false, out)
+    }
+
+    fn step(&mut self, count: u64, out: &mut dyn Write) -> Result<()> {
+        for _ in 0..count {
+            self.resume(true, out)?;
+            if !matches!(self.state, State::Before(dispatch) if !self.breakpoints.covers(dispatch)) {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn resume(&mut self, stepping: bool, out: &mut dyn Write) -> Result<()> {
+        if self.state == State::Finished {
+            return self.say_where(out);
+        }
+        self.state = loop {
+            let stop = self.execution.resume(|dispatch| stepping || self.breakpoints.covers(dispatch))?;
+            let verdict = report_check(&self.inspector, &self.execution, &stop, out)?;
+            self.verdict = self.verdict.max(verdict);
+            match (stop, verdict) {
+                (Stop::Before(dispatch), _) => break State::Before(dispatch),
+                (Stop::Finished, _) => break State::Finished,
+                (Stop::NonFinite(found), Verdict::Failed) => break State::After(found.value.instruction),
+                (Stop::Compared(_), Verdict::Failed) => break State::Diverged,
+                (_, Verdict::Passed) => {}
+            }
+        };
+        match self.state {
+            State::Before(dispatch) => self.announce(dispatch, out),
+            State::Finished => {
+                writeln!(out, "The program has finished.")?;
+                report_outputs(&self.inspector, &self.execution.outputs()?, out)
+            }
+            State::NotStarted | State::After(_) | State::Diverged => Ok(()),
+        }
+    }
+}

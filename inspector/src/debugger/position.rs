@@ -1,14 +1,154 @@
-//! Where a run stands.
+//! Where a run stands: the active dispatch, what it stands for, and what is around it.
 
+use super::{Debugger, State, findings::names};
+use crate::{
+    Result,
+    query::{InstructionRow, SourceLocation, Symbol},
+    text::safe,
+};
+use mxray_format::{Instruction, InstructionId, text};
 use mxray_runtime::Execution;
+use std::io::Write;
 
-/// The replay and the iterations under way, each after `separator`; empty if there is only one.
-pub(super) fn moment(execution: &Execution, separator: &str) -> String {
+/// How many dispatches `list` shows on either side.
+const LISTED_AROUND: usize = 4;
+
+/// The replay and the iterations under way, each after a comma; empty if there is only one.
+pub(super) fn moment(execution: &Execution) -> String {
     let (replay, replays) = execution.replay();
-    let replay = (replays > 1).then(|| format!("{separator}replay {replay} of {replays}"));
+    let replay = (replays > 1).then(|| format!(", replay {replay} of {replays}"));
     let iterations = execution.iterations().into_iter();
     replay
         .into_iter()
-        .chain(iterations.map(|(id, iteration)| format!("{separator}iteration {iteration} of @{id}")))
+        .chain(iterations.map(|(id, iteration)| format!(", iteration {iteration} of @{id}")))
         .collect()
+}
+
+impl Debugger {
+    /// `@7 add_exp for /layer/{Add, Exp}`.
+    pub(super) fn describe(&self, id: InstructionId) -> Result<String> {
+        let row = self.inspector.instruction(id)?;
+        let nodes = if row.symbols.is_empty() {
+            String::new()
+        } else {
+            format!(" for {}", Symbol::summary(&row.symbols))
+        };
+        Ok(safe(&format!("{} {}{nodes}", row.label, row.title())).into_owned())
+    }
+
+    /// Says that the run has stopped before a dispatch.
+    pub(super) fn announce(&mut self, dispatch: InstructionId, out: &mut dyn Write) -> Result<()> {
+        let cause =
+            self.breakpoints.hit(dispatch).map_or("Stopped".into(), |number| format!("Breakpoint {number}"));
+        Ok(writeln!(out, "{cause}{}: before {}", moment(&self.execution), self.describe(dispatch)?)?)
+    }
+
+    /// Says why there is no active dispatch.
+    pub(super) fn say_where(&self, out: &mut dyn Write) -> Result<()> {
+        let situation = match self.state {
+            State::NotStarted => "The program has not started; `run` or `step` starts it.",
+            State::Finished => "The program has finished; `run` starts it again.",
+            _ => "The first replay has ended; `continue` goes on.",
+        };
+        Ok(writeln!(out, "{situation}")?)
+    }
+
+    pub(super) fn active_id(&self) -> Option<InstructionId> {
+        if let State::Before(dispatch) | State::After(dispatch) = self.state { Some(dispatch) } else { None }
+    }
+
+    /// The active dispatch or, having said why there is none, nothing.
+    pub(super) fn active(&self, out: &mut dyn Write) -> Result<Option<InstructionRow>> {
+        match self.active_id() {
+            Some(dispatch) => self.inspector.instruction(dispatch).map(Some),
+            None => self.say_where(out).map(|()| None),
+        }
+    }
+
+    pub(super) fn show_dispatch(&self, out: &mut dyn Write) -> Result<()> {
+        let Some(row) = self.active(out)? else { return Ok(()) };
+        let launch = row.instruction.launch.unwrap_or_default();
+        let (replay, replays) = self.execution.replay();
+        let progress = if self.state == State::Before(row.id) { "about to run" } else { "has run" };
+        writeln!(out, "dispatch   {}, {progress}", row.label)?;
+        writeln!(out, "replay     {replay} of {replays}")?;
+        for (id, iteration) in self.execution.iterations() {
+            writeln!(out, "iteration  {iteration} of {}", self.describe(id)?)?;
+        }
+        writeln!(out, "kernel     {}", safe(row.title()))?;
+        writeln!(out, "grid       {}", launch.grid)?;
+        writeln!(out, "workgroup  {}", launch.workgroup)?;
+        Ok(writeln!(out, "nodes      {}", safe(&names(&row.symbols)))?)
+    }
+
+    pub(super) fn backtrace(&self, out: &mut dyn Write) -> Result<()> {
+        let Some(dispatch) = self.active(out)? else { return Ok(()) };
+        let mut frames = vec![format!("kernel {}", dispatch.title())];
+        let iterations = self.execution.iterations();
+        let mut next = Some(dispatch.id);
+        while let Some(id) = next {
+            let row = self.inspector.instruction(id)?;
+            let module = self.inspector.program().module(row.instruction.module)?;
+            let iteration = iterations.iter().find(|entered| entered.0 == id);
+            let iteration = iteration.map_or(String::new(), |(_, number)| format!(", iteration {number}"));
+            frames.push(format!(
+                "instruction {}, {} in {}{iteration}",
+                row.label, row.instruction.op, module.name
+            ));
+            for symbol in &row.symbols {
+                self.push_node_frames(symbol, &mut frames)?;
+            }
+            next = module.owner;
+        }
+        for (depth, frame) in frames.iter().enumerate() {
+            writeln!(out, "#{depth:<3}{}", safe(frame))?;
+        }
+        Ok(())
+    }
+
+    /// A node, and then the line of Python that the exporter made it from.
+    fn push_node_frames(&self, symbol: &Symbol, frames: &mut Vec<String>) -> Result<()> {
+        let entity = self.inspector.program().entity(symbol.entity)?;
+        let SourceLocation { module, stack } = SourceLocation::of(&entity);
+        let operator =
+            if entity.op_type.is_empty() { String::new() } else { format!(" ({})", entity.op_type) };
+        let module = module.map_or(String::new(), |path| format!(" in module {path}"));
+        frames.push(format!("{} {}{operator}{module}", entity.kind.name(), symbol.name));
+        frames.extend(stack.last().map(|frame| {
+            let separator = if frame.code.is_empty() { "" } else { ": " };
+            format!("  at {}:{} in {}{separator}{}", frame.file, frame.line, frame.function, frame.code)
+        }));
+        Ok(())
+    }
+
+    pub(super) fn list(&mut self, place: &str, out: &mut dyn Write) -> Result<()> {
+        let program = self.inspector.program();
+        let chosen =
+            if place.is_empty() { self.active_id() } else { self.dispatches_at(place)?.first().copied() };
+        let module = chosen.map(|id| program.instruction(id)).transpose()?.unwrap_or_default().module;
+        let all = program.module(module)?.instructions;
+        let middle = chosen.map_or(all.start, |id| id.0);
+        let does_work =
+            |id: &InstructionId| program.instruction(*id).is_ok_and(|found| !found.submodules.is_empty());
+        let before: Vec<_> =
+            (all.start..middle).rev().map(InstructionId).filter(does_work).take(LISTED_AROUND).collect();
+        let after =
+            (middle..all.end).map(InstructionId).filter(does_work).take(2 * LISTED_AROUND + 1 - before.len());
+        for id in before.into_iter().rev().chain(after) {
+            let marker = if Some(id) == self.active_id() { "=>" } else { "  " };
+            writeln!(out, "{marker} {}", self.describe(id)?)?;
+            if Some(id) == chosen {
+                self.list_body(&program.instruction(id)?, out)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn list_body(&self, dispatch: &Instruction, out: &mut dyn Write) -> Result<()> {
+        let printer = text::Printer::new(self.inspector.program(), text::Options::default());
+        for line in self.inspector.body(dispatch)? {
+            writeln!(out, "       {}", safe(&printer.instruction(line)?))?;
+        }
+        Ok(())
+    }
 }

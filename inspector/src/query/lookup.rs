@@ -115,7 +115,7 @@ impl Inspector {
 }
 
 /// `; did you mean` and the nearest names, one a line; empty if none is near.
-pub(super) fn suggest(query: &str, names: &[String]) -> String {
+pub(crate) fn suggest(query: &str, names: &[String]) -> String {
     let wanted = query.replace(['*', '?'], "").to_lowercase();
     let mut near: Vec<_> =
         names.iter().filter_map(|name| Some((distance(&wanted, &name.to_lowercase())?, name))).collect();

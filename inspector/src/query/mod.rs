@@ -18,6 +18,7 @@ pub use address::Address;
 pub use assembly::{Assembly, MachineRow, Purpose};
 pub use instruction::{InstructionRow, Symbol};
 pub use kernel::{Argument, KernelCode};
+pub(crate) use lookup::suggest;
 pub use node::{Frame, NodeRow, SourceLocation};
 pub use scope::{Child, Scope, ScopeTree};
 pub use statistics::Statistics;

@@ -1,7 +1,7 @@
 //! Loads host code objects into this process, and calls them.
 #![allow(unsafe_code)]
 
-use super::sources::Folder;
+use super::folder::Folder;
 use crate::{Error, Result, device::KernelCode};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
 use mxray_format::{Program, op::HOST_ENTRY_SUFFIX};

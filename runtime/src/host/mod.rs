@@ -1,7 +1,8 @@
 //! The host as a device: kernels are shared objects, and workgroups are spread over threads.
 
+mod dwarf;
+mod folder;
 mod kernels;
-mod sources;
 
 use crate::{
     Error, Result,
