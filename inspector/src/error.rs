@@ -21,6 +21,9 @@ pub enum Error {
     /// The question is not well formed.
     #[error("{0}")]
     Malformed(String),
+    /// A model is not the one that the program was compiled from.
+    #[error("{0}")]
+    Misfit(String),
     /// A profiler's trace cannot be understood.
     #[error("{0}")]
     Trace(String),

@@ -2,6 +2,7 @@
 //!
 //! An [`Inspector`] answers the questions in [`query`]. Every view is a rendering of those answers.
 
+pub mod attach;
 pub mod debugger;
 mod error;
 pub mod query;

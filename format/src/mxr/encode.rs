@@ -68,10 +68,8 @@ pub fn value(value: &Value, out: &mut impl Write) -> io::Result<()> {
     match value {
         Value::Nil => msgpack::write_nil(out),
         Value::Bool(truth) => msgpack::write_bool(out, *truth),
-        Value::Int(number) => Ok(match u64::try_from(*number) {
-            Ok(unsigned) => msgpack::write_uint(out, unsigned).map(drop)?,
-            Err(_) => msgpack::write_sint(out, *number as i64).map(drop)?,
-        }),
+        Value::Int(negative @ ..0) => Ok(msgpack::write_sint(out, *negative as i64).map(drop)?),
+        Value::Int(number) => Ok(msgpack::write_uint(out, *number as u64).map(drop)?),
         Value::Float(number) => Ok(msgpack::write_f64(out, *number)?),
         Value::Text(bytes) => text(bytes, out),
         Value::Bulk(bulk) if bulk.is_list() => byte_list(&Blob::new((**bulk).clone()), out),

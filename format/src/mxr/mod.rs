@@ -28,7 +28,7 @@ pub use read::read;
 pub use shape::spell_shape;
 pub use spelling::spell_operator;
 
-use crate::Draft;
+use crate::{Draft, Entity, EntityKind};
 
 /// The first version that can be read.
 pub const OLDEST_VERSION: u32 = 5;
@@ -85,6 +85,13 @@ impl Encoding {
             Self::Json => "JSON",
         }
     }
+}
+
+/// All that a debug symbol tells of its node or output without the model.
+pub fn symbol_entity(symbol: &str) -> Entity {
+    let kind = if output_symbol(symbol).is_some() { EntityKind::Output } else { EntityKind::Node };
+    let op_type = unnamed_symbol(symbol).map(|(op_type, _)| op_type.into()).unwrap_or_default();
+    Entity { kind, name: symbol.into(), op_type, ..Entity::default() }
 }
 
 /// The position and name in the symbol of a graph's output, `@output_0:name`.

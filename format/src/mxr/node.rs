@@ -93,7 +93,7 @@ pub fn decode(node: &Value, offset: usize) -> Parsed<Node> {
         return Err(Fault::new(offset, "there is no `literal`"));
     }
 
-    let (op, fields) = unwrap_operator(name, node).map_or_else(|name| (name, fields), |inner| inner);
+    let (op, fields) = wrapped_operator(&name, node).unwrap_or((name, fields));
     let in_result =
         |field: &&Field| payload.is_some() && literal.is_some_and(|literal| literal.span == field.span);
     let unknown = node.fields().unwrap_or_default().iter().filter(|field| !KEYS.contains(&&*field.key));
@@ -130,13 +130,9 @@ fn required<'v, 'a, T>(
 }
 
 /// The operator that a `ref::op` or `cpu::op` wraps, under the name that MIGraphX prints for it.
-fn unwrap_operator<'v, 'a>(name: String, node: &'v Value<'a>) -> Result<(String, &'v [Field<'a>]), String> {
-    let inner = || {
-        let target = name.strip_suffix("::op")?;
-        let wrapper = node.get("operator")?;
-        Some((format!("{target}::{}", wrapper.get("name")?.text()?), wrapper.get("operator")?.fields()?))
-    };
-    inner().ok_or(name)
+fn wrapped_operator<'v, 'a>(name: &str, node: &'v Value<'a>) -> Option<(String, &'v [Field<'a>])> {
+    let (target, wrapper) = (name.strip_suffix("::op")?, node.get("operator")?);
+    Some((format!("{target}::{}", wrapper.get("name")?.text()?), wrapper.get("operator")?.fields()?))
 }
 
 /// MIGraphX believes a literal's shape, and reads past data that is too short.

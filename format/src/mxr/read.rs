@@ -7,7 +7,7 @@ use super::node::{self, Node, Payload};
 use super::skeleton::{self, Skeleton};
 use super::spelling::spell_value;
 use super::value::Value;
-use super::{NEWEST_VERSION, Opened, link, op, output_symbol};
+use super::{NEWEST_VERSION, Opened, link, op, output_symbol, symbol_entity};
 use crate::*;
 use std::collections::{BTreeSet, HashMap};
 use xxhash_rust::xxh3::Xxh3;
@@ -67,16 +67,13 @@ fn notices(document: &Document<Node>) -> Vec<String> {
 
 /// An entity for each distinct symbol: nodes, then outputs, each in MIGraphX's order.
 fn entities(document: &Document<Node>) -> (Vec<Entity>, HashMap<String, EntityId>) {
-    let kind = |symbol| if output_symbol(symbol).is_some() { EntityKind::Output } else { EntityKind::Node };
     let symbols = document.modules.iter().flat_map(|module| &module.nodes).flat_map(|node| &node.symbols);
-    let symbols: BTreeSet<_> = symbols.map(|symbol| (kind(symbol), symbol)).collect();
+    let symbols: BTreeSet<_> = symbols.collect();
+    let mut entities: Vec<_> = symbols.into_iter().map(|symbol| symbol_entity(symbol)).collect();
+    entities.sort_by_key(|entity| entity.kind);
     let ids =
-        symbols.iter().enumerate().map(|(at, &(_, symbol))| (symbol.clone(), EntityId::at(at))).collect();
-    let entity = |(kind, symbol): (_, &String)| {
-        let op_type = super::unnamed_symbol(symbol).map(|(op_type, _)| op_type.into()).unwrap_or_default();
-        Entity { kind, name: symbol.clone(), op_type, ..Entity::default() }
-    };
-    (symbols.into_iter().map(entity).collect(), ids)
+        entities.iter().enumerate().map(|(at, entity)| (entity.name.clone(), EntityId::at(at))).collect();
+    (entities, ids)
 }
 
 fn header(document: &Document<Node>) -> Meta {

@@ -1,0 +1,35 @@
+//! What became of each node, as far as the file and the graph show. MIGraphX loses symbols, so a node
+//! that nothing names may still run: it is never called removed.
+
+use super::graph::{Graph, is_view};
+use super::{class, does_work};
+use mxray_format::{Class, Draft, EntityId, EntityKind, Fate, Origin};
+
+/// A fate for each entity of the model.
+pub fn fates(program: &Draft, graph: &Graph, origins: &[Vec<Origin>]) -> Vec<Fate> {
+    // The reference target, like a program that was only parsed, computes constants at run time.
+    let folds = program.meta.targets.iter().any(|target| target != "ref");
+    let proven = |id: EntityId| {
+        let entity = graph.entity(id);
+        let when_parsing = matches!(entity.op_type.as_str(), "Constant" | "Shape" | "Size");
+        let is_folded =
+            entity.kind == EntityKind::Node && graph.facts(id).constant && (folds || when_parsing);
+        if is_folded { Fate::Folded } else { Fate::Unknown }
+    };
+    let mut fates: Vec<_> = graph.ids().map(proven).collect();
+    for (instruction, origins) in program.instructions.iter().zip(origins) {
+        for id in origins.iter().map(|origin| origin.entity) {
+            let node = graph.model.entities.get(id.index()).filter(|entity| entity.kind == EntityKind::Node);
+            // Symbols smear onto neighbours, and that says nothing against what the graph proves.
+            let Some(node) = node.filter(|_| proven(id) == Fate::Unknown) else { continue };
+            let shown = match class(instruction) {
+                _ if does_work(instruction) => Fate::Kernel,
+                Class::View if is_view(node) => Fate::View,
+                Class::Constant => Fate::Folded,
+                _ => Fate::Unknown,
+            };
+            fates[id.index()] = fates[id.index()].min(shown);
+        }
+    }
+    fates
+}

@@ -1,0 +1,93 @@
+//! Whether a model is the one that a program was compiled from. Clear evidence against it is an
+//! error; doubt is a notice.
+
+use super::infer::Inferred;
+use super::symbols::Resolved;
+use super::{Model, does_work};
+use crate::{Error, Result};
+use mxray_format::{Draft, EntityKind, Shape};
+use std::collections::HashMap;
+
+fn misfit(model: &Model, reason: String) -> Error {
+    Error::Misfit(format!("the model {} does not fit this program: {reason}", model.meta.model_name))
+}
+
+fn doubt(model: &Model, reason: String) -> String {
+    format!("the model {} may not fit this program: {reason}", model.meta.model_name)
+}
+
+pub fn is_dynamic(shape: &Shape) -> bool {
+    shape.spelling.is_some()
+}
+
+/// Compares the inputs and outputs.
+pub fn interface(program: &Draft, model: &Model) -> Result<Vec<String>> {
+    let of_kind =
+        |kind| model.entities.iter().filter(move |entity| entity.kind == kind && entity.parent.is_none());
+    let inputs = of_kind(EntityKind::Input).chain(of_kind(EntityKind::Initializer));
+    let shape =
+        |tensor: Option<&Option<mxray_format::TensorId>>| model.tensors[(*tensor?)?.index()].shape.as_ref();
+    let inputs: HashMap<_, _> = inputs.map(|input| (&input.name, shape(input.outputs.first()))).collect();
+    let mut notices = Vec::new();
+    for (name, compiled) in &program.meta.inputs {
+        let Some(declared) = inputs.get(name) else {
+            return Err(misfit(
+                model,
+                format!("the program has an input `{name}`, and the model has none of that name"),
+            ));
+        };
+        let Some(declared) = declared.filter(|declared| !is_dynamic(declared) && !is_dynamic(compiled))
+        else {
+            continue;
+        };
+        let reason = format!("the input `{name}` is {compiled} in the program and {declared} in the model");
+        // MIGraphX writes a scalar as one element, and can be told other extents than the model's.
+        if declared.dims.len().max(1) != compiled.dims.len() {
+            return Err(misfit(model, reason));
+        } else if declared.dtype != compiled.dtype
+            || (declared.dims != compiled.dims && !declared.dims.is_empty())
+        {
+            notices.push(doubt(model, reason));
+        }
+    }
+    let (compiled, declared) = (program.meta.outputs.len(), of_kind(EntityKind::Output).count());
+    if compiled != declared {
+        notices.push(doubt(model, format!("the program has {compiled} outputs and the model {declared}")));
+    }
+    Ok(notices)
+}
+
+pub fn symbols(resolved: &Resolved, model: &Model) -> Result<Option<String>> {
+    let Some(example) = resolved.foreign.first() else { return Ok(None) };
+    let (foreign, all) = (resolved.foreign.len(), resolved.node_symbols);
+    let reason = format!("{foreign} of the program's {all} symbols name no node of it, such as `{example}`");
+    if 2 * foreign > all { Err(misfit(model, reason)) } else { Ok(Some(doubt(model, reason))) }
+}
+
+/// Says how far inference came in the modules that have no symbols.
+pub fn inference(
+    program: &Draft,
+    inferred: &Inferred,
+    is_bare: &[bool],
+    model: &Model,
+) -> Result<Vec<String>> {
+    let work = program
+        .instructions
+        .iter()
+        .zip(&inferred.origins)
+        .filter(|(it, _)| does_work(it) && is_bare[it.module.index()]);
+    let (all, placed) = (work.clone().count(), work.filter(|(_, origins)| !origins.is_empty()).count());
+    let (literals, found) = inferred.literals;
+    let reason = format!("only {placed} of the program's {all} kernels match its nodes");
+    let mut notices = Vec::new();
+    match (2 * placed < all, found == 0) {
+        (true, true) => return Err(misfit(model, format!("{reason}, and no weight is the same"))),
+        (true, false) => notices.push(doubt(model, reason)),
+        (false, true) if literals > 0 => {
+            notices.push(doubt(model, format!("none of the program's {literals} weights is in it")))
+        }
+        (false, _) => {}
+    }
+    notices.push(format!("{all} kernels have no debug symbols; origins were inferred for {placed} of them"));
+    Ok(notices)
+}

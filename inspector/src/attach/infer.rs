@@ -1,0 +1,314 @@
+//! Works out which nodes each instruction computes, by walking the program and the model together.
+//!
+//! Each value of the program holds the results of some nodes, starting from the parameters. An
+//! instruction takes the nodes whose operands it has at hand, whose operator is in its name, and
+//! whose weights it reads. A weight that is found in the file places its node even where the walk
+//! has lost its way. Where nodes cannot be told apart, the instruction names them all.
+
+use super::graph::{Graph, MAX_RUN, Scope};
+use super::recipes::Words;
+use super::{class, passive, weights};
+use crate::Result;
+use mxray_format::{
+    Class, Draft, EntityId, EntityKind, Instruction, InstructionId, ModuleId, Origin, Role, TensorId, mxr,
+};
+use std::collections::{BTreeSet, HashMap, HashSet};
+
+/// More candidates than this that look alike are no answer.
+const MAX_TIED: usize = 8;
+/// Bounds what is tracked for one value, and the users looked at for one node, so that time is linear.
+const MAX_TRACKED: usize = 256;
+
+pub struct Inferred {
+    /// For each instruction.
+    pub origins: Vec<Vec<Origin>>,
+    /// The number of literals of more than one element, and how many of them are the model's weights.
+    pub literals: (usize, usize),
+}
+
+impl Inferred {
+    pub fn nothing(program: &Draft) -> Self {
+        Self { origins: vec![Vec::new(); program.instructions.len()], literals: (0, 0) }
+    }
+}
+
+/// What a value holds, or what an instruction has at hand.
+#[derive(Clone, Default)]
+pub struct Held {
+    /// The nodes and inputs whose results it is.
+    pub nodes: BTreeSet<EntityId>,
+    pub literals: BTreeSet<InstructionId>,
+    /// Whether it depends on a parameter.
+    varies: bool,
+    /// Whether its instruction only passes its operands on.
+    pub passive: bool,
+}
+
+pub fn origin(entity: EntityId, role: Role) -> Origin {
+    Origin { entity, role, inferred: true, ..Origin::default() }
+}
+
+pub fn infer(program: &Draft, graph: &Graph) -> Result<Inferred> {
+    let matches = weights::find(program, graph)?;
+    let mut readers: HashMap<_, Vec<_>> = HashMap::new();
+    for id in graph.ids() {
+        graph.facts(id).weights.iter().for_each(|&weight| readers.entry(weight).or_default().push(id));
+    }
+    let inputs = graph.ids().filter(|&id| graph.entity(id).kind == EntityKind::Input);
+    let mut walk = Walk {
+        program,
+        graph,
+        located: matches.values().flatten().flatten().copied().collect(),
+        matches: &matches,
+        readers,
+        inputs: inputs.map(|id| ((graph.scope(id), graph.entity(id).name.as_str()), id)).collect(),
+        held: vec![Held::default(); program.instructions.len()],
+        origins: Inferred::nothing(program).origins,
+        scope: None,
+        taken: HashMap::new(),
+    };
+    for (at, module) in program.modules.iter().enumerate() {
+        walk.scope = graph.scope_of_module(program, ModuleId::at(at), &walk.origins);
+        // The modules for each batch size repeat the same nodes.
+        walk.taken.clear();
+        module.instructions.clone().for_each(|id| walk.visit(InstructionId(id)));
+    }
+    let Walk { held, mut origins, .. } = walk;
+    passive::place(program, graph, &held, &mut origins);
+    let found = matches.values().filter(|found| !found.is_empty()).count();
+    Ok(Inferred { origins, literals: (matches.len(), found) })
+}
+
+/// The operands that an instruction reads: not the buffer that it fills, nor a view's other operands.
+pub fn read_operands(instruction: &Instruction) -> impl Iterator<Item = InstructionId> {
+    let is_view = class(instruction) == Class::View;
+    let aliased = mxr::op::aliased_input(instruction);
+    let reads =
+        move |slot| if is_view { slot == 0 || instruction.op == "identity" } else { Some(slot) != aliased };
+    instruction
+        .inputs
+        .iter()
+        .enumerate()
+        .filter(move |&(slot, _)| reads(slot))
+        .map(|(_, value)| value.instruction)
+}
+
+struct Walk<'a> {
+    program: &'a Draft,
+    graph: &'a Graph<'a>,
+    matches: &'a weights::Matches,
+    /// The weights that some literal holds.
+    located: HashSet<TensorId>,
+    /// The nodes that read each weight.
+    readers: HashMap<TensorId, Vec<EntityId>>,
+    inputs: HashMap<(Scope<'a>, &'a str), EntityId>,
+    held: Vec<Held>,
+    origins: Vec<Vec<Origin>>,
+    scope: Scope<'a>,
+    /// The nodes that an instruction of this module has, and whether it surely has them alone.
+    taken: HashMap<EntityId, bool>,
+}
+
+/// An instruction that is being given its nodes.
+struct Search<'a> {
+    instruction: &'a Instruction,
+    at_hand: Held,
+    words: Words,
+    /// The weights that its literals may be.
+    weights: HashSet<TensorId>,
+    nodes: BTreeSet<EntityId>,
+}
+
+impl<'a> Walk<'a> {
+    fn visit(&mut self, id: InstructionId) {
+        let instruction = &self.program.instructions[id.index()];
+        let mut held = Held::default();
+        for operand in read_operands(instruction).map(|operand| &self.held[operand.index()]) {
+            held.nodes.extend(operand.nodes.iter().rev().take(MAX_TRACKED));
+            held.literals.extend(operand.literals.iter().rev().take(MAX_TRACKED));
+            held.varies |= operand.varies;
+        }
+        let (mut named, mut role) = (BTreeSet::new(), Role::Computes);
+        match class(instruction) {
+            Class::Parameter if !mxr::op::is_output_parameter(instruction) => {
+                let name = mxr::op::parameter_name(instruction).unwrap_or_default();
+                named.extend(self.inputs.get(&(self.scope, name)));
+                held = Held { nodes: named.clone(), varies: true, ..held };
+            }
+            Class::Constant => {
+                held.literals.insert(id);
+                named.extend(self.sure_weights(id).iter().filter_map(|&weight| self.graph.producer(weight)));
+                role = Role::Folded;
+            }
+            Class::Kernel if !held.varies => held.passive = true,
+            Class::Kernel | Class::Control => {
+                named = self.nodes_of(instruction, &held);
+                held.passive = named.is_empty() && Words::of(instruction).only_move();
+                if !held.passive {
+                    let nodes = if named.is_empty() { held.nodes } else { named.clone() };
+                    held = Held { nodes, varies: true, ..Held::default() };
+                }
+            }
+            Class::View => held.passive = true,
+            _ => {}
+        }
+        self.held[id.index()] = held;
+        self.origins[id.index()] = named.into_iter().map(|entity| origin(entity, role)).collect();
+    }
+
+    /// The weights that a literal holds, if it can be no others.
+    fn sure_weights(&self, literal: InstructionId) -> &'a [TensorId] {
+        match self.matches.get(&literal).map(Vec::as_slice) {
+            Some([only]) => only,
+            _ => &[],
+        }
+    }
+
+    fn nodes_of(&mut self, instruction: &'a Instruction, at_hand: &Held) -> BTreeSet<EntityId> {
+        let weights =
+            at_hand.literals.iter().filter_map(|literal| self.matches.get(literal)).flatten().flatten();
+        let words = Words::of(instruction);
+        let (at_hand, weights) = (at_hand.clone(), weights.copied().collect());
+        let mut search =
+            Search { instruction, at_hand, words: words.clone(), weights, nodes: BTreeSet::new() };
+        self.take_by_weight(&mut search);
+        while self.take_next(&mut search) {}
+        self.take_predecessors(&mut search);
+        if search.nodes.is_empty() && !words.only_move() {
+            // It goes on with a node that has begun, or else it is the only thing that can come next.
+            let continued =
+                search.at_hand.nodes.iter().rev().copied().find(|&node| self.touches(&words, node));
+            let nodes = continued.or_else(|| self.only_successor(&search));
+            self.taken.extend(nodes.map(|node| (node, true)));
+            search.nodes.extend(nodes);
+        }
+        search.nodes
+    }
+
+    fn touches(&self, words: &Words, node: EntityId) -> bool {
+        words.touch(&self.graph.entity(node).op_type, self.graph.facts(node).recipe)
+    }
+
+    fn key(&self, words: &Words, node: EntityId) -> Option<String> {
+        words.key(&self.graph.entity(node).op_type, self.graph.facts(node).recipe).map(str::to_owned)
+    }
+
+    /// Takes the nodes that alone read a weight of this instruction.
+    fn take_by_weight(&mut self, search: &mut Search) {
+        if search.words.only_move() {
+            return;
+        }
+        let weights: Vec<_> =
+            search.at_hand.literals.iter().flat_map(|&literal| self.sure_weights(literal)).collect();
+        for weight in weights {
+            if let [node] = self.readers[weight][..]
+                && search.nodes.insert(node)
+                && self.taken.insert(node, true).is_none()
+                && let Some(key) = self.key(&search.words, node)
+            {
+                search.words.take(&key);
+            }
+        }
+    }
+
+    /// The nodes whose operands are all at hand, directly or through nodes that may have been absorbed,
+    /// each with the number of such nodes on its way.
+    fn successors(&self, search: &Search) -> Vec<(EntityId, usize)> {
+        let mut reached: HashSet<_> = search.at_hand.nodes.union(&search.nodes).copied().collect();
+        let mut front: BTreeSet<_> = reached.iter().copied().collect();
+        let (mut found, mut seen) = (Vec::new(), reached.clone());
+        for skipped in 0..MAX_RUN {
+            let users = front.iter().flat_map(|&node| self.graph.facts(node).users.iter().take(MAX_TRACKED));
+            let is_ready = |user: EntityId| {
+                self.graph.facts(user).operands.iter().all(|it| reached.contains(&it.source))
+            };
+            let ready: Vec<_> = users.copied().filter(|&user| is_ready(user) && seen.insert(user)).collect();
+            let is_open =
+                |node: &EntityId| self.taken.get(node).is_none_or(|&alone| !alone && search.nodes.is_empty());
+            let in_scope =
+                |&node: &EntityId| self.program.modules.len() == 1 || self.graph.scope(node) == self.scope;
+            let ready = ready.into_iter().filter(is_open).filter(in_scope);
+            found.extend(ready.clone().map(|node| (node, skipped)));
+            front = ready.filter(|&node| self.graph.absorbed_from(node).is_some()).collect();
+            reached.extend(&front);
+        }
+        found
+    }
+
+    /// Takes the best of the nodes that can come next, with those that cannot be told from it.
+    fn take_next(&mut self, search: &mut Search) -> bool {
+        let rank = |(node, skipped): (EntityId, usize)| {
+            let (key, weight) = (self.key(&search.words, node)?, self.weight_evidence(search, node)?);
+            let is_literal = key.eq_ignore_ascii_case(&self.graph.entity(node).op_type);
+            let evidence = (weight, std::cmp::Reverse(skipped), self.fits_result(search, node), is_literal);
+            Some(((evidence, !self.taken.contains_key(&node), key), node))
+        };
+        let ranked: Vec<_> = self.successors(search).into_iter().filter_map(rank).collect();
+        let Some(best) = ranked.iter().map(|(rank, _)| rank).max() else { return false };
+        let tied: Vec<_> = ranked.iter().filter(|(rank, _)| rank == best).map(|&(_, node)| node).collect();
+        if tied.len() > MAX_TIED {
+            return false;
+        }
+        let has_words_for_all = tied.iter().all(|_| search.words.take(&best.2));
+        self.taken.extend(tied.iter().map(|&node| (node, has_words_for_all)));
+        search.nodes.extend(tied);
+        true
+    }
+
+    /// How well the instruction's literals speak for a node; `None` if they rule it out.
+    fn weight_evidence(&self, search: &Search, node: EntityId) -> Option<u8> {
+        let facts = self.graph.facts(node);
+        let Some(weight) = facts.weights.first().filter(|_| facts.recipe.weighted) else { return Some(0) };
+        if self.located.contains(weight) {
+            return search.weights.contains(weight).then_some(2);
+        }
+        // The weight was scaled or joined with others, which keeps its size or makes it larger.
+        let needed = self.graph.model.constants[weight].shape.elements();
+        let size =
+            |literal: &InstructionId| self.program.instructions[literal.index()].results[0].shape.elements();
+        search
+            .at_hand
+            .literals
+            .iter()
+            .map(size)
+            .filter(|&size| size >= needed)
+            .map(|size| u8::from(size == needed))
+            .max()
+    }
+
+    fn fits_result(&self, search: &Search, node: EntityId) -> bool {
+        let elements = |dims: &[u64]| dims.iter().fold(1u64, |count, &dim| count.saturating_mul(dim));
+        self.graph.dims(node).map(elements) == Some(search.instruction.results[0].shape.elements())
+    }
+
+    /// Takes nodes that feed those which a weight placed, where the walk did not reach them.
+    fn take_predecessors(&mut self, search: &mut Search) {
+        let mut pending: Vec<_> = search.nodes.iter().copied().collect();
+        while let Some(node) = pending.pop() {
+            for source in self.graph.facts(node).operands.iter().map(|operand| operand.source) {
+                if !self.taken.contains_key(&source)
+                    && self.graph.absorbed_from(source).is_none()
+                    && self.graph.scope(source) == self.graph.scope(node)
+                    && self.weight_evidence(search, source).is_some()
+                    && let Some(key) = self.key(&search.words, source)
+                {
+                    search.words.take(&key);
+                    self.taken.insert(source, true);
+                    search.nodes.insert(source);
+                    pending.push(source);
+                }
+            }
+        }
+    }
+
+    /// For a kernel whose name says nothing: the one node that can come next and has its result's size.
+    fn only_successor(&self, search: &Search) -> Option<EntityId> {
+        let fits = |&(node, skipped): &(EntityId, usize)| {
+            skipped == 0 && self.fits_result(search, node) && self.weight_evidence(search, node).is_some()
+        };
+        match self.successors(search).into_iter().filter(fits).collect::<Vec<_>>()[..] {
+            [(node, _)] => Some(node),
+            _ => None,
+        }
+    }
+}
