@@ -1,0 +1,86 @@
+//! Looking for NaNs, and comparing with references.
+
+use crate::support::*;
+use mxray_format::Array;
+use mxray_runtime::{Comparison, Difference, References, Result, Settings, Stop, npy};
+
+/// `quotient = x / y` at 2, `ratio = quotient / quotient` at 3, `total = ratio + x` at 4.
+fn program() -> String {
+    let steps = [
+        ("%quotient = divide %x, %y", 0),
+        ("%ratio = divide %quotient, %quotient", 8),
+        ("%total = add %ratio, %x", 0),
+    ];
+    let steps = steps.map(|(assignment, scratch)| dispatch(assignment, 2, scratch)).join("\n");
+    format!("%x = parameter : f32[2]\n%y = parameter : f32[2]\n{steps}\nreturn %total")
+}
+
+/// Each dispatch that is blamed, with its NaNs, its infinities and whether its operands were finite.
+fn blamed(x: f32, y: f32) -> Vec<(u32, u64, u64, bool)> {
+    let settings = Settings { check_finite: true, ..Settings::default() };
+    let mut execution = load(draft(&program()), &[floats(&[1.0, x]), floats(&[1.0, y])], settings).unwrap();
+    let mut blamed = Vec::new();
+    while let Stop::NonFinite(found) = execution.resume(|_| false).unwrap() {
+        assert_eq!(found.first, [1]);
+        blamed.push((found.value.instruction.0, found.nans, found.infinities, found.from_finite));
+    }
+    blamed
+}
+
+#[test]
+fn only_the_dispatch_that_makes_a_value_worse_is_blamed() {
+    assert_eq!(blamed(1.0, 2.0), []);
+    assert_eq!(blamed(0.0, 2.0), [(3, 1, 0, true)]);
+    assert_eq!(blamed(1.0, 0.0), [(2, 0, 1, true), (3, 1, 0, false)]);
+    assert_eq!(blamed(f32::INFINITY, 1.0), [(3, 1, 0, false)]);
+    assert_eq!(blamed(f32::NAN, 1.0), []);
+}
+
+fn compare(x: [f32; 2], references: &[(&str, Array)]) -> Result<Comparison> {
+    let folder = tempfile::tempdir().unwrap();
+    let mut index = serde_json::Map::new();
+    for (name, array) in references {
+        npy::save(array, &folder.path().join(format!("{name}.npy")))?;
+        index.insert((*name).into(), format!("{name}.npy").into());
+    }
+    std::fs::write(folder.path().join("index.json"), serde_json::to_vec(&index).unwrap()).unwrap();
+    let settings =
+        Settings { references: Some(References::open(folder.path(), None)?), ..Settings::default() };
+    match load(draft(&program()), &[floats(&x), floats(&[2.0, 2.0])], settings)?.resume(|_| false)? {
+        Stop::Compared(comparison) => Ok(comparison),
+        other => panic!("{other:?}"),
+    }
+}
+
+#[test]
+fn tensors_diverge_in_the_order_of_their_dispatches() {
+    let references = [
+        ("total", floats(&[9.0])),
+        ("quotient", floats(&[500.4, 2.0])),
+        ("ratio", floats(&[1.0, 1.0005])),
+        ("absent", floats(&[0.0])),
+    ];
+    let Comparison { compared, skipped, divergences } = compare([1000.0, 2.0], &references).unwrap();
+    assert_eq!((compared, skipped, divergences.len()), (3, 1, 2));
+    assert!(matches!(
+        &divergences[0].difference,
+        Difference::Elements { count: 1, worst, found: 1.0, expected: 2.0, .. } if worst == &[1]
+    ));
+    assert!(matches!(divergences[1].difference, Difference::Shape { .. }));
+}
+
+#[test]
+fn a_nan_agrees_with_a_nan_alone() {
+    let divergences = |ratio| compare([0.0, 2.0], &[("ratio", floats(ratio))]).unwrap().divergences.len();
+    assert_eq!(
+        [&[f32::NAN, 1.0], &[1.0, 1.0], &[f32::NAN, f32::NAN], &[f32::NAN, f32::INFINITY]]
+            .map(|r| divergences(r)),
+        [0, 1, 1, 1]
+    );
+}
+
+#[test]
+fn references_for_another_model_do_not_pass() {
+    let error = compare([1.0, 2.0], &[("absent", floats(&[0.0]))]).unwrap_err();
+    assert!(error.to_string().contains("none of the 1 tensors"), "{error}");
+}
