@@ -150,7 +150,18 @@ impl Cx {
         carried: &[Val<'a>],
         step: impl FnOnce(Val<'a>, &[Val<'a>]) -> Result<Vec<Val<'a>>>,
     ) -> Result<Vec<Val<'a>>> {
-        let bounds = [self.full(DType::I64, &[], trips)?.value, self.full(DType::Bool, &[], 1)?.value];
+        self.repeat_for(self.full(DType::I64, &[], trips)?, trips, carried, step)
+    }
+
+    /// The same for a number of trips that is only known at run time, with room for `length` slices.
+    pub fn repeat_for<'a>(
+        &'a self,
+        trips: Val<'a>,
+        length: u64,
+        carried: &[Val<'a>],
+        step: impl FnOnce(Val<'a>, &[Val<'a>]) -> Result<Vec<Val<'a>>>,
+    ) -> Result<Vec<Val<'a>>> {
+        let bounds = [trips.value, self.full(DType::Bool, &[], 1)?.value];
         let parameter = |shape| Ok(self.val(self.builder.borrow_mut().parameter(shape, None)?));
         self.builder.borrow_mut().begin_submodule("step");
         let iteration = parameter(Shape::new(DType::I64, []))?;
@@ -160,7 +171,7 @@ impl Cx {
         let carried: Vec<_> = carried.iter().map(|initial| initial.value).collect();
         let mut builder = self.builder.borrow_mut();
         let body = builder.end_submodule(&returns)?;
-        Ok(builder.repeat(bounds, &carried, body, trips)?.into_iter().map(|value| self.val(value)).collect())
+        Ok(builder.repeat(bounds, &carried, body, length)?.into_iter().map(|value| self.val(value)).collect())
     }
 
     fn shape(&self, value: Value) -> Shape {

@@ -48,6 +48,12 @@ impl<'a> Val<'a> {
         Ok(self.dims())
     }
 
+    /// The value itself, which must have these extents. `what` names it in the message.
+    pub fn fitting(self, dims: &[u64], what: &str) -> Result<Self> {
+        ensure!(self.dims() == dims, "{what} must have the shape {dims:?}, not {:?}", self.dims());
+        Ok(self)
+    }
+
     pub fn dim(self, axis: usize) -> Result<u64> {
         self.dims().get(axis).copied().ok_or_else(|| invalid!("{} has no axis {axis}", self.shape()))
     }
@@ -101,6 +107,12 @@ impl<'a> Val<'a> {
 
     pub fn int(self) -> Result<i64> {
         self.number().map(Scalar::as_i64)
+    }
+
+    /// The same, if it is not negative. It can still be huge.
+    pub fn count(self) -> Result<u64> {
+        let count = self.int()?;
+        u64::try_from(count).map_err(|_| invalid!("the count {count} is negative"))
     }
 
     pub fn reshape(self, dims: impl Into<Vec<u64>>) -> Result<Self> {

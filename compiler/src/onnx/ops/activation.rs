@@ -56,7 +56,7 @@ fn with_alpha<'a>(
     Ok(cx.input(0)?.widened(|x| formula(x, alpha)))
 }
 
-fn elu(x: Val<'_>, alpha: f64) -> Val<'_> {
+pub fn elu(x: Val<'_>, alpha: f64) -> Val<'_> {
     x.expm1().scaled(alpha).when(x.lt(0), x)
 }
 

@@ -4,21 +4,32 @@ mod activation;
 mod attention;
 mod constant;
 mod convolution;
+mod cumulative;
+mod determinant;
 mod einsum;
 mod elementwise;
+mod gather;
+mod gguf;
 mod loss;
 mod matrix;
+mod ngrams;
 mod normalization;
+mod ordering;
+mod packing;
 mod pad;
+mod patches;
 mod pool;
 mod quantize;
 mod recurrent;
 mod reduce;
+mod regions;
 mod resize;
+mod sampling;
 mod scatter;
 mod shape;
 mod signal;
 mod slice;
+mod stateful;
 mod windows;
 
 use super::lowering::{Cx, Result, Val};
@@ -36,12 +47,17 @@ pub const FAMILIES: &[(&str, &[Row])] = &[
     ("Shapes", shape::ROWS),
     ("Slicing and joining", slice::ROWS),
     ("Padding", pad::ROWS),
-    ("Indexing", scatter::ROWS),
+    ("Indexing", gather::ROWS),
+    ("Scattering", scatter::ROWS),
+    ("Ordering", ordering::ROWS),
     ("Reductions", reduce::ROWS),
+    ("Running totals", cumulative::ROWS),
     ("Normalisation", normalization::ROWS),
     ("Matrices", matrix::ROWS),
+    ("Determinants", determinant::ROWS),
     ("Einstein summation", einsum::ROWS),
     ("Convolution", convolution::ROWS),
+    ("Patches", patches::ROWS),
     ("Pooling", pool::ROWS),
     ("Resampling", resize::ROWS),
     ("Attention", attention::ROWS),
@@ -49,6 +65,7 @@ pub const FAMILIES: &[(&str, &[Row])] = &[
     ("Quantisation", quantize::ROWS),
     ("Losses", loss::ROWS),
     ("Signals", signal::ROWS),
+    ("Text", ngrams::ROWS),
 ];
 
 pub struct Row {
