@@ -1,8 +1,9 @@
 //! Which GPU a code object is for, and the code objects inside an offload bundle.
 
-use super::bulk::Bulk;
+use super::bulk::{Bulk, Layout};
 use crate::{Blob, BlobSource, Bytes, Result};
 use std::ops::Range;
+use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 const BUNDLE_MAGIC: &[u8] = b"__CLANG_OFFLOAD_BUNDLE__";
 const COMPRESSED_BUNDLE_MAGIC: &[u8] = b"CCOB";
@@ -10,31 +11,49 @@ const COMPRESSED_BUNDLE_MAGIC: &[u8] = b"CCOB";
 const MAX_TABLE_BYTES: usize = 1 << 13;
 const MAX_BUNDLE_BYTES: usize = 1 << 26;
 /// The metadata note, which names the GPU, is the first section of a code object.
-const NOTE_WITHIN: [usize; 2] = [1 << 11, 1 << 16];
+const NOTE_WITHIN: usize = 1 << 16;
 const TRIPLE: &[u8] = b"amdgcn-amd-amdhsa-";
 
 /// What a node's `code_object` field holds.
-pub enum Contents {
-    /// One code object, and its GPU unless it is damaged.
-    Plain(Option<String>),
-    /// A code object for each GPU.
-    Bundle(Vec<(String, Blob)>),
+pub struct CodeObject {
+    /// Equal for equal bytes.
+    pub hash: u128,
+    pub is_bundle: bool,
+    /// Each GPU with its ELF file. The GPU is empty where the file is damaged.
+    pub files: Vec<(String, Blob)>,
 }
 
-/// Looks at a code object's first bytes. Only a compressed bundle is decoded whole.
-pub fn contents(bulk: &Bulk) -> Contents {
-    let head = bulk.head(BUNDLE_MAGIC.len());
-    let entries = if head.starts_with(BUNDLE_MAGIC) {
-        bundle_entries(&bulk.head(MAX_TABLE_BYTES), &Blob::new(bulk.clone()))
-    } else if head.starts_with(COMPRESSED_BUNDLE_MAGIC) {
-        decompress(bulk).and_then(|bundle| bundle_entries(&bundle, &Blob::new(bundle.clone())))
-    } else {
-        None
-    };
-    // The first few bytes may end inside the name.
-    let named_within = |count| gpu(&bulk.head(count)).and_then(|_| gpu(&bulk.head(count + 32)));
-    let named = || NOTE_WITHIN.into_iter().find_map(named_within);
-    entries.map_or_else(|| Contents::Plain(is_elf(bulk).then(named).flatten()), Contents::Bundle)
+impl CodeObject {
+    /// Decodes only the first bytes, unless it is a compressed bundle.
+    pub fn of(bulk: Option<&Bulk>) -> Self {
+        let Some(bulk) = bulk else {
+            return Self { hash: 0, is_bundle: false, files: vec![(String::new(), Blob::new(Bytes::new()))] };
+        };
+        let (head, blob) = (bulk.head(BUNDLE_MAGIC.len()), Blob::new(bulk.clone()));
+        let bundle = if head.starts_with(BUNDLE_MAGIC) {
+            bundle_entries(&bulk.head(MAX_TABLE_BYTES), &blob)
+        } else if head.starts_with(COMPRESSED_BUNDLE_MAGIC) {
+            decompress(bulk).and_then(|bundle| bundle_entries(&bundle, &Blob::new(bundle.clone())))
+        } else {
+            None
+        };
+        let plain = || {
+            vec![(
+                head.starts_with(b"\x7fELF").then(|| gpu_in_note(bulk)).flatten().unwrap_or_default(),
+                blob,
+            )]
+        };
+        let hash = bulk.written().fold(0, |hash, bytes| xxh3_128_with_seed(bytes, hash as u64));
+        Self { hash, is_bundle: bundle.is_some(), files: bundle.unwrap_or_else(plain) }
+    }
+}
+
+/// The GPU that a code object's metadata names. In msgpack, text can be found without decoding.
+fn gpu_in_note(bulk: &Bulk) -> Option<String> {
+    match bulk.layout {
+        Layout::Decimals { .. } => gpu(&bulk.head(NOTE_WITHIN)),
+        _ => bulk.written().find_map(gpu),
+    }
 }
 
 /// The GPU in the first target id among some bytes: `gfx90a` for `amdgcn-amd-amdhsa--gfx90a:xnack-`.
@@ -44,11 +63,6 @@ fn gpu(bytes: &[u8]) -> Option<String> {
     let length = rest.iter().position(|&byte| !byte.is_ascii_alphanumeric() && byte != b'-');
     let name = str::from_utf8(&rest[..length.unwrap_or(rest.len())]).ok()?;
     name.starts_with("gfx").then(|| name.into())
-}
-
-/// Whether a code object starts as one does.
-fn is_elf(bulk: &Bulk) -> bool {
-    bulk.head(4) == b"\x7fELF"
 }
 
 /// A bundle's GPU entries. After the magic come a count, then offset, size and id of each entry.

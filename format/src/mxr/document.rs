@@ -5,7 +5,10 @@ use super::msgpack::Msgpack;
 use super::syntax::{Parser, Syntax, Token};
 use super::value::{Fault, Field, Parsed, Value};
 use super::{Encoding, NEWEST_VERSION, OLDEST_VERSION};
-use crate::{Bytes, Error, Result};
+use crate::{Bytes, Error, Result, mapping};
+
+/// The pages that have been read are let go in steps of this many bytes, the size of a huge page.
+const RELEASE_STEP: usize = 1 << 21;
 
 /// A whole file, with whatever the caller makes of each node.
 pub struct Document<'a, N> {
@@ -27,10 +30,18 @@ pub struct Module<'a, N> {
 /// Reads a file, handing each node's map and offset to `convert`. Only one node is held at a time.
 pub fn parse<'a, N>(
     file: &'a Bytes,
-    convert: impl FnMut(&Value<'a>, usize) -> Parsed<N>,
+    mut convert: impl FnMut(&Value<'a>, usize) -> Parsed<N>,
 ) -> Result<Document<'a, N>> {
     let encoding =
         Encoding::of(file).ok_or_else(|| Error::Invalid("this is not a MIGraphX program".into()))?;
+    let mut released = 0;
+    let convert = |node: &Value<'a>, offset: usize| {
+        if offset - released >= RELEASE_STEP {
+            mapping::release(&file[released..offset - offset % RELEASE_STEP]);
+            released = offset - offset % RELEASE_STEP;
+        }
+        convert(node, offset)
+    };
     match encoding {
         Encoding::Msgpack => Walk::new(Msgpack::new(file, 0), convert).document(encoding),
         Encoding::Json => Walk::new(Json::new(file, 0), convert).document(encoding),

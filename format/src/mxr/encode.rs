@@ -2,13 +2,15 @@
 
 use super::syntax::BYTE_LISTS;
 use super::value::{Field, Value};
-use crate::{Blob, Bytes};
+use crate::{Blob, Bytes, mapping};
 use rmp::encode as msgpack;
 use std::collections::VecDeque;
 use std::io::{self, Write};
 
 /// The most that MIGraphX puts in one bin.
 const CHUNK_BYTES: u64 = u32::MAX as u64 - 1;
+/// How much of a weight is mapped at a time.
+const WRITE_BYTES: usize = 1 << 23;
 
 /// A blob's bytes, to be written from front to back.
 pub struct Pieces(VecDeque<Bytes>);
@@ -22,7 +24,7 @@ impl Pieces {
     pub fn write(&mut self, mut count: usize, as_integers: bool, out: &mut impl Write) -> io::Result<()> {
         while count > 0 {
             let piece = self.0.front_mut().ok_or(io::ErrorKind::UnexpectedEof)?;
-            let part = piece.split_to(count.min(piece.len()));
+            let part = piece.split_to(count.min(piece.len()).min(WRITE_BYTES));
             count -= part.len();
             self.0.pop_front_if(|piece| piece.is_empty());
             if as_integers {
@@ -31,6 +33,7 @@ impl Pieces {
             } else {
                 out.write_all(&part)?;
             }
+            mapping::release(&part);
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! One node of a file, as an instruction whose inputs are still names.
 
 use super::bulk::{Bulk, Layout};
-use super::op;
+use super::code_object::CodeObject;
 use super::shape::{dimension, is_dimension, is_shape, shape, spell_shape};
 use super::value::{Fault, Field, Parsed, Value};
+use super::{op, skeleton};
 use crate::{Attribute, Attributes, DType, Instruction, Output, Shape};
-use std::ops::Range;
 
 /// The keys that every version has; any other is shown among the attributes.
 pub const KEYS: [&str; 9] = [
@@ -31,6 +31,8 @@ pub struct Node {
     pub modules: Vec<String>,
     pub symbols: Vec<String>,
     pub payload: Option<Payload>,
+    /// For a launch, what its code object is; looked at now, while its pages are at hand.
+    pub code: Option<CodeObject>,
     /// Whether it holds a miswritten empty blob.
     pub miscounted: bool,
 }
@@ -38,8 +40,8 @@ pub struct Node {
 /// A constant's data or a kernel's code object.
 pub struct Payload {
     pub bulk: Bulk,
-    /// Where it stands in the file, headers included.
-    pub span: Range<usize>,
+    /// What leaves it out of the skeleton.
+    pub edits: Vec<skeleton::Edit>,
 }
 
 impl Node {
@@ -83,9 +85,10 @@ pub fn decode(node: &Value, offset: usize) -> Parsed<Node> {
     };
     let fields = required(node, offset, "operator", "a map", Value::fields)?;
 
-    let payload = payload_path(&name).and_then(|path| follow(node, &path));
-    let payload = payload
-        .and_then(|field| Some(Payload { bulk: field.value.bulk()?.clone(), span: field.span.clone() }));
+    let payload = payload_path(&name).and_then(|path| follow(node, &path)).and_then(|field| {
+        let bulk = field.value.bulk()?;
+        Some(Payload { bulk: bulk.clone(), edits: skeleton::edits(bulk, &field.span) })
+    });
     let literal = literal_path(&name).and_then(|path| follow(node, path));
     if let Some(literal) = literal {
         check_literal(literal, &shape)?;
@@ -109,6 +112,7 @@ pub fn decode(node: &Value, offset: usize) -> Parsed<Node> {
 
     Ok(Node {
         offset,
+        code: (op == op::CODE_OBJECT).then(|| CodeObject::of(payload.as_ref().map(|payload| &payload.bulk))),
         instruction: Instruction { op, attributes, results, ..Instruction::default() },
         inputs: required(node, offset, "inputs", "a list of names", names)?,
         modules: optional_names("module_inputs")?,

@@ -1,7 +1,7 @@
 //! Fills a draft from a file.
 
-use super::bulk::{Bulk, Layout};
-use super::code_object::{self, Contents};
+use super::bulk::Layout;
+use super::code_object::CodeObject;
 use super::document::{self, Document};
 use super::node::{self, Node, Payload};
 use super::skeleton::{self, Skeleton};
@@ -10,7 +10,6 @@ use super::value::Value;
 use super::{NEWEST_VERSION, Opened, link, op, output_symbol, symbol_entity};
 use crate::*;
 use std::collections::{BTreeSet, HashMap};
-use xxhash_rust::xxh3::Xxh3;
 
 /// Reads a MIGraphX program. Weights and code objects stay in `file`, unread.
 pub fn read(file: &Bytes) -> Result<Opened> {
@@ -19,7 +18,7 @@ pub fn read(file: &Bytes) -> Result<Opened> {
     let (entities, entity_ids) = entities(&document);
     let mut reader = Reader {
         draft: Draft { meta: header(&document), modules: links.modules, entities, ..Draft::default() },
-        skeleton: Skeleton::new(file.clone(), document.encoding),
+        skeleton: Skeleton::new(file.clone()),
         kernel_ids: HashMap::new(),
         notices: notices(&document),
     };
@@ -29,7 +28,11 @@ pub fn read(file: &Bytes) -> Result<Opened> {
     for ((module, node), (inputs, submodules)) in nodes.zip(links.operands) {
         let named: BTreeSet<_> = node.symbols.iter().map(|symbol| entity_ids[symbol]).collect();
         let origins = named.into_iter().map(|entity| Origin { entity, ..Origin::default() }).collect();
-        reader.add(Instruction { module, inputs, submodules, origins, ..node.instruction }, node.payload);
+        reader.add(
+            Instruction { module, inputs, submodules, origins, ..node.instruction },
+            node.payload,
+            node.code,
+        );
     }
     reader.settle_targets(&document.header);
     describe_interface(&mut reader.draft, document.version);
@@ -108,23 +111,24 @@ fn add_blob(draft: &mut Draft, blob: Blob) -> BlobId {
 struct Reader {
     draft: Draft,
     skeleton: Skeleton,
-    /// By symbol and a hash of the code object, with whether it came from a bundle.
-    kernel_ids: HashMap<(String, u128), (KernelId, bool)>,
+    /// By symbol and a hash of the code object.
+    kernel_ids: HashMap<(String, u128), KernelId>,
     notices: Vec<String>,
 }
 
 impl Reader {
-    fn add(&mut self, mut instruction: Instruction, payload: Option<Payload>) {
-        if instruction.op == op::CODE_OBJECT {
-            let (kernel, bundled) = self.kernel(&instruction, payload.as_ref().map(|payload| &payload.bulk));
-            let number = |key| op::integer(&instruction, key).unwrap_or(0);
-            let (grid, workgroup) = (number("global").try_into(), number("local").try_into());
-            instruction.launch =
-                Some(Launch { kernel, grid: grid.unwrap_or(0), workgroup: workgroup.unwrap_or(0) });
+    fn add(&mut self, mut instruction: Instruction, payload: Option<Payload>, code: Option<CodeObject>) {
+        if let Some(code) = code {
             // The tables do not hold a bundle whole, and a length does not tell a blob from a list.
-            if let Some(payload) = payload.filter(|payload| !bundled && payload.bulk.is_list()) {
+            if let Some(payload) = payload.filter(|payload| !code.is_bundle && payload.bulk.is_list()) {
                 self.skeleton.cut(&payload);
             }
+            let number = |key| op::integer(&instruction, key).unwrap_or(0);
+            instruction.launch = Some(Launch {
+                kernel: self.kernel(&instruction, code),
+                grid: number("global").try_into().unwrap_or(0),
+                workgroup: number("local").try_into().unwrap_or(0),
+            });
         } else if let Some(payload) =
             payload.filter(|payload| !matches!(payload.bulk.layout, Layout::Miscounted))
         {
@@ -134,34 +138,19 @@ impl Reader {
         self.draft.instructions.push(instruction);
     }
 
-    fn kernel(&mut self, instruction: &Instruction, bulk: Option<&Bulk>) -> (KernelId, bool) {
+    fn kernel(&mut self, instruction: &Instruction, code: CodeObject) -> KernelId {
         let symbol = op::text(instruction, "symbol_name").unwrap_or_default().to_owned();
-        let mut hash = Xxh3::new();
-        bulk.into_iter().flat_map(Bulk::written).for_each(|bytes| hash.update(bytes));
-        let key = (symbol.clone(), hash.digest128());
-        if let Some(&known) = self.kernel_ids.get(&key) {
-            return known;
-        }
-        let contents = bulk.map_or(Contents::Plain(None), code_object::contents);
-        let entry = (KernelId::at(self.draft.kernels.len()), matches!(contents, Contents::Bundle(_)));
-        let objects = match contents {
-            Contents::Bundle(objects) => objects,
-            Contents::Plain(target) => {
-                if target.is_none() {
-                    let label = &instruction.results[0].name;
-                    self.notices
-                        .push(format!("the code object of instruction {label} is damaged: it names no GPU"));
-                }
-                let blob = bulk.cloned().map_or_else(|| Blob::new(Bytes::new()), Blob::new);
-                vec![(target.unwrap_or_default(), blob)]
+        *self.kernel_ids.entry((symbol.clone(), code.hash)).or_insert_with(|| {
+            if code.files.iter().any(|(target, _)| target.is_empty()) {
+                let label = &instruction.results[0].name;
+                self.notices
+                    .push(format!("the code object of instruction {label} is damaged: it names no GPU"));
             }
-        };
-        let code =
-            objects.into_iter().map(|(target, blob)| Code { target, blob: add_blob(&mut self.draft, blob) });
-        let kernel = Kernel { symbol, code: code.collect(), ..Kernel::default() };
-        self.draft.kernels.push(kernel);
-        self.kernel_ids.insert(key, entry);
-        entry
+            let stored = |(target, blob)| Code { target, blob: add_blob(&mut self.draft, blob) };
+            let code = code.files.into_iter().map(stored).collect();
+            self.draft.kernels.push(Kernel { symbol, code, ..Kernel::default() });
+            KernelId::at(self.draft.kernels.len() - 1)
+        })
     }
 
     /// The GPUs of the code objects; without any, what the header says. Damaged code gets the first.

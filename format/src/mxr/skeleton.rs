@@ -4,11 +4,10 @@
 //! replaced by its length. In msgpack only the marker changes, from a bin's or an array's to that of
 //! an integer of the same width, so that chunks and their headers are kept as they were.
 
-use super::Encoding;
-use super::bulk::Layout;
+use super::bulk::{Bulk, Layout};
 use super::encode::Pieces;
 use super::node::Payload;
-use crate::{BlobSource, Bytes, Result};
+use crate::{BlobSource, Bytes, Result, mapping};
 use rmp::Marker;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -25,41 +24,39 @@ const LENGTHS: [(Marker, Option<Marker>, Marker); 3] = [
 
 pub struct Skeleton {
     file: Bytes,
-    encoding: Encoding,
-    /// Parts of the file, and what takes their place.
-    edits: Vec<(Range<usize>, Vec<u8>)>,
+    edits: Vec<Edit>,
 }
 
+/// A part of the file, and what takes its place.
+pub type Edit = (Range<usize>, Vec<u8>);
+
 impl Skeleton {
-    pub fn new(file: Bytes, encoding: Encoding) -> Self {
-        Self { file, encoding, edits: Vec::new() }
+    pub fn new(file: Bytes) -> Self {
+        Self { file, edits: Vec::new() }
     }
 
-    /// Leaves a payload out, if it is written in a way that can be restored.
-    pub fn cut(&mut self, Payload { bulk, span }: &Payload) {
-        if self.encoding == Encoding::Json {
-            self.edits.push((span.clone(), bulk.size.to_string().into_bytes()));
-            return;
-        }
-        match &bulk.layout {
-            Layout::Integers(items) => self.keep_length(span.start, items),
-            Layout::Chunks(chunks) => {
-                let mut header = span.start + array_header_width(self.file[span.start]);
-                for chunk in chunks {
-                    self.keep_length(header, chunk);
-                    header = chunk.end;
-                }
-            }
-            Layout::Miscounted | Layout::Decimals { .. } => {}
-        }
+    /// Leaves a payload out.
+    pub fn cut(&mut self, payload: &Payload) {
+        self.edits.extend_from_slice(&payload.edits);
     }
+}
 
-    fn keep_length(&mut self, header: usize, contents: &Range<usize>) {
-        let marker = Marker::from_u8(self.file[header]);
-        if let Some(row) = LENGTHS.iter().find(|row| row.0 == marker || row.1 == Some(marker)) {
-            let length = [&[row.2.to_u8()], &self.file[header + 1..contents.start]].concat();
-            self.edits.push((header..contents.end, length));
+/// The edits that leave out the bytes that stand at `span`; none if they could not be restored.
+pub fn edits(bulk: &Bulk, span: &Range<usize>) -> Vec<Edit> {
+    let keep_length = |header: usize, contents: &Range<usize>| {
+        let marker = Marker::from_u8(bulk.file[header]);
+        let row = LENGTHS.iter().find(|row| row.0 == marker || row.1 == Some(marker))?;
+        Some((header..contents.end, [&[row.2.to_u8()], &bulk.file[header + 1..contents.start]].concat()))
+    };
+    match &bulk.layout {
+        Layout::Decimals { .. } => vec![(span.clone(), bulk.size.to_string().into_bytes())],
+        Layout::Integers(items) => Vec::from_iter(keep_length(span.start, items)),
+        Layout::Chunks(chunks) => {
+            let first = span.start + array_header_width(bulk.file[span.start]);
+            let headers = std::iter::once(first).chain(chunks.iter().map(|chunk| chunk.end));
+            headers.zip(chunks).filter_map(|(header, chunk)| keep_length(header, chunk)).collect()
         }
+        Layout::Miscounted => Vec::new(),
     }
 }
 
@@ -108,6 +105,7 @@ impl BlobSource for Skeleton {
         for (span, length) in edits {
             bytes.extend_from_slice(&self.file[kept_from..span.start]);
             bytes.extend_from_slice(length);
+            mapping::release(&self.file[kept_from..span.end]);
             kept_from = span.end;
         }
         bytes.extend_from_slice(&self.file[kept_from..]);
