@@ -15,10 +15,6 @@ pub struct Blob {
 pub trait BlobSource: Send + Sync {
     /// The number of bytes, known without reading them.
     fn size(&self) -> u64;
-    /// The bytes that it takes where it is kept, if it is encoded there.
-    fn stored_size(&self) -> u64 {
-        self.size()
-    }
     /// The bytes, checked and decoded.
     fn bytes(&self) -> Result<Bytes>;
     /// The same bytes, in as many pieces as it takes not to copy them.
@@ -45,11 +41,6 @@ impl Blob {
     /// The number of bytes, known without reading them.
     pub fn size(&self) -> u64 {
         self.source.size()
-    }
-
-    /// The bytes that it takes in a MIGraphX file, which may write each as a number.
-    pub fn stored_size(&self) -> u64 {
-        self.0.stored_size()
     }
 
     /// The bytes, checked and decoded. Raw data is borrowed from its mapping.

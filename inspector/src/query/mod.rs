@@ -5,13 +5,7 @@
 
 mod address;
 mod assembly;
-mod diff;
-mod file;
 mod flow;
-mod profile;
-mod scratch;
-mod size;
-mod waste;
 mod instruction;
 mod kernel;
 mod lookup;
@@ -22,11 +16,6 @@ mod story;
 
 pub use address::Address;
 pub use assembly::{Assembly, MachineRow, Purpose};
-pub use diff::{Category, Change};
-pub use file::FileInfo;
-pub use profile::{Profile, Timing, Trace, Unplaced};
-pub use size::{Part, Size};
-pub use waste::{Cause, Waste};
 pub use instruction::{InstructionRow, Symbol};
 pub use kernel::{Argument, KernelCode};
 pub(crate) use lookup::suggest;
