@@ -125,6 +125,11 @@ impl<'a> Graph<'a> {
         }
     }
 
+    /// Whether a node may have left no instruction. The parts of a `Concat` can be written in place.
+    pub fn may_vanish(&self, id: EntityId) -> bool {
+        self.absorbed_from(id).is_some() || self.entity(id).op_type == "Concat"
+    }
+
     pub fn scope(&self, id: EntityId) -> Scope<'a> {
         let entity = self.entity(id);
         let parent = entity.parent.filter(|&parent| CONTROL.contains(&self.entity(parent).op_type.as_str()));

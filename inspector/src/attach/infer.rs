@@ -112,11 +112,20 @@ struct Walk<'a> {
 /// An instruction that is being given its nodes.
 struct Search<'a> {
     instruction: &'a Instruction,
-    at_hand: Held,
+    at_hand: &'a Held,
     words: Words,
     /// The weights that its literals may be.
     weights: HashSet<TensorId>,
     nodes: BTreeSet<EntityId>,
+}
+
+/// Which nodes may be passed over on the way to an instruction's.
+#[derive(Clone, Copy, PartialEq)]
+enum Reach {
+    /// Those that compilers often do away with.
+    Near,
+    /// Any without weights, to pick the walk up again after a rewrite that it cannot follow.
+    Far,
 }
 
 impl<'a> Walk<'a> {
@@ -164,23 +173,26 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn nodes_of(&mut self, instruction: &'a Instruction, at_hand: &Held) -> BTreeSet<EntityId> {
+    fn nodes_of(&mut self, instruction: &Instruction, at_hand: &Held) -> BTreeSet<EntityId> {
         let weights =
             at_hand.literals.iter().filter_map(|literal| self.matches.get(literal)).flatten().flatten();
         let words = Words::of(instruction);
-        let (at_hand, weights) = (at_hand.clone(), weights.copied().collect());
-        let mut search =
-            Search { instruction, at_hand, words: words.clone(), weights, nodes: BTreeSet::new() };
+        let (weights, nodes) = (weights.copied().collect(), BTreeSet::new());
+        let mut search = Search { instruction, at_hand, words: words.clone(), weights, nodes };
         self.take_by_weight(&mut search);
-        while self.take_next(&mut search) {}
+        while self.take_next(&mut search, Reach::Near) {}
         self.take_predecessors(&mut search);
-        if search.nodes.is_empty() && !words.only_move() {
-            // It goes on with a node that has begun, or else it is the only thing that can come next.
-            let continued =
-                search.at_hand.nodes.iter().rev().copied().find(|&node| self.touches(&words, node));
-            let nodes = continued.or_else(|| self.only_successor(&search));
-            self.taken.extend(nodes.map(|node| (node, true)));
-            search.nodes.extend(nodes);
+        if !search.nodes.is_empty() || words.only_move() {
+            return search.nodes;
+        }
+        if let Some(&begun) = at_hand.nodes.iter().rev().find(|&&node| self.touches(&words, node)) {
+            return [begun].into();
+        }
+        if self.take_next(&mut search, Reach::Far) {
+            while self.take_next(&mut search, Reach::Near) {}
+        } else if let Some(node) = self.only_successor(&search) {
+            self.taken.insert(node, true);
+            search.nodes.insert(node);
         }
         search.nodes
     }
@@ -211,39 +223,41 @@ impl<'a> Walk<'a> {
         }
     }
 
-    /// The nodes whose operands are all at hand, directly or through nodes that may have been absorbed,
+    /// The open nodes whose operands are all at hand, directly or past nodes that left no instruction,
     /// each with the number of such nodes on its way.
-    fn successors(&self, search: &Search) -> Vec<(EntityId, usize)> {
+    fn successors(&self, search: &Search, reach: Reach) -> Vec<(EntityId, usize)> {
+        let is_open =
+            |node: &EntityId| self.taken.get(node).is_none_or(|&alone| !alone && search.nodes.is_empty());
+        let in_scope = |node| self.program.modules.len() == 1 || self.graph.scope(node) == self.scope;
+        let can_skip = |&node: &EntityId| {
+            let facts = self.graph.facts(node);
+            self.graph.may_vanish(node) || (reach == Reach::Far && facts.weights.is_empty())
+        };
         let mut reached: HashSet<_> = search.at_hand.nodes.union(&search.nodes).copied().collect();
         let mut front: BTreeSet<_> = reached.iter().copied().collect();
         let (mut found, mut seen) = (Vec::new(), reached.clone());
         for skipped in 0..MAX_RUN {
             let users = front.iter().flat_map(|&node| self.graph.facts(node).users.iter().take(MAX_TRACKED));
-            let is_ready = |user: EntityId| {
-                self.graph.facts(user).operands.iter().all(|it| reached.contains(&it.source))
-            };
-            let ready: Vec<_> = users.copied().filter(|&user| is_ready(user) && seen.insert(user)).collect();
-            let is_open =
-                |node: &EntityId| self.taken.get(node).is_none_or(|&alone| !alone && search.nodes.is_empty());
-            let in_scope =
-                |&node: &EntityId| self.program.modules.len() == 1 || self.graph.scope(node) == self.scope;
-            let ready = ready.into_iter().filter(is_open).filter(in_scope);
-            found.extend(ready.clone().map(|node| (node, skipped)));
-            front = ready.filter(|&node| self.graph.absorbed_from(node).is_some()).collect();
+            let is_ready =
+                |user| self.graph.facts(user).operands.iter().all(|it| reached.contains(&it.source));
+            let ready: Vec<_> =
+                users.copied().filter(|&it| is_ready(it) && in_scope(it) && seen.insert(it)).collect();
+            found.extend(ready.iter().copied().filter(is_open).map(|node| (node, skipped)));
+            front = ready.into_iter().filter(can_skip).collect();
             reached.extend(&front);
         }
         found
     }
 
     /// Takes the best of the nodes that can come next, with those that cannot be told from it.
-    fn take_next(&mut self, search: &mut Search) -> bool {
+    fn take_next(&mut self, search: &mut Search, reach: Reach) -> bool {
         let rank = |(node, skipped): (EntityId, usize)| {
             let (key, weight) = (self.key(&search.words, node)?, self.weight_evidence(search, node)?);
             let is_literal = key.eq_ignore_ascii_case(&self.graph.entity(node).op_type);
             let evidence = (weight, std::cmp::Reverse(skipped), self.fits_result(search, node), is_literal);
             Some(((evidence, !self.taken.contains_key(&node), key), node))
         };
-        let ranked: Vec<_> = self.successors(search).into_iter().filter_map(rank).collect();
+        let ranked: Vec<_> = self.successors(search, reach).into_iter().filter_map(rank).collect();
         let Some(best) = ranked.iter().map(|(rank, _)| rank).max() else { return false };
         let tied: Vec<_> = ranked.iter().filter(|(rank, _)| rank == best).map(|&(_, node)| node).collect();
         if tied.len() > MAX_TIED {
@@ -306,7 +320,7 @@ impl<'a> Walk<'a> {
         let fits = |&(node, skipped): &(EntityId, usize)| {
             skipped == 0 && self.fits_result(search, node) && self.weight_evidence(search, node).is_some()
         };
-        match self.successors(search).into_iter().filter(fits).collect::<Vec<_>>()[..] {
+        match self.successors(search, Reach::Near).into_iter().filter(fits).collect::<Vec<_>>()[..] {
             [(node, _)] => Some(node),
             _ => None,
         }

@@ -17,7 +17,7 @@ pub struct Recipe {
 const PRODUCT: &[&str] = &["dot", "gemm", "mul reducesum"];
 const CONVOLUTION: &[&str] =
     &["convolution", "conv", "deconvolution", "miopen", "dot", "gemm", "mul reducesum"];
-const MEAN: &[&str] = &["reducemean", "reducesum"];
+const MEAN: &[&str] = &["reducemean", "reducesum", "reduce"];
 const NORMALIZING: &str = "reducemean reducesum sub sqdiff mul pow add sqrt rsqrt div recip";
 
 /// Any other operator goes by its own name, in lower case.
@@ -48,7 +48,7 @@ const RECIPES: &[(&str, &[&str], &str, bool)] = &[
     ("ReduceMean", MEAN, "mul div", false),
     ("ReduceL1 ReduceL2 ReduceSumSquare ReduceLogSum ReduceLogSumExp", &["reducesum"], "abs mul sqrt log exp", false),
     ("MaxPool AveragePool LpPool", &["pooling", "reducemax", "reducemean"], "pad", false),
-    ("GlobalAveragePool", &["pooling", "reducemean", "reducesum"], "mul div", false),
+    ("GlobalAveragePool", &["pooling", "reducemean", "reducesum", "reduce"], "mul div", false),
     ("GlobalMaxPool", &["pooling", "reducemax"], "", false),
     ("BatchNormalization", &["batch", "add", "mul", "sub"], NORMALIZING, false),
     ("LayerNormalization SkipLayerNormalization SimplifiedLayerNormalization RMSNormalization", MEAN, NORMALIZING, false),
@@ -70,9 +70,11 @@ const RECIPES: &[(&str, &[&str], &str, bool)] = &[
 ];
 
 /// Words that stand for several operators.
-const COMPOUNDS: [(&str, &str); 2] = [
+const COMPOUNDS: [(&str, &str); 4] = [
     ("layernorm", "reducemean sub pow reducemean add sqrt div"),
     ("attention", "dot mul add where softmax dot"),
+    ("gelu", "div erf add mul mul"),
+    ("triadd", "add add"),
 ];
 
 /// Words that say nothing about the work.
@@ -98,6 +100,7 @@ impl Words {
             _ => None,
         });
         let name = symbol.unwrap_or(mxr::op::bare_name(&instruction.op));
+        let name = name.strip_suffix("_kernel").unwrap_or(name);
         let name = ["reduce", "leaky", "logical"]
             .iter()
             .fold(name.to_owned(), |name, first| name.replace(&format!("{first}_"), first));
