@@ -9,4 +9,5 @@ mod onnx;
 mod options;
 
 pub use error::{Error, Result};
+pub use onnx::{SourceModel, read_model, read_tensor};
 pub use options::ImportOptions;

@@ -18,3 +18,12 @@ pub struct ImportOptions {
     /// Whether to keep unsupported nodes as opaque instructions.
     pub allow_unsupported: bool,
 }
+
+impl ImportOptions {
+    pub(crate) fn names_an_input(&self) -> bool {
+        !(self.dims.is_empty()
+            && self.shapes.is_empty()
+            && self.constants.is_empty()
+            && self.samples.is_empty())
+    }
+}

@@ -1,16 +1,33 @@
 //! A node as its lowering sees it, and why a lowering can fail.
 
-use crate::ir::IrError;
+use super::ops::Row;
+use crate::{Error, ir::IrError};
 use mxray_format::{Array, Bytes, DType};
+use std::fmt::Display;
 
-/// What a lowering may ask of a node, with references to a function's attributes resolved.
+/// What lowering needs of a node, beside its entity.
 #[derive(Clone, Default)]
 pub struct Node {
     /// The version of the node's domain that the model or function imports.
     pub opset: i64,
+    /// With references to the attributes of a function's call resolved.
     pub attributes: Vec<(String, AttributeValue)>,
-    /// For each output, whether it has a name.
-    pub outputs: Vec<bool>,
+    pub row: Option<&'static Row>,
+    /// If it calls a function of the model, the graph that is that function's body for this call.
+    pub body: Option<usize>,
+}
+
+impl Node {
+    pub fn attribute(&self, name: &str) -> Option<&AttributeValue> {
+        self.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value)
+    }
+
+    /// The graphs that it holds or calls.
+    pub fn graphs(&self) -> impl Iterator<Item = usize> {
+        let graph =
+            |(_, value): &(_, _)| if let AttributeValue::Graph(graph) = value { Some(*graph) } else { None };
+        self.attributes.iter().filter_map(graph).chain(self.body)
+    }
 }
 
 #[derive(Clone)]
@@ -35,8 +52,54 @@ pub enum Fault {
     Invalid(String),
     #[error("{0}")]
     Unsupported(String),
-    #[error(transparent)]
-    Ir(#[from] IrError),
+    /// A value that decides a shape depends on these graph inputs, or on control flow if none.
+    #[error("{context}{}", not_constant(inputs))]
+    NotConstant { inputs: Vec<String>, context: String },
+    /// Why the node's subgraphs cannot be submodules, whose shapes are fixed.
+    #[error("{0}")]
+    Varies(String),
+    /// It needs a node that failed, whose fault is already recorded.
+    #[error("a node that it needs failed")]
+    Upstream,
+}
+
+fn not_constant(inputs: &[String]) -> String {
+    if inputs.is_empty() {
+        return "a value that decides a shape is only known at run time".into();
+    }
+    let flags: Vec<_> = inputs.iter().map(|name| format!("--const {name}=FILE.npy")).collect();
+    format!("a shape depends on the value of an input; fix it with {}", flags.join(" "))
+}
+
+impl From<IrError> for Fault {
+    fn from(error: IrError) -> Self {
+        match error {
+            IrError::Invalid(message) | IrError::TooLarge(message) => Self::Invalid(message),
+            IrError::NotConstant { inputs } => Self::NotConstant { inputs, context: String::new() },
+        }
+    }
+}
+
+impl Fault {
+    pub fn is_unsupported(&self) -> bool {
+        !matches!(self, Self::Invalid(_))
+    }
+
+    /// The error of whatever has this fault.
+    pub fn about(&self, subject: impl Display) -> Error {
+        let message = format!("{subject}: {self}");
+        if self.is_unsupported() { Error::Unsupported(message) } else { Error::Invalid(message) }
+    }
+
+    /// Adds why the node's subgraphs were being inlined.
+    pub fn after(self, reason: &str) -> Self {
+        let context = format!("{reason}, so it must be decided while compiling, but ");
+        match self {
+            Self::NotConstant { inputs, .. } => Self::NotConstant { inputs, context },
+            Self::Unsupported(message) => Self::Unsupported(context + &message),
+            fault => fault,
+        }
+    }
 }
 
 pub type Result<T> = std::result::Result<T, Fault>;

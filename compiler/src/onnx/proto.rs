@@ -3,7 +3,9 @@
 //! Strings are [`Bytes`]: they need not be UTF-8, and like weights they stay in the mapping.
 
 use mxray_format::Bytes;
-use prost::Message;
+use prost::bytes::{Buf, BufMut};
+use prost::encoding::{self, DecodeContext, WireType};
+use prost::{DecodeError, Message};
 
 #[derive(Clone, Message)]
 pub struct ModelProto {
@@ -175,6 +177,13 @@ pub struct TensorType {
     pub shape: Option<TensorShapeProto>,
 }
 
+impl TensorType {
+    /// None either for a scalar or where the rank is not known.
+    pub fn dims(&self) -> &[Dimension] {
+        self.shape.as_ref().map_or(&[], |shape| &shape.dim)
+    }
+}
+
 #[derive(Clone, Message)]
 pub struct TensorShapeProto {
     #[prost(message, repeated, tag = "1")]
@@ -189,14 +198,25 @@ pub struct Dimension {
     pub dim_param: Bytes,
 }
 
+impl Dimension {
+    /// Some exporters write -1 for an open dimension.
+    pub fn extent(&self) -> Option<u64> {
+        self.dim_value?.try_into().ok()
+    }
+
+    pub fn symbol(&self) -> Option<String> {
+        (self.extent().is_none() && !self.dim_param.is_empty()).then(|| text(&self.dim_param))
+    }
+}
+
 #[derive(Clone, Message)]
 pub struct TensorProto {
     #[prost(int64, repeated, tag = "1")]
     pub dims: Vec<i64>,
     #[prost(int32, tag = "2")]
     pub data_type: i32,
-    #[prost(float, repeated, tag = "4")]
-    pub float_data: Vec<f32>,
+    #[prost(oneof = "Reals", tags = "4, 10")]
+    pub real_data: Option<Reals>,
     #[prost(int32, repeated, tag = "5")]
     pub int32_data: Vec<i32>,
     #[prost(int64, repeated, tag = "7")]
@@ -205,8 +225,6 @@ pub struct TensorProto {
     pub name: Bytes,
     #[prost(bytes = "bytes", tag = "9")]
     pub raw_data: Bytes,
-    #[prost(double, repeated, tag = "10")]
-    pub double_data: Vec<f64>,
     #[prost(uint64, repeated, tag = "11")]
     pub uint64_data: Vec<u64>,
     #[prost(bytes = "bytes", tag = "12")]
@@ -218,6 +236,52 @@ pub struct TensorProto {
     pub is_external: bool,
     #[prost(message, repeated, tag = "16")]
     pub metadata_props: Vec<Entry>,
+}
+
+/// `float_data` or `double_data`. Packed, as writers store them, they are the very bytes of the
+/// tensor, so they are decoded by hand and stay in the mapping.
+#[derive(Clone, Debug, Default)]
+pub struct Reals {
+    pub tag: u32,
+    pub first: Bytes,
+    /// What follows the first run of values.
+    pub rest: Vec<u8>,
+}
+
+impl Reals {
+    pub fn bytes(&self) -> Bytes {
+        if self.rest.is_empty() { self.first.clone() } else { [&self.first[..], &self.rest].concat().into() }
+    }
+
+    fn merge(
+        field: &mut Option<Self>,
+        tag: u32,
+        wire_type: WireType,
+        buffer: &mut impl Buf,
+        context: DecodeContext,
+    ) -> Result<(), DecodeError> {
+        let (mut run, mut single, mut double) = (Bytes::new(), 0, 0);
+        match wire_type {
+            WireType::ThirtyTwoBit => encoding::fixed32::merge(wire_type, &mut single, buffer, context)
+                .map(|()| run = Bytes::copy_from_slice(&single.to_le_bytes()))?,
+            WireType::SixtyFourBit => encoding::fixed64::merge(wire_type, &mut double, buffer, context)
+                .map(|()| run = Bytes::copy_from_slice(&double.to_le_bytes()))?,
+            _ => encoding::bytes::merge(wire_type, &mut run, buffer, context)?,
+        }
+        match field {
+            Some(reals) => reals.rest.extend_from_slice(&run),
+            None => *field = Some(Self { tag, first: run, rest: Vec::new() }),
+        }
+        Ok(())
+    }
+
+    fn encode(&self, buffer: &mut impl BufMut) {
+        encoding::bytes::encode(self.tag, &self.bytes(), buffer);
+    }
+
+    fn encoded_len(&self) -> usize {
+        encoding::bytes::encoded_len(self.tag, &self.bytes())
+    }
 }
 
 #[derive(Clone, Message)]
@@ -238,4 +302,8 @@ pub fn text(bytes: &[u8]) -> String {
         text.extend(chunk.invalid().escape_ascii().map(char::from));
     }
     text
+}
+
+pub fn pairs(entries: &[Entry]) -> impl Iterator<Item = (String, String)> {
+    entries.iter().map(|entry| (text(&entry.key), text(&entry.value)))
 }

@@ -10,7 +10,7 @@ const MAX_COUNT: i64 = 1 << 24;
 
 impl Cx {
     pub fn maybe<T: FromAttribute>(&self, name: &str) -> Result<Option<T>> {
-        let Some((_, value)) = self.node.attributes.iter().find(|(key, _)| key == name) else {
+        let Some(value) = self.node().attribute(name) else {
             return Ok(None);
         };
         T::read(value).unwrap_or_else(|| Err(invalid!("attribute `{name}` must be {}", T::KIND))).map(Some)

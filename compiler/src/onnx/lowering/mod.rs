@@ -10,64 +10,79 @@
 
 mod arithmetic;
 mod attributes;
+mod subgraph;
 mod value;
 
 pub use super::node::{Fault, Result};
 pub(super) use super::node::{ensure, invalid, unsupported};
 pub use arithmetic::Operand;
+pub use subgraph::Subgraph;
 pub use value::Val;
 
+use super::importer::{self, Importer};
 use super::node::Node;
+use super::ops::Row;
 use crate::eval::{Scalar, array_of};
 use crate::ir::{Builder, Op, packed_shape};
-use mxray_format::{Array, DType, Shape, Value};
-use std::cell::{OnceCell, RefCell};
+use mxray_format::{Array, DType, Entity, EntityId, Shape, Value};
+use std::cell::{OnceCell, RefMut};
+use std::rc::Rc;
+
+/// A tensor, or a sequence of them.
+pub type Item<'a> = importer::Item<Val<'a>>;
 
 /// The node being lowered, and the program that it is lowered into.
 pub struct Cx {
-    builder: RefCell<Builder>,
-    node: Node,
-    inputs: Vec<Option<Value>>,
+    importer: Rc<Importer>,
+    id: EntityId,
+    inputs: Vec<Option<importer::Item<Value>>>,
+    inline: bool,
     /// The first fault of pointwise arithmetic.
     deferred: OnceCell<Fault>,
 }
 
 impl Cx {
-    pub fn new() -> Self {
-        let builder = RefCell::new(Builder::new());
-        Self { builder, node: Node::default(), inputs: Vec::new(), deferred: OnceCell::new() }
-    }
-
-    pub fn builder(&mut self) -> &mut Builder {
-        self.builder.get_mut()
-    }
-
-    pub fn into_builder(self) -> Builder {
-        self.builder.into_inner()
-    }
-
-    /// Runs a lowering on a node.
+    /// Lowers a node by its row.
     pub fn lower(
-        &mut self,
-        node: Node,
-        inputs: Vec<Option<Value>>,
-        lowering: impl FnOnce(&Self) -> Result<Vec<Val<'_>>>,
-    ) -> Result<Vec<Value>> {
-        (self.node, self.inputs) = (node, inputs);
-        let results = lowering(self).map(|results| results.iter().map(|result| result.value).collect());
-        self.deferred.take().map_or(results, Err)
+        importer: &Rc<Importer>,
+        id: EntityId,
+        inputs: Vec<Option<importer::Item<Value>>>,
+        inline: bool,
+        row: &Row,
+    ) -> Result<Vec<importer::Item<Value>>> {
+        let mut cx = Self { importer: importer.clone(), id, inputs, inline, deferred: OnceCell::new() };
+        let values = |items: Vec<Item>| items.into_iter().map(|item| item.map(|val| val.value)).collect();
+        let results = row.lower(&cx).map(values);
+        cx.deferred.take().map_or(results, Err)
     }
 
     pub fn opset(&self) -> i64 {
-        self.node.opset
+        self.node().opset
+    }
+
+    /// An input that may be a sequence.
+    pub fn item(&self, position: usize) -> Result<Item<'_>> {
+        let item = self.inputs.get(position).cloned().flatten();
+        Ok(item.ok_or_else(|| invalid!("input {position} is missing"))?.map(|value| self.val(value)))
+    }
+
+    pub fn items_from(&self, first: usize) -> Result<Vec<Item<'_>>> {
+        (first..self.inputs.len()).map(|position| self.item(position)).collect()
+    }
+
+    pub fn sequence(&self, position: usize) -> Result<Vec<Val<'_>>> {
+        match self.item(position)? {
+            Item::Sequence(list) => Ok(list),
+            Item::Tensor(_) => Err(invalid!("input {position} must be a sequence")),
+        }
     }
 
     pub fn optional(&self, position: usize) -> Option<Val<'_>> {
-        Some(self.val((*self.inputs.get(position)?)?))
+        self.item(position).ok()?.tensor().map_err(|fault| self.deferred.set(fault)).ok()
     }
 
     pub fn input(&self, position: usize) -> Result<Val<'_>> {
-        self.optional(position).ok_or_else(|| invalid!("input {position} is missing"))
+        self.item(position)?.tensor()
     }
 
     /// The first `N` inputs.
@@ -86,12 +101,12 @@ impl Cx {
 
     /// How many outputs to give: up to the last one that has a name.
     pub fn output_count(&self) -> usize {
-        self.node.outputs.iter().rposition(|&named| named).map_or(0, |last| last + 1)
+        self.entity().outputs.iter().rposition(Option::is_some).map_or(0, |last| last + 1)
     }
 
     /// How many outputs the node lists, named or not.
     pub fn listed_outputs(&self) -> usize {
-        self.node.outputs.len()
+        self.entity().outputs.len()
     }
 
     pub fn val(&self, value: Value) -> Val<'_> {
@@ -101,7 +116,7 @@ impl Cx {
     /// Inserts any pure primitive.
     pub fn op(&self, op: Op, operands: &[Val]) -> Result<Val<'_>> {
         let operands: Vec<_> = operands.iter().map(|operand| operand.value).collect();
-        Ok(self.val(self.builder.borrow_mut().op(op, &operands)?))
+        Ok(self.val(self.builder().op(op, &operands)?))
     }
 
     pub fn constant(&self, array: Array) -> Result<Val<'_>> {
@@ -142,40 +157,29 @@ impl Cx {
         if let [only] = parts { Ok(*only) } else { self.op(Op::Concat { axis }, parts) }
     }
 
-    /// Runs `step(iteration, carried)` `trips` times at run time. It gives the next carried values and
-    /// then any slices. The results are the last carried values, then each slice stacked.
-    pub fn repeat<'a>(
-        &'a self,
-        trips: u64,
-        carried: &[Val<'a>],
-        step: impl FnOnce(Val<'a>, &[Val<'a>]) -> Result<Vec<Val<'a>>>,
-    ) -> Result<Vec<Val<'a>>> {
-        self.repeat_for(self.full(DType::I64, &[], trips)?, trips, carried, step)
-    }
-
-    /// The same for a number of trips that is only known at run time, with room for `length` slices.
-    pub fn repeat_for<'a>(
-        &'a self,
-        trips: Val<'a>,
-        length: u64,
-        carried: &[Val<'a>],
-        step: impl FnOnce(Val<'a>, &[Val<'a>]) -> Result<Vec<Val<'a>>>,
-    ) -> Result<Vec<Val<'a>>> {
-        let bounds = [trips.value, self.full(DType::Bool, &[], 1)?.value];
-        let parameter = |shape| Ok(self.val(self.builder.borrow_mut().parameter(shape, None)?));
-        self.builder.borrow_mut().begin_submodule("step");
-        let iteration = parameter(Shape::new(DType::I64, []))?;
-        let going = parameter(Shape::new(DType::Bool, []))?;
-        let state: Vec<_> = carried.iter().map(|value| parameter(value.shape())).collect::<Result<_>>()?;
-        let returns: Vec<_> = [going].into_iter().chain(step(iteration, &state)?).map(|v| v.value).collect();
-        let carried: Vec<_> = carried.iter().map(|initial| initial.value).collect();
-        let mut builder = self.builder.borrow_mut();
-        let body = builder.end_submodule(&returns)?;
-        Ok(builder.repeat(bounds, &carried, body, length)?.into_iter().map(|value| self.val(value)).collect())
-    }
-
     fn shape(&self, value: Value) -> Shape {
-        packed_shape(self.builder.borrow().shape(value))
+        packed_shape(self.builder().shape(value))
+    }
+
+    fn builder(&self) -> RefMut<'_, Builder> {
+        self.importer.builder.borrow_mut()
+    }
+
+    fn node(&self) -> &Node {
+        &self.importer.source.nodes[self.id.index()]
+    }
+
+    fn entity(&self) -> &Entity {
+        &self.importer.source.entities[self.id.index()]
+    }
+}
+
+impl<'a> Item<'a> {
+    pub fn tensor(self) -> Result<Val<'a>> {
+        match self {
+            Self::Tensor(value) => Ok(value),
+            Self::Sequence(_) => Err(invalid!("it has a sequence where a tensor is needed")),
+        }
     }
 }
 

@@ -22,7 +22,7 @@ impl<'a> Val<'a> {
     }
 
     pub fn dtype(self) -> DType {
-        self.cx.builder.borrow().shape(self.value).dtype
+        self.cx.builder().shape(self.value).dtype
     }
 
     pub fn dims(self) -> Vec<u64> {
@@ -75,13 +75,13 @@ impl<'a> Val<'a> {
 
     /// The contents, if they depend on constants alone.
     pub fn known(self) -> Option<Array> {
-        self.cx.builder.borrow_mut().known(self.value)
+        self.cx.builder().known(self.value)
     }
 
     /// The contents of something that decides a shape, an axis or the like.
     pub fn require(self) -> Result<Array> {
         ensure!(self.elements() <= MAX_LIST, "{} is too long for a shape or a list of axes", self.shape());
-        Ok(self.cx.builder.borrow_mut().require(self.value)?)
+        Ok(self.cx.builder().require(self.value)?)
     }
 
     /// The [required](Self::require) contents as integers.

@@ -1,6 +1,6 @@
 //! Arithmetic, comparisons, logic and casts.
 
-use super::{LATEST, Row, multi, row};
+use super::{LATEST, Row, general, multi, row};
 use crate::ir::Binary;
 use crate::onnx::lowering::{Cx, Operand, Result, Val, ensure, unsupported};
 use mxray_format::DType;
@@ -74,7 +74,7 @@ pub const ROWS: &[Row] = &[
     row("Cast", 6..=LATEST, |cx| Ok(cx.input(0)?.cast(cx.attr("to")?))),
     row("CastLike", 15..=LATEST, |cx| binary(cx, |x, like| x.cast(like.dtype()))),
     row("BitCast", 26..=LATEST, bit_cast),
-    row("Identity", 1..=LATEST, |cx| cx.input(0)),
+    general("Identity", 1..=LATEST, |cx| Ok(vec![cx.item(0)?])),
     multi("Dropout", 7..=LATEST, dropout),
 ];
 

@@ -3,6 +3,7 @@
 mod activation;
 mod attention;
 mod constant;
+mod control;
 mod convolution;
 mod cumulative;
 mod determinant;
@@ -26,13 +27,14 @@ mod regions;
 mod resize;
 mod sampling;
 mod scatter;
+mod sequence;
 mod shape;
 mod signal;
 mod slice;
 mod stateful;
 mod windows;
 
-use super::lowering::{Cx, Result, Val};
+use super::lowering::{Cx, Item, Result, Val};
 use rustc_hash::FxHashMap;
 use std::{ops::RangeInclusive, sync::LazyLock};
 
@@ -65,8 +67,14 @@ pub const FAMILIES: &[(&str, &[Row])] = &[
     ("Quantisation", quantize::ROWS),
     ("Losses", loss::ROWS),
     ("Signals", signal::ROWS),
+    ("Control flow", control::ROWS),
+    ("Sequences", sequence::ROWS),
     ("Text", ngrams::ROWS),
 ];
+
+/// Operators that have no row because the shape of their result depends on data.
+pub const DATA_DEPENDENT: &[&str] =
+    &["NonZero", "Unique", "NonMaxSuppression", "ImageDecoder", "StringSplit"];
 
 pub struct Row {
     pub op_type: &'static str,
@@ -77,6 +85,7 @@ pub struct Row {
 enum Lowering {
     One(fn(&Cx) -> Result<Val<'_>>),
     Many(fn(&Cx) -> Result<Vec<Val<'_>>>),
+    General(fn(&Cx) -> Result<Vec<Item<'_>>>),
 }
 
 /// An operator with one output.
@@ -93,13 +102,32 @@ const fn multi(
     Row { op_type, opsets, lowering: Lowering::Many(lower) }
 }
 
+/// An operator that may take or give sequences.
+const fn general(
+    op_type: &'static str,
+    opsets: RangeInclusive<i64>,
+    lower: fn(&Cx) -> Result<Vec<Item<'_>>>,
+) -> Row {
+    Row { op_type, opsets, lowering: Lowering::General(lower) }
+}
+
 impl Row {
-    pub fn lower<'a>(&self, cx: &'a Cx) -> Result<Vec<Val<'a>>> {
+    pub fn lower<'a>(&self, cx: &'a Cx) -> Result<Vec<Item<'a>>> {
         match self.lowering {
-            Lowering::One(lower) => Ok(vec![lower(cx)?]),
-            Lowering::Many(lower) => lower(cx),
+            Lowering::One(lower) => Ok(vec![Item::Tensor(lower(cx)?)]),
+            Lowering::Many(lower) => Ok(lower(cx)?.into_iter().map(Item::Tensor).collect()),
+            Lowering::General(lower) => lower(cx),
         }
     }
+
+    /// Whether the lowering heeds [`Cx::must_inline`].
+    pub fn can_inline(&self) -> bool {
+        matches!(self.op_type, "If" | "Loop")
+    }
+}
+
+pub fn find(domain: &str, op_type: &str, opset: i64) -> Option<&'static Row> {
+    rows_of(op_type).iter().copied().find(|row| domain.is_empty() && row.opsets.contains(&opset))
 }
 
 /// The rows of an operator in ONNX's own domain.

@@ -6,7 +6,8 @@ use mxray_format::DType;
 
 pub const ROWS: &[Row] = &[
     multi("BatchNormalization", 7..=LATEST, batch),
-    multi("LayerNormalization", 17..=LATEST, layer),
+    // Before opset 17 it is ONNX Runtime's operator of the same name and meaning.
+    multi("LayerNormalization", 1..=LATEST, layer),
     row("RMSNormalization", 23..=LATEST, root_mean_square),
     row("InstanceNormalization", 1..=LATEST, instance),
     row("GroupNormalization", 18..=LATEST, group),
