@@ -1,10 +1,9 @@
 //! A program, read one record at a time.
 
-use crate::container::{Container, Pages, StoredBlob};
+use crate::container::{Container, Pages, StoredBlob, hash_of};
 use crate::tables::{self, META, Reader, Summary, Tables};
 use crate::*;
 use std::{fmt, path::Path, sync::Arc};
-use xxhash_rust::xxh3::xxh3_128;
 
 /// A program that can be asked for any record. Cloning one is cheap.
 ///
@@ -187,7 +186,7 @@ impl Program {
     pub fn blob_hash(&self, id: BlobId) -> Result<u128> {
         match self.stored_blob(id)? {
             Some(blob) => Ok(blob.hash()),
-            None => Ok(xxh3_128(&self.blob(id)?.bytes()?)),
+            None => Ok(hash_of(&self.blob(id)?.pieces()?)),
         }
     }
 

@@ -21,6 +21,13 @@ pub struct Storage {
     pub compressed: bool,
 }
 
+/// The hash that identifies a blob.
+pub fn hash_of(pieces: &[Bytes]) -> u128 {
+    let mut hasher = Xxh3::new();
+    pieces.iter().for_each(|piece| hasher.update(piece));
+    hasher.digest128()
+}
+
 /// A blob whose record makes sense, but whose bytes have not been looked at.
 pub struct StoredBlob {
     id: BlobId,

@@ -1,13 +1,13 @@
 //! Writing a program file: blobs as they come, then the tables, and the header last.
 
 use super::header::{Entry, HEADER_SIZE, Header, check_name};
-use super::{BLOB_SECTIONS, SECTION_ALIGNMENT, SectionKind, VERSION, pages, planes};
+use super::{BLOB_SECTIONS, SECTION_ALIGNMENT, SectionKind, VERSION, hash_of, pages, planes};
 use crate::tables::{self, BLOBS, META, Record, Summary, known_section, v1};
-use crate::{BlobId, Draft, Error, Result, limits, write_file};
+use crate::{BlobId, Bytes, Draft, Error, Result, limits, write_file};
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 use std::path::Path;
-use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 /// Blobs from this size on start at a page, so that they can be mapped alone.
 const LARGE_BLOB: usize = 1 << 16;
@@ -30,7 +30,7 @@ impl Draft {
     }
 
     /// The program file's bytes.
-    pub fn to_bytes(&self, options: &WriteOptions) -> Result<crate::Bytes> {
+    pub fn to_bytes(&self, options: &WriteOptions) -> Result<Bytes> {
         let mut out = Cursor::new(Vec::new());
         self.write(&mut out, options)?;
         Ok(out.into_inner().into())
@@ -120,22 +120,23 @@ impl<W: Write + Seek> Writer<'_, W> {
         for section in BLOB_SECTIONS {
             let offset = self.align(SECTION_ALIGNMENT)?;
             for (index, &(_, width)) in uses.iter().enumerate().filter(|(_, used)| used.0 == section) {
-                let bytes = draft.blobs[index].bytes()?;
-                let hash = xxh3_128(&bytes);
-                records[index] = if let Some(&equal) = written.get(&(hash, bytes.len())) {
-                    advance(bytes.len());
+                let pieces = draft.blobs[index].pieces()?;
+                let (hash, size) = (hash_of(&pieces), pieces.iter().map(Bytes::len).sum::<usize>());
+                records[index] = if let Some(&equal) = written.get(&(hash, size)) {
+                    advance(size);
                     equal
                 } else {
-                    let width = if bytes.len().is_multiple_of(width) { width } else { 1 };
-                    let place = self.blob(&bytes, options.compress.then_some(width), &mut advance)?;
+                    let width =
+                        options.compress.then_some(if size.is_multiple_of(width) { width } else { 1 });
+                    let place = self.blob(pieces, size, width, &mut advance)?;
                     v1::Blob {
-                        size: bytes.len() as u64,
+                        size: size as u64,
                         hash_low: hash as u64,
                         hash_high: (hash >> 64) as u64,
                         ..place
                     }
                 };
-                written.insert((hash, bytes.len()), records[index]);
+                written.insert((hash, size), records[index]);
             }
             let length = self.position - offset;
             if length > 0 {
@@ -154,31 +155,32 @@ impl<W: Write + Seek> Writer<'_, W> {
     /// Stores one blob: in planes of `width`, unless its first batch shows that this saves too little.
     fn blob(
         &mut self,
-        bytes: &[u8],
+        pieces: Vec<Bytes>,
+        size: usize,
         width: Option<usize>,
         advance: &mut dyn FnMut(usize),
     ) -> Result<v1::Blob> {
-        let batches = bytes.chunks(planes::BATCH_SIZE);
-        let Some(first) = batches.clone().next() else { return Ok(v1::Blob::default()) };
+        let mut batches = batches(pieces).peekable();
+        let Some(first) = batches.peek() else { return Ok(v1::Blob::default()) };
         let trial = width.map(|width| planes::encode(first, width)).transpose()?;
         let mut trial = trial.filter(|stored| stored.len() < first.len() - first.len() / 32);
         let Some(width) = width.filter(|_| trial.is_some()) else {
-            let offset = self.align(if bytes.len() >= LARGE_BLOB { 4096 } else { 64 })?;
+            let offset = self.align(if size >= LARGE_BLOB { 4096 } else { 64 })?;
             for batch in batches {
-                self.put(batch)?;
+                self.put(&batch)?;
                 advance(batch.len());
             }
-            return Ok(v1::Blob { offset, stored_size: bytes.len() as u64, ..v1::Blob::default() });
+            return Ok(v1::Blob { offset, stored_size: size as u64, ..v1::Blob::default() });
         };
         let (offset, mut hasher) = (self.position, Xxh3::new());
         for batch in batches {
-            let stored = trial.take().map_or_else(|| planes::encode(batch, width), Ok)?;
+            let stored = trial.take().map_or_else(|| planes::encode(&batch, width), Ok)?;
             hasher.update(&stored);
             self.put(&stored)?;
             advance(batch.len());
         }
         // A blob that compresses too well is padded, or readers would take it for a bomb.
-        let least = bytes.len() as u64 / limits::COMPRESSION_RATIO;
+        let least = size as u64 / limits::COMPRESSION_RATIO;
         let padding = vec![0; least.saturating_sub(self.position - offset) as usize];
         hasher.update(&padding);
         self.put(&padding)?;
@@ -205,6 +207,25 @@ impl<W: Write + Seek> Writer<'_, W> {
         self.out.write_all(&header.to_bytes())?;
         Ok(self.position)
     }
+}
+
+/// The pieces as whole batches. Only one that spans two pieces is copied.
+fn batches(pieces: Vec<Bytes>) -> impl Iterator<Item = Bytes> {
+    let mut pieces = pieces.into_iter().filter(|piece| !piece.is_empty()).peekable();
+    let mut take = move |most: usize| {
+        let piece = pieces.peek_mut()?;
+        let part = piece.split_to(most.min(piece.len()));
+        pieces.next_if(Bytes::is_empty);
+        Some(part).filter(|part| !part.is_empty())
+    };
+    std::iter::from_fn(move || {
+        let (mut parts, mut size) = (Vec::new(), 0);
+        while let Some(part) = take(planes::BATCH_SIZE - size) {
+            size += part.len();
+            parts.push(part);
+        }
+        if parts.len() > 1 { Some(parts.concat().into()) } else { parts.pop() }
+    })
 }
 
 /// For each blob, its section and the width of its elements.
