@@ -1,4 +1,17 @@
 //! Tests of the crate through its public interface.
 
+mod atomic;
+mod damage;
+mod forged;
+mod history;
 mod mxr;
 mod round_trip;
+mod sample;
+mod text;
+
+use proptest::test_runner::{Config, RngSeed};
+
+/// The same cases on every run.
+fn seeded(cases: u32) -> Config {
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}
