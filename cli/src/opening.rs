@@ -2,10 +2,11 @@
 
 use crate::{
     compiling::{self, CompileFlags},
-    failure::Result,
-    progress,
+    failure::{Failure, Result, Status},
+    output, progress,
 };
-use mxray_format::Program;
+use mxray_format::{Bytes, FileKind, Program, map_file, mxr};
+use mxray_inspector::{Inspector, query::FileInfo};
 use std::path::{Path, PathBuf};
 
 /// The `FILE` of a reading command, with the flags that say how to open it.
@@ -24,14 +25,79 @@ pub struct OpenFlags {
     pub compile: CompileFlags,
 }
 
+/// A file, and its program for the target that `--arch` chose.
+pub struct Opened {
+    pub file: FileInfo,
+    pub inspector: Inspector,
+}
+
+/// A file whose kind is known, but which has not been read.
+pub struct Mapped {
+    pub file: FileInfo,
+    contents: Bytes,
+}
+
 impl Input {
-    pub fn open(&self) -> Result<Program> {
+    pub fn open(&self) -> Result<Opened> {
         self.flags.open(&self.file)
+    }
+
+    /// Opens the file and lends it to `read`. Damage that is found late is blamed on the file too.
+    pub fn read(&self, read: impl FnOnce(&Opened) -> Result) -> Result {
+        let blame = |failure: Failure| if failure.status == Status::Invalid { failure.about(&self.file) } else { failure };
+        read(&self.open()?).map_err(blame)
     }
 }
 
 impl OpenFlags {
-    pub fn open(&self, path: &Path) -> Result<Program> {
-        progress::during("compiling", |progress| compiling::compile(path, &self.compile, progress))
+    pub fn open(&self, path: &Path) -> Result<Opened> {
+        let (file, program) = self.load(path)?;
+        let inspector = match self.compile.arch.first() {
+            Some(target) => Inspector::new(program).with_target(target).map_err(|error| Failure::from(error).about(path))?,
+            None => Inspector::new(program),
+        };
+        Ok(Opened { file, inspector })
+    }
+
+    /// The program in a file or, if the file holds none, the one that is compiled from it.
+    pub fn load(&self, path: &Path) -> Result<(FileInfo, Program)> {
+        let mut mapped = Mapped::open(path)?;
+        let program = match self.stored_program(&mut mapped).map_err(|failure| failure.about(path))? {
+            Some(program) => program,
+            None => progress::during("compiling", |progress| compiling::compile(path, &self.compile, progress))?,
+        };
+        Ok((mapped.file, program))
+    }
+
+    /// The program that a file holds, if it is of a kind that does. Fills in the file's version.
+    pub fn stored_program(&self, Mapped { file, contents }: &mut Mapped) -> Result<Option<Program>> {
+        match file.kind {
+            FileKind::Mxray => {
+                let program = Program::parse(contents.clone())?;
+                file.version = program.layout().map(|layout| layout.version);
+                Ok(Some(program))
+            }
+            FileKind::Mxr | FileKind::MxrJson => {
+                let opened = progress::during("reading", |_| mxr::read(contents))?;
+                for notice in &opened.notices {
+                    output::notice(format_args!("{}: {notice}", file.path.display()));
+                }
+                file.version = Some(opened.version);
+                Ok(Some(Program::from_draft(opened.draft)?))
+            }
+            FileKind::Text | FileKind::Onnx | FileKind::Other => Ok(None),
+        }
+    }
+}
+
+impl Mapped {
+    pub fn open(path: &Path) -> Result<Self> {
+        if path.is_dir() {
+            let hint = format_args!("{0} is a folder; `mxray info {0}` lists the files in it", path.display());
+            return Err(Failure::new(Status::Invalid, hint));
+        }
+        let contents = map_file(path)?;
+        let (kind, bytes) = (FileKind::of(&contents), contents.len() as u64);
+        Ok(Self { file: FileInfo { path: path.into(), kind, version: None, bytes }, contents })
     }
 }

@@ -1,13 +1,51 @@
 //! Results go to standard output; notices and errors go to standard error.
 
 use crate::failure::Result;
+use mxray_inspector::{report::{Printer, Style}, text};
 use std::{
     fmt::Display,
-    io::{self, BufWriter, StdoutLock, Write},
+    io::{self, BufWriter, IsTerminal, StdoutLock, Write},
 };
 
 /// Buffered standard output.
 pub type Stdout = BufWriter<StdoutLock<'static>>;
+
+/// The flag that chooses between text and JSON.
+#[derive(clap::Args, Clone, Copy, Default)]
+pub struct Format {
+    /// Print JSON, one object a line
+    #[arg(long)]
+    pub json: bool,
+}
+
+/// The flag that bounds a report's lists.
+#[derive(clap::Args, Clone, Copy)]
+pub struct Top {
+    /// The most rows in each list, or 0 for all. JSON always has all
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    top: usize,
+}
+
+impl Top {
+    pub fn rows(self) -> usize {
+        if self.top == 0 { usize::MAX } else { self.top }
+    }
+}
+
+impl Format {
+    /// Lends `write` a printer of reports that suits standard output.
+    pub fn print<T>(self, write: impl FnOnce(&mut Printer) -> mxray_inspector::Result<T>) -> Result<T> {
+        let style = match (self.json, io::stdout().is_terminal()) {
+            (true, _) => Style::Json,
+            (false, false) => Style::Piped,
+            (false, true) => {
+                let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+                Style::Terminal { emphasis: !no_color && std::env::var_os("TERM").is_none_or(|term| term != "dumb") }
+            }
+        };
+        print(|out| Ok(write(&mut Printer::new(out, style))?))
+    }
+}
 
 /// Lends standard output to `write`, and flushes it whether or not that succeeds.
 pub fn print<T>(write: impl FnOnce(&mut Stdout) -> Result<T>) -> Result<T> {
@@ -31,9 +69,7 @@ pub fn error(message: impl Display) {
 
 fn say(label: &str, message: impl Display) {
     // Messages quote names from models, which may hold terminal control sequences.
-    let escape =
-        |c: char| if c.is_control() && c != '\n' { c.escape_debug().collect() } else { c.to_string() };
-    let text: String = message.to_string().chars().map(escape).collect();
+    let text = message.to_string().split('\n').map(text::safe).collect::<Vec<_>>().join("\n");
     // If standard error is closed there is nobody left to tell.
     let _ = crate::progress::suspend(|| writeln!(io::stderr(), "{label}: {text}"));
 }

@@ -111,7 +111,7 @@ impl RunFlags {
         let mut flags = self.source.flags.clone();
         flags.compile.default_arch = Some(device.target().into());
         flags.compile.samples = inputs.clone();
-        let program = flags.open(&self.source.file)?;
+        let (_, program) = flags.load(&self.source.file)?;
         if program.layout().is_some() {
             progress::during("verifying", |progress| {
                 program.verify(&|done, total| progress.advance(done, total))

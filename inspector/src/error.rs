@@ -1,7 +1,5 @@
 //! Why a question has no answer.
 
-use std::path::PathBuf;
-
 /// A failure of a query or a report.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -30,14 +28,6 @@ pub enum Error {
     /// A report could not be written.
     #[error(transparent)]
     Write(#[from] std::io::Error),
-    /// A file could not be created.
-    #[error("cannot write {}: {source}", path.display())]
-    Create {
-        /// The file.
-        path: PathBuf,
-        /// The system's reason.
-        source: std::io::Error,
-    },
 }
 
 /// A result with this crate's [`Error`].

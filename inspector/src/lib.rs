@@ -6,6 +6,7 @@ pub mod attach;
 pub mod debugger;
 mod error;
 pub mod query;
+pub mod report;
 pub mod text;
 
 pub use error::{Error, Result};

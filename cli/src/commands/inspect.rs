@@ -1,7 +1,6 @@
 //! `mxray inspect`.
 
-use crate::{failure::Result, opening::Input, output};
-use std::io::Write;
+use crate::{failure::Result, opening::Input, output::Format};
 
 /// The command that `mxray FILE` stands for.
 pub const NAME: &str = "inspect";
@@ -15,6 +14,5 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result {
-    let program = options.input.open()?;
-    output::print(|out| Ok(writeln!(out, "{}", program.meta().producer)?))
+    super::info::describe(&options.input.file, &options.input.flags, Format::default())
 }

@@ -1,6 +1,13 @@
 //! The subcommands. Each is a module with an `Options` struct and a `run`.
 
 mod debug;
+mod dump;
+pub mod info;
+mod trace;
+mod extract;
+mod size;
+mod diff;
+pub mod profile;
 pub mod inspect;
 mod run;
 
@@ -11,6 +18,13 @@ use crate::failure::Result;
 pub enum Command {
     #[command(name = inspect::NAME)]
     Inspect(inspect::Options),
+    Dump(dump::Options),
+    Info(info::Options),
+    Trace(trace::Options),
+    Extract(extract::Options),
+    Size(size::Options),
+    Diff(diff::Options),
+    Profile(profile::Options),
     Run(run::Options),
     Debug(debug::Options),
 }
@@ -19,6 +33,13 @@ impl Command {
     pub fn run(self) -> Result {
         match self {
             Self::Inspect(options) => inspect::run(options),
+            Self::Dump(options) => dump::run(options),
+            Self::Info(options) => info::run(options),
+            Self::Trace(options) => trace::run(options),
+            Self::Extract(options) => extract::run(options),
+            Self::Size(options) => size::run(options),
+            Self::Diff(options) => diff::run(options),
+            Self::Profile(options) => profile::run(options),
             Self::Run(options) => run::run(options),
             Self::Debug(options) => debug::run(options),
         }

@@ -15,6 +15,10 @@ pub struct Blob {
 pub trait BlobSource: Send + Sync {
     /// The number of bytes, known without reading them.
     fn size(&self) -> u64;
+    /// The bytes that it takes where it is kept, if it is encoded there.
+    fn stored_size(&self) -> u64 {
+        self.size()
+    }
     /// The bytes, checked and decoded.
     fn bytes(&self) -> Result<Bytes>;
     /// The same bytes, in as many pieces as it takes not to copy them.
@@ -41,6 +45,11 @@ impl Blob {
     /// The number of bytes, known without reading them.
     pub fn size(&self) -> u64 {
         self.source.size()
+    }
+
+    /// The bytes that it takes in a MIGraphX file, which may write each as a number.
+    pub fn stored_size(&self) -> u64 {
+        self.source.stored_size()
     }
 
     /// The bytes, checked and decoded. Raw data is borrowed from its mapping.

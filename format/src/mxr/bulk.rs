@@ -76,6 +76,10 @@ impl BlobSource for Bulk {
         self.size as u64
     }
 
+    fn stored_size(&self) -> u64 {
+        self.written().map(|bytes| bytes.len() as u64).sum()
+    }
+
     fn bytes(&self) -> Result<Bytes> {
         if let Layout::Chunks(chunks) = &self.layout
             && let [chunk] = chunks.as_slice()

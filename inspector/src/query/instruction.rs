@@ -2,10 +2,7 @@
 
 use super::Inspector;
 use crate::{Result, text};
-use mxray_format::{
-    Attribute, Class, Dialect, EntityId, Instruction, InstructionId, ModuleId, ModuleKind, Origin, Role,
-    Shape,
-};
+use mxray_format::{Class, Dialect, EntityId, Instruction, InstructionId, ModuleId, ModuleKind, Origin, Output, Role, Shape, mxr};
 use std::ops::Range;
 
 /// An instruction as every view shows it.
@@ -50,11 +47,7 @@ impl Symbol {
 impl InstructionRow {
     /// Its kernel's symbol or, if it launches none, its operator.
     pub fn title(&self) -> &str {
-        match (&self.kernel, self.attribute("name")) {
-            (Some(kernel), _) => kernel,
-            (None, Some(Attribute::Text(wrapped))) if self.instruction.op == "ref::op" => wrapped,
-            (None, _) => &self.instruction.op,
-        }
+        self.kernel.as_ref().unwrap_or(&self.instruction.op)
     }
 
     /// The shapes of its results, as text.
@@ -71,10 +64,6 @@ impl InstructionRow {
     /// Whether it stands for this entity.
     pub fn names(&self, entity: EntityId) -> bool {
         self.symbols.iter().any(|symbol| symbol.entity == entity)
-    }
-
-    pub(super) fn attribute(&self, name: &str) -> Option<&Attribute> {
-        self.instruction.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value)
     }
 }
 
@@ -143,35 +132,18 @@ impl Inspector {
 
     /// The bytes of the scratch arena that each result has to itself.
     pub fn scratch_ranges(&self, row: &InstructionRow) -> Result<Vec<Range<u64>>> {
-        let range = |start: u64, shape: &Shape| start..start.saturating_add(shape.bytes());
-        if !self.is_migraphx() {
-            let results = row.instruction.results.iter();
-            return Ok(results.filter_map(|result| Some(range(result.scratch?, &result.shape))).collect());
-        }
-        // MIGraphX hands a kernel its place as an operand, made by `load`.
-        let buffer = match self.output_operand(row).and_then(|slot| row.instruction.inputs.get(slot)) {
-            Some(buffer) => &self.instruction(buffer.instruction)?,
-            None => row,
+        // MIGraphX hands a kernel its place as an operand.
+        let results = match self.output_operand(row) {
+            Some(slot) => &[self.output(row.instruction.inputs[slot])?],
+            None => row.instruction.results.as_slice(),
         };
-        Ok(match (buffer.instruction.op.as_str(), buffer.attribute("offset"), buffer.shape()) {
-            ("load", Some(&Attribute::Int(offset)), Some(shape)) => {
-                u64::try_from(offset).map(|start| range(start, shape)).into_iter().collect()
-            }
-            _ => Vec::new(),
-        })
+        let range = |result: &Output| result.scratch.map(|start| start..start.saturating_add(result.shape.bytes()));
+        Ok(results.iter().filter_map(range).collect())
     }
 
-    /// The position of the operand that a MIGraphX GPU operator writes its result into.
+    /// The position of the operand that a MIGraphX kernel or library call writes its result into.
     pub(super) fn output_operand(&self, row: &InstructionRow) -> Option<usize> {
-        let on_gpu =
-            self.is_migraphx() && row.class == Class::Kernel && row.instruction.op.starts_with("gpu::");
-        let count = row.instruction.inputs.len() as i128;
-        let slot = match row.attribute("output_arg") {
-            Some(&Attribute::Int(slot)) if slot >= 0 => slot,
-            Some(&Attribute::Int(from_end)) => count + from_end,
-            _ => count - 1,
-        };
-        (on_gpu && (0..count).contains(&slot)).then_some(slot as usize)
+        mxr::op::aliased_input(&row.instruction).filter(|_| self.is_migraphx() && row.class == Class::Kernel)
     }
 
     pub(super) fn is_migraphx(&self) -> bool {

@@ -1,8 +1,8 @@
 //! Kernels as their code objects describe them, and what a dispatch hands to one. None of it needs LLVM.
 
 use super::{Inspector, InstructionRow};
-use crate::{Result, text};
-use mxray_format::{Bytes, KernelId, Output, Shape, Value, op};
+use crate::{Error, Result, text};
+use mxray_format::{Bytes, InstructionId, KernelId, Output, Shape, Value, op};
 use mxray_llvm::{CodeObject, KernelMetadata};
 use std::{
     collections::HashMap,
@@ -21,7 +21,7 @@ pub struct KernelCode {
     /// Its registers, LDS, scratch and spills. Host code has none.
     pub metadata: Option<KernelMetadata>,
     /// Equal for kernels with the same machine code, however their code objects differ otherwise.
-    pub(super) fingerprint: u64,
+    pub(crate) fingerprint: u64,
     pub(super) object: Bytes,
 }
 
@@ -66,9 +66,7 @@ impl Inspector {
     /// A kernel's code for the target, if it has any. An error concerns this kernel alone.
     pub fn kernel_code(&self, kernel: KernelId) -> Result<Option<KernelCode>> {
         let record = self.program.kernel(kernel)?;
-        // Code too damaged to name its target is filed under none; reading it then says what is wrong.
-        let for_target = |target: &str| record.code.iter().find(|code| code.target == target);
-        let Some(code) = for_target(&self.target).or_else(|| for_target("")) else { return Ok(None) };
+        let Some(code) = record.code.iter().find(|code| code.target == self.target) else { return Ok(None) };
         let object = self.program.blob(code.blob)?.bytes()?;
         let elf = CodeObject::parse(&object)?;
         let (bytes, metadata) = (elf.code(&record.symbol)?.bytes, elf.metadata(&record.symbol)?);
@@ -80,13 +78,29 @@ impl Inspector {
 
     /// For each kernel, the first one with the same machine code for the target: itself, if there
     /// is no earlier one or its code cannot be read. Reads every code object.
-    pub fn first_with_same_code(&self) -> Vec<KernelId> {
+    pub fn first_with_same_code(&self) -> Result<Vec<KernelId>> {
         let mut firsts = HashMap::new();
         let first = |kernel| match self.kernel_code(kernel) {
-            Ok(Some(code)) => *firsts.entry(code.fingerprint).or_insert(kernel),
-            Ok(None) | Err(_) => kernel,
+            Ok(Some(code)) => Ok(*firsts.entry(code.fingerprint).or_insert(kernel)),
+            Ok(None) | Err(Error::Code(_)) => Ok(kernel),
+            Err(error) => Err(error),
         };
         (0..self.program.kernel_count()).map(KernelId).map(first).collect()
+    }
+
+    /// The dispatches of a kernel and of all others with the same machine code, by index. The first
+    /// call reads every instruction and, in a MIGraphX program, each call reads every code object.
+    pub fn dispatches_of_same_code(&self, kernel: KernelId) -> Result<Vec<InstructionId>> {
+        // Our own compiler stores equal kernels once.
+        if !self.is_migraphx() {
+            return self.dispatches(kernel);
+        }
+        let (firsts, mut dispatches) = (self.first_with_same_code()?, Vec::new());
+        for other in (0..firsts.len()).filter(|&other| firsts.get(kernel.index()) == Some(&firsts[other])) {
+            dispatches.extend(self.dispatches(KernelId::at(other))?);
+        }
+        dispatches.sort();
+        Ok(dispatches)
     }
 
     /// The arguments of a dispatch, or of a library call, in the kernel's order.

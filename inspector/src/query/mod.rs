@@ -5,7 +5,14 @@
 
 mod address;
 mod assembly;
+mod diff;
+mod extract;
+mod file;
 mod flow;
+mod profile;
+mod scratch;
+mod size;
+mod waste;
 mod instruction;
 mod kernel;
 mod lookup;
@@ -16,6 +23,12 @@ mod story;
 
 pub use address::Address;
 pub use assembly::{Assembly, MachineRow, Purpose};
+pub use diff::{Category, Change};
+pub use extract::Extracted;
+pub use file::FileInfo;
+pub use profile::{Profile, Timing, Trace, Unplaced};
+pub use size::{Part, Size};
+pub use waste::{Cause, Waste};
 pub use instruction::{InstructionRow, Symbol};
 pub use kernel::{Argument, KernelCode};
 pub(crate) use lookup::suggest;
@@ -69,6 +82,21 @@ impl Inspector {
                 targets.join(", ")
             ))),
         }
+    }
+
+    /// The program as it stood after a pass, with indices of its own. `name#2` is a pass's second run.
+    pub fn after_pass_named(&self, name: &str) -> Result<Self> {
+        let meta = self.program.meta();
+        let pass = match meta.find_pass(name) {
+            Some(pass) => pass,
+            // Without history every name is wrong, and asking for any pass says why.
+            None if self.program.rewrite_count() == 0 => 0,
+            None => {
+                let passes = meta.passes.join(", ");
+                return Err(Error::Malformed(format!("there is no pass `{name}`; these ran: {passes}")));
+            }
+        };
+        Ok(Self { target: self.target.clone(), ..Self::new(self.program.after_pass(pass)?.program) })
     }
 
     /// The program's records.

@@ -53,6 +53,24 @@ impl Inspector {
         instructions.retain(|instruction| instruction.0 < count);
         Ok(NodeRow { id, symbol: entity.symbol(id).into_owned(), entity, instructions })
     }
+
+    /// Whether the links between a node and its instructions were worked out afterwards.
+    pub fn is_inferred(&self, node: &NodeRow) -> Result<bool> {
+        // Our own compiler records every origin.
+        for &id in node.instructions.iter().filter(|_| self.is_migraphx()) {
+            let origins = self.program.instruction(id)?.origins;
+            if origins.iter().any(|origin| origin.entity == node.id && origin.inferred) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// A node's symbol, marked if its instructions are inferred.
+    pub fn node_title(&self, id: EntityId) -> Result<String> {
+        let node = self.node(id)?;
+        Ok(if self.is_inferred(&node)? { format!("{} (inferred)", node.symbol) } else { node.symbol })
+    }
 }
 
 impl SourceLocation {

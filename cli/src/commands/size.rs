@@ -1,0 +1,41 @@
+//! `mxray size`.
+
+use crate::{
+    failure::Result,
+    opening::Input,
+    output::{Format, Top},
+};
+use mxray_format::{Program, WriteOptions};
+use mxray_inspector::{Inspector, report};
+
+const AFTER_HELP: &str = "\
+For a model, the sizes are those of the file that `compile` would write.
+
+Examples:
+  mxray size model.mxray
+  mxray size cached.mxr --json | jq .waste";
+
+/// Tell where a file's bytes go, which constants waste them, and how scratch memory is used
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Options {
+    #[command(flatten)]
+    top: Top,
+    #[command(flatten)]
+    format: Format,
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(options: Options) -> Result {
+    options.input.read(|opened| {
+        let inspector = if opened.file.holds_program() {
+            opened.inspector.clone()
+        } else {
+            let bytes = opened.inspector.program().to_draft()?.to_bytes(&WriteOptions::default())?;
+            Inspector::new(Program::parse(bytes.into())?)
+        };
+        let size = inspector.size(Some(opened.file.bytes))?;
+        options.format.print(|printer| report::size(printer, &inspector, &size, options.top.rows()))
+    })
+}

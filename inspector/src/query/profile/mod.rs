@@ -1,0 +1,124 @@
+//! Time for each instruction and node, from a profiler's trace.
+
+mod join;
+mod perf;
+mod schedule;
+mod table;
+mod trace;
+
+pub use trace::Trace;
+
+use super::{Inspector, scope::shares};
+use crate::{Error, Result};
+use join::Verdict;
+use mxray_format::InstructionId;
+use std::collections::BTreeMap;
+
+/// A trace's time, divided among a program's instructions. Each launch is counted once.
+#[derive(Clone, Debug, Default)]
+pub struct Profile {
+    /// What wrote the trace.
+    pub source: &'static str,
+    /// All that the trace holds: the sum of the placed, the ambiguous and the unmatched.
+    pub total: Timing,
+    /// The instructions that the trace certainly timed, by index.
+    pub instructions: BTreeMap<InstructionId, Timing>,
+    /// For each node, its share of those instructions' nanoseconds.
+    pub nodes: Vec<u64>,
+    /// What may belong to any of several instructions, and so is given to none; longest first.
+    pub ambiguous: Vec<Unplaced>,
+    /// What is not in the program; longest first.
+    pub unmatched: Vec<Unplaced>,
+    /// What a reader should know about the fit.
+    pub notes: Vec<String>,
+}
+
+/// Time spent in some launches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Timing {
+    /// Their nanoseconds in all.
+    pub time: u64,
+    /// How many they are.
+    pub calls: u64,
+}
+
+/// Launches of one name that belong to no one instruction.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unplaced {
+    /// The kernel's name in the trace.
+    pub name: String,
+    /// The instructions that they may be.
+    pub candidates: Vec<InstructionId>,
+    /// Their time.
+    pub timing: Timing,
+}
+
+impl Timing {
+    /// The nanoseconds of an average launch.
+    pub fn mean(self) -> u64 {
+        self.time / self.calls.max(1)
+    }
+
+    /// The time of several together.
+    pub fn sum(timings: impl IntoIterator<Item = Self>) -> Self {
+        timings.into_iter().fold(Self::default(), |mut sum, timing| {
+            sum.add(timing);
+            sum
+        })
+    }
+
+    fn add(&mut self, other: Self) {
+        self.time = self.time.saturating_add(other.time);
+        self.calls = self.calls.saturating_add(other.calls);
+    }
+}
+
+impl Inspector {
+    /// Joins a trace to the program, on kernel names, launch sizes and order.
+    pub fn profile(&self, trace: &Trace) -> Result<Profile> {
+        let schedule = self.schedule()?;
+        let (verdicts, notes) = join::join(&schedule, trace);
+        let mut profile = Profile { source: trace.source, notes, ..Profile::default() };
+        let mut unplaced = BTreeMap::<(&str, &[usize]), Timing>::new();
+        for (event, verdict) in trace.events.iter().zip(&verdicts) {
+            let timing = match verdict {
+                Verdict::Enclosing => continue,
+                Verdict::At(slot) => profile.instructions.entry(schedule.slots[*slot].id).or_default(),
+                Verdict::Among(slots) => unplaced.entry((&event.name, slots)).or_default(),
+                Verdict::Foreign => unplaced.entry((&event.name, &[])).or_default(),
+            };
+            timing.add(event.timing);
+            profile.total.add(event.timing);
+        }
+        for ((name, slots), timing) in unplaced {
+            let list = if slots.is_empty() { &mut profile.unmatched } else { &mut profile.ambiguous };
+            let candidates = slots.iter().map(|&slot| schedule.slots[slot].id).collect();
+            list.push(Unplaced { name: name.into(), candidates, timing });
+        }
+        for list in [&mut profile.ambiguous, &mut profile.unmatched] {
+            list.sort_by_key(|unplaced| std::cmp::Reverse(unplaced.timing.time));
+        }
+        if profile.instructions.is_empty() && profile.ambiguous.is_empty() {
+            return Err(misfit(&profile));
+        }
+
+        profile.nodes = vec![0; self.program.node_count() as usize];
+        for (&id, timing) in &profile.instructions {
+            for (node, time) in self.time_by_node(id, timing.time)? {
+                profile.nodes[node.index()] = profile.nodes[node.index()].saturating_add(time);
+            }
+        }
+        Ok(profile)
+    }
+
+    /// An instruction's time, divided evenly among the nodes that it computes.
+    pub(crate) fn time_by_node(&self, id: InstructionId, time: u64) -> Result<Vec<(mxray_format::EntityId, u64)>> {
+        Ok(shares(time, &self.cost_bearers(&self.program.instruction(id)?)?).collect())
+    }
+}
+
+fn misfit(profile: &Profile) -> Error {
+    let example = || format!("it has kernels such as `{}`", profile.unmatched.first().map_or("", |first| &first.name));
+    let reason = profile.notes.first().cloned().unwrap_or_else(example);
+    Error::NoMatch(format!("nothing in the trace is in this program: {reason}"))
+}

@@ -1,0 +1,150 @@
+//! The orders in which a program can launch its kernels.
+
+use crate::{Inspector, Result};
+use mxray_format::{Class, InstructionId, ModuleId};
+use std::collections::HashSet;
+
+/// Modules nested deeper are left out, so that no file can overflow the stack.
+const MAX_DEPTH: usize = 128;
+/// Bounds the ends of a run of optional parts, which would make the successors quadratic.
+const MAX_ENDS: usize = 256;
+
+/// The instructions that a trace may name, in program order, and how they follow one another.
+pub(super) struct Schedule {
+    pub slots: Vec<Slot>,
+    main: Vec<Item>,
+}
+
+pub(super) struct Slot {
+    pub id: InstructionId,
+    pub label: String,
+    /// Its kernel's symbol, or its operator.
+    pub name: String,
+    /// Work-items in all and in a workgroup.
+    pub launch: Option<(u64, u64)>,
+    /// It launches a library's kernels, whose names the file does not know.
+    pub calls_library: bool,
+    /// Its time is that of its submodules.
+    pub encloses: bool,
+}
+
+enum Item {
+    Slot(usize),
+    /// One of these runs once.
+    Choice(Vec<Vec<Item>>),
+    /// This runs any number of times.
+    Repeat(Vec<Item>),
+}
+
+/// How a part of the program can begin and end.
+#[derive(Default)]
+pub(super) struct Ends {
+    pub firsts: Vec<usize>,
+    pub lasts: Vec<usize>,
+    may_be_empty: bool,
+}
+
+impl Inspector {
+    pub(super) fn schedule(&self) -> Result<Schedule> {
+        let mut slots = Vec::new();
+        let main = self.items(ModuleId(0), 0, &mut slots, &mut HashSet::new())?;
+        Ok(Schedule { slots, main })
+    }
+
+    fn items(
+        &self,
+        module: ModuleId,
+        depth: usize,
+        slots: &mut Vec<Slot>,
+        seen: &mut HashSet<ModuleId>,
+    ) -> Result<Vec<Item>> {
+        let mut items = Vec::new();
+        if depth == MAX_DEPTH || !seen.insert(module) {
+            return Ok(items);
+        }
+        for id in self.program.module(module)?.instructions.map(InstructionId) {
+            let row = self.instruction(id)?;
+            let launch = row.instruction.launch.map(|launch| (launch.grid, launch.workgroup.into()));
+            let encloses = row.class == Class::Control;
+            items.push(Item::Slot(slots.len()));
+            slots.push(Slot {
+                id,
+                name: row.title().into(),
+                calls_library: launch.is_none() && row.class == Class::Kernel && row.title().starts_with("gpu::"),
+                label: row.label,
+                launch,
+                encloses,
+            });
+            if encloses {
+                let submodules = row.instruction.submodules.iter();
+                let parts = submodules.map(|&part| self.items(part, depth + 1, slots, seen));
+                let choice = Item::Choice(parts.collect::<Result<_>>()?);
+                items.push(if row.instruction.op.ends_with("loop") { Item::Repeat(vec![choice]) } else { choice });
+            }
+        }
+        Ok(items)
+    }
+}
+
+impl Schedule {
+    /// For each slot, those that can come next when only the `visible` ones count; and how a run of
+    /// the program begins and ends. One run follows another.
+    pub fn successors(&self, visible: &[bool]) -> (Vec<Vec<usize>>, Ends) {
+        let mut graph = Graph { visible, next: vec![Vec::new(); self.slots.len()] };
+        let run = graph.sequence(&self.main);
+        graph.connect(&run.lasts, &run.firsts);
+        (graph.next, run)
+    }
+}
+
+struct Graph<'a> {
+    visible: &'a [bool],
+    next: Vec<Vec<usize>>,
+}
+
+impl Graph<'_> {
+    fn sequence(&mut self, items: &[Item]) -> Ends {
+        let mut whole = Ends { may_be_empty: true, ..Ends::default() };
+        for item in items {
+            let mut part = self.item(item);
+            self.connect(&whole.lasts, &part.firsts);
+            if whole.may_be_empty {
+                whole.firsts.extend(&part.firsts);
+                whole.firsts.truncate(MAX_ENDS);
+            }
+            if part.may_be_empty {
+                part.lasts.append(&mut whole.lasts);
+            }
+            part.lasts.truncate(MAX_ENDS);
+            whole.lasts = part.lasts;
+            whole.may_be_empty &= part.may_be_empty;
+        }
+        whole
+    }
+
+    fn item(&mut self, item: &Item) -> Ends {
+        match item {
+            &Item::Slot(slot) if self.visible[slot] => Ends { firsts: vec![slot], lasts: vec![slot], may_be_empty: false },
+            Item::Slot(_) => Ends { may_be_empty: true, ..Ends::default() },
+            Item::Choice(branches) => {
+                let mut any = Ends { may_be_empty: branches.is_empty(), ..Ends::default() };
+                for branch in branches {
+                    let ends = self.sequence(branch);
+                    any.firsts.extend(ends.firsts);
+                    any.lasts.extend(ends.lasts);
+                    any.may_be_empty |= ends.may_be_empty;
+                }
+                any
+            }
+            Item::Repeat(body) => {
+                let ends = self.sequence(body);
+                self.connect(&ends.lasts, &ends.firsts);
+                Ends { may_be_empty: true, ..ends }
+            }
+        }
+    }
+
+    fn connect(&mut self, from: &[usize], to: &[usize]) {
+        from.iter().for_each(|&slot| self.next[slot].extend(to));
+    }
+}

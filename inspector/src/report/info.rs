@@ -1,0 +1,204 @@
+//! What a file is. Nothing here costs more for a larger program of ours.
+
+use super::{
+    Printer, json,
+    printer::{Table, some_of},
+};
+use crate::{Inspector, Result, query::FileInfo, text};
+use mxray_format::{Dialect, FileKind, SectionKind, Shape};
+use serde_json::{Value, json};
+use std::collections::BTreeMap;
+
+/// A file's line in a [`list`].
+pub struct Listed {
+    cells: Vec<String>,
+    json: Value,
+}
+
+/// Counts and facts that are not in [`mxray_format::Meta`].
+struct Summary {
+    /// `recorded`, `inferred`, `stripped` or `none`; empty for a model.
+    symbols: &'static str,
+    kernels: usize,
+    /// For a model, its operators with their counts, the most used first.
+    operators: Vec<(String, usize)>,
+}
+
+/// Everything about one file. For an ONNX model, `inspector` holds just its source graph.
+pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Result<()> {
+    let summary = Summary::of(file, inspector)?;
+    if printer.is_json() {
+        return printer.json(info_json(file, inspector, &summary));
+    }
+    let (program, meta) = (inspector.program(), inspector.program().meta());
+    let mut facts = Table::plain();
+    facts.field("kind", long_kind(file));
+    facts.field("size", text::bytes(file.bytes) + &largest_parts(inspector));
+    let llvm = if meta.llvm.is_empty() { String::new() } else { format!(", with LLVM {}", meta.llvm) };
+    facts.field("producer", format_args!("{}{llvm}", meta.producer));
+    facts.field("targets", meta.targets.join(", "));
+    facts.field("options", some_of(meta.options.iter().map(|(name, value)| format!("{name}={value}")), usize::MAX));
+    facts.field("model", format!("{}  {}", meta.model_name, meta.model_hash).trim());
+    let first_line = |value: &str| text::shorten(value.lines().next().unwrap_or_default(), 80).into_owned();
+    facts.fields("metadata", meta.model_metadata.iter().map(|(key, value)| format!("{key}: {}", first_line(value))));
+    facts.fields("inputs", interface(&meta.inputs));
+    facts.fields("outputs", interface(&meta.outputs));
+    if program.node_count() > 0 {
+        facts.field("nodes", program.node_count());
+    }
+    facts.field("operators", some_of(summary.operators.iter().map(|(op, count)| format!("{count} {op}")), usize::MAX));
+    if !summary.symbols.is_empty() {
+        let counts = [
+            (program.instruction_count() as usize, "instruction"),
+            (program.dispatch_count() as usize, "dispatch"),
+            (summary.kernels, "distinct kernel"),
+        ];
+        facts.field("program", some_of(counts.map(|(count, noun)| text::counted(count, noun)), 3));
+        facts.fields("scratch", Some(meta.scratch_bytes).filter(|&bytes| bytes > 0).map(text::bytes));
+        facts.field("symbols", summary.symbols);
+    }
+    if program.rewrite_count() > 0 {
+        facts.field("history", text::counted(program.rewrite_count() as usize, "rewrite"));
+        facts.field("passes", meta.passes.join(", "));
+    }
+    facts.field("build id", &meta.build_id);
+    printer.section(file.path.display(), &facts)
+}
+
+/// A line for each of several files.
+pub fn list(printer: &mut Printer, files: impl IntoIterator<Item = Listed>) -> Result<()> {
+    let mut table = Table::new(&["file", "kind", ">version", "producer", "target", ">size", "symbols", "status", "inputs"]);
+    for file in files {
+        if printer.is_json() { printer.json(file.json)? } else { table.row(file.cells) }
+    }
+    printer.table(0, &table)
+}
+
+impl Listed {
+    /// A file that could be read.
+    pub fn sound(file: &FileInfo, inspector: &Inspector) -> Result<Self> {
+        let (summary, meta) = (Summary::of(file, inspector)?, inspector.program().meta());
+        let inputs = some_of(meta.inputs.iter().map(|(name, shape)| format!("{name} {shape}")), 4);
+        let cells = Self::cells(file, [&meta.producer, &meta.targets.join(","), summary.symbols, "ok", &inputs]);
+        Ok(Self { cells, json: info_json(file, inspector, &summary) })
+    }
+
+    /// A file that could not, with a word for its state, such as `damaged`, and the reason.
+    pub fn faulty(file: &FileInfo, status: &str, reason: &str) -> Self {
+        let cells = Self::cells(file, ["", "", "", status, reason.lines().next().unwrap_or_default()]);
+        Self { cells, json: json::merged(file_json(file), json!({ "status": status, "error": reason })) }
+    }
+
+    fn cells(file: &FileInfo, [producer, targets, symbols, status, last]: [&str; 5]) -> Vec<String> {
+        let (path, size) = (file.path.display().to_string(), text::bytes(file.bytes));
+        let version = file.version.map(|version| version.to_string()).unwrap_or_default();
+        let cells = [&path, kind(file), &version, producer, targets, &size, symbols, status];
+        let cells = cells.into_iter().map(|cell| if cell.is_empty() { "-" } else { cell });
+        cells.chain([last]).map(str::to_owned).collect()
+    }
+}
+
+impl Summary {
+    fn of(file: &FileInfo, inspector: &Inspector) -> Result<Self> {
+        let program = inspector.program();
+        let mut summary = Self { symbols: "", kernels: program.kernel_count() as usize, operators: Vec::new() };
+        if program.instruction_count() == 0 && !file.holds_program() {
+            let mut counts = BTreeMap::<String, usize>::new();
+            for id in inspector.node_ids() {
+                *counts.entry(program.entity(id)?.op_type).or_default() += 1;
+            }
+            summary.operators.extend(counts);
+            summary.operators.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
+            return Ok(summary);
+        }
+        summary.symbols = match program.entity_count() {
+            _ if program.meta().stripped => "stripped",
+            0 => "none",
+            _ => "recorded",
+        };
+        if program.meta().dialect == Dialect::Migraphx {
+            // Equal kernels have code objects that differ in a stamp.
+            let firsts = inspector.first_with_same_code()?;
+            summary.kernels = firsts.iter().enumerate().filter(|(at, first)| first.index() == *at).count();
+            for id in inspector.instruction_ids() {
+                if program.instruction(id)?.origins.iter().any(|origin| origin.inferred) {
+                    summary.symbols = "inferred";
+                    break;
+                }
+            }
+        }
+        Ok(summary)
+    }
+}
+
+fn kind(file: &FileInfo) -> &'static str {
+    match file.kind {
+        FileKind::Mxray => "mxray",
+        FileKind::Mxr => "mxr",
+        FileKind::MxrJson => "mxr-json",
+        FileKind::Text => "text",
+        FileKind::Onnx => "onnx",
+        FileKind::Other => "other",
+    }
+}
+
+fn long_kind(file: &FileInfo) -> String {
+    let kind = match file.kind {
+        FileKind::Mxray => "mxray program",
+        FileKind::Mxr => "MIGraphX program in msgpack",
+        FileKind::MxrJson => "MIGraphX program in JSON",
+        FileKind::Text => "mxray program as text",
+        FileKind::Onnx | FileKind::Other => "ONNX model",
+    };
+    file.version.map_or(kind.into(), |version| format!("{kind}, version {version}"))
+}
+
+/// ` (weights 90.3 MB, code 412 kB)`, where the section table says.
+fn largest_parts(inspector: &Inspector) -> String {
+    let Some(layout) = inspector.program().layout() else { return String::new() };
+    let [weights, code] = [SectionKind::Weights, SectionKind::Code].map(|kind| {
+        text::bytes(layout.sections.iter().filter(|section| section.kind == kind).map(|section| section.size).sum())
+    });
+    format!(" (weights {weights}, code {code})")
+}
+
+fn interface(tensors: &[(String, Shape)]) -> impl Iterator<Item = String> {
+    let widths = tensors.iter().map(|(name, _)| text::width(&text::safe(name)));
+    let widest = widths.max().unwrap_or(0);
+    tensors.iter().map(move |(name, shape)| format!("{}  {shape}", text::fit(name, widest)))
+}
+
+fn file_json(file: &FileInfo) -> Value {
+    json!({ "path": file.path.to_string_lossy(), "kind": kind(file), "version": file.version, "bytes": file.bytes })
+}
+
+fn info_json(file: &FileInfo, inspector: &Inspector, summary: &Summary) -> Value {
+    let (program, meta) = (inspector.program(), inspector.program().meta());
+    let tensors = |tensors: &[(String, Shape)]| -> Value {
+        tensors.iter().map(|(name, shape)| json!({ "name": name, "shape": shape.to_string() })).collect()
+    };
+    let own = json!({
+        "status": "ok",
+        "error": null,
+        "producer": json::known(&meta.producer),
+        "llvm": json::known(&meta.llvm),
+        "targets": meta.targets,
+        "options": json::pairs(&meta.options),
+        "model": json::known(&meta.model_name),
+        "model_hash": json::known(&meta.model_hash),
+        "metadata": json::pairs(&meta.model_metadata),
+        "inputs": tensors(&meta.inputs),
+        "outputs": tensors(&meta.outputs),
+        "nodes": program.node_count(),
+        "operators": summary.operators.iter().cloned().collect::<Value>(),
+        "instructions": program.instruction_count(),
+        "dispatches": program.dispatch_count(),
+        "kernels": summary.kernels,
+        "scratch_bytes": meta.scratch_bytes,
+        "symbols": json::known(summary.symbols),
+        "rewrites": program.rewrite_count(),
+        "passes": meta.passes,
+        "build_id": json::known(&meta.build_id),
+    });
+    json::merged(file_json(file), own)
+}

@@ -1,0 +1,256 @@
+//! Why an instruction, or a machine instruction, is there.
+
+use super::{
+    Printer, isa, json,
+    printer::{Table, some_of},
+    story,
+};
+use crate::{
+    Error, Inspector, Result,
+    query::{Address, Argument, Assembly, InstructionRow, KernelCode, SourceLocation, Statistics, Symbol},
+    text,
+};
+use mxray_format::{Entity, EntityKind, InstructionId};
+use serde_json::{Value, json};
+
+/// Machine instructions shown on each side of an address.
+const CONTEXT: usize = 3;
+
+/// All that is told of an instruction.
+struct Details {
+    row: InstructionRow,
+    module: String,
+    /// The dispatch whose body it is a line of.
+    dispatch: Option<InstructionRow>,
+    made_by: Option<(String, String)>,
+    code: Result<Option<KernelCode>>,
+    same_code: Vec<InstructionRow>,
+    statistics: Option<Statistics>,
+    arguments: Vec<Argument>,
+    body: Vec<InstructionRow>,
+    inputs: Vec<InstructionRow>,
+    users: Vec<InstructionRow>,
+}
+
+/// An instruction with its nodes, arguments, body, inputs and users.
+pub fn instruction(printer: &mut Printer, inspector: &Inspector, id: InstructionId) -> Result<()> {
+    let details = Details::of(inspector, id)?;
+    if printer.is_json() {
+        return printer.json(details.json(inspector)?);
+    }
+    let row = &details.row;
+    printer.heading(format_args!("{} {}  ({})", row.label, row.title(), row.class.name()))?;
+    printer.table(2, &details.facts(inspector)?)?;
+    printer.section("Arguments", &arguments(&details.arguments))?;
+    for (title, rows) in [("Body", &details.body), ("Inputs", &details.inputs), ("Users", &details.users)] {
+        let mut table = Table::plain();
+        for row in rows {
+            table.row([&row.label, row.title(), &row.shapes(), &Symbol::summary(&row.symbols)]);
+        }
+        printer.section(title, &table)?;
+    }
+    printer.section("Nodes", &nodes(inspector, &row.symbols)?)
+}
+
+impl Details {
+    fn of(inspector: &Inspector, id: InstructionId) -> Result<Self> {
+        let rows = |ids: Vec<InstructionId>| ids.into_iter().map(|id| inspector.instruction(id)).collect::<Result<Vec<_>>>();
+        let row = inspector.instruction(id)?;
+        let launch = row.instruction.launch;
+        let code = match launch.map_or(Ok(None), |launch| inspector.kernel_code(launch.kernel)) {
+            Err(Error::Format(damage)) => return Err(damage.into()),
+            code => code,
+        };
+        let mut same_code = launch.map_or(Ok(Vec::new()), |launch| inspector.dispatches_of_same_code(launch.kernel))?;
+        same_code.retain(|&other| other != id);
+        let takes_pointers = launch.is_some() || row.title().starts_with("gpu::") && row.instruction.data.is_none();
+        Ok(Self {
+            module: inspector.program().module(row.instruction.module)?.name,
+            dispatch: rows(Vec::from_iter(inspector.dispatch_of_body(row.instruction.module)?))?.pop(),
+            made_by: inspector.pass_and_rule(row.instruction.life.made_by)?,
+            code,
+            same_code: rows(same_code)?,
+            statistics: inspector.constant(id)?.as_ref().and_then(Statistics::of),
+            arguments: if takes_pointers { inspector.arguments(&row)? } else { Vec::new() },
+            body: rows(inspector.body(&row.instruction)?)?,
+            inputs: rows(inspector.inputs(id)?)?,
+            users: rows(inspector.users(id)?)?,
+            row,
+        })
+    }
+
+    fn facts(&self, inspector: &Inspector) -> Result<Table> {
+        let (row, mut facts) = (&self.row, Table::plain());
+        match &self.dispatch {
+            Some(dispatch) => facts.field("line of", format_args!("{} {}", dispatch.label, dispatch.title())),
+            None => facts.field("module", &self.module),
+        }
+        if row.label != format!("@{}", row.id) {
+            facts.field("index", row.id);
+        }
+        let results = row.instruction.results.iter().map(|result| match &result.name {
+            name if name.is_empty() || *name == row.label => result.shape.to_string(),
+            name => format!("{name}  {}", result.shape),
+        });
+        facts.fields("makes", results);
+        let scratch = inspector.scratch_ranges(row)?;
+        facts.fields("scratch", scratch.iter().map(|range| format!("bytes {}..{}", range.start, range.end)));
+        if row.kernel.is_none() {
+            facts.fields("attributes", story::attributes(&row.instruction.attributes));
+        }
+        facts.field("launch", isa::launch(row));
+        match &self.code {
+            Ok(code) => facts.fields(inspector.target(), code.iter().map(KernelCode::summary)),
+            Err(error) => facts.field(inspector.target(), error),
+        }
+        facts.field("same code", some_of(self.same_code.iter().map(|other| &other.label), 16));
+        if let Some(statistics) = &self.statistics {
+            facts.field("values", statistics);
+            if let Some((least, greatest)) = statistics.range.filter(|(least, greatest)| least < greatest) {
+                let [least, greatest] = [least, greatest].map(text::number);
+                facts.field("", format_args!("{least} ▕{}▏ {greatest}", text::sparkline(&statistics.histogram)));
+            }
+        }
+        facts.fields("made by", self.made_by.iter().map(|(pass, rule)| story::rewrite(pass, rule)));
+        Ok(facts)
+    }
+
+    fn json(&self, inspector: &Inspector) -> Result<Value> {
+        let instruction = &self.row.instruction;
+        let indices = |rows: &[InstructionRow]| json::indices(rows.iter().map(|row| &row.id));
+        let results = instruction.results.iter();
+        let results = results.map(|result| json!({ "name": json::known(&result.name), "shape": result.shape.to_string() }));
+        let scratch = inspector.scratch_ranges(&self.row)?.into_iter().map(|range| json!([range.start, range.end]));
+        let statistics = self.statistics.as_ref().map(|values| {
+            json!({
+                "count": values.count,
+                "min": values.range.map(|range| range.0),
+                "max": values.range.map(|range| range.1),
+                "mean": values.range.map(|_| values.mean),
+                "nans": values.nans,
+                "infinities": values.infinities,
+                "zeros": values.zeros,
+                "histogram": values.histogram,
+            })
+        });
+        let more = json!({
+            "module": self.module,
+            "class": self.row.class.name(),
+            "dispatch": self.dispatch.as_ref().map(|dispatch| dispatch.id.0),
+            "attributes": json::attributes(&instruction.attributes),
+            "results": results.collect::<Value>(),
+            "scratch": scratch.collect::<Value>(),
+            "pass": self.made_by.as_ref().map(|(pass, _)| pass),
+            "rule": self.made_by.as_ref().map(|(_, rule)| rule),
+            "grid": instruction.launch.map(|launch| launch.grid),
+            "workgroup": instruction.launch.map(|launch| launch.workgroup),
+            "target": json::known(inspector.target()),
+            "code": self.code.as_ref().ok().and_then(Option::as_ref).map(json::code),
+            "same_code": indices(&self.same_code),
+            "arguments": json::arguments(&self.arguments),
+            "body": indices(&self.body),
+            "inputs": indices(&self.inputs),
+            "users": indices(&self.users),
+            "statistics": statistics,
+            "nodes": nodes_json(inspector, &self.row.symbols)?,
+        });
+        Ok(json::instruction(&self.row, more))
+    }
+}
+
+/// The machine instruction at an address, and its nodes in each dispatch that runs it.
+pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) -> Result<()> {
+    let mut shown_code = None;
+    for &id in &address.dispatches {
+        let dispatch = inspector.instruction(id)?;
+        let Some(assembly) = inspector.assembly(&dispatch)? else { continue };
+        let Some(position) = assembly.position_of(address.offset) else {
+            let message = format!("{:#x} is in the padding after the code of {}", address.offset, dispatch.title());
+            return Err(Error::NoMatch(message));
+        };
+        let row = &assembly.rows[position];
+        let (symbols, own_arguments) = (&assembly.purpose(row).symbols, inspector.arguments(&dispatch)?);
+        if printer.is_json() {
+            let more = json!({
+                "label": dispatch.label,
+                "dispatch_symbols": json::names(&dispatch.symbols),
+                "arguments": json::arguments(&own_arguments),
+                "nodes": nodes_json(inspector, symbols)?,
+            });
+            printer.json(json::merged(isa::machine_json(&dispatch, &assembly, row), more))?;
+            continue;
+        }
+        if shown_code.replace(assembly.code.fingerprint) != Some(assembly.code.fingerprint) {
+            printer.heading(format_args!("{}+{:#x}  ({})", dispatch.title(), address.offset, inspector.target()))?;
+            surroundings(printer, &assembly, position)?;
+        }
+        let mut facts = Table::plain();
+        let note = isa::note(inspector, &dispatch, &assembly, row)?;
+        let is_exact = !assembly.purpose(row).lines.is_empty();
+        facts.field("line", &note);
+        if !is_exact && !dispatch.instruction.submodules.is_empty() && !inspector.program().meta().stripped {
+            facts.field("line", "none: it serves the kernel as a whole, as the prologue and index arithmetic do");
+        }
+        facts.field("launch", isa::launch(&dispatch));
+        printer.section(format_args!("In {} {}", dispatch.label, dispatch.title()), &facts)?;
+        printer.table(2, &arguments(&own_arguments))?;
+        let (title, symbols) = if is_exact { ("nodes", symbols) } else { ("nodes of the whole kernel", &dispatch.symbols) };
+        if !symbols.is_empty() {
+            printer.aside(format_args!("  {title}"))?;
+            printer.table(2, &nodes(inspector, symbols)?)?;
+        }
+    }
+    Ok(())
+}
+
+fn surroundings(printer: &mut Printer, assembly: &Assembly, position: usize) -> Result<()> {
+    let near = assembly.rows.iter().enumerate().take(position + CONTEXT + 1).skip(position.saturating_sub(CONTEXT));
+    for (at, row) in near {
+        let line = isa::machine_line(row, "");
+        if at == position { printer.line(format_args!("> {line}"))? } else { printer.aside(format_args!("  {line}"))? }
+    }
+    Ok(())
+}
+
+fn arguments(arguments: &[Argument]) -> Table {
+    let mut table = Table::new(&[">kernarg", "use", "shape", "tensor"]);
+    for argument in arguments {
+        let offset = argument.kernarg_offset.map(|offset| format!("{offset:#04x}")).unwrap_or_default();
+        let access = if argument.is_result { "writes" } else { "reads" };
+        table.row([&offset, access, &argument.shape.to_string(), &argument.name]);
+    }
+    table
+}
+
+/// The entities of some symbols, each ending at the innermost line of Python that made it.
+fn nodes(inspector: &Inspector, symbols: &[Symbol]) -> Result<Table> {
+    let mut table = Table::plain();
+    for symbol in symbols {
+        let entity = inspector.program().entity(symbol.entity)?;
+        let source = SourceLocation::of(&entity);
+        let frame = source.stack.last().map(|frame| format!("{}:{}  {}", frame.file, frame.line, frame.code));
+        let place = source.module.into_iter().chain(frame).collect::<Vec<_>>().join("  ");
+        table.row([kind(&entity), &story::role(symbol), &symbol.name, &place]);
+    }
+    Ok(table)
+}
+
+fn kind(entity: &Entity) -> &str {
+    if entity.kind == EntityKind::Node { &entity.op_type } else { entity.kind.name() }
+}
+
+fn nodes_json(inspector: &Inspector, symbols: &[Symbol]) -> Result<Value> {
+    let node = |symbol: &Symbol| {
+        let entity = inspector.program().entity(symbol.entity)?;
+        Ok(json!({
+            "id": symbol.entity.0,
+            "symbol": symbol.name,
+            "kind": entity.kind.name(),
+            "op_type": entity.op_type,
+            "role": symbol.role.name(),
+            "inferred": symbol.inferred,
+            "source": json::source(&SourceLocation::of(&entity)),
+        }))
+    };
+    symbols.iter().map(node).collect()
+}

@@ -1,0 +1,116 @@
+//! The machine code of dispatches, each machine instruction with its nodes.
+
+use super::{Printer, json, printer::Table};
+use crate::{
+    Error, Inspector, Result,
+    query::{Assembly, InstructionRow, MachineRow, Symbol},
+};
+use mxray_format::InstructionId;
+use serde_json::{Value, json};
+use std::collections::HashMap;
+
+/// Most machine instructions fit; the few that are longer push their own note aside.
+const ASSEMBLY_WIDTH: usize = 52;
+
+const LEGEND: &str = "; Each note names the body line that LLVM kept for a machine instruction. \
+                      Code without one serves the kernel as a whole.";
+
+/// Disassembles those of `ids` that are dispatches, and gives the ones that could not be, with the
+/// reason. Lacking LLVM is an error.
+pub fn isa(
+    printer: &mut Printer,
+    inspector: &Inspector,
+    ids: impl Iterator<Item = InstructionId>,
+) -> Result<Vec<(String, Error)>> {
+    let (mut failures, mut explained) = (Vec::new(), printer.is_json());
+    let mut first_with_code = HashMap::new();
+    for id in ids {
+        let dispatch = inspector.instruction(id)?;
+        match inspector.assembly(&dispatch) {
+            Ok(Some(assembly)) if printer.is_json() => {
+                assembly.rows.iter().try_for_each(|row| printer.json(machine_json(&dispatch, &assembly, row)))?;
+            }
+            Ok(Some(assembly)) => {
+                if !explained && !dispatch.instruction.submodules.is_empty() && !inspector.program().meta().stripped {
+                    printer.aside(LEGEND)?;
+                    explained = true;
+                }
+                let first = first_with_code.entry(assembly.code.fingerprint).or_insert(dispatch.label.clone());
+                listing(printer, inspector, &dispatch, &assembly, Some(&*first).filter(|first| **first != dispatch.label))?;
+            }
+            Ok(None) => {}
+            Err(Error::Code(error)) if error.is_unsupported() => return Err(error.into()),
+            Err(error) => failures.push((format!("{} {}", dispatch.label, dispatch.title()), error)),
+        }
+    }
+    Ok(failures)
+}
+
+fn listing(
+    printer: &mut Printer,
+    inspector: &Inspector,
+    dispatch: &InstructionRow,
+    assembly: &Assembly,
+    same_as: Option<&String>,
+) -> Result<()> {
+    printer.heading(format_args!("{} {}", dispatch.label, dispatch.title()))?;
+    let mut facts = Table::plain();
+    facts.field("nodes", Symbol::summary(&dispatch.symbols));
+    facts.field("launch", launch(dispatch));
+    let same = same_as.map(|label| format!("; the same code as {label}")).unwrap_or_default();
+    facts.field(inspector.target(), assembly.code.summary() + &same);
+    printer.table(2, &facts)?;
+    let mut notes = HashMap::new();
+    for row in assembly.rows.iter() {
+        if !notes.contains_key(&row.line) {
+            notes.insert(&row.line, note(inspector, dispatch, assembly, row)?);
+        }
+        printer.line(format_args!("  {}", machine_line(row, &notes[&row.line])))?;
+    }
+    Ok(())
+}
+
+pub(super) fn launch(dispatch: &InstructionRow) -> String {
+    let launch = dispatch.instruction.launch;
+    launch.map(|launch| format!("grid {}, workgroup {}", launch.grid, launch.workgroup)).unwrap_or_default()
+}
+
+pub(super) fn machine_line(row: &MachineRow, note: &str) -> String {
+    match note {
+        "" => format!("{:#06x}  {}", row.offset, row.text),
+        _ => format!("{:#06x}  {:ASSEMBLY_WIDTH$} ; {note}", row.offset, row.text),
+    }
+}
+
+/// A machine instruction's body line and nodes or, in a kernel without a body, its source line.
+pub(super) fn note(
+    inspector: &Inspector,
+    dispatch: &InstructionRow,
+    assembly: &Assembly,
+    row: &MachineRow,
+) -> Result<String> {
+    let purpose = assembly.purpose(row);
+    let line = match (&purpose.lines[..], &row.line) {
+        ([], Some((file, line))) if dispatch.instruction.submodules.is_empty() => return Ok(format!("{file}:{line}")),
+        ([], _) => return Ok(String::new()),
+        (&[line], _) => format!("@{line} {}", inspector.program().instruction(line)?.op),
+        ([first, .., last], _) => format!("@{first}..@{last}"),
+    };
+    Ok(format!("{line}  {}", Symbol::summary(&purpose.symbols)).trim_end().into())
+}
+
+pub(super) fn machine_json(dispatch: &InstructionRow, assembly: &Assembly, row: &MachineRow) -> Value {
+    let purpose = assembly.purpose(row);
+    json!({
+        "index": dispatch.id.0,
+        "offset": row.offset,
+        "asm": row.text,
+        "symbols": json::names(&purpose.symbols),
+        "inferred": json::any_inferred(&purpose.symbols),
+        "kernel": dispatch.kernel,
+        "size": row.bytes.len(),
+        "body": json::indices(&purpose.lines),
+        "file": row.line.as_ref().map(|(file, _)| file),
+        "line": row.line.as_ref().map(|(_, line)| line),
+    })
+}

@@ -1,0 +1,107 @@
+//! The JSON of things that several reports mention. Its keys are promises; see `docs/json.md`.
+
+use crate::{Inspector, Result, query::{Argument, InstructionRow, KernelCode, SourceLocation, Symbol}};
+use mxray_format::{Attribute, Attributes, EntityId, InstructionId};
+use serde_json::{Value, json};
+
+pub fn names(symbols: &[Symbol]) -> Value {
+    symbols.iter().map(|symbol| symbol.name.as_str()).collect()
+}
+
+pub fn any_inferred(symbols: &[Symbol]) -> bool {
+    symbols.iter().any(|symbol| symbol.inferred)
+}
+
+pub fn indices<'a>(ids: impl IntoIterator<Item = &'a InstructionId>) -> Value {
+    ids.into_iter().map(|id| id.0).collect()
+}
+
+/// What identifies an instruction, followed by the keys of `more`.
+pub fn instruction(row: &InstructionRow, more: Value) -> Value {
+    let own = json!({
+        "index": row.id.0,
+        "label": row.label,
+        "op": row.instruction.op,
+        "kernel": row.kernel,
+        "symbols": names(&row.symbols),
+        "inferred": any_inferred(&row.symbols),
+    });
+    merged(own, more)
+}
+
+/// What identifies a node.
+pub fn node(inspector: &Inspector, id: EntityId) -> Result<Value> {
+    let node = inspector.node(id)?;
+    Ok(json!({ "id": id.0, "symbol": node.symbol, "inferred": inspector.is_inferred(&node)? }))
+}
+
+/// The keys of one object, then those of another.
+pub fn merged(mut first: Value, second: Value) -> Value {
+    if let (Some(keys), Value::Object(more)) = (first.as_object_mut(), second) {
+        keys.extend(more);
+    }
+    first
+}
+
+/// `null` for an empty text.
+pub fn known(text: &str) -> Value {
+    Some(text).filter(|text| !text.is_empty()).into()
+}
+
+pub fn pairs(pairs: &[(String, String)]) -> Value {
+    pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
+}
+
+pub fn attributes(attributes: &Attributes) -> Value {
+    attributes.iter().map(|(name, value)| (name.as_str(), attribute(value))).collect()
+}
+
+fn attribute(value: &Attribute) -> Value {
+    match value {
+        Attribute::Null => Value::Null,
+        Attribute::Bool(truth) => (*truth).into(),
+        Attribute::Int(number) => serde_json::Number::from_i128(*number).into(),
+        Attribute::Float(number) if number.is_finite() => (*number).into(),
+        Attribute::Float(number) => number.to_string().into(),
+        Attribute::Text(text) => text.as_str().into(),
+        Attribute::Bytes(bytes) => bytes.as_slice().into(),
+        Attribute::List(items) => items.iter().map(attribute).collect(),
+        Attribute::Map(entries) => attributes(entries),
+    }
+}
+
+pub fn code(code: &KernelCode) -> Value {
+    let needs = code.metadata.as_ref().map(|needs| {
+        json!({
+            "vgprs": needs.vgprs,
+            "agprs": needs.agprs,
+            "sgprs": needs.sgprs,
+            "lds_bytes": needs.lds_bytes,
+            "scratch_bytes": needs.scratch_bytes,
+            "vgpr_spills": needs.vgpr_spills,
+            "sgpr_spills": needs.sgpr_spills,
+            "wave_size": needs.wave_size,
+        })
+    });
+    merged(json!({ "bytes": code.size }), needs.into())
+}
+
+pub fn arguments(arguments: &[Argument]) -> Value {
+    let argument = |argument: &Argument| {
+        json!({
+            "name": argument.name,
+            "shape": argument.shape.to_string(),
+            "result": argument.is_result,
+            "source": argument.source.instruction.0,
+            "kernarg_offset": argument.kernarg_offset,
+        })
+    };
+    arguments.iter().map(argument).collect()
+}
+
+pub fn source(source: &SourceLocation) -> Value {
+    let frames = source.stack.iter().map(|frame| {
+        json!({ "file": frame.file, "line": frame.line, "function": frame.function, "code": known(&frame.code) })
+    });
+    json!({ "module": source.module, "stack": frames.collect::<Value>() })
+}

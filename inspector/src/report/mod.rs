@@ -1,0 +1,30 @@
+//! The answers to queries, as text for people and as JSON for scripts.
+//!
+//! Every report writes through a [`Printer`], which is what keeps a model's names from reaching the
+//! terminal raw.
+
+mod diff;
+mod dot;
+mod dump;
+mod extract;
+mod info;
+mod instruction;
+mod isa;
+mod json;
+mod printer;
+mod profile;
+mod ranking;
+mod size;
+mod story;
+
+pub use diff::diff;
+pub use dot::dot;
+pub use dump::{nodes, symbols};
+pub use extract::extracted;
+pub use info::{Listed, info, list};
+pub use instruction::{address, instruction};
+pub use isa::isa;
+pub use printer::{Printer, Style};
+pub use profile::{folded, profile};
+pub use size::size;
+pub use story::story;

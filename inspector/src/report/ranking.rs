@@ -1,0 +1,39 @@
+//! The largest few of some amount, by node and by scope. `size` and `profile` share these.
+
+use super::printer::Table;
+use crate::query::{Child, ScopeTree};
+use std::{cmp::Reverse, collections::HashSet};
+
+/// The positions of the `top` largest amounts above zero, largest first.
+pub fn largest(amounts: &[u64], top: usize) -> Vec<usize> {
+    let mut positions: Vec<usize> = (0..amounts.len()).filter(|&at| amounts[at] > 0).collect();
+    positions.sort_by_key(|&at| Reverse(amounts[at]));
+    positions.truncate(top);
+    positions
+}
+
+/// What the rows of a table leave out: how many more have an amount, and their sum.
+pub fn remainder(amounts: &[u64], shown: &[usize]) -> Option<(usize, u64)> {
+    let shown: HashSet<_> = shown.iter().collect();
+    let others = (0..amounts.len()).filter(|at| amounts[*at] > 0 && !shown.contains(at));
+    others.map(|at| (1, amounts[at])).reduce(|a, b| (a.0 + b.0, a.1.saturating_add(b.1)))
+}
+
+/// Adds the `top` largest scopes as an indented tree in the model's order, each after its `cells`.
+pub fn scope_rows(table: &mut Table, tree: &ScopeTree, sums: &[u64], top: usize, cells: impl Fn(usize) -> Vec<String>) {
+    // A scope is at least as large as those inside it and comes before them, so it is shown if they are.
+    let shown: HashSet<usize> = largest(sums, top.saturating_add(1)).into_iter().collect();
+    let inner = |scope: usize| -> Vec<usize> {
+        let scopes = tree.scopes[scope].children.iter().filter_map(|child| match *child {
+            Child::Scope(inner) if shown.contains(&inner) => Some(inner),
+            _ => None,
+        });
+        scopes.rev().collect()
+    };
+    let mut pending = inner(0);
+    while let Some(scope) = pending.pop() {
+        let name = format!("{}{}", "  ".repeat(tree.scopes[scope].depth - 1), tree.scopes[scope].name);
+        table.row(cells(scope).into_iter().chain([name]));
+        pending.extend(inner(scope));
+    }
+}

@@ -1,0 +1,135 @@
+//! Where a file's bytes go.
+
+use super::{
+    Printer, json,
+    printer::Table,
+    ranking::{largest, remainder, scope_rows},
+};
+use crate::{
+    Inspector, Result,
+    query::{Cause, ScopeTree, Size, Symbol, Waste},
+    text::{self, bytes, percent},
+};
+use mxray_format::{EntityId, InstructionId};
+use serde_json::{Value, json};
+
+/// The columns that the scratch arena's use is drawn in.
+const CHART_WIDTH: usize = 72;
+
+/// A file's bytes by section, scope and node, its wasteful constants, and its use of scratch.
+/// As text, each list has at most `top` rows.
+pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usize) -> Result<()> {
+    let (tree, waste, scratch) = (inspector.scope_tree()?, inspector.waste(size)?, inspector.scratch_over_run()?);
+    if printer.is_json() {
+        return printer.json(size_json(inspector, size, &tree, &waste, &scratch)?);
+    }
+    let share = |part: u64| [bytes(part), percent(part, size.total)];
+
+    let mut sections = Table::new(&[">size", ">share", "kind", "sections"]);
+    let mut kinds: Vec<_> = size.sections.iter().map(|part| part.kind).collect();
+    kinds.sort();
+    kinds.dedup();
+    let of_kind = |kind| size.sections.iter().filter(move |part| part.kind == kind);
+    let amounts: Vec<u64> = kinds.iter().map(|&kind| of_kind(kind).map(|part| part.bytes).sum()).collect();
+    for at in largest(&amounts, usize::MAX) {
+        let names: Vec<_> = of_kind(kinds[at]).map(|part| &*part.name).filter(|&name| name != kinds[at].name()).collect();
+        sections.row(share(amounts[at]).into_iter().chain([kinds[at].name().into(), names.join(", ")]));
+    }
+    printer.section(format_args!("{} ({} bytes) by section", bytes(size.total), size.total), &sections)?;
+
+    let by_node = size.by_node();
+    let split = |weights: u64, code: u64| share(weights + code).into_iter().chain([weights, code].map(bytes));
+    let (mut scopes, [weights, code]) = (Table::new(&[">size", ">share", ">weights", ">code", "scope"]), [&size.weights, &size.code].map(|part| tree.sums(part)));
+    scope_rows(&mut scopes, &tree, &tree.sums(&by_node), top, |scope| split(weights[scope], code[scope]).collect());
+    printer.section("By scope", &scopes)?;
+
+    let (mut nodes, shown) = (Table::new(&[">size", ">share", ">weights", ">code", "node"]), largest(&by_node, top));
+    for &node in &shown {
+        nodes.row(split(size.weights[node], size.code[node]).chain([inspector.node_title(EntityId::at(node))?]));
+    }
+    if !nodes.is_empty() {
+        let more = remainder(&by_node, &shown).map(|(count, sum)| (sum, text::counted(count, "more node")));
+        for (amount, what) in more.into_iter().chain([(size.other, "tables, and what names no node".into())]) {
+            nodes.row(share(amount).into_iter().chain([String::new(), String::new(), format!("({what})")]));
+        }
+        printer.section("By node", &nodes)?;
+    } else {
+        let mut constants = Table::new(&[">size", ">share", "constant", "shape"]);
+        for &(id, stored) in size.constants.iter().take(top) {
+            let row = inspector.instruction(id)?;
+            constants.row(share(stored).into_iter().chain([row.label.clone(), row.shapes()]));
+        }
+        printer.section("Largest constants", &constants)?;
+    }
+    wasteful(printer, inspector, &waste, top)?;
+    scratch_chart(printer, inspector, &scratch)
+}
+
+fn wasteful(printer: &mut Printer, inspector: &Inspector, waste: &[Waste], top: usize) -> Result<()> {
+    let mut table = Table::new(&[">saving", "constant", "shape", "why", "nodes"]);
+    for waste in waste.iter().take(top) {
+        let row = inspector.instruction(waste.constant)?;
+        let why = match waste.cause {
+            Cause::Duplicate(first) => format!("a duplicate of {}", inspector.instruction(first)?.label),
+            Cause::RepeatedRow(times) => format!("one row repeated {times} times"),
+        };
+        table.row([bytes(waste.bytes), row.label.clone(), row.shapes(), why, Symbol::summary(&row.symbols)]);
+    }
+    let saving = bytes(waste.iter().map(|waste| waste.bytes).sum());
+    printer.section(format_args!("{} could be {saving} smaller", text::counted(waste.len(), "constant")), &table)
+}
+
+fn scratch_chart(printer: &mut Printer, inspector: &Inspector, steps: &[(InstructionId, u64)]) -> Result<()> {
+    let Some(&(id, peak)) = steps.iter().rev().max_by_key(|step| step.1).filter(|step| step.1 > 0) else {
+        return Ok(());
+    };
+    let row = inspector.instruction(id)?;
+    let columns = steps.chunks(steps.len().div_ceil(CHART_WIDTH));
+    let heights: Vec<u64> = columns.filter_map(|steps| steps.iter().map(|step| step.1).max()).collect();
+    let mut facts = Table::plain();
+    facts.field("arena", bytes(inspector.program().meta().scratch_bytes));
+    facts.field("peak", format_args!("{} in use at {} {}", bytes(peak), row.label, row.title()));
+    facts.field("", Symbol::summary(&row.symbols));
+    facts.field("in use", format_args!("▕{}▏ over {}", text::sparkline(&heights), text::counted(steps.len(), "step")));
+    printer.section("Scratch memory", &facts)
+}
+
+fn size_json(
+    inspector: &Inspector,
+    size: &Size,
+    tree: &ScopeTree,
+    waste: &[Waste],
+    scratch: &[(InstructionId, u64)],
+) -> Result<Value> {
+    let split = |weights: u64, code: u64| json!({ "bytes": weights + code, "weights": weights, "code": code });
+    let sections = size.sections.iter();
+    let sections = sections.map(|part| json!({ "name": part.name, "kind": part.kind.name(), "bytes": part.bytes }));
+    let (weights, code) = (tree.sums(&size.weights), tree.sums(&size.code));
+    let scopes = (0..tree.scopes.len()).filter(|&at| weights[at] + code[at] > 0);
+    let scopes = scopes.map(|at| json::merged(json!({ "path": tree.path(at) }), split(weights[at], code[at])));
+    let node = |at: usize| {
+        Ok(json::merged(json::node(inspector, EntityId::at(at))?, split(size.weights[at], size.code[at])))
+    };
+    let flagged = |waste: &Waste| {
+        let (cause, first, times) = match waste.cause {
+            Cause::Duplicate(first) => ("duplicate", Some(first.0), None),
+            Cause::RepeatedRow(times) => ("repeated_row", None, Some(times)),
+        };
+        let more = json!({ "bytes": waste.bytes, "cause": cause, "duplicate_of": first, "repeats": times });
+        Ok(json::instruction(&inspector.instruction(waste.constant)?, more))
+    };
+    let sized = |list: &[(InstructionId, u64)]| -> Value {
+        list.iter().map(|(id, bytes)| json!({ "index": id.0, "bytes": bytes })).collect()
+    };
+    Ok(json!({
+        "bytes": size.total,
+        "sections": sections.collect::<Value>(),
+        "nodes": largest(&size.by_node(), usize::MAX).into_iter().map(node).collect::<Result<Value>>()?,
+        "other_bytes": size.other,
+        "scopes": scopes.collect::<Value>(),
+        "constants": sized(&size.constants),
+        "waste": waste.iter().map(flagged).collect::<Result<Value>>()?,
+        "scratch_bytes": inspector.program().meta().scratch_bytes,
+        "scratch": sized(scratch),
+    }))
+}
