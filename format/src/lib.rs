@@ -1,6 +1,36 @@
 //! Program files: compiled AMDGPU programs with a debug symbol on every instruction.
 //!
-//! Producers fill a [`Draft`]. Consumers read a [`Program`], which decodes one record at a time.
+//! Consumers read a [`Program`], which maps its file and decodes one record at a time, so opening
+//! costs the same whatever the file's size. This prints the ONNX nodes behind each kernel launch:
+//!
+//! ```no_run
+//! use mxray_format::{InstructionId, Program};
+//!
+//! let program = Program::open("model.mxray")?;
+//! for id in (0..program.instruction_count()).map(InstructionId) {
+//!     let instruction = program.instruction(id)?;
+//!     let Some(launch) = instruction.launch else { continue };
+//!     let symbols = instruction.origins.iter().map(|origin| program.symbol(origin.entity));
+//!     let nodes = symbols.collect::<Result<Vec<_>, _>>()?;
+//!     println!("{id} {}: {}", program.kernel(launch.kernel)?.symbol, nodes.join(", "));
+//! }
+//! # Ok::<(), mxray_format::Error>(())
+//! ```
+//!
+//! | to | use |
+//! |---|---|
+//! | go from a node to its instructions | [`Program::entities_named`], [`Program::instructions_of`] |
+//! | see the program after a pass | [`Program::after_pass`] |
+//! | check every byte | [`Program::verify`] |
+//! | make or edit a program | [`Draft`], [`Program::to_draft`], [`Draft::save`] |
+//! | print or parse one | [`text`] |
+//! | read a MIGraphX file | [`FileKind::of`], [`mxr::read`], [`Program::from_draft`] |
+//!
+//! No record comes from bytes whose checksum has not been checked, and a bad file gives an [`Error`].
+//! `SPEC.md` in the repository gives the format byte for byte.
+//!
+//! The crate selects rkyv's `little_endian`, `aligned` and `pointer_width_32` features, because they
+//! decide the bytes of a file. It cannot share a build with a crate that selects their opposites.
 
 mod atomic;
 mod class;

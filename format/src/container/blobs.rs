@@ -1,8 +1,8 @@
 //! Blobs as they lie in a file.
 
 use super::{Container, SectionKind, planes};
-use crate::tables::v1;
 use crate::{BlobId, BlobSource, Bytes, Error, Result, limits};
+use crate::{mapping::release, tables::v1};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128};
 
 /// The sections that hold blobs, in the order in which they are written.
@@ -24,7 +24,10 @@ pub struct Storage {
 /// The hash that identifies a blob.
 pub fn hash_of(pieces: &[Bytes]) -> u128 {
     let mut hasher = Xxh3::new();
-    pieces.iter().for_each(|piece| hasher.update(piece));
+    for batch in pieces.iter().flat_map(|piece| piece.chunks(planes::BATCH_SIZE)) {
+        hasher.update(batch);
+        release(batch);
+    }
     hasher.digest128()
 }
 
@@ -111,6 +114,7 @@ impl StoredBlob {
         let mut take = |batch: &[u8]| {
             hasher.update(batch);
             each(batch);
+            release(batch);
         };
         match self.record.planes {
             0 => self.stored.chunks(planes::BATCH_SIZE).for_each(take),
@@ -119,6 +123,7 @@ impl StoredBlob {
                 Error::Invalid(format!("blob {} does not decompress to its {} bytes", self.id, self.size()))
             })?,
         }
+        release(&self.stored);
         if hasher.digest128() == self.hash() { Ok(()) } else { Err(self.damaged()) }
     }
 

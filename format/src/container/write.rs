@@ -3,7 +3,7 @@
 use super::header::{Entry, HEADER_SIZE, Header, check_name};
 use super::{BLOB_SECTIONS, SECTION_ALIGNMENT, SectionKind, VERSION, hash_of, pages, planes};
 use crate::tables::{self, BLOBS, META, Record, Summary, known_section, v1};
-use crate::{BlobId, Bytes, Draft, Error, Result, limits, write_file};
+use crate::{BlobId, Bytes, Draft, Error, Result, limits, mapping::release, write_file};
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 use std::path::Path;
@@ -111,8 +111,9 @@ impl<W: Write + Seek> Writer<'_, W> {
     fn blobs(&mut self, draft: &Draft, options: &WriteOptions) -> Result<Vec<v1::Blob>> {
         let uses = blob_uses(draft);
         let (mut done, total) = (0, draft.blobs.iter().map(|blob| blob.size()).fold(0, u64::saturating_add));
-        let mut advance = |bytes: usize| {
-            done += bytes as u64;
+        let mut advance = |batch: &[u8]| {
+            release(batch);
+            done += batch.len() as u64;
             options.progress.inspect(|progress| progress(done, total));
         };
         let mut records = vec![v1::Blob::default(); draft.blobs.len()];
@@ -123,7 +124,7 @@ impl<W: Write + Seek> Writer<'_, W> {
                 let pieces = draft.blobs[index].pieces()?;
                 let (hash, size) = (hash_of(&pieces), pieces.iter().map(Bytes::len).sum::<usize>());
                 records[index] = if let Some(&equal) = written.get(&(hash, size)) {
-                    advance(size);
+                    pieces.iter().for_each(|piece| advance(piece));
                     equal
                 } else {
                     let width =
@@ -158,7 +159,7 @@ impl<W: Write + Seek> Writer<'_, W> {
         pieces: Vec<Bytes>,
         size: usize,
         width: Option<usize>,
-        advance: &mut dyn FnMut(usize),
+        advance: &mut dyn FnMut(&[u8]),
     ) -> Result<v1::Blob> {
         let mut batches = batches(pieces).peekable();
         let Some(first) = batches.peek() else { return Ok(v1::Blob::default()) };
@@ -168,7 +169,7 @@ impl<W: Write + Seek> Writer<'_, W> {
             let offset = self.align(if size >= LARGE_BLOB { 4096 } else { 64 })?;
             for batch in batches {
                 self.put(&batch)?;
-                advance(batch.len());
+                advance(&batch);
             }
             return Ok(v1::Blob { offset, stored_size: size as u64, ..v1::Blob::default() });
         };
@@ -177,7 +178,7 @@ impl<W: Write + Seek> Writer<'_, W> {
             let stored = trial.take().map_or_else(|| planes::encode(&batch, width), Ok)?;
             hasher.update(&stored);
             self.put(&stored)?;
-            advance(batch.len());
+            advance(&batch);
         }
         // A blob that compresses too well is padded, or readers would take it for a bomb.
         let least = size as u64 / limits::COMPRESSION_RATIO;

@@ -50,7 +50,7 @@ impl Forgery {
     }
 
     #[track_caller]
-    fn is_refused(self, kind: ErrorKind, words: &str) {
+    fn expect_refusal(self, kind: ErrorKind, words: &str) {
         let error = verify(self.0).unwrap_err();
         assert!(error.kind() == kind && error.to_string().contains(words), "no {words:?} in: {error}");
     }
@@ -61,18 +61,18 @@ fn forgery() -> Forgery {
 }
 
 #[test]
-fn a_future_version_is_refused_with_its_number_and_writer() {
+fn a_future_version_expect_refusal_with_its_number_and_writer() {
     let future = forgery().header(16, &[3]).header(40, b"mxray 7.0.0");
-    future.is_refused(ErrorKind::Unsupported, "format version 3 and was written by mxray 7.0.0");
+    future.expect_refusal(ErrorKind::Unsupported, "format version 3 and was written by mxray 7.0.0");
 }
 
 #[test]
-fn an_unknown_required_section_is_refused_by_name() {
-    forgery().in_entry("vendor.note", 16, &[1]).is_refused(ErrorKind::Unsupported, "section vendor.note");
+fn an_unknown_required_section_expect_refusal_by_name() {
+    forgery().in_entry("vendor.note", 16, &[1]).expect_refusal(ErrorKind::Unsupported, "section vendor.note");
 }
 
 #[test]
-fn a_wrong_section_table_is_refused() {
+fn a_wrong_section_table_expect_refusal() {
     let offset = |section| forgery().number(forgery().entry(section) + 24) as u64;
     for (forged, words) in [
         (forgery().header(16, &[0]), "no format version 0"),
@@ -85,7 +85,7 @@ fn a_wrong_section_table_is_refused() {
         (forgery().in_entry("modules", 0, b"\x1b"), "not a section's name"),
         (forgery().in_entry("meta", 16, &[0]).in_entry("meta", 0, b"atem"), "meta is missing"),
     ] {
-        forged.is_refused(ErrorKind::Input, words);
+        forged.expect_refusal(ErrorKind::Input, words);
     }
 }
 
@@ -120,7 +120,7 @@ fn wrong_records_are_refused() {
         ("blobs", 56 + 16, 157, "does not decompress"),
         ("blobs", 56 + 48, 3, "3 planes"),
     ] {
-        forgery().in_section(section, at, &u32::to_le_bytes(number)).is_refused(ErrorKind::Input, words);
+        forgery().in_section(section, at, &u32::to_le_bytes(number)).expect_refusal(ErrorKind::Input, words);
     }
 }
 
@@ -131,14 +131,14 @@ fn overlapping_blobs_are_refused() {
     add_blob(&mut draft, "ab");
     Forgery::of(&draft)
         .in_section("blobs", 56, &130u64.to_le_bytes())
-        .is_refused(ErrorKind::Input, "overlaps");
+        .expect_refusal(ErrorKind::Input, "overlaps");
 }
 
 #[test]
 fn a_constant_must_have_the_size_of_its_shape() {
     let mut draft = sample();
     draft.instructions[1].results[0].shape = Shape::new(DType::F32, [1 << 40]);
-    Forgery::of(&draft).is_refused(ErrorKind::Input, "blob 0 has 4 bytes, but f32[1099511627776] takes");
+    Forgery::of(&draft).expect_refusal(ErrorKind::Input, "blob 0 has 4 bytes, but f32[1099511627776] takes");
 }
 
 #[test]
@@ -148,7 +148,7 @@ fn one_long_string_cannot_be_named_without_end() {
     draft.modules[0].name = "x".repeat(1 << 16);
     let names = (0..80).flat_map(|entity| [0, 4].map(|field| 48 * entity + field));
     let forged = names.fold(Forgery::of(&draft), |forged, at| forged.in_section("entities", at, &[4]));
-    forged.is_refused(ErrorKind::Input, "more than the limit");
+    forged.expect_refusal(ErrorKind::Input, "more than the limit");
 }
 
 #[test]

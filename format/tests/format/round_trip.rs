@@ -101,7 +101,7 @@ fn raw_weights_are_stored_once_aligned_and_borrowed() {
     let program = Program::parse(bytes.clone()).unwrap();
     let storage = program.blob_storage(copy).unwrap().unwrap();
     assert_eq!(program.blob_storage(BlobId(0)).unwrap(), Some(storage));
-    assert!(bytes.len() < 90_000 && storage.offset % 4096 == 0);
+    assert!(bytes.len() < 90_000 && storage.offset.is_multiple_of(4096));
     assert_eq!(
         program.blob(copy).unwrap().bytes().unwrap().as_ptr(),
         bytes[storage.offset as usize..].as_ptr()
