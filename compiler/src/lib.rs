@@ -7,6 +7,7 @@ mod imported;
 mod ir;
 mod onnx;
 mod options;
+mod passes;
 
 pub use error::{Error, Result};
 pub use onnx::{SourceModel, read_model, read_tensor};

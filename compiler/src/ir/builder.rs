@@ -1,6 +1,7 @@
 //! Builds the first form of a program. It stamps origins on whatever it inserts, and passes the
 //! values that a submodule takes from outside as parameters.
 
+use super::graph::rank_of;
 use super::infer::{check_limits, ensure, infer};
 use super::{Graph, Instruction, IrError, Op, result_of};
 use crate::eval;
@@ -273,9 +274,7 @@ impl Builder {
         let inputs = values.iter().map(|&value| self.localise(value)).collect::<Result<_, _>>()?;
         let module = self.innermost();
         let (id, origins) = (module.id, module.owner.clone());
-        let id = self.push(Instruction::new(id, Op::Return, inputs, Vec::new()), origins);
-        self.graph.edit(id).life.rank = u32::MAX;
-        Ok(id)
+        Ok(self.push(Instruction::new(id, Op::Return, inputs, Vec::new()), origins))
     }
 
     fn insert_control(
@@ -304,7 +303,7 @@ impl Builder {
 
     fn push(&mut self, mut instruction: Instruction, origins: Vec<Origin>) -> InstructionId {
         instruction.add_origins(origins);
-        instruction.life.rank = self.graph.instructions.len() as u32;
+        instruction.life.rank = rank_of(&instruction.op, self.graph.instructions.len());
         let latest = instruction.inputs.iter().map(|input| self.stages[input.instruction.index()]).max();
         self.stages.push(if instruction.op.is_pure() {
             latest.unwrap_or(Stage::Constant)

@@ -23,6 +23,8 @@ pub struct Graph {
     pub(super) evaluated: FxHashMap<EntityId, RewriteId>,
     /// Entities that may have no instruction because their work was needless, and when.
     pub(super) dropped: FxHashMap<EntityId, RewriteId>,
+    /// Entities whose work an equal instruction took over, and when.
+    pub(super) merged: FxHashMap<EntityId, RewriteId>,
     /// The size of the arena, once memory is planned.
     pub(super) scratch_bytes: u64,
 }
@@ -88,6 +90,15 @@ impl Instruction {
 /// The first result of an instruction.
 pub fn result_of(instruction: InstructionId) -> Value {
     Value { instruction, result: 0 }
+}
+
+/// The rank of the instruction at `position`. Parameters lead, as their order is their meaning.
+pub(super) fn rank_of(op: &Op, position: usize) -> u32 {
+    match op {
+        Op::Parameter => position as u32,
+        Op::Return => u32::MAX,
+        _ => (1 << 30) + position as u32,
+    }
 }
 
 impl Index<InstructionId> for Graph {

@@ -1,13 +1,18 @@
 //! The compiler's own form of a program: SSA over a few primitives, in closed modules.
 
 mod builder;
+mod export;
+mod fate;
 mod graph;
 mod infer;
 mod op;
+mod rewriter;
 mod verify;
 
 pub use builder::{Builder, Named, Submodule, packed_shape};
+pub use export::Numbering;
 pub use graph::{Graph, Instruction, result_of};
-pub use infer::{IrError, broadcast_dims};
+pub use infer::{IrError, broadcast_dims, infer};
 pub use op::{Binary, Compare, Op, Reduction, Unary};
+pub use rewriter::{Outline, Rewriter};
 pub use verify::verify;

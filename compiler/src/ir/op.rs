@@ -6,7 +6,7 @@ use mxray_format::{Array, Attribute, Attributes, DType, op};
 ///
 /// Pointwise primitives broadcast their operands as NumPy does, and never convert between types.
 /// `f16` and `bf16` are computed in `f32` and rounded after each primitive. Integers wrap.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
     Parameter,
     /// Its strides are packed but for zeros, so a broadcast is never expanded.

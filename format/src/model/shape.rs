@@ -159,7 +159,7 @@ impl fmt::Display for Shape {
 }
 
 /// A tensor with its data, laid out as its shape says.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Array {
     /// Its type and layout.
     pub shape: Shape,

@@ -1,0 +1,74 @@
+//! Outlines all computation into kernels.
+//!
+//! Indexing is copied into each kernel that reads through it. Every other primitive is computed by
+//! exactly one kernel, which it shares with the producers that it can follow element by element.
+
+mod groups;
+mod placement;
+mod runs;
+
+pub use runs::Runs;
+
+use crate::ir::{Graph, IrError, Op, Outline, Rewriter, result_of};
+use mxray_format::{InstructionId, ModuleKind, Value};
+use placement::{Placement, Placements};
+use rustc_hash::FxHashSet;
+
+/// The most operands of one `concat`, so that its kernel's pointers fit in scalar registers.
+const MAX_CONCAT_OPERANDS: usize = 24;
+
+/// How far to fuse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Fusion {
+    /// Whether a kernel may do the work of several nodes.
+    pub across_nodes: bool,
+    /// Whether each named tensor is stored, also where no other kernel reads it.
+    pub store_all: bool,
+}
+
+pub fn run(rewriter: &mut Rewriter, fusion: Fusion) -> Result<(), IrError> {
+    for id in rewriter.top_level() {
+        split_wide_concat(rewriter, id)?;
+    }
+    for id in rewriter.top_level() {
+        expand_broadcast_operands(rewriter, id);
+    }
+    for module in rewriter.live_modules(ModuleKind::Graph) {
+        let order = rewriter.order(module);
+        let placements = Placements::of(rewriter, &order, fusion);
+        for group in groups::form(rewriter, &order, &placements, fusion) {
+            let members: FxHashSet<_> = group.members.iter().copied().collect();
+            let is_inside = |id| members.contains(&id) || placements.get(id) == Placement::Inline;
+            let body = rewriter.operands_first(group.members.iter().copied(), is_inside);
+            rewriter.outline(group.rule, &Outline { body, members: group.members, stored: group.stored });
+        }
+    }
+    Ok(())
+}
+
+fn split_wide_concat(rewriter: &mut Rewriter, id: InstructionId) -> Result<(), IrError> {
+    if !matches!(rewriter[id].op, Op::Concat { .. }) || rewriter[id].inputs.len() <= MAX_CONCAT_OPERANDS {
+        return Ok(());
+    }
+    let (op, mut parts) = (rewriter[id].op.clone(), rewriter[id].inputs.clone());
+    let mut patch = rewriter.patch("split-concat");
+    while parts.len() > 1 {
+        let join = |chunk: &[Value]| {
+            if let [only] = chunk { Ok(*only) } else { patch.derive(&[id], op.clone(), chunk) }
+        };
+        parts = parts.chunks(MAX_CONCAT_OPERANDS).map(join).collect::<Result<_, _>>()?;
+    }
+    patch.replace(result_of(id), parts[0])
+}
+
+/// Only kernels can read a constant that is stored unexpanded.
+fn expand_broadcast_operands(rewriter: &mut Rewriter, id: InstructionId) {
+    let is_unexpanded = |graph: &Graph, value: Value| !graph.shape(value).strides.is_empty();
+    if !rewriter[id].op.is_pure() {
+        for (slot, input) in (0..).zip(rewriter[id].inputs.clone()) {
+            if is_unexpanded(rewriter, input) {
+                rewriter.copy_operand("expand", id, slot);
+            }
+        }
+    }
+}

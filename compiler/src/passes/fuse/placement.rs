@@ -1,0 +1,73 @@
+//! Decides for each instruction whether it becomes indexing, work in a kernel, or neither.
+
+use super::Fusion;
+use crate::ir::{Graph, Op, result_of};
+use mxray_format::InstructionId;
+use rustc_hash::FxHashMap;
+
+/// A longer chain of views is stored part way, so that copying it into its readers stays cheap.
+const MAX_INLINE_CHAIN: u32 = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// Copied into each kernel that reads it.
+    Inline,
+    /// Computed by one kernel.
+    Member,
+    /// Stays in its module, with memory of its own or another's.
+    Outside,
+}
+
+pub struct Placements(FxHashMap<InstructionId, Placement>);
+
+impl Placements {
+    pub fn of(graph: &Graph, order: &[InstructionId], fusion: Fusion) -> Self {
+        let mut placements = Self(FxHashMap::default());
+        let mut chain_lengths = FxHashMap::default();
+        for &id in order {
+            let instruction = &graph[id];
+            let lengths = instruction.inputs.iter().filter_map(|input| chain_lengths.get(&input.instruction));
+            let length = 1 + lengths.sum::<u32>();
+            let is_kept = || fusion.store_all && !graph[result_of(id)].name.is_empty();
+            let placement = match &instruction.op {
+                Op::Constant(array) if array.shape.bytes() == array.shape.dtype.size() && !is_kept() => {
+                    Placement::Inline
+                }
+                op if !op.is_pure() || op.as_constant().is_some() => Placement::Outside,
+                op if !op.is_view() && !matches!(op, Op::Pad { .. } | Op::Iota { .. }) => Placement::Member,
+                _ if is_kept() || length > MAX_INLINE_CHAIN => stored(graph, id),
+                _ => Placement::Inline,
+            };
+            if placement == Placement::Inline {
+                chain_lengths.insert(id, length);
+            }
+            placements.0.insert(id, placement);
+        }
+        // What stays outside needs its operands in memory. A constant is there in any case.
+        for &id in order.iter().rev() {
+            if placements.get(id) == Placement::Outside {
+                for producer in graph[id].inputs.iter().map(|input| input.instruction) {
+                    if placements.get(producer) == Placement::Inline
+                        && graph[producer].op.as_constant().is_none()
+                    {
+                        placements.0.insert(producer, stored(graph, producer));
+                    }
+                }
+            }
+        }
+        placements
+    }
+
+    /// A dispatch, made since, is outside.
+    pub fn get(&self, id: InstructionId) -> Placement {
+        self.0.get(&id).copied().unwrap_or(Placement::Outside)
+    }
+}
+
+/// Where indexing goes if its result must be in memory: only a reshape needs no copy.
+fn stored(graph: &Graph, id: InstructionId) -> Placement {
+    match graph[id].op {
+        Op::Reshape { .. } if graph.shape(graph[id].inputs[0]).strides.is_empty() => Placement::Outside,
+        _ => Placement::Member,
+    }
+}
