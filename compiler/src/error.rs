@@ -19,6 +19,9 @@ pub enum Error {
     /// A file could not be read, or a program not be formed.
     #[error(transparent)]
     Format(#[from] mxray_format::Error),
+    /// LLVM is missing, lacks a target or failed.
+    #[error(transparent)]
+    Llvm(#[from] mxray_llvm::Error),
 }
 
 /// A result with this crate's [`Error`].

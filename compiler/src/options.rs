@@ -25,5 +25,45 @@ impl ImportOptions {
             && self.shapes.is_empty()
             && self.constants.is_empty()
             && self.samples.is_empty())
+/// How to compile.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// How to read the model's inputs.
+    pub import: ImportOptions,
+    /// `gfx942`, `host` and the like. With none, LLVM is not needed and kernels get no code.
+    pub targets: Vec<String>,
+    /// Whether to give each node kernels of its own, and store every tensor.
+    pub no_fuse: bool,
+    /// Whether to store every tensor and turn LLVM's optimiser off. A kernel may still do the work
+    /// of several nodes, so that a debugger can step through them.
+    pub unoptimized: bool,
+    /// What DWARF lines point at.
+    pub debug_source: DebugSource,
+    /// The passes to run in place of the usual ones. With targets, `fuse` and `memory` follow.
+    pub passes: Option<Vec<String>>,
+}
+
+/// A listing for DWARF lines to point at.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum DebugSource {
+    /// The kernels' bodies. Only at this level can dispatches share a kernel.
+    #[default]
+    Kernel,
+    /// The optimised program.
+    Ir,
+    /// The model, one node a line.
+    Onnx,
+}
+
+impl DebugSource {
+    /// The word for it on the command line and in a listing's name.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Kernel => "kernel",
+            Self::Ir => "ir",
+            Self::Onnx => "onnx",
+        }
     }
 }

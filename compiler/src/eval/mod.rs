@@ -5,7 +5,7 @@ mod scalar;
 
 pub use scalar::{Scalar, integer_range};
 
-use crate::ir::{Binary, IrError, Op, packed_shape};
+use crate::ir::{Binary, IrError, Op, infer, packed_shape};
 use mxray_format::{Array, DType, Shape};
 
 /// The most bytes that one evaluation may make beyond what its operands hold.
@@ -44,6 +44,13 @@ pub fn packed(array: &Array) -> Result<Array, IrError> {
     }
     let shape = packed_shape(&array.shape);
     fill(&Op::Broadcast { dims: shape.dims.clone() }, &[array], &shape, &shape)
+}
+
+/// An array of any layout as a constant must be: packed, but for the axes on which it repeats.
+pub fn normalised(array: Array) -> Result<Array, IrError> {
+    let shape = infer(&Op::Constant(array.clone()), &[])?;
+    let same = Op::Broadcast { dims: shape.dims.clone() };
+    if layout(&same, &[&shape], &shape) == shape { Ok(array) } else { evaluate(&same, &[&array], &shape) }
 }
 
 /// The result of a pure primitive, whose shape the caller has inferred.

@@ -5,6 +5,7 @@ mod export;
 mod fate;
 mod graph;
 mod infer;
+mod lift;
 mod op;
 mod rewriter;
 mod verify;

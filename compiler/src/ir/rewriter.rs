@@ -101,7 +101,7 @@ impl<'g> Rewriter<'g> {
     pub fn outline(&mut self, rule: &str, outline: &Outline) {
         self.begin(rule);
         let Some(&last) = outline.members.iter().max_by_key(|&&id| self[id].life.rank) else { return };
-        let name = format!("body.{}", self.graph.modules.len());
+        let name = format!("fused.{}", self.graph.modules.len());
         let body = self.graph.add_module(name, ModuleKind::Body);
         let inside: FxHashSet<_> = outline.body.iter().copied().collect();
         let (mut copies, mut arguments) = (FxHashMap::default(), Vec::new());

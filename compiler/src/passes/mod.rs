@@ -30,12 +30,20 @@ const PASSES: &[Pass] = &[
     Pass { name: "memory", keeps_tensors: true, run: |rewriter, _| memory::run(rewriter) },
 ];
 
-/// The passes that a program cannot run without, in the order in which they must end a pipeline.
-pub const LOWERING: [&str; 2] = ["fuse", "memory"];
-
 /// The usual passes.
 pub fn pipeline(fusion: Fusion) -> Vec<&'static Pass> {
     PASSES.iter().filter(|pass| pass.keeps_tensors || !fusion.store_all).collect()
+}
+
+/// These passes, followed by those that a program needs in order to run.
+pub fn completed(names: &[String]) -> Result<Vec<&'static Pass>> {
+    let mut names: Vec<_> = names.iter().map(String::as_str).collect();
+    names.pop_if(|last| *last == "memory");
+    names.pop_if(|last| *last == "fuse");
+    if names.contains(&"memory") {
+        return Err(Error::Usage("the pass memory must come last".into()));
+    }
+    names.into_iter().chain(["fuse", "memory"]).map(named).collect()
 }
 
 pub fn named(name: &str) -> Result<&'static Pass> {

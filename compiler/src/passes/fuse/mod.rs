@@ -27,6 +27,8 @@ pub struct Fusion {
 }
 
 pub fn run(rewriter: &mut Rewriter, fusion: Fusion) -> Result<(), IrError> {
+    // A kernel must have a result, whichever passes ran before.
+    super::dce::run(rewriter)?;
     for id in rewriter.top_level() {
         split_wide_concat(rewriter, id)?;
     }

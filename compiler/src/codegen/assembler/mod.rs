@@ -1,0 +1,175 @@
+//! Writes the LLVM IR text of one function. A [`Register`] knows its function, so that arithmetic
+//! reads as a formula.
+
+mod register;
+
+pub use register::{Register, Type};
+
+use register::Operand;
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeSet;
+use std::fmt::{Arguments, Write};
+
+/// The metadata node of the function's `DISubprogram`.
+pub const SCOPE: &str = "!0";
+/// Metadata nodes below this number are left to the debug information.
+const FIRST_LOOP_NODE: usize = 100_000;
+
+#[derive(Default)]
+pub struct Function {
+    /// Stack slots, which must be in the entry block to be promoted to registers.
+    slots: RefCell<String>,
+    code: RefCell<String>,
+    /// Declarations, globals and metadata that the code needs beside it.
+    globals: RefCell<BTreeSet<String>>,
+    names: Cell<u32>,
+    block: Cell<u32>,
+    line: Cell<u32>,
+}
+
+/// What LLVM is asked to do with a loop.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Unroll {
+    Fully,
+    Never,
+    AsItLikes,
+}
+
+impl Function {
+    /// The function's blocks, and what must stand beside it in the module.
+    pub fn finish(&self) -> (String, String) {
+        let globals = self.globals.borrow().iter().flat_map(|global| [global, "\n"]).collect();
+        (format!("b0:\n{}{}", self.slots.borrow(), self.code.borrow()), globals)
+    }
+
+    /// Gives the code that `emit` writes this line of the listing.
+    pub fn at_line<T>(&self, line: u32, emit: impl FnOnce() -> T) -> T {
+        let outer = self.line.replace(line);
+        let result = emit();
+        self.line.set(outer);
+        result
+    }
+
+    fn location(&self) -> String {
+        format!("!dbg !DILocation(line: {}, scope: {SCOPE})", self.line.get())
+    }
+
+    pub fn statement(&self, text: Arguments) {
+        let _ = writeln!(self.code.borrow_mut(), "  {text}, {}", self.location());
+    }
+
+    pub fn compute(&self, ty: Type, text: Arguments) -> Register<'_> {
+        let result = self.fresh(ty);
+        self.statement(format_args!("{} = {text}", result.operand));
+        result
+    }
+
+    /// A register that the caller defines, such as a parameter.
+    pub fn fresh(&self, ty: Type) -> Register<'_> {
+        Register::new(self, ty, Operand::Named(self.next_name()))
+    }
+
+    pub fn integer(&self, ty: Type, value: i64) -> Register<'_> {
+        Register::new(self, ty, Operand::Integer(value))
+    }
+
+    pub fn float(&self, ty: Type, value: f64) -> Register<'_> {
+        Register::new(self, ty, Operand::Float(if ty == Type::Float { f64::from(value as f32) } else { value }))
+    }
+
+    pub fn declare(&self, global: String) {
+        self.globals.borrow_mut().insert(global);
+    }
+
+    /// Calls an intrinsic, whose name must include its type suffixes.
+    pub fn call<'f>(&'f self, result: Type, name: &str, arguments: &[Register<'f>]) -> Register<'f> {
+        let types: Vec<_> = arguments.iter().map(|argument| argument.ty.to_string()).collect();
+        let arguments: Vec<_> = arguments.iter().map(Register::to_string).collect();
+        self.declare(format!("declare {result} @llvm.{name}({})", types.join(", ")));
+        self.compute(result, format_args!("call {result} @llvm.{name}({})", arguments.join(", ")))
+    }
+
+    /// Stack memory for `count` values.
+    pub fn slot(&self, ty: Type, count: u64, space: u8) -> Register<'_> {
+        let slot = self.fresh(Type::Pointer(space));
+        let layout = if count == 1 { ty.to_string() } else { format!("[{count} x {ty}], align 16") };
+        let _ = writeln!(self.slots.borrow_mut(), "  {} = alloca {layout}, addrspace({space})", slot.operand);
+        slot
+    }
+
+    /// Fills a slot in the prologue, which a breakpoint on the function skips.
+    pub fn initialise(&self, slot: Register, parameter: Register) {
+        let _ = writeln!(self.slots.borrow_mut(), "  store {parameter}, {slot}");
+    }
+
+    /// Memory in the module, which no one initialises.
+    pub fn global(&self, ty: Type, count: u64, space: u8) -> Register<'_> {
+        let global = Register::new(self, Type::Pointer(space), Operand::Global(self.next_name()));
+        self.declare(format!("{} = internal addrspace({space}) global [{count} x {ty}] undef, align 16", global.operand));
+        global
+    }
+
+    pub fn when(&self, condition: Register, then: impl FnOnce()) {
+        let [inside, after] = self.labels();
+        self.statement(format_args!("br {condition}, label %b{inside}, label %b{after}"));
+        self.enter(inside);
+        then();
+        self.jump(after);
+        self.enter(after);
+    }
+
+    /// Runs only the branch that the condition picks.
+    pub fn choose<'f>(&'f self, condition: Register<'f>, branch: impl Fn(bool) -> Register<'f>) -> Register<'f> {
+        let [then, otherwise, after] = self.labels();
+        self.statement(format_args!("br {condition}, label %b{then}, label %b{otherwise}"));
+        let [(a, from_a), (b, from_b)] = [(then, true), (otherwise, false)].map(|(label, taken)| {
+            self.enter(label);
+            let value = branch(taken);
+            self.jump(after);
+            (value, self.block.get())
+        });
+        self.enter(after);
+        self.compute(a.ty, format_args!("phi {} [{}, %b{from_a}], [{}, %b{from_b}]", a.ty, a.operand, b.operand))
+    }
+
+    /// Runs `body` for 0, 1, … `count` − 1, `count` being at least 1.
+    pub fn repeat<'f>(&'f self, ty: Type, count: u64, unroll: Unroll, body: impl FnOnce(Register<'f>)) {
+        let ([head, latch, after], before) = (self.labels(), self.block.get());
+        let (counter, next) = (self.fresh(ty), self.fresh(ty));
+        self.jump(head);
+        self.enter(head);
+        self.statement(format_args!("{} = phi {ty} [0, %b{before}], [{}, %b{latch}]", counter.operand, next.operand));
+        body(counter);
+        self.jump(latch);
+        self.enter(latch);
+        self.statement(format_args!("{} = add nuw nsw {counter}, 1", next.operand));
+        let again = next.compare("ult", self.integer(ty, count as i64));
+        let hint = match unroll {
+            Unroll::Fully => ", !{!\"llvm.loop.unroll.full\"}",
+            Unroll::Never => ", !{!\"llvm.loop.unroll.disable\"}",
+            Unroll::AsItLikes => "",
+        };
+        let node = FIRST_LOOP_NODE + head as usize;
+        self.declare(format!("!{node} = distinct !{{!{node}{hint}}}"));
+        self.statement(format_args!("br {again}, label %b{head}, label %b{after}, !llvm.loop !{node}"));
+        self.enter(after);
+    }
+
+    fn next_name(&self) -> u32 {
+        self.names.update(|count| count + 1);
+        self.names.get()
+    }
+
+    fn labels<const N: usize>(&self) -> [u32; N] {
+        std::array::from_fn(|_| self.next_name())
+    }
+
+    fn jump(&self, label: u32) {
+        self.statement(format_args!("br label %b{label}"));
+    }
+
+    fn enter(&self, label: u32) {
+        self.block.set(label);
+        let _ = writeln!(self.code.borrow_mut(), "b{label}:");
+    }
+}

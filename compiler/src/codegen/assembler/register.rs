@@ -1,0 +1,250 @@
+//! Typed values of LLVM IR, and single instructions on them.
+
+use super::Function;
+use std::{fmt, ops};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Type {
+    Int(u8),
+    Half,
+    Float,
+    Double,
+    /// Into this address space.
+    Pointer(u8),
+    /// This many floats or integers of this many bits.
+    Vector { lanes: u8, bits: u8, float: bool },
+}
+
+impl Type {
+    pub const BOOL: Self = Self::Int(1);
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::Half | Self::Float | Self::Double | Self::Vector { float: true, .. })
+    }
+
+    /// The bits in a scalar, or in one lane.
+    pub fn bits(self) -> u8 {
+        match self {
+            Self::Int(bits) | Self::Vector { bits, .. } => bits,
+            Self::Half => 16,
+            Self::Float => 32,
+            Self::Double | Self::Pointer(_) => 64,
+        }
+    }
+
+    pub fn bytes(self) -> u64 {
+        self.bits().div_ceil(8).into()
+    }
+
+    pub fn vector(self, lanes: u64) -> Self {
+        if lanes == 1 { self } else { Self::Vector { lanes: lanes as u8, bits: self.bits(), float: self.is_float() } }
+    }
+
+    /// As in the name of an intrinsic.
+    pub fn suffix(self) -> String {
+        let lanes = if let Self::Vector { lanes, .. } = self { format!("v{lanes}") } else { String::new() };
+        format!("{lanes}{}{}", if self.is_float() { 'f' } else { 'i' }, self.bits())
+    }
+}
+
+impl fmt::Display for Type {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Int(bits) => write!(f, "i{bits}"),
+            Self::Half => f.write_str("half"),
+            Self::Float => f.write_str("float"),
+            Self::Double => f.write_str("double"),
+            Self::Pointer(0) => f.write_str("ptr"),
+            Self::Pointer(space) => write!(f, "ptr addrspace({space})"),
+            Self::Vector { lanes, bits, float: false } => write!(f, "<{lanes} x i{bits}>"),
+            Self::Vector { lanes, bits: 32, .. } => write!(f, "<{lanes} x float>"),
+            Self::Vector { lanes, .. } => write!(f, "<{lanes} x double>"),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Operand {
+    Named(u32),
+    Global(u32),
+    Integer(i64),
+    Float(f64),
+}
+
+impl fmt::Display for Operand {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Named(name) => write!(f, "%v{name}"),
+            Self::Global(name) => write!(f, "@shared{name}"),
+            Self::Integer(value) => value.fmt(f),
+            Self::Float(value) => write!(f, "0x{:016X}", value.to_bits()),
+        }
+    }
+}
+
+/// A value or a constant. It prints with its type, as most operands are written.
+#[derive(Clone, Copy)]
+pub struct Register<'f> {
+    function: &'f Function,
+    pub ty: Type,
+    pub(super) operand: Operand,
+}
+
+impl fmt::Display for Register<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.ty, self.operand)
+    }
+}
+
+/// A register, or a number that takes the type of the register beside it.
+pub trait Argument<'f> {
+    fn beside(self, other: Register<'f>) -> Register<'f>;
+}
+
+impl<'f> Argument<'f> for Register<'f> {
+    fn beside(self, _: Register<'f>) -> Register<'f> {
+        self
+    }
+}
+
+impl<'f> Argument<'f> for f64 {
+    fn beside(self, other: Register<'f>) -> Register<'f> {
+        other.function.float(other.ty, self)
+    }
+}
+
+impl<'f> Argument<'f> for i64 {
+    fn beside(self, other: Register<'f>) -> Register<'f> {
+        other.function.integer(other.ty, self)
+    }
+}
+
+impl<'f> Register<'f> {
+    pub(super) fn new(function: &'f Function, ty: Type, operand: Operand) -> Self {
+        Self { function, ty, operand }
+    }
+
+    /// As a parameter is declared, with attributes between its type and its name.
+    pub fn declared(self, attributes: &str) -> String {
+        format!("{} {attributes} {}", self.ty, self.operand)
+    }
+
+    /// A number of this register's type.
+    pub fn like(self, number: impl Argument<'f>) -> Self {
+        number.beside(self)
+    }
+
+    pub fn apply(self, opcode: &str, other: impl Argument<'f>) -> Self {
+        self.function.compute(self.ty, format_args!("{opcode} {self}, {}", other.beside(self).operand))
+    }
+
+    /// By one of the predicates of `icmp` or `fcmp`.
+    pub fn compare(self, predicate: &str, other: impl Argument<'f>) -> Self {
+        let opcode = if self.ty.is_float() { "fcmp" } else { "icmp" };
+        self.function.compute(Type::BOOL, format_args!("{opcode} {predicate} {self}, {}", other.beside(self).operand))
+    }
+
+    pub fn is_nan(self) -> Self {
+        self.compare("uno", self)
+    }
+
+    /// This value, but `other` where the condition holds.
+    pub fn unless(self, condition: Self, other: impl Argument<'f>) -> Self {
+        self.function.compute(self.ty, format_args!("select {condition}, {}, {self}", other.beside(self)))
+    }
+
+    pub fn cast(self, opcode: &str, to: Type) -> Self {
+        if self.ty == to { self } else { self.function.compute(to, format_args!("{opcode} {self} to {to}")) }
+    }
+
+    /// To a wider or narrower type of the same kind.
+    pub fn resize(self, to: Type, signed: bool) -> Self {
+        let opcode = match (to.is_float(), to.bits() > self.ty.bits()) {
+            (true, true) => "fpext",
+            (true, false) => "fptrunc",
+            (false, true) if signed => "sext",
+            (false, true) => "zext",
+            (false, false) => "trunc",
+        };
+        self.cast(opcode, to)
+    }
+
+    /// A float as the nearest integer towards zero that the type has; NaN gives 0.
+    pub fn truncate(self, to: Type, signed: bool) -> Self {
+        let name = format!("fpto{}i.sat.{}.{}", if signed { 's' } else { 'u' }, to.suffix(), self.ty.suffix());
+        self.function.call(to, &name, &[self])
+    }
+
+    /// An intrinsic whose result and arguments all have this register's type.
+    pub fn intrinsic(self, name: &str, others: &[Self]) -> Self {
+        self.function.call(self.ty, &format!("{name}.{}", self.ty.suffix()), &[&[self], others].concat())
+    }
+
+    /// `self * factor + addend`, rounded once or twice as suits the target.
+    pub fn multiply_add(self, factor: impl Argument<'f>, addend: impl Argument<'f>) -> Self {
+        let (factor, addend) = (factor.beside(self), addend.beside(self));
+        if self.ty.is_float() { self.intrinsic("fmuladd", &[factor, addend]) } else { self * factor + addend }
+    }
+
+    /// This scalar in every lane.
+    pub fn splat(self, lanes: u64) -> Self {
+        let ty = self.ty.vector(lanes);
+        if lanes == 1 {
+            return self;
+        }
+        let first = self.function.compute(ty, format_args!("insertelement {ty} poison, {self}, i32 0"));
+        self.function.compute(ty, format_args!("shufflevector {first}, {ty} poison, <{lanes} x i32> zeroinitializer"))
+    }
+
+    /// This pointer, `count` values of a type further on.
+    pub fn offset(self, ty: Type, count: Self) -> Self {
+        self.function.compute(self.ty, format_args!("getelementptr inbounds {ty}, {self}, {count}"))
+    }
+
+    pub fn load(self, ty: Type, alignment: u64) -> Self {
+        self.function.compute(ty, format_args!("load {ty}, {self}, align {alignment}"))
+    }
+
+    pub fn store(self, value: Self, alignment: u64) {
+        self.function.statement(format_args!("store {value}, {self}, align {alignment}"));
+    }
+}
+
+macro_rules! operators {
+    ($($trait:ident $method:ident $integer:literal $float:literal,)*) => {$(
+        impl<'f, A: Argument<'f>> ops::$trait<A> for Register<'f> {
+            type Output = Self;
+
+            fn $method(self, other: A) -> Self {
+                self.apply(if self.ty.is_float() { $float } else { $integer }, other)
+            }
+        }
+    )*};
+}
+
+operators! {
+    Add add "add" "fadd",
+    Sub sub "sub" "fsub",
+    Mul mul "mul" "fmul",
+    Div div "udiv" "fdiv",
+    Rem rem "urem" "frem",
+    BitAnd bitand "and" "and",
+    BitOr bitor "or" "or",
+    BitXor bitxor "xor" "xor",
+}
+
+impl ops::Neg for Register<'_> {
+    type Output = Self;
+
+    fn neg(self) -> Self {
+        if self.ty.is_float() { self.function.compute(self.ty, format_args!("fneg {self}")) } else { self.like(0) - self }
+    }
+}
+
+impl ops::Not for Register<'_> {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        self ^ -1
+    }
+}

@@ -1,0 +1,228 @@
+//! Computes any one element of any line of a body, from the kernel's arguments. A position is an
+//! index into the line's shape as if it were packed, so a view only maps one position to another.
+
+use super::assembler::{Register, Type};
+use super::body::{Body, Line};
+use super::dwarf::DebugInfo;
+use super::index::Index;
+use super::machine::Machine;
+use super::pointwise::{self, memory_type, register_type};
+use crate::eval::{self, Scalar};
+use crate::ir::{Op, packed_shape};
+use mxray_format::Shape;
+
+pub struct Elements<'f> {
+    pub machine: &'f Machine<'f>,
+    pub body: &'f Body,
+    pub debug: &'f DebugInfo<'f>,
+    /// A pointer for each parameter, then one for each result.
+    pub arguments: &'f [Register<'f>],
+}
+
+/// Gives the value of a reduction or a contraction, which its schedule has already computed.
+pub type Finished<'a, 'f> = &'a dyn Fn(usize) -> Register<'f>;
+
+impl<'f> Elements<'f> {
+    /// Writes code on behalf of a line of the body.
+    pub fn for_line<T>(&self, line: usize, emit: impl FnOnce() -> T) -> T {
+        self.machine.function.at_line(self.debug.listing_line(line), emit)
+    }
+
+    /// Computes and stores the element at `position` of each result with this many elements.
+    pub fn store_results(&self, elements: u64, position: &Index, finished: Finished<'_, 'f>) {
+        let results = self.body.results();
+        for (&line, &pointer) in results.iter().zip(&self.arguments[self.arguments.len() - results.len()..]) {
+            let shape = &self.body[line].shape;
+            if shape.elements() == elements {
+                self.for_line(line, || {
+                    let value = pointwise::to_memory(self.get(line, position, finished), shape.dtype);
+                    self.machine.element_address(pointer, value.ty, position).store(value, shape.dtype.size());
+                });
+            }
+        }
+    }
+
+    pub fn get(&self, line: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
+        let op = &self.body[line].op;
+        self.machine.remember(line, position, || {
+            let compute = || {
+                let value = self.compute(line, position, finished);
+                self.debug.assign(line, value);
+                value
+            };
+            // A load belongs to the line that needs the value, however many views lie between.
+            if op.is_view() || *op == Op::Parameter || op.as_constant().is_some() { compute() } else { self.for_line(line, compute) }
+        })
+    }
+
+    /// The element of a line that depends on no reduction or contraction, or zero where `outside` holds.
+    pub fn get_or_zero(&self, line: usize, position: &Index, outside: Option<Register<'f>>) -> Register<'f> {
+        let value = self.get(line, position, &|line| self.zero(line));
+        outside.map_or(value, |outside| value.unless(outside, self.zero(line)))
+    }
+
+    pub fn zero(&self, line: usize) -> Register<'f> {
+        pointwise::constant(self.machine.function, Scalar::Int(0), self.body[line].shape.dtype)
+    }
+
+    fn compute(&self, line: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
+        let Line { op, inputs, shape } = &self.body[line];
+        match op {
+            // Nothing reads an element of an empty tensor, but code for that may still be written.
+            _ if shape.elements() == 0 => self.zero(line),
+            Op::Parameter => {
+                let ty = memory_type(shape.dtype);
+                let address = self.machine.element_address(self.arguments[line], ty, &in_memory(shape, position));
+                pointwise::from_memory(address.load(ty, shape.dtype.size()), shape.dtype)
+            }
+            Op::Constant(array) => {
+                pointwise::constant(self.machine.function, eval::splat(array).unwrap_or(Scalar::Int(0)), shape.dtype)
+            }
+            Op::Iota { .. } => self.machine.register(position).resize(Type::Int(64), false),
+            Op::Pad { low, gaps, .. } => self.pad(line, low, gaps, position, finished),
+            Op::Concat { axis } => self.concat(line, *axis, position, finished),
+            Op::Gather { axis } => self.gather(line, *axis, position, finished),
+            _ if op.is_view() => {
+                let source = through_view(self.body, line, position);
+                self.get(inputs[0], &self.machine.assume_below(source, self.body[inputs[0]].shape.elements()), finished)
+            }
+            _ if op.is_pointwise() => self.pointwise(line, position, finished),
+            _ => pointwise::round(finished(line), shape.dtype),
+        }
+    }
+
+    fn pointwise(&self, line: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
+        let Line { op, inputs, shape } = &self.body[line];
+        let operand = |&input: &usize| self.get(input, &broadcast(&self.body[input].shape.dims, &shape.dims, position), finished);
+        // With other lines' work done before this line's loads, a debugger visits each line once.
+        inputs.iter().filter(|&&input| !is_loaded(self.body, input)).for_each(|input| _ = operand(input));
+        let (from, to) = (self.body.operand(line, 0).shape.dtype, shape.dtype);
+        match (op, &inputs.iter().map(operand).collect::<Vec<_>>()[..]) {
+            (Op::Unary(unary), &[x]) => pointwise::round(pointwise::unary(*unary, x, to), to),
+            (Op::Binary(binary), &[a, b]) => pointwise::round(pointwise::binary(*binary, a, b, to), to),
+            (Op::Compare(compare), &[a, b]) => pointwise::compare(*compare, a, b, from),
+            (Op::Select, &[condition, a, b]) => b.unless(condition, a),
+            (Op::Bitcast { .. }, &[x]) => pointwise::bitcast(x, from, to),
+            (_, operands) => pointwise::convert(operands[0], from, to),
+        }
+    }
+
+    fn pad(&self, line: usize, low: &[u64], gaps: &[u64], position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
+        let Line { inputs, shape, .. } = &self.body[line];
+        let (fill, source) = (self.get(inputs[1], &0.into(), finished), &self.body[inputs[0]].shape);
+        if source.elements() == 0 {
+            return fill;
+        }
+        let mut outside = Vec::new();
+        let mut coordinates = position.coordinates(&shape.dims);
+        for (axis, coordinate) in coordinates.iter_mut().enumerate() {
+            let pitch = if source.dims[axis] > 1 { gaps[axis] + 1 } else { 1 };
+            let (offset, beyond) = self.machine.clamp(coordinate.clone() + -(low[axis] as i64), (source.dims[axis] - 1) * pitch + 1);
+            let (element, into_gap) = offset.divide(pitch);
+            outside.extend(beyond.into_iter().chain(self.machine.is_outside(&into_gap, 1)));
+            *coordinate = element;
+        }
+        let value = self.get(inputs[0], &Index::position(coordinates, &source.dims), finished);
+        any(outside).map_or(value, |outside| value.unless(outside, fill))
+    }
+
+    fn concat(&self, line: usize, axis: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
+        let Line { inputs, shape, .. } = &self.body[line];
+        let dims = around(&shape.dims, axis);
+        let parts: Vec<_> = inputs.iter().map(|&part| (part, self.body[part].shape.dims[axis])).filter(|part| part.1 > 0).collect();
+        let at = position.coordinates(&dims);
+        self.pick_part(&parts, at[1].clone(), &|part, extent, offset| {
+            let source = Index::position([at[0].clone(), offset, at[2].clone()], &[dims[0], extent, dims[2]]);
+            self.get(part, &source, finished)
+        })
+    }
+
+    /// Finds by halving the part that holds `offset`, given each part's line and extent.
+    fn pick_part(&self, parts: &[(usize, u64)], offset: Index, read: &dyn Fn(usize, u64, Index) -> Register<'f>) -> Register<'f> {
+        if let [(part, extent)] = *parts {
+            return read(part, extent, self.machine.assume_below(offset, extent));
+        }
+        let (first, second) = parts.split_at(parts.len() / 2);
+        let border = first.iter().map(|part| part.1 as i64).sum::<i64>();
+        self.machine.function.choose(self.machine.register(&offset).compare("ult", border), |is_first| {
+            let (parts, start) = if is_first { (first, 0) } else { (second, border) };
+            self.machine.scope(|| self.pick_part(parts, offset.clone() + -start, read))
+        })
+    }
+
+    fn gather(&self, line: usize, axis: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
+        let (data, indices) = (self.body.operand(line, 0), self.body.operand(line, 1));
+        let dims = around(&data.shape.dims, axis);
+        let mut at = position.coordinates(&[dims[0], indices.shape.elements(), dims[2]]);
+        let index = self.get(self.body[line].inputs[1], &at[1], finished).resize(Type::Int(64), true);
+        let index = index.unless(index.compare("slt", 0), index + dims[1] as i64);
+        let index = index.intrinsic("smax", &[index.like(0)]).intrinsic("smin", &[index.like(dims[1] as i64 - 1)]);
+        at[1] = self.machine.variable(index, dims[1]);
+        self.get(self.body[line].inputs[0], &Index::position(at, &dims), finished)
+    }
+
+    /// The type in which a line's values are computed.
+    pub fn type_of(&self, line: usize) -> Type {
+        register_type(self.body[line].shape.dtype)
+    }
+}
+
+/// Whether any of the conditions holds, unless there are none.
+pub fn any<'f>(conditions: impl IntoIterator<Item = Register<'f>>) -> Option<Register<'f>> {
+    conditions.into_iter().reduce(|either, other| either | other)
+}
+
+/// The offset from its argument of a line's element, if views alone lie between.
+pub fn memory_offset(body: &Body, line: usize, position: u64) -> Option<i64> {
+    let (mut line, mut position) = (line, Index::from(position as i64));
+    while body[line].op.is_view() {
+        (line, position) = (body[line].inputs[0], through_view(body, line, &position));
+    }
+    (body[line].op == Op::Parameter).then(|| in_memory(&body[line].shape, &position).constant)
+}
+
+fn is_loaded(body: &Body, line: usize) -> bool {
+    body[line].inputs.is_empty() || (body[line].op.is_view() && is_loaded(body, body[line].inputs[0]))
+}
+
+/// The extents before, of and after an axis.
+fn around(dims: &[u64], axis: usize) -> [u64; 3] {
+    [dims[..axis].iter().product(), dims[axis], dims[axis + 1..].iter().product()]
+}
+
+fn strides(shape: &Shape) -> Vec<i64> {
+    shape.effective_strides().into_iter().map(|stride| stride as i64).collect()
+}
+
+fn in_memory(shape: &Shape, position: &Index) -> Index {
+    position.restride(&shape.dims, &strides(shape))
+}
+
+/// The position in `from` of the element that a broadcast brings to `position` of `to`.
+pub fn broadcast(from: &[u64], to: &[u64], position: &Index) -> Index {
+    let packed = strides(&Shape::new(mxray_format::DType::U8, from));
+    let kept = from.iter().zip(packed).map(|(&dim, stride)| if dim == 1 { 0 } else { stride });
+    position.restride(to, &std::iter::repeat_n(0, to.len() - from.len()).chain(kept).collect::<Vec<_>>())
+}
+
+fn through_view(body: &Body, line: usize, position: &Index) -> Index {
+    let (dims, source) = (&body[line].shape.dims, &body.operand(line, 0).shape);
+    let packed = strides(&packed_shape(source));
+    // A step along an axis of one element is never taken, and may be any number.
+    let stepped = |axis: usize, of: usize, step: i64| if dims[axis] > 1 { packed[of] * step } else { 0 };
+    match &body[line].op {
+        Op::Transpose { perm } => position.restride(dims, &perm.iter().map(|&axis| packed[axis]).collect::<Vec<_>>()),
+        Op::Broadcast { .. } => broadcast(&source.dims, dims, position),
+        Op::Slice { starts, steps, .. } => {
+            let strides: Vec<_> = (0..dims.len()).map(|axis| stepped(axis, axis, steps[axis])).collect();
+            position.restride(dims, &strides) + starts.iter().zip(&packed).map(|(&start, stride)| start as i64 * stride).sum::<i64>()
+        }
+        Op::Window { sizes, strides: steps, dilations } => {
+            let (first, rank) = (packed.len() - sizes.len(), packed.len());
+            let between = (first..rank).map(|axis| stepped(axis, axis, steps[axis - first] as i64));
+            let within = (first..rank).map(|axis| stepped(axis + sizes.len(), axis, dilations[axis - first] as i64));
+            position.restride(dims, &packed[..first].iter().copied().chain(between).chain(within).collect::<Vec<_>>())
+        }
+        _ => position.clone(),
+    }
+}

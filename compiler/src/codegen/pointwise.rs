@@ -1,0 +1,149 @@
+//! Pointwise primitives on registers. `f16` and `bf16` are held as `float`, `bool` as `i1`.
+
+use super::assembler::{Function, Register, Type};
+use super::maths;
+use crate::eval::{Scalar, integer_range};
+use crate::ir::{Binary, Compare, Unary};
+use mxray_format::DType;
+
+pub fn register_type(dtype: DType) -> Type {
+    match dtype {
+        DType::Bool => Type::BOOL,
+        DType::F16 | DType::BF16 => Type::Float,
+        _ => memory_type(dtype),
+    }
+}
+
+pub fn memory_type(dtype: DType) -> Type {
+    match dtype {
+        DType::F16 => Type::Half,
+        DType::F32 => Type::Float,
+        DType::F64 => Type::Double,
+        _ => Type::Int(dtype.size() as u8 * 8),
+    }
+}
+
+pub fn constant(function: &Function, value: Scalar, dtype: DType) -> Register<'_> {
+    match value.convert(dtype) {
+        Scalar::Float(value) => function.float(register_type(dtype), value),
+        // LLVM takes an integer's bits as a signed number.
+        Scalar::Int(value) => {
+            let spare = 64 - register_type(dtype).bits();
+            function.integer(register_type(dtype), (value as i64) << spare >> spare)
+        }
+    }
+}
+
+pub fn from_memory(stored: Register, dtype: DType) -> Register {
+    match dtype {
+        DType::Bool => stored.compare("ne", 0),
+        DType::BF16 => stored.resize(Type::Int(32), false).apply("shl", 16).cast("bitcast", Type::Float),
+        _ => stored.resize(register_type(dtype), false),
+    }
+}
+
+/// Rounds to nearest, ties to even, where the register is wider than the type.
+pub fn to_memory(value: Register, dtype: DType) -> Register {
+    if dtype != DType::BF16 {
+        return value.resize(memory_type(dtype), false);
+    }
+    let bits = value.cast("bitcast", Type::Int(32));
+    let rounded = bits + (bits.apply("lshr", 16) & 1) + 0x7fff;
+    rounded.unless(value.is_nan(), bits | 0x40_0000).apply("lshr", 16).resize(Type::Int(16), false)
+}
+
+/// The nearest value that the type has.
+pub fn round(value: Register, dtype: DType) -> Register {
+    if matches!(dtype, DType::F16 | DType::BF16) { from_memory(to_memory(value, dtype), dtype) } else { value }
+}
+
+pub fn convert(x: Register, from: DType, to: DType) -> Register {
+    let ty = register_type(to);
+    let converted = match (from.is_float(), to.is_float()) {
+        (true, _) if to == DType::Bool => x.compare("une", 0.0),
+        (false, _) if to == DType::Bool => x.compare("ne", 0),
+        (true, false) => x.truncate(ty, to.is_signed()),
+        (false, true) => x.cast(if from.is_signed() { "sitofp" } else { "uitofp" }, ty),
+        _ => x.resize(ty, from.is_signed()),
+    };
+    round(converted, to)
+}
+
+pub fn bitcast(x: Register, from: DType, to: DType) -> Register {
+    from_memory(to_memory(x, from).cast("bitcast", memory_type(to)), to)
+}
+
+/// The result before it is rounded to its type.
+pub fn unary(unary: Unary, x: Register, dtype: DType) -> Register {
+    match unary {
+        Unary::Neg => -x,
+        Unary::Abs if dtype.is_float() => x.intrinsic("fabs", &[]),
+        Unary::Abs if dtype.is_signed() => x.unless(x.compare("slt", 0), -x),
+        Unary::Abs => x,
+        Unary::Not => !x,
+        Unary::Floor => x.intrinsic("floor", &[]),
+        Unary::Ceil => x.intrinsic("ceil", &[]),
+        Unary::Round => maths::nearest(x),
+        Unary::Sqrt => x.intrinsic("sqrt", &[]),
+        Unary::Exp => maths::exp(x),
+        Unary::Expm1 => maths::expm1(x),
+        Unary::Log => maths::log(x),
+        Unary::Log1p => maths::log1p(x),
+        Unary::Sin => maths::sine(x, 0),
+        Unary::Cos => maths::sine(x, 1),
+        Unary::Atan => maths::atan(x),
+        Unary::Tanh => maths::tanh(x),
+        Unary::Erf => maths::erf(x),
+    }
+}
+
+/// The result before it is rounded to its type.
+pub fn binary<'f>(binary: Binary, a: Register<'f>, b: Register<'f>, dtype: DType) -> Register<'f> {
+    match binary {
+        Binary::Add => a + b,
+        Binary::Sub => a - b,
+        Binary::Mul => a * b,
+        Binary::Div if dtype.is_float() => a / b,
+        Binary::Rem if dtype.is_float() => a % b,
+        Binary::Div | Binary::Rem => divide(binary, a, b, dtype),
+        Binary::Pow => maths::pow(a, b),
+        Binary::Min | Binary::Max => {
+            let wins = compare(if binary == Binary::Min { Compare::Lt } else { Compare::Gt }, a, b, dtype);
+            b.unless(if dtype.is_float() { wins | a.is_nan() } else { wins }, a)
+        }
+        Binary::And => a & b,
+        Binary::Or => a | b,
+        Binary::Xor => a ^ b,
+        Binary::Shl | Binary::Shr => {
+            let width = i64::from(a.ty.bits());
+            let too_far = b.compare("uge", width);
+            match binary {
+                Binary::Shr if dtype.is_signed() => a.apply("ashr", b.unless(too_far, width - 1)),
+                Binary::Shr => a.apply("lshr", b).unless(too_far, 0),
+                _ => a.apply("shl", b).unless(too_far, 0),
+            }
+        }
+    }
+}
+
+/// Integer division traps on the host by zero, and of the least number by −1.
+fn divide<'f>(binary: Binary, a: Register<'f>, b: Register<'f>, dtype: DType) -> Register<'f> {
+    let by_zero = b.compare("eq", 0);
+    let (traps, opcodes) = if dtype.is_signed() {
+        (by_zero | (b.compare("eq", -1) & a.compare("eq", integer_range(dtype).0 as i64)), ["sdiv", "srem"])
+    } else {
+        (by_zero, ["udiv", "urem"])
+    };
+    a.apply(opcodes[usize::from(binary == Binary::Rem)], b.unless(traps, 1)).unless(by_zero, 0)
+}
+
+pub fn compare<'f>(compare: Compare, a: Register<'f>, b: Register<'f>, dtype: DType) -> Register<'f> {
+    let prefix = match compare {
+        Compare::Ne if dtype.is_float() => "u",
+        _ if dtype.is_float() => "o",
+        Compare::Eq | Compare::Ne => "",
+        _ if dtype.is_signed() => "s",
+        _ => "u",
+    };
+    a.compare(&format!("{prefix}{}", compare.name()), b)
+}

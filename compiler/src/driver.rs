@@ -1,0 +1,84 @@
+//! From a file to a program: import, passes, kernels.
+
+use crate::imported::Imported;
+use crate::passes::{self, Fusion, Pass};
+use crate::{DebugSource, Options, Result, codegen, onnx, textual};
+use mxray_format::{Draft, FileKind, map_file};
+use mxray_llvm::{Llvm, Target};
+use std::path::Path;
+
+/// A compiled program.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Compiled {
+    /// The program, ready to be saved. Its weights may still lie in the model's mapping.
+    pub draft: Draft,
+    /// What the user should know, such as a dimension that was left unset.
+    pub notices: Vec<String>,
+}
+
+/// Compiles an ONNX model or a program in the text form. `progress` is told how many of how many
+/// code objects are done.
+///
+/// LLVM runs in worker processes, so `main` must call `mxray_llvm::serve_if_worker` first.
+pub fn compile(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Compiled> {
+    let fusion = Fusion { across_nodes: !options.no_fuse, store_all: options.no_fuse || options.unoptimized };
+    let (targets, pipeline) = (targets(options)?, pipeline(options, fusion)?);
+    let bytes = map_file(path)?;
+    let imported = if FileKind::of(&bytes) == FileKind::Text {
+        let draft = textual::parse(path, &bytes)?;
+        if pipeline.is_empty() {
+            return Ok(Compiled { draft, notices: Vec::new() });
+        }
+        textual::import(draft)?
+    } else {
+        onnx::import(path, bytes, &options.import)?
+    };
+    targets.iter().try_for_each(|target| Llvm::get()?.check_target(target))?;
+
+    let Imported { mut graph, entities, tensors, mut meta, notices } = imported;
+    pipeline.iter().try_for_each(|pass| pass.apply(&mut graph, fusion))?;
+    meta.producer = concat!("mxray ", env!("CARGO_PKG_VERSION")).into();
+    meta.targets = targets.iter().map(|target| target.name().into()).collect();
+    meta.options.extend(recorded(options));
+    let mut draft = Draft { meta, entities, tensors, ..Draft::default() };
+    let numbering = graph.export(&mut draft);
+    let kernels = codegen::plan(&graph, &numbering, &mut draft, options);
+    drop(graph);
+    if !targets.is_empty() {
+        codegen::generate(&kernels, &targets, &mut draft, options, progress)?;
+    }
+    Ok(Compiled { draft, notices })
+}
+
+/// The distinct targets, in the order asked for.
+fn targets(options: &Options) -> Result<Vec<Target>> {
+    let mut targets: Vec<Target> = Vec::new();
+    for name in &options.targets {
+        let target = Target::parse(name)?;
+        if targets.iter().all(|other| other.name() != target.name()) {
+            targets.push(target);
+        }
+    }
+    Ok(targets)
+}
+
+fn pipeline(options: &Options, fusion: Fusion) -> Result<Vec<&'static Pass>> {
+    match &options.passes {
+        None => Ok(passes::pipeline(fusion)),
+        Some(names) if options.targets.is_empty() => names.iter().map(|name| passes::named(name)).collect(),
+        Some(names) => passes::completed(names),
+    }
+}
+
+/// The options that differ from the defaults, as the file records them.
+fn recorded(options: &Options) -> impl Iterator<Item = (String, String)> {
+    let set = |is_set: bool| is_set.then(|| "true".into());
+    let values = [
+        ("no-fuse", set(options.no_fuse)),
+        ("O0", set(options.unoptimized)),
+        ("debug-source", (options.debug_source != DebugSource::default()).then(|| options.debug_source.name().into())),
+        ("passes", options.passes.as_ref().map(|names| names.join(","))),
+    ];
+    values.into_iter().filter_map(|(name, value)| Some((name.into(), value?)))
+}
