@@ -1,0 +1,112 @@
+//! `mxray compile`
+
+use crate::{
+    compiling::{self, CompileFlags},
+    failure::{Failure, Result, Status},
+    output, progress,
+};
+use mxray_format::{Draft, Program, WriteOptions, text, write_file};
+use std::{
+    io::Write,
+    path::{Path, PathBuf},
+};
+
+const EXAMPLES: &str = "\
+Examples:
+  mxray compile model.onnx --dim batch_size=1 --arch gfx942 --arch host
+  mxray compile model.onnx -O0 --debug-source onnx --arch host -o debug.mxray
+  mxray compile case.txt --passes fold,simplify --emit text
+
+Without --arch the target is this machine's GPU or, with none, gfx942 and host.";
+
+/// Compile an ONNX model, or a program in the text form, to a program file
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Options {
+    /// An ONNX model, or a program in the text form
+    model: PathBuf,
+    /// Where to write [default: the model's name with .mxray, here; for text, standard output]
+    #[arg(short, long, value_name = "OUT")]
+    output: Option<PathBuf>,
+    /// Store the weights compressed; they then cannot be mapped
+    #[arg(long)]
+    compress: bool,
+    /// What to write
+    #[arg(long, value_name = "KIND", value_enum, default_value_t)]
+    emit: Emit,
+    /// The passes to run in place of the usual: dce, fold, simplify, batchnorm, cse, fuse, memory
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    passes: Option<Vec<String>>,
+    /// Print the program as it stood after this pass, or after import
+    #[arg(long, value_name = "PASS", value_delimiter = ',')]
+    print_after: Vec<String>,
+    #[command(flatten)]
+    flags: CompileFlags,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Default, PartialEq)]
+enum Emit {
+    /// A program file
+    #[default]
+    Program,
+    /// The text form, which needs no LLVM
+    Text,
+}
+
+pub fn run(options: Options) -> Result {
+    let destination = options.destination()?;
+    let mut settings = options.flags.options()?;
+    settings.passes = options.passes.as_ref().map(|names| names.iter().filter(|name| !name.is_empty()).cloned().collect());
+    if options.emit == Emit::Text {
+        settings.targets.clear();
+    }
+    let draft = progress::during("compiling", |progress| compiling::draft(&options.model, &settings, progress))?;
+    print_history(&draft, &options.print_after)?;
+    match (options.emit, destination) {
+        (Emit::Program, Some(path)) => progress::during("writing", |progress| {
+            let advance = |done, total| progress.advance(done, total);
+            draft.save(&path, &WriteOptions { compress: options.compress, progress: Some(&advance), version_1: true })?;
+            Ok(())
+        }),
+        (_, destination) => {
+            let printer = text::Printer::new(&Program::from_draft(draft)?, text::Options { complete: true, ..Default::default() });
+            match destination {
+                Some(path) => Ok(write_file(&path, |out| printer.print(out).map(drop))?),
+                None => output::print(|out| Ok(printer.print(out).map(drop)?)),
+            }
+        }
+    }
+}
+
+impl Options {
+    /// The file to write, which must not be the model.
+    fn destination(&self) -> Result<Option<PathBuf>> {
+        let beside_us = || Path::new(self.model.file_name().unwrap_or_default()).with_extension("mxray");
+        let path = self.output.clone().or_else(|| (self.emit == Emit::Program).then(beside_us));
+        let real = |path: &Path| path.canonicalize().ok();
+        match &path {
+            Some(path) if real(path).is_some_and(|path| Some(path) == real(&self.model)) => {
+                Err(Failure::new(Status::Usage, "the output would replace the model; name another with -o").about(path))
+            }
+            _ => Ok(path),
+        }
+    }
+}
+
+fn print_history(draft: &Draft, passes: &[String]) -> Result {
+    if passes.is_empty() {
+        return Ok(());
+    }
+    let program = Program::from_draft(draft.clone())?;
+    let found = passes.iter().map(|pass| program.meta().find_pass(pass).map_err(|error| Failure::new(Status::Usage, error)));
+    let found: Vec<_> = found.collect::<Result<_>>()?;
+    output::print(|out| {
+        for (name, pass) in passes.iter().zip(found) {
+            if passes.len() > 1 {
+                writeln!(out, "// after {name}")?;
+            }
+            text::Printer::new(&program.after_pass(pass)?.program, text::Options::default()).print(out)?;
+        }
+        Ok(())
+    })
+}
