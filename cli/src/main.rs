@@ -39,6 +39,7 @@ struct Cli {
 }
 
 fn main() -> ExitCode {
+    mxray_llvm::serve_if_worker();
     let cli = Cli::parse_from(with_default_command(std::env::args_os().collect()));
     match cli.command.run() {
         Ok(()) => ExitCode::SUCCESS,

@@ -1,6 +1,8 @@
 //! Compiles ONNX models to programs.
 #![allow(dead_code, unused_imports)]
 
+mod codegen;
+mod driver;
 mod error;
 mod eval;
 mod imported;
@@ -8,7 +10,10 @@ mod ir;
 mod onnx;
 mod options;
 mod passes;
+mod textual;
 
+pub use driver::{Compiled, compile};
 pub use error::{Error, Result};
 pub use onnx::{SourceModel, read_model, read_tensor};
 pub use options::ImportOptions;
+pub use options::{DebugSource, ImportOptions, Options};

@@ -98,7 +98,9 @@ fn print_history(draft: &Draft, passes: &[String]) -> Result {
         return Ok(());
     }
     let program = Program::from_draft(draft.clone())?;
-    let found = passes.iter().map(|pass| program.meta().find_pass(pass).map_err(|error| Failure::new(Status::Usage, error)));
+    let ran = program.meta().passes.join(", ");
+    let unknown = |pass| Failure::new(Status::Usage, format_args!("no pass {pass:?} ran; these did: {ran}"));
+    let found = passes.iter().map(|pass| program.meta().find_pass(pass).ok_or_else(|| unknown(pass)));
     let found: Vec<_> = found.collect::<Result<_>>()?;
     output::print(|out| {
         for (name, pass) in passes.iter().zip(found) {

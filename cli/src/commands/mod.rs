@@ -1,5 +1,6 @@
 //! The subcommands. Each is a module with an `Options` struct and a `run`.
 
+mod compile;
 mod debug;
 mod dump;
 pub mod info;
@@ -25,6 +26,7 @@ pub enum Command {
     Size(size::Options),
     Diff(diff::Options),
     Profile(profile::Options),
+    Compile(compile::Options),
     Run(run::Options),
     Debug(debug::Options),
 }
@@ -40,6 +42,7 @@ impl Command {
             Self::Size(options) => size::run(options),
             Self::Diff(options) => diff::run(options),
             Self::Profile(options) => profile::run(options),
+            Self::Compile(options) => compile::run(options),
             Self::Run(options) => run::run(options),
             Self::Debug(options) => debug::run(options),
         }
