@@ -129,6 +129,8 @@ fn dimension(text: &str) -> std::result::Result<(String, u64), &'static str> {
 fn shape(text: &str) -> std::result::Result<(String, Vec<u64>), &'static str> {
     let (name, dims) = text.rsplit_once('=').ok_or("expected INPUT=1x3x224x224")?;
     let extents = dims.split(['x', 'X', ',']).filter(|_| !dims.is_empty()).map(|dim| dim.trim().parse());
-    let dims = extents.collect::<std::result::Result<_, _>>().map_err(|_| "expected whole numbers, as in 1x3x224x224")?;
+    let dims = extents
+        .collect::<std::result::Result<_, _>>()
+        .map_err(|_| "expected whole numbers, as in 1x3x224x224")?;
     Ok((name.into(), dims))
 }

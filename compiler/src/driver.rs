@@ -77,7 +77,10 @@ fn recorded(options: &Options) -> impl Iterator<Item = (String, String)> {
     let values = [
         ("no-fuse", set(options.no_fuse)),
         ("O0", set(options.unoptimized)),
-        ("debug-source", (options.debug_source != DebugSource::default()).then(|| options.debug_source.name().into())),
+        (
+            "debug-source",
+            (options.debug_source != DebugSource::default()).then(|| options.debug_source.name().into()),
+        ),
         ("passes", options.passes.as_ref().map(|names| names.join(","))),
     ];
     values.into_iter().filter_map(|(name, value)| Some((name.into(), value?)))

@@ -1,5 +1,4 @@
 //! Compiles ONNX models to programs.
-#![allow(dead_code, unused_imports)]
 
 mod codegen;
 mod driver;
@@ -15,5 +14,4 @@ mod textual;
 pub use driver::{Compiled, compile};
 pub use error::{Error, Result};
 pub use onnx::{SourceModel, read_model, read_tensor};
-pub use options::ImportOptions;
 pub use options::{DebugSource, ImportOptions, Options};

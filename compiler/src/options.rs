@@ -25,6 +25,9 @@ impl ImportOptions {
             && self.shapes.is_empty()
             && self.constants.is_empty()
             && self.samples.is_empty())
+    }
+}
+
 /// How to compile.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]

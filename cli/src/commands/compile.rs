@@ -56,20 +56,28 @@ enum Emit {
 pub fn run(options: Options) -> Result {
     let destination = options.destination()?;
     let mut settings = options.flags.options()?;
-    settings.passes = options.passes.as_ref().map(|names| names.iter().filter(|name| !name.is_empty()).cloned().collect());
+    settings.passes =
+        options.passes.as_ref().map(|names| names.iter().filter(|name| !name.is_empty()).cloned().collect());
     if options.emit == Emit::Text {
         settings.targets.clear();
     }
-    let draft = progress::during("compiling", |progress| compiling::draft(&options.model, &settings, progress))?;
+    let draft =
+        progress::during("compiling", |progress| compiling::draft(&options.model, &settings, progress))?;
     print_history(&draft, &options.print_after)?;
     match (options.emit, destination) {
         (Emit::Program, Some(path)) => progress::during("writing", |progress| {
             let advance = |done, total| progress.advance(done, total);
-            draft.save(&path, &WriteOptions { compress: options.compress, progress: Some(&advance), version_1: true })?;
+            draft.save(
+                &path,
+                &WriteOptions { compress: options.compress, progress: Some(&advance), version_1: true },
+            )?;
             Ok(())
         }),
         (_, destination) => {
-            let printer = text::Printer::new(&Program::from_draft(draft)?, text::Options { complete: true, ..Default::default() });
+            let printer = text::Printer::new(
+                &Program::from_draft(draft)?,
+                text::Options { complete: true, ..Default::default() },
+            );
             match destination {
                 Some(path) => Ok(write_file(&path, |out| printer.print(out).map(drop))?),
                 None => output::print(|out| Ok(printer.print(out).map(drop)?)),
@@ -86,7 +94,8 @@ impl Options {
         let real = |path: &Path| path.canonicalize().ok();
         match &path {
             Some(path) if real(path).is_some_and(|path| Some(path) == real(&self.model)) => {
-                Err(Failure::new(Status::Usage, "the output would replace the model; name another with -o").about(path))
+                Err(Failure::new(Status::Usage, "the output would replace the model; name another with -o")
+                    .about(path))
             }
             _ => Ok(path),
         }

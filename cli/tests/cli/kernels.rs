@@ -15,7 +15,8 @@ pub fn floats(dims: &[usize], data: &[f32]) -> Array {
 /// Compiles a text for the host and runs it.
 fn run_arrays(text: &str, inputs: &[(String, Array)], flags: &[&str]) -> Vec<Array> {
     let scratch = Scratch::new();
-    let (source, file, folder) = (scratch.write("case.txt", text), scratch.path("case.mxray"), scratch.path("out"));
+    let (source, file, folder) =
+        (scratch.write("case.txt", text), scratch.path("case.mxray"), scratch.path("out"));
     mxray(&[&["compile", &source, "--arch", "host", "-o", &file], flags].concat()).ok();
     let save = |(name, array): &(String, Array)| {
         let path = scratch.path(&format!("{name}.npy"));
@@ -42,7 +43,10 @@ pub fn run_text(text: &str, inputs: &[(String, Array)], flags: &[&str]) -> Vec<V
 /// A program that returns each of these expressions.
 fn returning(prelude: &str, expressions: &[String]) -> String {
     let mut text = prelude.to_owned();
-    expressions.iter().enumerate().for_each(|(at, expression)| writeln!(text, "%r{at} = {expression}").unwrap());
+    expressions
+        .iter()
+        .enumerate()
+        .for_each(|(at, expression)| writeln!(text, "%r{at} = {expression}").unwrap());
     let results: Vec<_> = (0..expressions.len()).map(|at| format!("%r{at}")).collect();
     text + &format!("return {}\n", results.join(", "))
 }
@@ -57,21 +61,40 @@ fn exact_primitives(dtype: DType) -> (String, Vec<String>) {
             (values, "neg abs floor ceil round sqrt", "add sub mul div rem min max")
         }
         _ => {
-            let ends = if dtype.is_signed() { [-1, -7, -1 << (bits - 1), (1 << (bits - 1)) - 1] } else { [200, 9, 1 << (bits - 1), (1i128 << bits) - 1] };
+            let ends = if dtype.is_signed() {
+                [-1, -7, -1 << (bits - 1), (1 << (bits - 1)) - 1]
+            } else {
+                [200, 9, 1 << (bits - 1), (1i128 << bits) - 1]
+            };
             let values = format!("0 1 2 7 {bits} {}", ends.map(|end| end.to_string()).join(" "));
             (values, "neg abs not", "add sub mul div rem min max and or xor shl shr")
         }
     };
     let (list, count) = (values.replace(' ', ", "), values.split(' ').count());
     let pairs = vec![&*list; count].join(", ");
-    let prelude = format!("%a = constant [{pairs}] : {dtype}[{count},{count}]\n%b = constant [{list}] : {dtype}[{count},1]\n");
+    let prelude = format!(
+        "%a = constant [{pairs}] : {dtype}[{count},{count}]\n%b = constant [{list}] : {dtype}[{count},1]\n"
+    );
     let mut expressions: Vec<_> = unary.split(' ').map(|op| format!("{op} %a")).collect();
     expressions.extend(binary.split(' ').chain(["eq", "ne", "lt", "ge"]).map(|op| format!("{op} %a, %b")));
-    expressions.extend(["bool", "i8", "u16", "i32", "u64", "f16", "bf16", "f32", "f64"].map(|to| format!("convert %a to={to}")));
+    expressions.extend(
+        ["bool", "i8", "u16", "i32", "u64", "f16", "bf16", "f32", "f64"]
+            .map(|to| format!("convert %a to={to}")),
+    );
     (prelude, expressions)
 }
 
-const TYPES: [DType; 9] = [DType::Bool, DType::I8, DType::U16, DType::I64, DType::U64, DType::F16, DType::BF16, DType::F32, DType::F64];
+const TYPES: [DType; 9] = [
+    DType::Bool,
+    DType::I8,
+    DType::U16,
+    DType::I64,
+    DType::U64,
+    DType::F16,
+    DType::BF16,
+    DType::F32,
+    DType::F64,
+];
 
 #[test]
 fn kernels_and_the_interpreter_agree_on_awkward_values() {
@@ -82,7 +105,13 @@ fn kernels_and_the_interpreter_agree_on_awkward_values() {
         assert_eq!((folded.len(), computed.len()), (expressions.len(), expressions.len()));
         for ((folded, computed), expression) in folded.iter().zip(&computed).zip(&expressions) {
             // Printing tells the zeros apart, and makes all NaNs equal.
-            let shown = |array: &Array| if array.shape.dtype.is_float() { format!("{:?}", numbers(array)) } else { format!("{:?}", array.data) };
+            let shown = |array: &Array| {
+                if array.shape.dtype.is_float() {
+                    format!("{:?}", numbers(array))
+                } else {
+                    format!("{:?}", array.data)
+                }
+            };
             assert_eq!(shown(computed), shown(folded), "{expression} on {dtype}");
         }
     }
@@ -106,15 +135,19 @@ const FUNCTIONS: [Function; 9] = [
 /// Numbers of every size that the type has, many of them small, and the special ones.
 fn samples(dtype: DType, seed: u64) -> (Array, Vec<f64>) {
     let (mut rng, reach) = (fastrand::Rng::with_seed(seed), if dtype == DType::F32 { 149.0 } else { 1074.0 });
-    let special = [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, 3.0, -2.0, -3.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+    let special =
+        [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, 3.0, -2.0, -3.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
     let number = |at: usize| match at % 4 {
         0 => special[rng.usize(..special.len())],
         1 => (rng.f64() * 2.0 * reach - reach).exp2() * if rng.bool() { 1.0 } else { -1.0 },
         2 => rng.f64() * 4.0 - 2.0,
         _ => rng.f64() * 24.0 - 12.0,
     };
-    let bytes = |x: f64| if dtype == DType::F32 { (x as f32).to_le_bytes().to_vec() } else { x.to_le_bytes().to_vec() };
-    let array = Array { shape: Shape::new(dtype, [40_000]), data: (0..40_000).map(number).flat_map(bytes).collect() };
+    let bytes = |x: f64| {
+        if dtype == DType::F32 { (x as f32).to_le_bytes().to_vec() } else { x.to_le_bytes().to_vec() }
+    };
+    let array =
+        Array { shape: Shape::new(dtype, [40_000]), data: (0..40_000).map(number).flat_map(bytes).collect() };
     let values = numbers(&array);
     (array, values)
 }
@@ -127,12 +160,21 @@ fn ulps(found: f64, exact: f64, dtype: DType) -> f64 {
         (exact, exact.abs().next_up() - exact.abs())
     };
     let error = (found - exact).abs() / spacing;
-    if found == nearest || (found.is_nan() && exact.is_nan()) { 0.0 } else if error.is_nan() { f64::INFINITY } else { error }
+    if found == nearest || (found.is_nan() && exact.is_nan()) {
+        0.0
+    } else if error.is_nan() {
+        f64::INFINITY
+    } else {
+        error
+    }
 }
 
 fn maths_program(dtype: DType) -> String {
     let calls = FUNCTIONS.iter().map(|(name, ..)| format!("{name} %x")).chain(["pow %x, %y".into()]);
-    returning(&format!("%x = parameter : {dtype}[40000]\n%y = parameter : {dtype}[40000]\n"), &calls.collect::<Vec<_>>())
+    returning(
+        &format!("%x = parameter : {dtype}[40000]\n%y = parameter : {dtype}[40000]\n"),
+        &calls.collect::<Vec<_>>(),
+    )
 }
 
 #[test]
@@ -142,14 +184,19 @@ fn emitted_functions_are_accurate() {
         let results = run_text(&maths_program(dtype), &[("x".into(), x_array), ("y".into(), y_array)], &[]);
         for ((name, reference, limit), found) in FUNCTIONS.iter().zip(&results) {
             for (&x, &found) in xs.iter().zip(found) {
-                let is_refused = dtype == DType::F64 && ["sin", "cos"].contains(name) && x.abs() > 2f64.powi(46);
+                let is_refused =
+                    dtype == DType::F64 && ["sin", "cos"].contains(name) && x.abs() > 2f64.powi(46);
                 let error = ulps(found, if is_refused { f64::NAN } else { reference(x) }, dtype);
                 assert!(error <= *limit, "{dtype} {name}({x:e}) = {found:e}, off by {error} ulp");
             }
         }
         for ((&x, &y), &found) in xs.iter().zip(&ys).zip(&results[FUNCTIONS.len()]) {
             // In `f64` the logarithm's own rounding is multiplied by the exponent.
-            let limit = if dtype == DType::F32 { 1.0 } else { 4.0 + y.abs().min(64.0) + 4.0 * (y * x.abs().ln()).abs().min(750.0) };
+            let limit = if dtype == DType::F32 {
+                1.0
+            } else {
+                4.0 + y.abs().min(64.0) + 4.0 * (y * x.abs().ln()).abs().min(750.0)
+            };
             assert!(ulps(found, x.powf(y), dtype) <= limit, "{dtype} pow({x:e}, {y:e}) = {found:e}");
         }
     }

@@ -14,8 +14,9 @@ use std::fmt::Write;
 const FIRST_VARIABLE: usize = 10;
 /// Words that a debugger's expression parser would not take for a variable.
 const RESERVED: &[&str] = &[
-    "bool", "char", "class", "const", "double", "enum", "false", "float", "if", "int", "long", "new", "short", "signed", "sizeof",
-    "struct", "task", "this", "thread", "true", "union", "unsigned", "void", "volatile",
+    "bool", "char", "class", "const", "double", "enum", "false", "float", "if", "int", "long", "new",
+    "short", "signed", "sizeof", "struct", "task", "this", "thread", "true", "union", "unsigned", "void",
+    "volatile",
 ];
 
 /// What a kernel is called in the user's terms.
@@ -57,14 +58,17 @@ impl<'f> DebugInfo<'f> {
         function.declare("declare void @llvm.dbg.declare(metadata, metadata, metadata)".into());
         let slot = |ty, variable: usize| {
             let (slot, node) = (machine.stack(ty, 1), FIRST_VARIABLE + variable);
-            function.statement(format_args!("call void @llvm.dbg.declare(metadata {slot}, metadata !{node}, metadata !DIExpression())"));
+            function.statement(format_args!(
+                "call void @llvm.dbg.declare(metadata {slot}, metadata !{node}, metadata !DIExpression())"
+            ));
             slot
         };
         for (variable, &argument) in arguments.iter().enumerate() {
             function.initialise(slot(argument.ty, variable), argument);
         }
         for line in self.named_values() {
-            self.slots.borrow_mut()[line] = Some(slot(register_type(self.body[line].shape.dtype), arguments.len() + line));
+            self.slots.borrow_mut()[line] =
+                Some(slot(register_type(self.body[line].shape.dtype), arguments.len() + line));
         }
     }
 
@@ -75,7 +79,9 @@ impl<'f> DebugInfo<'f> {
     }
 
     fn named_values(&self) -> impl Iterator<Item = usize> {
-        self.body.lines_where(|op| op.is_pure() && !matches!(op, Op::Constant(_))).filter(|&line| !self.source.names[line].is_empty())
+        self.body
+            .lines_where(|op| op.is_pure() && !matches!(op, Op::Constant(_)))
+            .filter(|&line| !self.source.names[line].is_empty())
     }
 
     /// The module's metadata.
@@ -85,13 +91,19 @@ impl<'f> DebugInfo<'f> {
         let (mut text, mut types, mut variables) = (String::new(), String::new(), Vec::new());
         let mut variable = |number: usize, name: String, details: String| {
             let (node, name) = (FIRST_VARIABLE + number, unique(name, &mut taken));
-            let _ = writeln!(text, "!{node} = !DILocalVariable(name: \"{name}\", scope: {SCOPE}, file: !2, {details})");
+            let _ = writeln!(
+                text,
+                "!{node} = !DILocalVariable(name: \"{name}\", scope: {SCOPE}, file: !2, {details})"
+            );
             variables.push(format!("!{node}"));
         };
         for (number, &line) in arguments.iter().enumerate() {
             let (element, space) = (base_type(self.body[line].shape.dtype), device.global_space());
-            let ty = format!("!DIDerivedType(tag: DW_TAG_pointer_type, baseType: {element}, size: 64, dwarfAddressSpace: {space})");
-            let name = if names[line].is_empty() { format!("argument{number}") } else { identifier(&names[line]) };
+            let ty = format!(
+                "!DIDerivedType(tag: DW_TAG_pointer_type, baseType: {element}, size: 64, dwarfAddressSpace: {space})"
+            );
+            let name =
+                if names[line].is_empty() { format!("argument{number}") } else { identifier(&names[line]) };
             variable(number, name, format!("arg: {}, line: {header_line}, type: {ty}", number + 1));
             let _ = write!(types, ", {ty}");
         }
@@ -103,7 +115,8 @@ impl<'f> DebugInfo<'f> {
             variable(arguments.len() + line, name, format!("line: {}, type: {ty}", self.listing_line(line)));
         }
         let (optimized, flag) = if self.optimize { (true, " | DISPFlagOptimized") } else { (false, "") };
-        let (variables, listing, version) = (variables.join(", "), escape(listing), env!("CARGO_PKG_VERSION"));
+        let (variables, listing, version) =
+            (variables.join(", "), escape(listing), env!("CARGO_PKG_VERSION"));
         text + &format!(
             "!llvm.dbg.cu = !{{!1}}\n\
              !llvm.module.flags = !{{!3, !4}}\n\
@@ -148,6 +161,8 @@ fn unique(name: String, taken: &mut FxHashSet<String>) -> String {
 
 /// Any text, as the inside of an LLVM string.
 fn escape(text: &str) -> String {
-    let byte = |byte: u8| if byte.is_ascii_alphanumeric() { char::from(byte).to_string() } else { format!("\\{byte:02X}") };
+    let byte = |byte: u8| {
+        if byte.is_ascii_alphanumeric() { char::from(byte).to_string() } else { format!("\\{byte:02X}") }
+    };
     text.bytes().map(byte).collect()
 }

@@ -36,7 +36,9 @@ impl<'f> Elements<'f> {
             if shape.elements() == elements {
                 self.for_line(line, || {
                     let value = pointwise::to_memory(self.get(line, position, finished), shape.dtype);
-                    self.machine.element_address(pointer, value.ty, position).store(value, shape.dtype.size());
+                    self.machine
+                        .element_address(pointer, value.ty, position)
+                        .store(value, shape.dtype.size());
                 });
             }
         }
@@ -51,7 +53,11 @@ impl<'f> Elements<'f> {
                 value
             };
             // A load belongs to the line that needs the value, however many views lie between.
-            if op.is_view() || *op == Op::Parameter || op.as_constant().is_some() { compute() } else { self.for_line(line, compute) }
+            if op.is_view() || *op == Op::Parameter || op.as_constant().is_some() {
+                compute()
+            } else {
+                self.for_line(line, compute)
+            }
         })
     }
 
@@ -72,19 +78,26 @@ impl<'f> Elements<'f> {
             _ if shape.elements() == 0 => self.zero(line),
             Op::Parameter => {
                 let ty = memory_type(shape.dtype);
-                let address = self.machine.element_address(self.arguments[line], ty, &in_memory(shape, position));
+                let address =
+                    self.machine.element_address(self.arguments[line], ty, &in_memory(shape, position));
                 pointwise::from_memory(address.load(ty, shape.dtype.size()), shape.dtype)
             }
-            Op::Constant(array) => {
-                pointwise::constant(self.machine.function, eval::splat(array).unwrap_or(Scalar::Int(0)), shape.dtype)
-            }
+            Op::Constant(array) => pointwise::constant(
+                self.machine.function,
+                eval::splat(array).unwrap_or(Scalar::Int(0)),
+                shape.dtype,
+            ),
             Op::Iota { .. } => self.machine.register(position).resize(Type::Int(64), false),
             Op::Pad { low, gaps, .. } => self.pad(line, low, gaps, position, finished),
             Op::Concat { axis } => self.concat(line, *axis, position, finished),
             Op::Gather { axis } => self.gather(line, *axis, position, finished),
             _ if op.is_view() => {
                 let source = through_view(self.body, line, position);
-                self.get(inputs[0], &self.machine.assume_below(source, self.body[inputs[0]].shape.elements()), finished)
+                self.get(
+                    inputs[0],
+                    &self.machine.assume_below(source, self.body[inputs[0]].shape.elements()),
+                    finished,
+                )
             }
             _ if op.is_pointwise() => self.pointwise(line, position, finished),
             _ => pointwise::round(finished(line), shape.dtype),
@@ -93,7 +106,9 @@ impl<'f> Elements<'f> {
 
     fn pointwise(&self, line: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
         let Line { op, inputs, shape } = &self.body[line];
-        let operand = |&input: &usize| self.get(input, &broadcast(&self.body[input].shape.dims, &shape.dims, position), finished);
+        let operand = |&input: &usize| {
+            self.get(input, &broadcast(&self.body[input].shape.dims, &shape.dims, position), finished)
+        };
         // With other lines' work done before this line's loads, a debugger visits each line once.
         inputs.iter().filter(|&&input| !is_loaded(self.body, input)).for_each(|input| _ = operand(input));
         let (from, to) = (self.body.operand(line, 0).shape.dtype, shape.dtype);
@@ -107,7 +122,14 @@ impl<'f> Elements<'f> {
         }
     }
 
-    fn pad(&self, line: usize, low: &[u64], gaps: &[u64], position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
+    fn pad(
+        &self,
+        line: usize,
+        low: &[u64],
+        gaps: &[u64],
+        position: &Index,
+        finished: Finished<'_, 'f>,
+    ) -> Register<'f> {
         let Line { inputs, shape, .. } = &self.body[line];
         let (fill, source) = (self.get(inputs[1], &0.into(), finished), &self.body[inputs[0]].shape);
         if source.elements() == 0 {
@@ -117,7 +139,9 @@ impl<'f> Elements<'f> {
         let mut coordinates = position.coordinates(&shape.dims);
         for (axis, coordinate) in coordinates.iter_mut().enumerate() {
             let pitch = if source.dims[axis] > 1 { gaps[axis] + 1 } else { 1 };
-            let (offset, beyond) = self.machine.clamp(coordinate.clone() + -(low[axis] as i64), (source.dims[axis] - 1) * pitch + 1);
+            let (offset, beyond) = self
+                .machine
+                .clamp(coordinate.clone() + -(low[axis] as i64), (source.dims[axis] - 1) * pitch + 1);
             let (element, into_gap) = offset.divide(pitch);
             outside.extend(beyond.into_iter().chain(self.machine.is_outside(&into_gap, 1)));
             *coordinate = element;
@@ -129,7 +153,11 @@ impl<'f> Elements<'f> {
     fn concat(&self, line: usize, axis: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
         let Line { inputs, shape, .. } = &self.body[line];
         let dims = around(&shape.dims, axis);
-        let parts: Vec<_> = inputs.iter().map(|&part| (part, self.body[part].shape.dims[axis])).filter(|part| part.1 > 0).collect();
+        let parts: Vec<_> = inputs
+            .iter()
+            .map(|&part| (part, self.body[part].shape.dims[axis]))
+            .filter(|part| part.1 > 0)
+            .collect();
         let at = position.coordinates(&dims);
         self.pick_part(&parts, at[1].clone(), &|part, extent, offset| {
             let source = Index::position([at[0].clone(), offset, at[2].clone()], &[dims[0], extent, dims[2]]);
@@ -138,7 +166,12 @@ impl<'f> Elements<'f> {
     }
 
     /// Finds by halving the part that holds `offset`, given each part's line and extent.
-    fn pick_part(&self, parts: &[(usize, u64)], offset: Index, read: &dyn Fn(usize, u64, Index) -> Register<'f>) -> Register<'f> {
+    fn pick_part(
+        &self,
+        parts: &[(usize, u64)],
+        offset: Index,
+        read: &dyn Fn(usize, u64, Index) -> Register<'f>,
+    ) -> Register<'f> {
         if let [(part, extent)] = *parts {
             return read(part, extent, self.machine.assume_below(offset, extent));
         }
@@ -156,7 +189,8 @@ impl<'f> Elements<'f> {
         let mut at = position.coordinates(&[dims[0], indices.shape.elements(), dims[2]]);
         let index = self.get(self.body[line].inputs[1], &at[1], finished).resize(Type::Int(64), true);
         let index = index.unless(index.compare("slt", 0), index + dims[1] as i64);
-        let index = index.intrinsic("smax", &[index.like(0)]).intrinsic("smin", &[index.like(dims[1] as i64 - 1)]);
+        let index =
+            index.intrinsic("smax", &[index.like(0)]).intrinsic("smin", &[index.like(dims[1] as i64 - 1)]);
         at[1] = self.machine.variable(index, dims[1]);
         self.get(self.body[line].inputs[0], &Index::position(at, &dims), finished)
     }
@@ -211,17 +245,24 @@ fn through_view(body: &Body, line: usize, position: &Index) -> Index {
     // A step along an axis of one element is never taken, and may be any number.
     let stepped = |axis: usize, of: usize, step: i64| if dims[axis] > 1 { packed[of] * step } else { 0 };
     match &body[line].op {
-        Op::Transpose { perm } => position.restride(dims, &perm.iter().map(|&axis| packed[axis]).collect::<Vec<_>>()),
+        Op::Transpose { perm } => {
+            position.restride(dims, &perm.iter().map(|&axis| packed[axis]).collect::<Vec<_>>())
+        }
         Op::Broadcast { .. } => broadcast(&source.dims, dims, position),
         Op::Slice { starts, steps, .. } => {
             let strides: Vec<_> = (0..dims.len()).map(|axis| stepped(axis, axis, steps[axis])).collect();
-            position.restride(dims, &strides) + starts.iter().zip(&packed).map(|(&start, stride)| start as i64 * stride).sum::<i64>()
+            position.restride(dims, &strides)
+                + starts.iter().zip(&packed).map(|(&start, stride)| start as i64 * stride).sum::<i64>()
         }
         Op::Window { sizes, strides: steps, dilations } => {
             let (first, rank) = (packed.len() - sizes.len(), packed.len());
             let between = (first..rank).map(|axis| stepped(axis, axis, steps[axis - first] as i64));
-            let within = (first..rank).map(|axis| stepped(axis + sizes.len(), axis, dilations[axis - first] as i64));
-            position.restride(dims, &packed[..first].iter().copied().chain(between).chain(within).collect::<Vec<_>>())
+            let within =
+                (first..rank).map(|axis| stepped(axis + sizes.len(), axis, dilations[axis - first] as i64));
+            position.restride(
+                dims,
+                &packed[..first].iter().copied().chain(between).chain(within).collect::<Vec<_>>(),
+            )
         }
         _ => position.clone(),
     }

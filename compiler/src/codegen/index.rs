@@ -70,7 +70,11 @@ impl Mul<i64> for Index {
 
 impl Index {
     pub fn atom(source: Source, max: i64) -> Self {
-        if max <= 0 { 0.into() } else { Self { terms: vec![(Rc::new(Atom { max, source }), 1)], constant: 0 } }
+        if max <= 0 {
+            0.into()
+        } else {
+            Self { terms: vec![(Rc::new(Atom { max, source }), 1)], constant: 0 }
+        }
     }
 
     /// The least and the greatest value that it can have.
@@ -104,7 +108,11 @@ impl Index {
         }
         let (whole, rest) = if rest.range().0 < 0 { (0.into(), self.clone()) } else { (whole, rest) };
         // In `(4a + b) / 8` with `b` below 4, `b` cannot reach the quotient.
-        let common = rest.terms.iter().map(|term| gcd(term.1.abs(), divisor)).filter(|&unit| unit > 1 && unit < divisor);
+        let common = rest
+            .terms
+            .iter()
+            .map(|term| gcd(term.1.abs(), divisor))
+            .filter(|&unit| unit > 1 && unit < divisor);
         if let Some(unit) = common.filter(|&unit| rest.split(unit).1.is_below(unit as u64)).max() {
             let (units, fraction) = rest.split(unit);
             let (quotient, remainder) = units.divide((divisor / unit) as u64);
@@ -112,7 +120,9 @@ impl Index {
         }
         let greatest = rest.range().1 / divisor;
         let quotient = match (&rest.terms[..], rest.constant) {
-            ([(atom, 1)], 0) if let Source::Quotient(inner, first) = &atom.source => Source::Quotient(inner.clone(), first * divisor),
+            ([(atom, 1)], 0) if let Source::Quotient(inner, first) = &atom.source => {
+                Source::Quotient(inner.clone(), first * divisor)
+            }
             _ => Source::Quotient(rest.clone(), divisor),
         };
         (whole + Self::atom(quotient, greatest), Self::atom(Source::Remainder(rest, divisor), divisor - 1))
@@ -120,9 +130,13 @@ impl Index {
 
     /// `whole` and `rest`, such that this is `whole * unit + rest`.
     fn split(&self, unit: i64) -> (Self, Self) {
-        let (mut whole, rest): (Vec<_>, Vec<_>) = self.terms.iter().cloned().partition(|term| term.1 % unit == 0);
+        let (mut whole, rest): (Vec<_>, Vec<_>) =
+            self.terms.iter().cloned().partition(|term| term.1 % unit == 0);
         whole.iter_mut().for_each(|term| term.1 /= unit);
-        (Self { terms: whole, constant: self.constant.div_euclid(unit) }, Self { terms: rest, constant: self.constant.rem_euclid(unit) })
+        (
+            Self { terms: whole, constant: self.constant.div_euclid(unit) },
+            Self { terms: rest, constant: self.constant.rem_euclid(unit) },
+        )
     }
 
     /// The coordinates of this position in a packed tensor.
@@ -131,14 +145,18 @@ impl Index {
         let outermost = dims.iter().position(|&dim| dim != 1).unwrap_or(dims.len());
         let mut rest = self.clone();
         for axis in (outermost..dims.len()).rev() {
-            (rest, coordinates[axis]) = if axis == outermost { (0.into(), rest) } else { rest.divide(dims[axis]) };
+            (rest, coordinates[axis]) =
+                if axis == outermost { (0.into(), rest) } else { rest.divide(dims[axis]) };
         }
         coordinates
     }
 
     /// The position of these coordinates in a packed tensor.
     pub fn position(coordinates: impl IntoIterator<Item = Self>, dims: &[u64]) -> Self {
-        coordinates.into_iter().zip(dims).fold(Self::default(), |outer, (coordinate, &dim)| outer * dim as i64 + coordinate)
+        coordinates
+            .into_iter()
+            .zip(dims)
+            .fold(Self::default(), |outer, (coordinate, &dim)| outer * dim as i64 + coordinate)
     }
 
     /// Where this position of a packed tensor lies when its axes have other strides.
@@ -152,7 +170,10 @@ impl Index {
             }
         }
         let (dims, strides): (Vec<_>, Vec<_>) = axes.into_iter().unzip();
-        self.coordinates(&dims).into_iter().zip(strides).fold(Self::default(), |sum, (coordinate, stride)| sum + coordinate * stride)
+        self.coordinates(&dims)
+            .into_iter()
+            .zip(strides)
+            .fold(Self::default(), |sum, (coordinate, stride)| sum + coordinate * stride)
     }
 }
 
@@ -185,14 +206,22 @@ mod tests {
     fn division_agrees_with_arithmetic() {
         let factors = [-4, -1, 1, 2, 3, 4, 6, 12];
         for (a, b) in factors.into_iter().flat_map(|a| factors.map(|b| (a, b))) {
-            for (constant, divisor) in [0, 5, 24].into_iter().flat_map(|constant| [2, 4, 6, 12].map(|divisor| (constant, divisor))) {
+            for (constant, divisor) in
+                [0, 5, 24].into_iter().flat_map(|constant| [2, 4, 6, 12].map(|divisor| (constant, divisor)))
+            {
                 let index = variable(0, 5) * a + variable(1, 3) * b + constant;
                 let (quotient, remainder) = index.divide(divisor as u64);
                 let again = quotient.divide(2).0;
-                for at in (0..=5).flat_map(|x| (0..=3).map(move |y| [x, y])).filter(|at| value(&index, at) >= 0) {
+                for at in
+                    (0..=5).flat_map(|x| (0..=3).map(move |y| [x, y])).filter(|at| value(&index, at) >= 0)
+                {
                     let number = value(&index, &at);
                     let found = [&quotient, &remainder, &again].map(|part| value(part, &at));
-                    assert_eq!(found, [number / divisor, number % divisor, number / divisor / 2], "{index:?}");
+                    assert_eq!(
+                        found,
+                        [number / divisor, number % divisor, number / divisor / 2],
+                        "{index:?}"
+                    );
                 }
             }
         }

@@ -16,17 +16,33 @@ const MAX_NARROW_BYTES: u64 = 1 << 30;
 /// What the kernels never read, so that a wave need not be given it. The optimiser would work this
 /// out, but does not run at `-O0`.
 const UNUSED_INPUTS: &[&str] = &[
-    "completion-action", "default-queue", "dispatch-id", "dispatch-ptr", "heap-ptr", "hostcall-ptr", "implicitarg-ptr",
-    "lds-kernel-id", "multigrid-sync-arg", "queue-ptr", "workgroup-id-y", "workgroup-id-z", "workitem-id-y", "workitem-id-z",
+    "completion-action",
+    "default-queue",
+    "dispatch-id",
+    "dispatch-ptr",
+    "heap-ptr",
+    "hostcall-ptr",
+    "implicitarg-ptr",
+    "lds-kernel-id",
+    "multigrid-sync-arg",
+    "queue-ptr",
+    "workgroup-id-y",
+    "workgroup-id-z",
+    "workitem-id-y",
+    "workitem-id-z",
 ];
 
 pub fn module(body: &Body, schedule: &Schedule, source: &Source, device: Device, optimize: bool) -> String {
     let function = Function::default();
-    let is_narrow = body.iter().all(|line| line.shape.elements() * line.shape.dtype.size() < MAX_NARROW_BYTES && fits_32_bits(&line.op));
-    let machine = Machine::new(&function, device, Type::Int(if is_narrow { 32 } else { 64 }), schedule.work_items);
+    let is_narrow = body.iter().all(|line| {
+        line.shape.elements() * line.shape.dtype.size() < MAX_NARROW_BYTES && fits_32_bits(&line.op)
+    });
+    let machine =
+        Machine::new(&function, device, Type::Int(if is_narrow { 32 } else { 64 }), schedule.work_items);
     let debug = DebugInfo::new(source, body, optimize);
     let lines = body.arguments();
-    let arguments: Vec<_> = lines.iter().map(|_| function.fresh(Type::Pointer(device.global_space()))).collect();
+    let arguments: Vec<_> =
+        lines.iter().map(|_| function.fresh(Type::Pointer(device.global_space()))).collect();
     let declared = |(number, (argument, &line)): (usize, (&Register, &usize))| {
         let access = if number < lines.len() - body.results().len() { "readonly" } else { "writeonly" };
         argument.declared(&format!("noalias {access} align {}", body[line].shape.dtype.size()))
@@ -51,14 +67,27 @@ pub fn module(body: &Body, schedule: &Schedule, source: &Source, device: Device,
     let (symbol, items, parameters) = (source.symbol, schedule.work_items, parameters.join(", "));
     let (linkage, attributes, entry) = match device {
         Device::Gpu => {
-            let unused: String = UNUSED_INPUTS.iter().flat_map(|input| [" \"amdgpu-no-", input, "\""]).collect();
-            let sizes = format!("\"amdgpu-flat-work-group-size\"=\"{items},{items}\" \"uniform-work-group-size\"=\"true\"");
-            ("protected amdgpu_kernel", format!("{sizes}{unused} !reqd_work_group_size !{{i32 {items}, i32 1, i32 1}}"), String::new())
+            let unused: String =
+                UNUSED_INPUTS.iter().flat_map(|input| [" \"amdgpu-no-", input, "\""]).collect();
+            let sizes = format!(
+                "\"amdgpu-flat-work-group-size\"=\"{items},{items}\" \"uniform-work-group-size\"=\"true\""
+            );
+            (
+                "protected amdgpu_kernel",
+                format!("{sizes}{unused} !reqd_work_group_size !{{i32 {items}, i32 1, i32 1}}"),
+                String::new(),
+            )
         }
-        Device::Host => ("protected", "noinline uwtable \"frame-pointer\"=\"all\"".into(), host_entry(symbol, arguments.len())),
+        Device::Host => (
+            "protected",
+            "noinline uwtable \"frame-pointer\"=\"all\"".into(),
+            host_entry(symbol, arguments.len()),
+        ),
     };
     let ((blocks, globals), metadata) = (function.finish(), debug.metadata(device));
-    format!("define {linkage} void @{symbol}({parameters}) nounwind {attributes} !dbg {SCOPE} {{\n{blocks}}}\n{entry}{globals}{metadata}")
+    format!(
+        "define {linkage} void @{symbol}({parameters}) nounwind {attributes} !dbg {SCOPE} {{\n{blocks}}}\n{entry}{globals}{metadata}"
+    )
 }
 
 /// A convolution's padded extents are no line's shape, so they are checked apart.

@@ -3,8 +3,8 @@
 use crate::{DebugSource, Result};
 use mxray_format::text::{self, Printer};
 use mxray_format::{
-    Attachment, AttachmentKind, Blob, BlobId, Bytes, Draft, EntityId, EntityKind, Instruction, InstructionId, Module,
-    ModuleId, ModuleKind, Output, Program, Role, TensorId, Value, op,
+    Attachment, AttachmentKind, Blob, BlobId, Bytes, Draft, EntityId, EntityKind, Instruction, InstructionId,
+    Module, ModuleId, ModuleKind, Output, Program, Role, TensorId, Value, op,
 };
 use std::fmt::Write;
 
@@ -55,17 +55,39 @@ fn of_kernels(draft: &Draft, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
                 alone.blobs.push(draft.blobs[blob.index()].clone());
                 BlobId::at(alone.blobs.len() - 1)
             });
-            let results = line.results.iter().map(|result| Output { named_by: Default::default(), ..result.clone() }).collect();
-            let (op, attributes, inputs) = (line.op.clone(), line.attributes.clone(), line.inputs.iter().map(moved).collect());
-            alone.instructions.push(Instruction { module, op, attributes, inputs, results, data, ..Instruction::default() });
+            let results = line
+                .results
+                .iter()
+                .map(|result| Output { named_by: Default::default(), ..result.clone() })
+                .collect();
+            let (op, attributes, inputs) =
+                (line.op.clone(), line.attributes.clone(), line.inputs.iter().map(moved).collect());
+            alone.instructions.push(Instruction {
+                module,
+                op,
+                attributes,
+                inputs,
+                results,
+                data,
+                ..Instruction::default()
+            });
         }
         let instructions = start..alone.instructions.len() as u32;
-        alone.modules.push(Module { name: kernel.symbol.clone(), kind: ModuleKind::Body, instructions, owner: None });
+        alone.modules.push(Module {
+            name: kernel.symbol.clone(),
+            kind: ModuleKind::Body,
+            instructions,
+            owner: None,
+        });
     }
     let printer = Printer::new(&Program::from_draft(alone)?, text::Options::default());
     let (mut text, mut places, mut above) = (Vec::new(), Places::new(), 0);
     for module in 1..=bodies.len() {
-        let lines: Vec<_> = printer.print_module(ModuleId::at(module), &mut text)?.iter().map(|line| above + line.1).collect();
+        let lines: Vec<_> = printer
+            .print_module(ModuleId::at(module), &mut text)?
+            .iter()
+            .map(|line| above + line.1)
+            .collect();
         text.push(b'\n');
         // The heading comes before the body, and the closing brace and a blank line after it.
         places.push((above + 1, lines));
@@ -77,12 +99,17 @@ fn of_kernels(draft: &Draft, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
 fn of_program(draft: &Draft, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
     let mut text = Vec::new();
     let mut line_of = vec![0; draft.instructions.len()];
-    for (id, line) in Printer::new(&Program::from_draft(draft.clone())?, text::Options::default()).print(&mut text)? {
+    for (id, line) in
+        Printer::new(&Program::from_draft(draft.clone())?, text::Options::default()).print(&mut text)?
+    {
         line_of[id.index()] = line;
     }
     let place = |body: &ModuleId| {
         let Module { instructions, owner, .. } = &draft.modules[body.index()];
-        (owner.map_or(0, |dispatch| line_of[dispatch.index()]), instructions.clone().map(|id| line_of[id as usize]).collect())
+        (
+            owner.map_or(0, |dispatch| line_of[dispatch.index()]),
+            instructions.clone().map(|id| line_of[id as usize]).collect(),
+        )
     };
     Ok((text, bodies.iter().map(place).collect()))
 }
@@ -91,19 +118,31 @@ fn of_program(draft: &Draft, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
 fn of_model(draft: &Draft, bodies: &[ModuleId]) -> (Vec<u8>, Places) {
     let mut text = String::from("// One node a line. Code on this one belongs to a kernel as a whole.\n");
     let tensors = |ids: &[Option<TensorId>]| {
-        ids.iter().map(|id| id.map_or("_", |id| &draft.tensors[id.index()].name)).collect::<Vec<_>>().join(", ")
+        ids.iter()
+            .map(|id| id.map_or("_", |id| &draft.tensors[id.index()].name))
+            .collect::<Vec<_>>()
+            .join(", ")
     };
-    for (at, node) in draft.entities.iter().enumerate().take_while(|(_, entity)| entity.kind == EntityKind::Node) {
+    for (at, node) in
+        draft.entities.iter().enumerate().take_while(|(_, entity)| entity.kind == EntityKind::Node)
+    {
         let symbol = node.symbol(EntityId::at(at));
-        let mut line = format!("{symbol}: {} = {}({})", tensors(&node.outputs), node.op_type, tensors(&node.inputs));
+        let mut line =
+            format!("{symbol}: {} = {}({})", tensors(&node.outputs), node.op_type, tensors(&node.inputs));
         node.attributes.iter().for_each(|(name, value)| _ = write!(line, " {name}={value}"));
         line.chars().for_each(|c| if c.is_control() { text.extend(c.escape_debug()) } else { text.push(c) });
         text.push('\n');
     }
     let line = |instruction: &Instruction| {
         let has_code = ![op::PARAMETER, op::CONSTANT, op::RETURN].contains(&instruction.op.as_str());
-        let nodes = instruction.origins.iter().filter(|origin| has_code && draft.entities[origin.entity.index()].kind == EntityKind::Node);
+        let nodes = instruction
+            .origins
+            .iter()
+            .filter(|origin| has_code && draft.entities[origin.entity.index()].kind == EntityKind::Node);
         nodes.min_by_key(|origin| origin.role != Role::Computes).map_or(0, |origin| origin.entity.0 + 2)
     };
-    (text.into(), bodies.iter().map(|&body| (1, instructions(draft, body).iter().map(line).collect())).collect())
+    (
+        text.into(),
+        bodies.iter().map(|&body| (1, instructions(draft, body).iter().map(line).collect())).collect(),
+    )
 }

@@ -55,7 +55,14 @@ pub struct Memory<'f> {
 
 impl<'f> Machine<'f> {
     pub fn new(function: &'f Function, device: Device, index_type: Type, work_items: u64) -> Self {
-        Self { function, device, index_type, work_items, variables: RefCell::default(), known: RefCell::default() }
+        Self {
+            function,
+            device,
+            index_type,
+            work_items,
+            variables: RefCell::default(),
+            known: RefCell::default(),
+        }
     }
 
     /// An index for a register that is known to be below `extent`.
@@ -67,19 +74,27 @@ impl<'f> Machine<'f> {
 
     /// The same number, which the caller knows to be below `extent` here.
     pub fn assume_below(&self, index: Index, extent: u64) -> Index {
-        if index.is_below(extent) && index.depth() <= MAX_INDEX_DEPTH { index } else { self.variable(self.register(&index), extent) }
+        if index.is_below(extent) && index.depth() <= MAX_INDEX_DEPTH {
+            index
+        } else {
+            self.variable(self.register(&index), extent)
+        }
     }
 
     /// Whether the index is outside `0..extent`, unless it never is.
     pub fn is_outside(&self, index: &Index, extent: u64) -> Option<Register<'f>> {
-        (!index.is_below(extent)).then(|| self.for_kernel(|| self.register(index).compare("uge", extent as i64)))
+        (!index.is_below(extent))
+            .then(|| self.for_kernel(|| self.register(index).compare("uge", extent as i64)))
     }
 
     /// An index that is safe to read at: 0 where the given one is outside `0..extent`. Reading there
     /// and discarding the value needs no branch, so a wave's loads are all in flight together.
     pub fn clamp(&self, index: Index, extent: u64) -> (Index, Option<Register<'f>>) {
         match self.is_outside(&index, extent) {
-            Some(outside) => (self.variable(self.for_kernel(|| self.register(&index).unless(outside, 0)), extent), Some(outside)),
+            Some(outside) => (
+                self.variable(self.for_kernel(|| self.register(&index).unless(outside, 0)), extent),
+                Some(outside),
+            ),
             None => (index, None),
         }
     }
@@ -95,9 +110,12 @@ impl<'f> Machine<'f> {
                 Source::Quotient(dividend, divisor) => self.register(dividend) / *divisor,
                 Source::Remainder(dividend, divisor) => self.register(dividend) % *divisor,
             },
-            ([(atom, factor)], 0) => self.register(&Index { terms: vec![(atom.clone(), 1)], constant: 0 }).apply("mul nsw", *factor),
+            ([(atom, factor)], 0) => self
+                .register(&Index { terms: vec![(atom.clone(), 1)], constant: 0 })
+                .apply("mul nsw", *factor),
             ([rest @ .., last], 0) => {
-                let [rest, last] = [rest, std::slice::from_ref(last)].map(|terms| self.register(&Index { terms: terms.to_vec(), constant: 0 }));
+                let [rest, last] = [rest, std::slice::from_ref(last)]
+                    .map(|terms| self.register(&Index { terms: terms.to_vec(), constant: 0 }));
                 rest.apply("add nsw", last)
             }
             (_, constant) => self.register(&(index.clone() + -constant)).apply("add nsw", constant),
@@ -107,7 +125,12 @@ impl<'f> Machine<'f> {
     }
 
     /// Computes a body line's element, unless it is already in a register.
-    pub fn remember(&self, line: usize, position: &Index, compute: impl FnOnce() -> Register<'f>) -> Register<'f> {
+    pub fn remember(
+        &self,
+        line: usize,
+        position: &Index,
+        compute: impl FnOnce() -> Register<'f>,
+    ) -> Register<'f> {
         let key = (line, position.clone());
         if let Some(&register) = self.known.borrow().elements.get(&key) {
             return register;
@@ -132,18 +155,23 @@ impl<'f> Machine<'f> {
 
     pub fn repeat(&self, count: u64, unroll: Unroll, body: impl FnOnce(Index)) {
         // The host has no registers to keep a tile in, and compiles faster without the copies.
-        let unroll = if self.device == Device::Host && unroll == Unroll::Fully { Unroll::Never } else { unroll };
+        let unroll =
+            if self.device == Device::Host && unroll == Unroll::Fully { Unroll::Never } else { unroll };
         match count {
             0 => {}
             1 => body(0.into()),
-            _ => self.function.repeat(self.index_type, count, unroll, |counter| self.scope(|| body(self.variable(counter, count)))),
+            _ => self.function.repeat(self.index_type, count, unroll, |counter| {
+                self.scope(|| body(self.variable(counter, count)))
+            }),
         }
     }
 
     /// Runs `body` only where the index is below `extent`.
     pub fn if_below(&self, index: Index, extent: u64, body: impl FnOnce(Index)) {
         match self.is_outside(&index, extent) {
-            Some(outside) => self.function.when(!outside, || self.scope(|| body(self.assume_below(index, extent)))),
+            Some(outside) => {
+                self.function.when(!outside, || self.scope(|| body(self.assume_below(index, extent))))
+            }
             None => body(index),
         }
     }
@@ -151,7 +179,12 @@ impl<'f> Machine<'f> {
     /// Runs `body` for each work-item of the workgroup. It must hold no barrier.
     pub fn each_item(&self, body: impl FnOnce(Index)) {
         match self.device {
-            Device::Gpu => body(self.variable(self.function.call(Type::Int(32), "amdgcn.workitem.id.x", &[]), self.work_items)),
+            Device::Gpu => {
+                body(self.variable(
+                    self.function.call(Type::Int(32), "amdgcn.workitem.id.x", &[]),
+                    self.work_items,
+                ))
+            }
             Device::Host => self.repeat(self.work_items, Unroll::Never, body),
         }
     }
@@ -179,7 +212,9 @@ impl<'f> Machine<'f> {
     pub fn private(&self, ty: Type, count: u64) -> Memory<'f> {
         match self.device {
             Device::Gpu => Memory { base: self.stack(ty, count), ty, item_stride: 0 },
-            Device::Host => Memory { base: self.stack(ty, count * self.work_items), ty, item_stride: count as i64 },
+            Device::Host => {
+                Memory { base: self.stack(ty, count * self.work_items), ty, item_stride: count as i64 }
+            }
         }
     }
 
@@ -203,14 +238,21 @@ impl<'f> Machine<'f> {
     }
 
     fn address(&self, memory: Memory<'f>, at: &Index) -> Register<'f> {
-        if *at == 0.into() { memory.base } else { self.for_kernel(|| memory.base.offset(memory.ty, self.register(at))) }
+        if *at == 0.into() {
+            memory.base
+        } else {
+            self.for_kernel(|| memory.base.offset(memory.ty, self.register(at)))
+        }
     }
 
     /// The address of a tensor's element.
     pub fn element_address(&self, tensor: Register<'f>, ty: Type, position: &Index) -> Register<'f> {
         self.for_kernel(|| match self.device {
             // An unsigned 32-bit byte offset lets the base stay in scalar registers.
-            Device::Gpu => tensor.offset(Type::Int(8), self.register(&(position.clone() * ty.bytes() as i64)).resize(Type::Int(64), false)),
+            Device::Gpu => tensor.offset(
+                Type::Int(8),
+                self.register(&(position.clone() * ty.bytes() as i64)).resize(Type::Int(64), false),
+            ),
             Device::Host => tensor.offset(ty, self.register(position)),
         })
     }

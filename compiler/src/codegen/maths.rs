@@ -10,7 +10,8 @@ use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E, PI, SQRT_2};
 const LN_2_REST: f64 = 2.3190468138462996e-17;
 const FRAC_PI_2_REST: [f64; 2] = [6.123233995736766e-17, -1.4973849048591698e-33];
 /// The binary digits of 2/π, 24 at a time: enough for the largest `f32`.
-const FRAC_2_PI_DIGITS: [u32; 8] = [0xA2F983, 0x6E4E44, 0x1529FC, 0x2757D1, 0xF534DD, 0xC0DB62, 0x95993C, 0x439041];
+const FRAC_2_PI_DIGITS: [u32; 8] =
+    [0xA2F983, 0x6E4E44, 0x1529FC, 0x2757D1, 0xF534DD, 0xC0DB62, 0x95993C, 0x439041];
 
 /// One choice for `float` and another for `double`.
 fn by_width<T>(x: Register, single: T, double: T) -> T {
@@ -41,21 +42,32 @@ pub fn nearest(x: Register) -> Register {
 
 /// The polynomial with these coefficients, the constant one first.
 fn polynomial(x: Register, coefficients: impl DoubleEndedIterator<Item = f64>) -> Register {
-    coefficients.rev().map(|coefficient| x.like(coefficient)).reduce(|higher, lower| higher.multiply_add(x, lower)).unwrap_or(x)
+    coefficients
+        .rev()
+        .map(|coefficient| x.like(coefficient))
+        .reduce(|higher, lower| higher.multiply_add(x, lower))
+        .unwrap_or(x)
 }
 
 /// Approximates a smooth function on `low..=high` by interpolating it at Chebyshev points.
 fn fitted(x: Register, [low, high]: [f64; 2], terms: usize, function: fn(f64) -> f64) -> Register {
     let (middle, radius) = ((high + low) / 2.0, (high - low) / 2.0);
     // The cosine of `multiple` times the angle of a point, reduced exactly first.
-    let cosine = |multiple: usize, point: usize| libm::cos(PI * (multiple * (2 * point + 1) % (4 * terms)) as f64 / (2 * terms) as f64);
+    let cosine = |multiple: usize, point: usize| {
+        libm::cos(PI * (multiple * (2 * point + 1) % (4 * terms)) as f64 / (2 * terms) as f64)
+    };
     let mut coefficients = vec![0.0; terms];
     let (mut previous, mut chebyshev) = (vec![0.0; terms + 1], vec![0.0; terms + 1]);
     chebyshev[0] = 1.0;
     for degree in 0..terms {
-        let sum: f64 = (0..terms).map(|point| function(middle + radius * cosine(1, point)) * cosine(degree, point)).sum();
+        let sum: f64 = (0..terms)
+            .map(|point| function(middle + radius * cosine(1, point)) * cosine(degree, point))
+            .sum();
         let twice = if degree == 0 { 1.0 } else { 2.0 };
-        coefficients.iter_mut().zip(&chebyshev).for_each(|(total, part)| *total += twice * sum / terms as f64 * part);
+        coefficients
+            .iter_mut()
+            .zip(&chebyshev)
+            .for_each(|(total, part)| *total += twice * sum / terms as f64 * part);
         let shifted = std::iter::once(&0.0).chain(&chebyshev);
         let next = shifted.zip(&previous).map(|(higher, lower)| twice * higher - lower).collect();
         previous = std::mem::replace(&mut chebyshev, next);
@@ -82,7 +94,8 @@ pub fn exp(x: Register) -> Register {
     // Two factors reach the subnormals and infinity, which one exponent field cannot.
     let doublings = doublings.truncate(Type::Int(32), true).resize(Type::Int(64), true);
     let half = doublings.apply("ashr", 1);
-    let [first, second] = [half, doublings - half].map(|power| (power + 1023).apply("shl", 52).cast("bitcast", Type::Double));
+    let [first, second] =
+        [half, doublings - half].map(|power| (power + 1023).apply("shl", 52).cast("bitcast", Type::Double));
     (small_expm1(rest) + 1.0) * first * second
 }
 
@@ -99,7 +112,8 @@ pub fn log(x: Register) -> Register {
     // Counting from √½ puts the mantissa between that and √2.
     let exponent = (bits - (SQRT_2 / 2.0).to_bits() as i64).apply("ashr", 52);
     let mantissa = (bits - exponent.apply("shl", 52)).cast("bitcast", Type::Double);
-    let exponent = exponent.unless(subnormal, exponent - 54).resize(Type::Int(32), true).cast("sitofp", Type::Double);
+    let exponent =
+        exponent.unless(subnormal, exponent - 54).resize(Type::Int(32), true).cast("sitofp", Type::Double);
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
     let series = ratio * polynomial(ratio * ratio, (0..11).map(|k| 2.0 / f64::from(2 * k + 1)));
     fused(exponent, LN_2, fused(exponent, LN_2_REST, series))
@@ -121,8 +135,11 @@ pub fn tanh(x: Register) -> Register {
 
 pub fn erf(x: Register) -> Register {
     let (magnitude, saturated) = (abs(x), by_width(x, 4.0, 6.0));
-    let near = magnitude * fitted(x * x, [0.0, 1.0], by_width(x, 7, 13), |square| libm::erf(square.sqrt()) / square.sqrt());
-    let log_erfc = fitted(at_most(magnitude, saturated), [1.0, saturated], by_width(x, 10, 26), |x| libm::log(libm::erfc(x)));
+    let near = magnitude
+        * fitted(x * x, [0.0, 1.0], by_width(x, 7, 13), |square| libm::erf(square.sqrt()) / square.sqrt());
+    let log_erfc = fitted(at_most(magnitude, saturated), [1.0, saturated], by_width(x, 10, 26), |x| {
+        libm::log(libm::erfc(x))
+    });
     with_sign((x.like(1.0) - exp(log_erfc)).unless(magnitude.compare("olt", 1.0), near), x)
 }
 
@@ -130,7 +147,10 @@ pub fn atan(x: Register) -> Register {
     let magnitude = abs(x);
     let is_steep = magnitude.compare("ogt", 1.0);
     let slope = magnitude.unless(is_steep, x.like(1.0) / magnitude);
-    let angle = slope * fitted(slope * slope, [0.0, 1.0], by_width(x, 10, 21), |square| libm::atan(square.sqrt()) / square.sqrt());
+    let angle = slope
+        * fitted(slope * slope, [0.0, 1.0], by_width(x, 10, 21), |square| {
+            libm::atan(square.sqrt()) / square.sqrt()
+        });
     with_sign(angle.unless(is_steep, x.like(FRAC_PI_2) - angle), x)
 }
 
@@ -139,7 +159,8 @@ pub fn sine(x: Register, quarter_turns: i64) -> Register {
     let wide = x.resize(Type::Double, true);
     let (quadrant, rest) = if x.ty == Type::Float { reduce_single(wide) } else { reduce_double(wide) };
     let series = |first: u32| {
-        let term = move |k: u32| inverse_factorial(2 * k + first) * if k.is_multiple_of(2) { 1.0 } else { -1.0 };
+        let term =
+            move |k: u32| inverse_factorial(2 * k + first) * if k.is_multiple_of(2) { 1.0 } else { -1.0 };
         polynomial(rest * rest, (0..by_width(x, 6, 9)).map(term))
     };
     let quadrant = quadrant.truncate(Type::Int(32), true) + quarter_turns;
@@ -149,7 +170,8 @@ pub fn sine(x: Register, quarter_turns: i64) -> Register {
 
 /// An `f32` as quarter turns and a rest. Each product is exact, so its whole turns drop out exactly.
 fn reduce_single(x: Register) -> (Register, Register) {
-    let part = |(digits, place): (&u32, i32)| without_whole_turns(x * (f64::from(*digits) * 2f64.powi(-24 * place)));
+    let part =
+        |(digits, place): (&u32, i32)| without_whole_turns(x * (f64::from(*digits) * 2f64.powi(-24 * place)));
     let quarters = FRAC_2_PI_DIGITS.iter().zip(1..).map(part).reduce(|sum, part| sum + part).unwrap_or(x);
     let quadrant = nearest(quarters);
     (quadrant, (quarters - quadrant) * FRAC_PI_2)
@@ -158,7 +180,9 @@ fn reduce_single(x: Register) -> (Register, Register) {
 /// Past 2⁴⁶ three parts of π/2 no longer do, and the rest is NaN rather than wrong.
 fn reduce_double(x: Register) -> (Register, Register) {
     let quarters = nearest(x * FRAC_2_PI);
-    let rest = [FRAC_PI_2, FRAC_PI_2_REST[0], FRAC_PI_2_REST[1]].iter().fold(x, |rest, part| fused(quarters, -part, rest));
+    let rest = [FRAC_PI_2, FRAC_PI_2_REST[0], FRAC_PI_2_REST[1]]
+        .iter()
+        .fold(x, |rest, part| fused(quarters, -part, rest));
     (without_whole_turns(quarters), rest.unless(abs(x).compare("ogt", 2f64.powi(46)), f64::NAN))
 }
 

@@ -53,7 +53,8 @@ pub fn plan(graph: &Graph, numbering: &Numbering, draft: &mut Draft, options: &O
         });
         let schedule = &planned[at].schedule;
         let (grid, workgroup) = (schedule.workgroups() * schedule.work_items, schedule.work_items as u32);
-        draft.instructions[dispatch.index()].launch = Some(Launch { kernel: KernelId::at(at), grid, workgroup });
+        draft.instructions[dispatch.index()].launch =
+            Some(Launch { kernel: KernelId::at(at), grid, workgroup });
     }
     planned
 }
@@ -61,15 +62,20 @@ pub fn plan(graph: &Graph, numbering: &Numbering, draft: &mut Draft, options: &O
 /// The tensor that each line of a body holds. An argument that holds none is named after the
 /// tensor that it is a copy of, or else after the entity that it comes from.
 fn debug_names(graph: &Graph, dispatch: InstructionId, body: &[InstructionId], draft: &Draft) -> Vec<String> {
-    let name = |&id: &InstructionId| graph[id].results.first().map(|result| result.name.clone()).unwrap_or_default();
+    let name =
+        |&id: &InstructionId| graph[id].results.first().map(|result| result.name.clone()).unwrap_or_default();
     let mut names: Vec<_> = body.iter().map(name).collect();
     let returned = body.last().map_or(&[][..], |&id| &graph[id].inputs);
-    let results = returned.iter().filter_map(|&value| Some((body.iter().position(|&id| id == value.instruction)?, value)));
+    let results = returned
+        .iter()
+        .filter_map(|&value| Some((body.iter().position(|&id| id == value.instruction)?, value)));
     for (line, value) in graph[dispatch].inputs.iter().copied().enumerate().chain(results) {
         let copied = |value: &Value| {
             let instruction = &graph[value.instruction];
             match instruction.op {
-                Op::Dispatch => Some(graph[*graph.order(instruction.submodules[0]).last()?].inputs[value.result as usize]),
+                Op::Dispatch => {
+                    Some(graph[*graph.order(instruction.submodules[0]).last()?].inputs[value.result as usize])
+                }
                 Op::Convert { .. } => Some(instruction.inputs[0]),
                 ref op => op.is_view().then(|| instruction.inputs[0]),
             }
@@ -78,9 +84,13 @@ fn debug_names(graph: &Graph, dispatch: InstructionId, body: &[InstructionId], d
         names[line] = sources.find(|&source| !graph[source].name.is_empty()).map_or_else(
             || {
                 let origins = &graph[value.instruction].origins;
-                let weight = origins.iter().find(|origin| origin.role == Role::Folded && draft.entities[origin.entity.index()].op_type.is_empty());
+                let weight = origins.iter().find(|origin| {
+                    origin.role == Role::Folded && draft.entities[origin.entity.index()].op_type.is_empty()
+                });
                 let entity = weight.or(origins.last()).map(|origin| origin.entity);
-                entity.map(|entity| draft.entities[entity.index()].symbol(entity).into_owned()).unwrap_or_default()
+                entity
+                    .map(|entity| draft.entities[entity.index()].symbol(entity).into_owned())
+                    .unwrap_or_default()
             },
             |source| graph[source].name.clone(),
         );
@@ -98,21 +108,44 @@ pub fn generate(
 ) -> Result<()> {
     let llvm = Llvm::get()?;
     draft.meta.llvm = llvm.version().into();
-    let listing = listing::add(draft, &planned.iter().map(|kernel| kernel.dispatch).collect::<Vec<_>>(), options.debug_source)?;
-    let (done, total, optimize) = (AtomicU64::new(0), (planned.len() * targets.len()) as u64, !options.unoptimized);
+    let listing = listing::add(
+        draft,
+        &planned.iter().map(|kernel| kernel.dispatch).collect::<Vec<_>>(),
+        options.debug_source,
+    )?;
+    let (done, total, optimize) =
+        (AtomicU64::new(0), (planned.len() * targets.len()) as u64, !options.unoptimized);
     for first in (0..planned.len()).step_by(BATCH) {
-        let batch: Vec<_> = (first..planned.len().min(first + BATCH)).flat_map(|at| targets.iter().map(move |target| (at, target))).collect();
+        let batch: Vec<_> = (first..planned.len().min(first + BATCH))
+            .flat_map(|at| targets.iter().map(move |target| (at, target)))
+            .collect();
         let module = |&(at, target): &(usize, &Target)| {
-            let (Planned { body, schedule, names, .. }, Kernel { symbol, lines, .. }) = (&planned[at], &draft.kernels[at]);
-            let source = dwarf::Source { symbol, listing: &listing.name, header_line: listing.header_lines[at], lines, names };
-            kernel::module(body, schedule, &source, if target.is_host() { Device::Host } else { Device::Gpu }, optimize)
+            let (Planned { body, schedule, names, .. }, Kernel { symbol, lines, .. }) =
+                (&planned[at], &draft.kernels[at]);
+            let source = dwarf::Source {
+                symbol,
+                listing: &listing.name,
+                header_line: listing.header_lines[at],
+                lines,
+                names,
+            };
+            kernel::module(
+                body,
+                schedule,
+                &source,
+                if target.is_host() { Device::Host } else { Device::Gpu },
+                optimize,
+            )
         };
         let modules: Vec<_> = batch.iter().map(module).collect();
-        let jobs: Vec<_> = batch.iter().zip(&modules).map(|(&(_, target), ir)| Job { ir, target, optimize }).collect();
+        let jobs: Vec<_> =
+            batch.iter().zip(&modules).map(|(&(_, target), ir)| Job { ir, target, optimize }).collect();
         let objects = llvm.compile(&jobs, || progress(done.fetch_add(1, Ordering::Relaxed) + 1, total));
         for ((at, target), object) in batch.into_iter().zip(objects) {
             let object = object.map_err(|error| blame(draft, &planned[at], error))?;
-            draft.kernels[at].code.push(Code { target: target.name().into(), blob: BlobId::at(draft.blobs.len()) });
+            draft.kernels[at]
+                .code
+                .push(Code { target: target.name().into(), blob: BlobId::at(draft.blobs.len()) });
             draft.blobs.push(Blob::new(Bytes::from(object)));
         }
     }

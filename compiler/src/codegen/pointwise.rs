@@ -54,7 +54,11 @@ pub fn to_memory(value: Register, dtype: DType) -> Register {
 
 /// The nearest value that the type has.
 pub fn round(value: Register, dtype: DType) -> Register {
-    if matches!(dtype, DType::F16 | DType::BF16) { from_memory(to_memory(value, dtype), dtype) } else { value }
+    if matches!(dtype, DType::F16 | DType::BF16) {
+        from_memory(to_memory(value, dtype), dtype)
+    } else {
+        value
+    }
 }
 
 pub fn convert(x: Register, from: DType, to: DType) -> Register {

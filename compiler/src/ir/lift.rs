@@ -5,12 +5,15 @@ use super::graph::rank_of;
 use super::infer::{check_limits, ensure, infer};
 use super::{Graph, Instruction, IrError, Op, verify};
 use crate::{Error, Result, eval};
-use mxray_format::{self as format, Array, Draft, InstructionId, ModuleId, ModuleKind, Origin, Output, Role, Shape, Value, op};
+use mxray_format::{
+    self as format, Array, Draft, InstructionId, ModuleId, ModuleKind, Origin, Output, Role, Shape, Value, op,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 impl Graph {
     pub fn lift(draft: &Draft) -> Result<Self> {
-        let mut lifter = Lifter { draft, graph: Self::new(), values: FxHashMap::default(), seen: FxHashSet::default() };
+        let mut lifter =
+            Lifter { draft, graph: Self::new(), values: FxHashMap::default(), seen: FxHashSet::default() };
         if let Some(main) = draft.modules.first() {
             lifter.graph.modules[0].name = main.name.clone();
             lifter.module(ModuleId(0), Self::MAIN, None)?;
@@ -23,7 +26,10 @@ impl Graph {
     pub fn bind_tensors(&mut self, mut tensor_of: impl FnMut(&Output) -> Option<format::TensorId>) {
         for (at, instruction) in self.instructions.iter().enumerate() {
             for (result, output) in (0..).zip(&instruction.results) {
-                self.tensors.extend(tensor_of(output).map(|tensor| (tensor, Value { instruction: InstructionId::at(at), result })));
+                self.tensors.extend(
+                    tensor_of(output)
+                        .map(|tensor| (tensor, Value { instruction: InstructionId::at(at), result })),
+                );
             }
         }
     }
@@ -38,7 +44,12 @@ struct Lifter<'d> {
 
 impl Lifter<'_> {
     /// Lifts `from` into `into`. Given `arguments` it is inlined, and gives what it returns.
-    fn module(&mut self, from: ModuleId, into: ModuleId, arguments: Option<Vec<Value>>) -> Result<Vec<Value>> {
+    fn module(
+        &mut self,
+        from: ModuleId,
+        into: ModuleId,
+        arguments: Option<Vec<Value>>,
+    ) -> Result<Vec<Value>> {
         let module = &self.draft.modules[from.index()];
         let invalid = |what: &str| Error::Invalid(format!("module {} {what}", module.name));
         if !self.seen.insert(from) {
@@ -47,7 +58,8 @@ impl Lifter<'_> {
         let mut arguments = arguments.map(Vec::into_iter);
         for id in module.instructions.clone().map(InstructionId) {
             let written = &self.draft.instructions[id.index()];
-            let inputs: Option<Vec<_>> = written.inputs.iter().map(|input| self.values.get(input).copied()).collect();
+            let inputs: Option<Vec<_>> =
+                written.inputs.iter().map(|input| self.values.get(input).copied()).collect();
             let inputs = inputs.ok_or_else(|| invalid("uses a value that it does not define"))?;
             let results = match (written.op.as_str(), &mut arguments, &written.submodules[..]) {
                 (op::PARAMETER, Some(arguments), _) => Vec::from_iter(arguments.next()),
@@ -58,7 +70,8 @@ impl Lifter<'_> {
             if results.len() != written.results.len() {
                 return Err(about(written, IrError::Invalid(format!("it has {} result(s)", results.len()))));
             }
-            self.values.extend((0..).zip(results).map(|(result, value)| (Value { instruction: id, result }, value)));
+            self.values
+                .extend((0..).zip(results).map(|(result, value)| (Value { instruction: id, result }, value)));
             if written.op == op::RETURN && id.0 + 1 == module.instructions.end {
                 return Ok(Vec::new());
             }
@@ -66,10 +79,17 @@ impl Lifter<'_> {
         Err(invalid("must end with `return`"))
     }
 
-    fn instruction(&mut self, written: &format::Instruction, module: ModuleId, inputs: Vec<Value>) -> Result<Vec<Value>> {
+    fn instruction(
+        &mut self,
+        written: &format::Instruction,
+        module: ModuleId,
+        inputs: Vec<Value>,
+    ) -> Result<Vec<Value>> {
         let data = written.data.map(|blob| self.draft.blobs[blob.index()].bytes()).transpose()?;
         let op = match (data, &written.results[..]) {
-            (Some(data), [result]) if written.op == op::CONSTANT => eval::normalised(Array { shape: result.shape.clone(), data }).map(Op::Constant),
+            (Some(data), [result]) if written.op == op::CONSTANT => {
+                eval::normalised(Array { shape: result.shape.clone(), data }).map(Op::Constant)
+            }
             _ if written.op == op::CONSTANT => Err(IrError::Invalid("its data is missing".into())),
             _ => Op::from_spelling(&written.op, &written.attributes).map_err(IrError::Invalid),
         };
@@ -80,10 +100,14 @@ impl Lifter<'_> {
             result.name = named.name.clone();
         }
         let usual = if instruction.op.as_constant().is_some() { Role::Folded } else { Role::Computes };
-        let origin = |origin: &Origin| Origin { role: if origin.role == Role::Unknown { usual } else { origin.role }, ..*origin };
+        let origin = |origin: &Origin| Origin {
+            role: if origin.role == Role::Unknown { usual } else { origin.role },
+            ..*origin
+        };
         instruction.add_origins(written.origins.iter().map(origin));
         for &inner in &written.submodules {
-            let lifted = self.graph.add_module(self.draft.modules[inner.index()].name.clone(), ModuleKind::Graph);
+            let lifted =
+                self.graph.add_module(self.draft.modules[inner.index()].name.clone(), ModuleKind::Graph);
             self.module(inner, lifted, None)?;
             instruction.submodules.push(lifted);
         }
@@ -93,16 +117,26 @@ impl Lifter<'_> {
         Ok((0..count).map(|result| Value { instruction, result }).collect())
     }
 
-    fn shapes(&self, written: &format::Instruction, op: &Op, inputs: &[Value]) -> Result<Vec<Shape>, IrError> {
+    fn shapes(
+        &self,
+        written: &format::Instruction,
+        op: &Op,
+        inputs: &[Value],
+    ) -> Result<Vec<Shape>, IrError> {
         let stated: Vec<_> = written.results.iter().map(|result| result.shape.clone()).collect();
         if !op.is_pure() {
             ensure!(*op != Op::Dispatch, "it needs one body");
-            ensure!(stated.iter().all(|shape| *shape != Shape::default() && shape.strides.is_empty()), "each result needs a packed shape");
+            ensure!(
+                stated.iter().all(|shape| *shape != Shape::default() && shape.strides.is_empty()),
+                "each result needs a packed shape"
+            );
             return stated.iter().try_for_each(check_limits).map(|()| stated);
         }
         ensure!(written.submodules.is_empty(), "it takes no submodule");
         let shape = infer(op, &inputs.iter().map(|&input| self.graph.shape(input)).collect::<Vec<_>>())?;
-        let agrees = |stated: &Shape| *stated == Shape::default() || (stated.dtype, &stated.dims) == (shape.dtype, &shape.dims);
+        let agrees = |stated: &Shape| {
+            *stated == Shape::default() || (stated.dtype, &stated.dims) == (shape.dtype, &shape.dims)
+        };
         ensure!(stated.iter().all(agrees), "its result is {shape}");
         Ok(vec![shape])
     }

@@ -74,7 +74,11 @@ impl Function {
     }
 
     pub fn float(&self, ty: Type, value: f64) -> Register<'_> {
-        Register::new(self, ty, Operand::Float(if ty == Type::Float { f64::from(value as f32) } else { value }))
+        Register::new(
+            self,
+            ty,
+            Operand::Float(if ty == Type::Float { f64::from(value as f32) } else { value }),
+        )
     }
 
     pub fn declare(&self, global: String) {
@@ -105,7 +109,10 @@ impl Function {
     /// Memory in the module, which no one initialises.
     pub fn global(&self, ty: Type, count: u64, space: u8) -> Register<'_> {
         let global = Register::new(self, Type::Pointer(space), Operand::Global(self.next_name()));
-        self.declare(format!("{} = internal addrspace({space}) global [{count} x {ty}] undef, align 16", global.operand));
+        self.declare(format!(
+            "{} = internal addrspace({space}) global [{count} x {ty}] undef, align 16",
+            global.operand
+        ));
         global
     }
 
@@ -119,7 +126,11 @@ impl Function {
     }
 
     /// Runs only the branch that the condition picks.
-    pub fn choose<'f>(&'f self, condition: Register<'f>, branch: impl Fn(bool) -> Register<'f>) -> Register<'f> {
+    pub fn choose<'f>(
+        &'f self,
+        condition: Register<'f>,
+        branch: impl Fn(bool) -> Register<'f>,
+    ) -> Register<'f> {
         let [then, otherwise, after] = self.labels();
         self.statement(format_args!("br {condition}, label %b{then}, label %b{otherwise}"));
         let [(a, from_a), (b, from_b)] = [(then, true), (otherwise, false)].map(|(label, taken)| {
@@ -129,7 +140,10 @@ impl Function {
             (value, self.block.get())
         });
         self.enter(after);
-        self.compute(a.ty, format_args!("phi {} [{}, %b{from_a}], [{}, %b{from_b}]", a.ty, a.operand, b.operand))
+        self.compute(
+            a.ty,
+            format_args!("phi {} [{}, %b{from_a}], [{}, %b{from_b}]", a.ty, a.operand, b.operand),
+        )
     }
 
     /// Runs `body` for 0, 1, … `count` − 1, `count` being at least 1.
@@ -138,7 +152,10 @@ impl Function {
         let (counter, next) = (self.fresh(ty), self.fresh(ty));
         self.jump(head);
         self.enter(head);
-        self.statement(format_args!("{} = phi {ty} [0, %b{before}], [{}, %b{latch}]", counter.operand, next.operand));
+        self.statement(format_args!(
+            "{} = phi {ty} [0, %b{before}], [{}, %b{latch}]",
+            counter.operand, next.operand
+        ));
         body(counter);
         self.jump(latch);
         self.enter(latch);

@@ -12,7 +12,11 @@ pub enum Type {
     /// Into this address space.
     Pointer(u8),
     /// This many floats or integers of this many bits.
-    Vector { lanes: u8, bits: u8, float: bool },
+    Vector {
+        lanes: u8,
+        bits: u8,
+        float: bool,
+    },
 }
 
 impl Type {
@@ -37,7 +41,11 @@ impl Type {
     }
 
     pub fn vector(self, lanes: u64) -> Self {
-        if lanes == 1 { self } else { Self::Vector { lanes: lanes as u8, bits: self.bits(), float: self.is_float() } }
+        if lanes == 1 {
+            self
+        } else {
+            Self::Vector { lanes: lanes as u8, bits: self.bits(), float: self.is_float() }
+        }
     }
 
     /// As in the name of an intrinsic.
@@ -141,7 +149,8 @@ impl<'f> Register<'f> {
     /// By one of the predicates of `icmp` or `fcmp`.
     pub fn compare(self, predicate: &str, other: impl Argument<'f>) -> Self {
         let opcode = if self.ty.is_float() { "fcmp" } else { "icmp" };
-        self.function.compute(Type::BOOL, format_args!("{opcode} {predicate} {self}, {}", other.beside(self).operand))
+        self.function
+            .compute(Type::BOOL, format_args!("{opcode} {predicate} {self}, {}", other.beside(self).operand))
     }
 
     pub fn is_nan(self) -> Self {
@@ -171,7 +180,8 @@ impl<'f> Register<'f> {
 
     /// A float as the nearest integer towards zero that the type has; NaN gives 0.
     pub fn truncate(self, to: Type, signed: bool) -> Self {
-        let name = format!("fpto{}i.sat.{}.{}", if signed { 's' } else { 'u' }, to.suffix(), self.ty.suffix());
+        let name =
+            format!("fpto{}i.sat.{}.{}", if signed { 's' } else { 'u' }, to.suffix(), self.ty.suffix());
         self.function.call(to, &name, &[self])
     }
 
@@ -193,7 +203,8 @@ impl<'f> Register<'f> {
             return self;
         }
         let first = self.function.compute(ty, format_args!("insertelement {ty} poison, {self}, i32 0"));
-        self.function.compute(ty, format_args!("shufflevector {first}, {ty} poison, <{lanes} x i32> zeroinitializer"))
+        self.function
+            .compute(ty, format_args!("shufflevector {first}, {ty} poison, <{lanes} x i32> zeroinitializer"))
     }
 
     /// This pointer, `count` values of a type further on.
@@ -237,7 +248,11 @@ impl ops::Neg for Register<'_> {
     type Output = Self;
 
     fn neg(self) -> Self {
-        if self.ty.is_float() { self.function.compute(self.ty, format_args!("fneg {self}")) } else { self.like(0) - self }
+        if self.ty.is_float() {
+            self.function.compute(self.ty, format_args!("fneg {self}"))
+        } else {
+            self.like(0) - self
+        }
     }
 }
 

@@ -35,7 +35,11 @@ impl Schedule {
         let is_empty = body.results().iter().all(|&line| body[line].shape.elements() == 0);
         if body.lines_where(Op::is_contraction).next().is_some() && !is_empty {
             let tiles = Tiles::of(body);
-            Self { pieces: tiles.pieces(), work_items: tiles.work_items(), kind: Kind::Tiles(Box::new(tiles)) }
+            Self {
+                pieces: tiles.pieces(),
+                work_items: tiles.work_items(),
+                kind: Kind::Tiles(Box::new(tiles)),
+            }
         } else {
             let rows = Rows::of(body);
             let pieces = if is_empty { 0 } else { rows.pieces() };

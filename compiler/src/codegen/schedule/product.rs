@@ -36,13 +36,25 @@ impl Product {
         let (first, second) = (&body[inputs[0]].shape.dims, &body[inputs[1]].shape.dims);
         if let Op::Convolution { groups, .. } = *op {
             let extents = [second[0] / groups, shape.elements() / second[0]];
-            return Self { line, factors: [inputs[1], inputs[0]], batches: groups, extents, depth: second[1..].iter().product() };
+            return Self {
+                line,
+                factors: [inputs[1], inputs[0]],
+                batches: groups,
+                extents,
+                depth: second[1..].iter().product(),
+            };
         }
         let (columns, depth) = (second[second.len() - 1], first[first.len() - 1]);
         // With one right factor for all, the batch is just more rows, and tiles are fuller.
         let shares_right = second[..second.len() - 2].iter().all(|&dim| dim == 1);
         let rows = if shares_right { shape.elements() / columns } else { first[first.len() - 2] };
-        Self { line, factors: [inputs[0], inputs[1]], batches: shape.elements() / (rows * columns), extents: [rows, columns], depth }
+        Self {
+            line,
+            factors: [inputs[0], inputs[1]],
+            batches: shape.elements() / (rows * columns),
+            extents: [rows, columns],
+            depth,
+        }
     }
 
     /// Whether a factor's neighbours in memory are neighbours in depth, rather than across.
@@ -52,11 +64,17 @@ impl Product {
         }
         let step = if side == 0 { 1 } else { self.extents[1] };
         let offset = |position| memory_offset(body, self.factors[side], position);
-        self.depth > 1 && offset(0).zip(offset(step)).map_or(side == 0, |(first, next)| first.abs_diff(next) == 1)
+        self.depth > 1
+            && offset(0).zip(offset(step)).map_or(side == 0, |(first, next)| first.abs_diff(next) == 1)
     }
 
     /// An element of a factor, or zero where `beyond` holds.
-    pub fn read<'f>(&self, elements: &Elements<'f>, entry: Entry, beyond: Option<Register<'f>>) -> Register<'f> {
+    pub fn read<'f>(
+        &self,
+        elements: &Elements<'f>,
+        entry: Entry,
+        beyond: Option<Register<'f>>,
+    ) -> Register<'f> {
         let (body, Entry { side, batch, across, deep }) = (elements.body, entry);
         let (factor, result) = (self.factors[side], &body[self.line].shape.dims);
         let dims = &body[factor].shape.dims;
@@ -64,11 +82,14 @@ impl Product {
         let position = match &body[self.line].op {
             Op::Convolution { strides, dilations, low, .. } if side == 1 => {
                 let window = &body[self.factors[0]].shape.dims[1..];
-                let (pixel, tap) = (across.coordinates(&[&result[..1], &result[2..]].concat()), deep.coordinates(window));
+                let (pixel, tap) =
+                    (across.coordinates(&[&result[..1], &result[2..]].concat()), deep.coordinates(window));
                 let mut at = vec![pixel[0].clone(), batch * window[0] as i64 + tap[0].clone()];
                 for axis in 0..strides.len() {
-                    let padded = pixel[axis + 1].clone() * strides[axis] as i64 + tap[axis + 1].clone() * dilations[axis] as i64;
-                    let (coordinate, in_padding) = elements.machine.clamp(padded + -(low[axis] as i64), dims[axis + 2]);
+                    let padded = pixel[axis + 1].clone() * strides[axis] as i64
+                        + tap[axis + 1].clone() * dilations[axis] as i64;
+                    let (coordinate, in_padding) =
+                        elements.machine.clamp(padded + -(low[axis] as i64), dims[axis + 2]);
                     at.push(coordinate);
                     outside.extend(in_padding);
                 }
@@ -76,7 +97,11 @@ impl Product {
             }
             op => {
                 let is_batched = *op == Op::Dot && self.batches > 1;
-                let batch = if is_batched { broadcast(&dims[..dims.len() - 2], &result[..result.len() - 2], &batch) } else { batch };
+                let batch = if is_batched {
+                    broadcast(&dims[..dims.len() - 2], &result[..result.len() - 2], &batch)
+                } else {
+                    batch
+                };
                 match side {
                     0 => Index::position([batch, across, deep], &[1, self.extents[0], self.depth]),
                     _ => Index::position([batch, deep, across], &[1, self.depth, self.extents[1]]),

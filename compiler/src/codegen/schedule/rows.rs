@@ -76,7 +76,8 @@ impl Rows {
             _ => machine.shared(elements.type_of(line), self.work_items()),
         };
         let partials: Vec<_> = self.reductions.iter().map(slots).collect();
-        let each_seat = |body: &dyn Fn(&Seat)| machine.each_item(|item| self.take_seat(elements, piece, &item, body));
+        let each_seat =
+            |body: &dyn Fn(&Seat)| machine.each_item(|item| self.take_seat(elements, piece, &item, body));
         if self.team == 1 {
             return each_seat(&|seat| {
                 (0..partials.len()).for_each(|which| self.accumulate(elements, &partials, which, seat));
@@ -96,7 +97,9 @@ impl Rows {
                         elements.for_line(line, || {
                             let parts = (0..fan_in).map(|part| machine.read(partials[which], slot(part), 1));
                             let total = parts.reduce(|a, b| combine(elements, line, kind, a, b));
-                            total.into_iter().for_each(|total| machine.write(partials[which], slot(0), total));
+                            total
+                                .into_iter()
+                                .for_each(|total| machine.write(partials[which], slot(0), total));
                         });
                     });
                 });
@@ -136,20 +139,35 @@ impl Rows {
         let finished = self.finished(elements, &partials[..which], seat);
         elements.for_line(line, || {
             let (total, dtype) = (machine.local(elements.type_of(line)), elements.body[line].shape.dtype);
-            machine.write(total, 0.into(), pointwise::constant(machine.function, Scalar::identity(kind, dtype), dtype));
+            machine.write(
+                total,
+                0.into(),
+                pointwise::constant(machine.function, Scalar::identity(kind, dtype), dtype),
+            );
             self.along_row(elements, seat, |position| {
                 let value = elements.get(elements.body[line].inputs[0], &position, &finished);
-                machine.write(total, 0.into(), combine(elements, line, kind, machine.read(total, 0.into(), 1), value));
+                machine.write(
+                    total,
+                    0.into(),
+                    combine(elements, line, kind, machine.read(total, 0.into(), 1), value),
+                );
             });
-            machine.write(partials[which], seat.first_slot.clone() + seat.lane.clone(), machine.read(total, 0.into(), 1));
+            machine.write(
+                partials[which],
+                seat.first_slot.clone() + seat.lane.clone(),
+                machine.read(total, 0.into(), 1),
+            );
         });
     }
 
     fn store<'f>(&self, elements: &Elements<'f>, partials: &[Memory<'f>], seat: &Seat) {
-        let (body, rows, finished) = (elements.body, self.runs.rows(), self.finished(elements, partials, seat));
+        let (body, rows, finished) =
+            (elements.body, self.runs.rows(), self.finished(elements, partials, seat));
         let is_per_row = |&line: &usize| body[line].shape.elements() == rows;
         if body.results().iter().any(is_per_row) {
-            elements.machine.if_below(seat.lane.clone(), 1, |_| elements.store_results(rows, &seat.row, &finished));
+            elements
+                .machine
+                .if_below(seat.lane.clone(), 1, |_| elements.store_results(rows, &seat.row, &finished));
         }
         if !body.results().iter().all(is_per_row) {
             let all = rows * self.runs.row_length();
@@ -158,7 +176,12 @@ impl Rows {
     }
 
     /// Reads the results of the first reductions. Fusion lets a body use them only in their own row.
-    fn finished<'f>(&self, elements: &Elements<'f>, partials: &[Memory<'f>], seat: &Seat) -> impl Fn(usize) -> Register<'f> + use<'f> {
+    fn finished<'f>(
+        &self,
+        elements: &Elements<'f>,
+        partials: &[Memory<'f>],
+        seat: &Seat,
+    ) -> impl Fn(usize) -> Register<'f> + use<'f> {
         let read = |(&(line, _), &memory): (&(usize, Reduction), &Memory<'f>)| {
             (line, elements.for_line(line, || elements.machine.read(memory, seat.first_slot.clone(), 1)))
         };
@@ -167,6 +190,12 @@ impl Rows {
     }
 }
 
-fn combine<'f>(elements: &Elements<'f>, line: usize, kind: Reduction, a: Register<'f>, b: Register<'f>) -> Register<'f> {
+fn combine<'f>(
+    elements: &Elements<'f>,
+    line: usize,
+    kind: Reduction,
+    a: Register<'f>,
+    b: Register<'f>,
+) -> Register<'f> {
     pointwise::binary(kind.combiner(), a, b, elements.body[line].shape.dtype)
 }

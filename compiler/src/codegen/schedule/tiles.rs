@@ -34,7 +34,8 @@ pub struct Tiles {
 
 impl Tiles {
     pub fn of(body: &Body) -> Self {
-        let products: Vec<_> = body.lines_where(Op::is_contraction).map(|line| Product::of(body, line)).collect();
+        let products: Vec<_> =
+            body.lines_where(Op::is_contraction).map(|line| Product::of(body, line)).collect();
         let mut factors: Vec<_> = (0..products.len()).flat_map(|at| [(at, 0), (at, 1)]).collect();
         factors.sort_by_key(|&(at, side)| (side, products[at].factors[side]));
         factors.dedup_by_key(|&mut (at, side)| (side, products[at].factors[side]));
@@ -48,7 +49,9 @@ impl Tiles {
         if tiles.pieces() < FEW_TILES {
             tiles.block = block_up_to(2);
         }
-        while tiles.factors.iter().map(|&(_, side)| tiles.slab_size(side) * bytes).sum::<u64>() > MAX_SHARED_BYTES {
+        while tiles.factors.iter().map(|&(_, side)| tiles.slab_size(side) * bytes).sum::<u64>()
+            > MAX_SHARED_BYTES
+        {
             tiles.slab_depth /= 2;
         }
         tiles
@@ -74,7 +77,9 @@ impl Tiles {
 
     /// Which of the distinct factors a product has on this side.
     fn slab_of(&self, product: &Product, side: usize) -> usize {
-        self.factors.partition_point(|&(at, its)| (its, self.products[at].factors[its]) < (side, product.factors[side]))
+        self.factors.partition_point(|&(at, its)| {
+            (its, self.products[at].factors[its]) < (side, product.factors[side])
+        })
     }
 
     fn slab_pitch(&self, side: usize) -> u64 {
@@ -99,7 +104,9 @@ impl Tiles {
         };
         machine.each_item(|item| tile.clear(&item));
         machine.repeat(first.depth.div_ceil(self.slab_depth), Unroll::Never, |step| {
-            machine.each_item(|item| (0..self.factors.len()).for_each(|factor| tile.fill_slab(factor, &step, &item)));
+            machine.each_item(|item| {
+                (0..self.factors.len()).for_each(|factor| tile.fill_slab(factor, &step, &item))
+            });
             machine.barrier();
             machine.each_item(|item| tile.multiply(&item));
             machine.barrier();
@@ -132,7 +139,9 @@ impl Tile<'_, '_> {
         for (product, &sums) in self.tiles.products.iter().zip(&self.sums) {
             self.elements.for_line(product.line, || {
                 let zeros = self.elements.zero(product.line).splat(columns);
-                (0..rows).for_each(|row| self.elements.machine.write(sums, sums.part_of(item) + (row * columns) as i64, zeros));
+                (0..rows).for_each(|row| {
+                    self.elements.machine.write(sums, sums.part_of(item) + (row * columns) as i64, zeros)
+                });
             });
         }
     }
@@ -151,8 +160,10 @@ impl Tile<'_, '_> {
                     (across, deep)
                 };
                 // What is read past the edge across only reaches results that are not stored.
-                let (in_factor, _) = machine.clamp(self.corner[side].clone() + across.clone(), product.extents[side]);
-                let (depth, beyond) = machine.clamp(step.clone() * tiles.slab_depth as i64 + deep.clone(), product.depth);
+                let (in_factor, _) =
+                    machine.clamp(self.corner[side].clone() + across.clone(), product.extents[side]);
+                let (depth, beyond) =
+                    machine.clamp(step.clone() * tiles.slab_depth as i64 + deep.clone(), product.depth);
                 let entry = Entry { side, batch: self.batch.clone(), across: in_factor, deep: depth };
                 self.elements.for_line(product.line, || {
                     let value = product.read(self.elements, entry, beyond);
@@ -166,7 +177,8 @@ impl Tile<'_, '_> {
         let (tiles, machine, corner) = (self.tiles, self.elements.machine, self.block_corner(item));
         let [rows, columns] = tiles.block;
         machine.repeat(tiles.slab_depth, Unroll::AsItLikes, |deep| {
-            let start = [0, 1].map(|side| deep.clone() * tiles.slab_pitch(side) as i64 + corner[side].clone());
+            let start =
+                [0, 1].map(|side| deep.clone() * tiles.slab_pitch(side) as i64 + corner[side].clone());
             for (product, &sums) in tiles.products.iter().zip(&self.sums) {
                 let slab = |side: usize| self.slabs[tiles.slab_of(product, side)];
                 self.elements.for_line(product.line, || {
@@ -174,7 +186,11 @@ impl Tile<'_, '_> {
                     for row in 0..rows {
                         let left = machine.read(slab(0), start[0].clone() + row as i64, 1).splat(columns);
                         let at = sums.part_of(item) + (row * columns) as i64;
-                        machine.write(sums, at.clone(), left.multiply_add(right, machine.read(sums, at, columns)));
+                        machine.write(
+                            sums,
+                            at.clone(),
+                            left.multiply_add(right, machine.read(sums, at, columns)),
+                        );
                     }
                 });
             }
@@ -194,7 +210,11 @@ impl Tile<'_, '_> {
             each(1, &|block_column, column| {
                 let finished = |line: usize| {
                     let sums = self.sums[tiles.products.partition_point(|product| product.line < line)];
-                    machine.read(sums, sums.part_of(item) + block_row.clone() * tiles.block[1] as i64 + block_column.clone(), 1)
+                    machine.read(
+                        sums,
+                        sums.part_of(item) + block_row.clone() * tiles.block[1] as i64 + block_column.clone(),
+                        1,
+                    )
                 };
                 let position = first.position(elements.body, self.batch.clone(), row.clone(), column);
                 elements.store_results(elements.body[first.line].shape.elements(), &position, &finished);

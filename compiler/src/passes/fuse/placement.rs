@@ -35,6 +35,7 @@ impl Placements {
                 }
                 op if !op.is_pure() || op.as_constant().is_some() => Placement::Outside,
                 op if !op.is_view() && !matches!(op, Op::Pad { .. } | Op::Iota { .. }) => Placement::Member,
+                Op::Reshape { .. } if placements.ends_a_node(graph, id) => Placement::Member,
                 _ if is_kept() || length > MAX_INLINE_CHAIN => stored(graph, id),
                 _ => Placement::Inline,
             };
@@ -56,6 +57,15 @@ impl Placements {
             }
         }
         placements
+    }
+
+    /// Whether a reshape only gives a node's result its shape. It then belongs to that node's kernel,
+    /// which so stores the tensor under its name, and not to the kernels that read it.
+    fn ends_a_node(&self, graph: &Graph, reshape: InstructionId) -> bool {
+        let operand = graph[reshape].inputs[0];
+        self.get(operand.instruction) == Placement::Member
+            && graph[operand].name.is_empty()
+            && !graph[result_of(reshape)].name.is_empty()
     }
 
     /// A dispatch, made since, is outside.
