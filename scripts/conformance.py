@@ -1,13 +1,12 @@
-#!/usr/bin/env python3
 """Runs ONNX's node tests through mxray, and compares the outcomes with conformance.tsv.
 
 A case passes if it runs on the host within its tolerance and compiles for gfx942. Any other case
 must be refused with status 4 and a message that names one of its operators. The list also records
 the inputs that each case needs as constants, so data that stops going through kernels is a diff.
 
-    scripts/conformance.py target/release/mxray
-    scripts/conformance.py target/release/mxray --filter 'resize|pool' --cache target/onnx-cases
-    scripts/conformance.py target/release/mxray --update
+    python scripts/conformance.py
+    python scripts/conformance.py resize pool --cache target/onnx-cases
+    python scripts/conformance.py --update
 """
 
 import argparse
@@ -16,7 +15,6 @@ import pickle
 import re
 import subprocess
 import sys
-import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -27,10 +25,9 @@ from typing import Any
 
 import numpy as np
 import onnx
-from numpy.typing import NDArray
 from onnx import TensorProto, numpy_helper
 
-Array = NDArray[Any]
+from common import MXRAY, Array, scratch_folder
 
 EXPECTED = Path(__file__).with_suffix(".tsv")
 CASE_COUNT = 1937
@@ -145,7 +142,6 @@ def difference(case: Case, got: Array, expected: Array) -> str | None:
 class Trial:
     """One case in a folder of its own."""
 
-    mxray: Path
     flags: Sequence[str]
     case: Case
     folder: Path
@@ -160,7 +156,7 @@ class Trial:
         return self.compile_for_gpu(bindings) if on_gpu and outcome.verdict is Verdict.PASS else outcome
 
     def call(self, command: str, *arguments: str) -> tuple[int, str]:
-        line = [str(self.mxray), command, "model.onnx", *self.flags, *arguments]
+        line = [str(MXRAY.resolve()), command, "model.onnx", *self.flags, *arguments]
         try:
             done = subprocess.run(
                 line, cwd=self.folder, capture_output=True, timeout=TIMEOUT_SECONDS, check=False
@@ -202,8 +198,7 @@ class Trial:
 def argument_parser(description: str | None) -> argparse.ArgumentParser:
     """The options that `check_all` reads."""
     parser = argparse.ArgumentParser(description=description, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("mxray", type=Path, help="the binary to test")
-    parser.add_argument("--filter", default="", metavar="REGEX", help="only the cases whose name matches")
+    parser.add_argument("words", nargs="*", help="only the cases whose names match one of these patterns")
     parser.add_argument("--jobs", type=int, default=2, help="cases to run at once (default: 2)")
     parser.add_argument("--flag", action="append", default=[], help="pass on to mxray: --flag=--no-fuse")
     parser.add_argument("--host-only", action="store_true", help="do not compile for gfx942")
@@ -213,16 +208,16 @@ def argument_parser(description: str | None) -> argparse.ArgumentParser:
 
 
 def check_all(cases: Sequence[Case], options: argparse.Namespace) -> dict[str, Outcome]:
-    """Checks the cases that the filter selects, printing each fault as it is found."""
-    chosen = [case for case in cases if re.search(options.filter, case.name)]
+    """Checks the cases that the words select, printing each fault as it is found."""
+    chosen = [case for case in cases if re.search("|".join(options.words), case.name)]
     if not chosen:
-        sys.exit(f"no case matches {options.filter!r}")
+        sys.exit(f"no case matches {options.words}")
 
     def check(case: Case) -> Outcome:
-        with tempfile.TemporaryDirectory() as temporary:
-            folder = (options.keep or Path(temporary)) / case.name
+        with scratch_folder() as scratch:
+            folder = (options.keep or scratch) / case.name
             folder.mkdir(parents=True, exist_ok=True)
-            return Trial(options.mxray.resolve(), options.flag, case, folder).check(not options.host_only)
+            return Trial(options.flag, case, folder).check(not options.host_only)
 
     quiet = {Verdict.PASS} if options.verbose else {Verdict.PASS, Verdict.REFUSED}
     outcomes = {}

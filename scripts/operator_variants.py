@@ -1,10 +1,11 @@
-#!/usr/bin/env python3
 """Compares mxray with ONNX Runtime on what ONNX's node tests leave out.
 
 Those are older opsets, combinations of attributes, and the sizes at which an operator is lowered
-in another way. The models are generated, each of one node, with seeded inputs.
+in another way. The models are generated, each of one node, with seeded inputs. Where ONNX Runtime
+lacks an operator, the onnx package's reference implementation gives the answer.
 
-    scripts/operator_variants.py target/release/mxray --filter Resize
+    python scripts/operator_variants.py Resize
+    python scripts/operator_variants.py --freeze
 """
 
 import itertools
@@ -13,11 +14,29 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
-import onnxruntime
-from conformance import Array, Case, Verdict, argument_parser, check_all
 from onnx import helper
+from onnx.reference import ReferenceEvaluator
+
+from common import ROOT, Array, reference_session
+from conformance import Case, Verdict, argument_parser, check_all
 
 RANDOM = np.random.default_rng(0)
+RUNTIME_OPSET = 23
+"""Models of a later opset go to the reference implementation."""
+FROZEN = {
+    "average_pool": "AveragePool-19,count_include_pad=1,pads=[1,0,2,1],ceil_mode=1",
+    "max_pool": "MaxPool-12,storage_order=1",
+    "resize": "Resize-10,mode=nearest",
+    "roi_align": "RoiAlign-16,output_height=2,output_width=3,sampling_ratio=0",
+    "lstm": "LSTM-14,activations=",
+    "qlinear_conv": "QLinearConv-10",
+    "scatter": "ScatterND-29,reduction=mean",
+    "top_k": "TopK-1,k=40",
+    "cumulative": "LogCumSumExp-29",
+    "einsum": "Einsum-12,equation=iij,k->kj",
+    "attention": "Attention-25,is_causal=1,left_window_size=1",
+}
+"""The cases that `cargo test` runs from fixtures/operators: the first whose name starts so."""
 
 
 def normal(*dims: int) -> Array:
@@ -42,7 +61,7 @@ def combinations(**choices: Sequence[Any]) -> Iterator[dict[str, Any]]:
 
 
 def case(op: str, opset: int, inputs: Sequence[Array | None], results: int = 1, **attributes: Any) -> Case:
-    """A model of one node, with ONNX Runtime's outputs. `None` omits an input or an attribute."""
+    """A model of one node, with the outputs to expect. `None` omits an input or an attribute."""
     names = ["" if array is None else f"x{index}" for index, array in enumerate(inputs)]
     feeds = {name: array for name, array in zip(names, inputs, strict=True) if array is not None}
     outputs = [f"y{index}" for index in range(results)]
@@ -57,7 +76,8 @@ def case(op: str, opset: int, inputs: Sequence[Array | None], results: int = 1, 
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
     data = model.SerializeToString()
-    expected = onnxruntime.InferenceSession(data, providers=["CPUExecutionProvider"]).run(None, feeds)
+    oracle: Any = reference_session(data) if opset <= RUNTIME_OPSET else ReferenceEvaluator(model)
+    expected = oracle.run(None, feeds)
     settings = [f"{key}={value}".replace(" ", "") for key, value in attributes.items() if value is not None]
     return Case(",".join([f"{op}-{opset}", *settings]), data, feeds, expected, rtol=1e-3, atol=1e-4)
 
@@ -69,7 +89,7 @@ def pools() -> Iterator[Case]:
         yield case("MaxPool", 12, [x.round()], 2, storage_order=more["ceil_mode"], **window, **more)
         yield case("LpPool", 18, [x], p=3, **window, **more)
         for counted in (0, 1):
-            yield case("AveragePool", 19, [x], count_include_pad=counted, **window, **more)
+            yield case("AveragePool", 19, [x], count_include_pad=counted, **more, **window)
     for padding in ("SAME_UPPER", "SAME_LOWER", "VALID"):
         yield case("MaxPool", 8, [x], 2, auto_pad=padding, **window)
         yield case("AveragePool", 7, [x], auto_pad=padding, **window)
@@ -182,6 +202,29 @@ def quantised() -> Iterator[Case]:
     yield case("QLinearMatMul", 10, [codes(2, 4, 8), scale, codes(), *weights, *output])
 
 
+def packed() -> Iterator[Case]:
+    blocks = {
+        "q4_0": 18,
+        "q4_1": 20,
+        "q5_0": 22,
+        "q5_1": 24,
+        "q8_0": 34,
+        "q8_1": 36,
+        "iq4_nl": 18,
+        "mxfp4": 17,
+    }
+    blocks |= {"q2_k": 84, "q3_k": 110, "q4_k": 144, "q5_k": 176, "q6_k": 210}
+    for name, size in blocks.items():
+        shape = [4, 512 if name.endswith("_k") else 64]
+        data = integers(0, 256, 8 * size, dtype=np.uint8)
+        yield case("DequantizePacked", 29, [data], format=f"gguf:{name}", shape=shape)
+    for radix, size in ((3, 39), (7, 2), (256, 7)):
+        group: dict[str, Any] = {"radix": radix, "group_size": size, "axis": 0}
+        packing = case("Pack", 29, [integers(0, radix, 50, 2, dtype=np.uint8)], output_type=12, **group)
+        yield packing
+        yield case("Unpack", 29, [packing.outputs[0], np.array(50)], **group)
+
+
 def indexing() -> Iterator[Case]:
     x = normal(4, 5, 3)
     for axis in (0, 1, -1):
@@ -194,19 +237,41 @@ def indexing() -> Iterator[Case]:
         )
         rows = integers(-4, 4, 2, 3, 2) if reduction != "none" else ints(0, 1, -1, 2, 3, -5).reshape(3, 1, 2)
         yield case("ScatterND", 18, [x, rows, normal(*rows.shape[:2], 3)], reduction=reduction)
+        many = [normal(2, 700), integers(-700, 700, 2, 900), normal(2, 900)]
+        yield case("ScatterElements", 18, many, axis=1, reduction=reduction)
+    wholes = [
+        integers(-9, 9, 90, 2, dtype=np.int8),
+        integers(-90, 90, 300, 1),
+        integers(-99, 99, 300, 2, dtype=np.int8),
+    ]
+    yield case("ScatterND", 29, wholes, reduction="mean")
     yield case("ScatterND", 11, [x > 0, ints(2, 0).reshape(2, 1), normal(2, 5, 3) > 0])
     yield case("OneHot", 11, [integers(-6, 6, 2, 3), ints(4), floats(-1, 2)], axis=0)
     yield case("ReverseSequence", 10, [x, ints(1, 4, 2, 3, 4)])
     yield case("TopK", 1, [x], 2, k=2, axis=1)
+    yield case("TopK", 1, [(normal(45, 2) * 4).round()], 2, k=40, axis=0)
     for length, k in ((9, 9), (700, 1), (50_000, 5), (3000, 300)):
         for largest in (0, 1):
             yield case("TopK", 11, [(normal(2, length) * 30).round(), ints(k)], 2, largest=largest)
     for more in combinations(exclusive=[0, 1], reverse=[0, 1]):
         yield case("CumSum", 14, [integers(-9, 9, 2, 5000, 3), np.array(1)], **more)
 
+    yield case("LogCumSumExp", 29, [np.concatenate([floats(-np.inf), normal(300) * 99, floats(np.inf, 0)])])
+    pool: dict[str, Any] = {"pool_int64s": [1, 2, 0, 1, 2, 2, 1, 0, 2], "ngram_counts": [0, 2, 6]}
+    pool |= {
+        "ngram_indexes": [4, 0, 1, 3, 2],
+        "min_gram_length": 1,
+        "max_gram_length": 3,
+        "max_skip_count": 2,
+    }
+    for mode in ("TF", "IDF", "TFIDF"):
+        yield case(
+            "TfIdfVectorizer", 9, [integers(0, 4, 3, 9)], mode=mode, weights=normal(5).tolist(), **pool
+        )
+
 
 def contractions() -> Iterator[Case]:
-    equations = {
+    equations: dict[str, list[tuple[int, ...]]] = {
         "bhqd,bhkd->bhqk": [(2, 3, 4, 5), (2, 3, 6, 5)],
         "ij,jk,kl->li": [(2, 3), (3, 4), (4, 5)],
         "...ij,...jk->...ik": [(2, 1, 3, 4), (1, 5, 4, 2)],
@@ -226,14 +291,34 @@ def contractions() -> Iterator[Case]:
     heads = [normal(2, 4, 3, 8), normal(2, 2, 5, 8), normal(2, 2, 5, 6), normal(3, 5)]
     yield case("Attention", 23, heads, is_causal=1, softcap=2.0)
 
+    cached = [*heads[:3], normal(2, 1, 3, 6) > -1, normal(2, 2, 2, 8), normal(2, 2, 2, 6)]
+    for more in combinations(is_causal=[0, 1], left_window_size=[None, 1], qk_matmul_output_mode=[3, 2]):
+        yield case("Attention", 25, cached, 4, **more)
+    yield case("Attention", 25, [*heads, None, None, ints(2, 5)], right_window_size=1)
+
+
+def freeze(cases: Sequence[Case]) -> None:
+    folder = ROOT / "fixtures/operators"
+    for stem, start in FROZEN.items():
+        chosen = next(each for each in cases if each.name.startswith(start))
+        (folder / f"{stem}.onnx").write_bytes(chosen.model)
+        for name, array in chosen.inputs.items():
+            np.save(folder / f"{stem}.input.{name}.npy", array)
+        for index, array in enumerate(chosen.outputs):
+            np.save(folder / f"{stem}.output.{index}.npy", array)
+
 
 def main() -> int:
-    options = argument_parser(__doc__).parse_args()
-    onnxruntime.set_default_logger_severity(3)
-    families = (pools, resizes, samplers, recurrences, quantised, indexing, contractions)
+    parser = argument_parser(__doc__)
+    parser.add_argument("--freeze", action="store_true", help="only write the cases of fixtures/operators")
+    options = parser.parse_args()
+    families = (pools, resizes, samplers, recurrences, quantised, packed, indexing, contractions)
     cases = [each for family in families for each in family()]
+    if options.freeze:
+        freeze(cases)
+        return 0
     for number, each in enumerate(cases):
-        each.name = f"{number}:{each.name}"
+        each.name = f"{number}:{each.name:.120}"
     outcomes = check_all(cases, options)
     return int(any(outcome.verdict is not Verdict.PASS for outcome in outcomes.values()))
 
