@@ -7,12 +7,12 @@ use crate::Error;
 use mxray_format::EntityId;
 use std::collections::BTreeMap;
 
-/// The first fault of each node.
+/// Faults in the order in which they were met. A node in an unrolled loop may have several.
 #[derive(Default)]
 pub struct Failures {
     faults: Vec<(EntityId, Fault)>,
-    /// A node that failed and cannot stand as an opaque instruction, with the output that has no shape.
-    pub shapeless: Option<(EntityId, String)>,
+    /// The first unsupported node that has an output of unknown shape.
+    pub shapeless: Option<EntityId>,
 }
 
 impl Failures {
@@ -53,7 +53,7 @@ impl Failures {
 
     /// The first node that is malformed.
     pub fn damage(&self, source: &Source) -> Option<Error> {
-        let (node, fault) = self.faults.iter().find(|(_, fault)| !fault.is_unsupported())?;
+        let (node, fault) = self.faults.iter().find(|(_, fault)| matches!(fault, Fault::Invalid(_)))?;
         Some(fault.about(source.describe(*node)))
     }
 
@@ -84,13 +84,21 @@ impl Failures {
         if let Some(damage) = self.damage(source) {
             return damage;
         }
-        let advice = match &self.shapeless {
-            Some((node, output)) if allow_unsupported => format!(
-                "\n{} cannot be kept as an opaque instruction: the model does not give the shape of {output:?}",
-                source.describe(*node)
+        let needs_input =
+            |fault: &Fault| matches!(fault, Fault::NotConstant { inputs, .. } if !inputs.is_empty());
+        if self.faults.iter().all(|(_, fault)| !fault.is_unsupported() || needs_input(fault)) {
+            return Error::Unsupported(format!(
+                "every shape must be known when compiling:{}",
+                self.listed(source)
+            ));
+        }
+        let advice = match self.shapeless {
+            Some(node) if allow_unsupported => format!(
+                "\n{} cannot be kept as an opaque instruction: add the shapes of its outputs to `value_info`",
+                source.describe(node)
             ),
             None if !allow_unsupported => {
-                "\n--allow-unsupported compiles the rest, to be inspected but not run".into()
+                "\n--allow-unsupported compiles the rest, to inspect but not to run".into()
             }
             _ => String::new(),
         };

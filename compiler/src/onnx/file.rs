@@ -1,12 +1,16 @@
 //! Decodes a model's file, or says what the file is instead.
 
-use super::proto::{ModelProto, text};
+use super::census;
+use super::proto::{ModelProto, pairs, text};
 use crate::{Error, Result};
 use mxray_format::{Bytes, FileKind};
 use prost::Message;
 
 pub fn decode(bytes: &Bytes) -> Result<ModelProto> {
     let is_onnx = FileKind::of(bytes) == FileKind::Onnx;
+    if is_onnx {
+        census::check(bytes)?;
+    }
     let message = match is_onnx.then(|| ModelProto::decode(bytes.clone())) {
         Some(Ok(model)) if model.graph.is_some() => return Ok(model),
         _ if let Some(description) = recognize(bytes) => description.into(),
@@ -70,5 +74,5 @@ pub fn facts(model: &ModelProto) -> Vec<(String, String)> {
         ("doc", text(&model.doc_string)),
     ];
     let own = own.into_iter().filter(|fact| !fact.1.is_empty()).map(|(key, value)| (key.into(), value));
-    own.chain(super::proto::pairs(&model.metadata_props)).collect()
+    own.chain(pairs(&model.metadata_props)).collect()
 }

@@ -3,6 +3,7 @@
 //! [`file`] decodes a model, [`source`] resolves its names into one list of nodes, [`inputs`] gives
 //! its inputs their shapes, and [`importer`] lowers each node by its row in [`ops`].
 
+mod census;
 mod data;
 mod failures;
 mod file;

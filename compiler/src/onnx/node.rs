@@ -82,7 +82,7 @@ impl From<IrError> for Fault {
 
 impl Fault {
     pub fn is_unsupported(&self) -> bool {
-        !matches!(self, Self::Invalid(_))
+        !matches!(self, Self::Invalid(_) | Self::Upstream)
     }
 
     /// The error of whatever has this fault.

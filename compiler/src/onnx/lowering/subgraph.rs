@@ -120,14 +120,22 @@ impl<'a> Subgraph<'a> {
             .is_some_and(|tensor| tensor.dims().len() == 1)
     }
 
+    /// Whether an output is an input, copied at most.
+    pub fn passes_through(self, input: usize, output: usize) -> bool {
+        let source = &self.cx.importer.source;
+        let original = |tensor: &TensorId| {
+            let node = &source.entities[source.tensors[tensor.index()].producer?.index()];
+            *node.inputs.first().filter(|_| node.op_type == "Identity")?
+        };
+        let graph = &source.graphs[self.index];
+        let mut copies = std::iter::successors(graph.outputs.get(output).copied(), original);
+        copies.any(|tensor| graph.inputs.get(input) == Some(&tensor))
+    }
+
     /// Lowers the graph where the node is, on these arguments.
     pub fn inline(self, arguments: Vec<Item<'a>>) -> Result<Vec<Item<'a>>> {
-        let importer = &self.cx.importer;
-        if importer.is_exhausted() {
-            return Err(unsupported!("it has too many iterations to unroll"));
-        }
         for (tensor, argument) in self.inputs(arguments.len())?.into_iter().flatten().zip(arguments) {
-            importer.alias(tensor, argument.map(|argument| argument.value));
+            self.cx.importer.alias(tensor, argument.map(|argument| argument.value));
         }
         self.lower()
     }

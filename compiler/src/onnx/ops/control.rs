@@ -5,7 +5,6 @@
 //! is unrolled.
 
 use super::{LATEST, Row, general};
-use crate::eval::{self, Scalar};
 use crate::onnx::lowering::{
     Cx, Fault, Item, Result, Subgraph, Val, ensure, invalid, normalize_axis, unsupported,
 };
@@ -54,16 +53,17 @@ fn control_dims(body: Subgraph, position: usize) -> Vec<u64> {
     if body.declares_vector(position) { vec![1] } else { Vec::new() }
 }
 
+const OPEN_LENGTH: &str = "its condition decides how long its scan outputs are";
+
 fn rolled_loop(cx: &Cx) -> Result<Vec<Val<'_>>> {
     let (body, carried) = loop_parts(cx)?;
     let carried: Result<Vec<_>> = carried.into_iter().map(Item::tensor).collect();
     let carried = carried.map_err(|_| Fault::Varies("it carries a sequence".into()))?;
-    let never_runs =
-        cx.optional(1).and_then(Val::known).and_then(|first| eval::splat(&first)) == Some(Scalar::Int(0));
+    let stacks = body.output_count() > 1 + carried.len();
     let length = match cx.optional(0) {
-        _ if never_runs || body.output_count() == 1 + carried.len() => 0,
+        _ if !stacks || !cx.optional(1).map_or(Ok(true), is_true)? => 0,
         Some(trips) => trips.int()?.max(0) as u64,
-        None => return Err(Fault::Varies("it has no trip count to give its scan outputs a length".into())),
+        None => return Err(Fault::Varies(OPEN_LENGTH.into())),
     };
     let trips = cx.optional(0).map_or_else(|| cx.full(DType::I64, &[], i64::MAX), Ok)?;
     let condition = cx.optional(1).map_or_else(|| cx.full(DType::Bool, &[], 1), Ok)?;
@@ -71,7 +71,12 @@ fn rolled_loop(cx: &Cx) -> Result<Vec<Val<'_>>> {
         [Shape::new(DType::I64, control_dims(body, 0)), Shape::new(DType::Bool, control_dims(body, 1))];
     let shapes = control.into_iter().chain(carried.iter().map(|value| value.shape()));
     let parameters = || shapes.map(|shape| cx.parameter(shape)).collect();
-    let submodule = body.submodule(|| body.call(2 + carried.len(), parameters))?;
+    let submodule = body.submodule(|| {
+        let returns = body.call(2 + carried.len(), parameters)?;
+        let goes_on =
+            || body.passes_through(1, 0) || returns[0].known().is_some_and(|flag| flag.data[..] == [1]);
+        if length == 0 || goes_on() { Ok(returns) } else { Err(Fault::Varies(OPEN_LENGTH.into())) }
+    })?;
     cx.run_loop([trips, condition], &carried, submodule, length)
 }
 

@@ -63,7 +63,10 @@ fn split(cx: &Cx) -> Result<Vec<Item<'_>>> {
     let (x, lengths) = (cx.input(0)?, cx.optional(1));
     let axis = x.axis(cx.attr_or("axis", 0)?)?;
     let list = match lengths {
-        Some(lengths) if lengths.rank() > 0 => parts(x, axis, &lengths.ints()?)?,
+        Some(lengths) if lengths.rank() > 0 => {
+            check_length(lengths.elements())?;
+            parts(x, axis, &lengths.ints()?)?
+        }
         _ => {
             let (extent, each) = (x.dim(axis)?, lengths.map_or(Ok(1), Val::int)?);
             ensure!(each > 0, "a part cannot be {each} long");

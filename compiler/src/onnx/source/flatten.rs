@@ -1,8 +1,10 @@
 //! Numbers a model's nodes, graph by graph, and resolves the names of its tensors.
 
 use super::order::Dependencies;
+use super::scope::{Body, Definition, Scope, look_up};
 use super::{Graph, Source, attributes};
 use crate::onnx::data::Reader;
+use crate::onnx::failures::some_of;
 use crate::onnx::node::{AttributeValue, Node};
 use crate::onnx::ops;
 use crate::onnx::proto::{
@@ -16,10 +18,12 @@ use rustc_hash::FxHashMap;
 
 /// Levels of subgraphs and function calls.
 const MAX_DEPTH: usize = 48;
-/// The memory that expanding function calls may take, beyond a multiple of the file's size.
+/// Attributes of a node or a function, and opsets of a function: lists that are searched.
+const MAX_LIST: usize = 256;
+/// The memory that subgraphs and function calls may take, beyond four times the file's size.
 const MAX_EXPANSION_BYTES: usize = 1 << 28;
-/// About what a node takes in memory, without its strings and attributes.
-const NODE_BYTES: usize = 1024;
+/// About what an entity or a tensor takes in memory, without its strings and attributes.
+const RECORD_BYTES: usize = 512;
 
 pub fn flatten(model: &ModelProto, data: &mut Reader, file_bytes: usize) -> Result<Source> {
     let key = |function: &FunctionProto| {
@@ -38,7 +42,7 @@ pub fn flatten(model: &ModelProto, data: &mut Reader, file_bytes: usize) -> Resu
     if model.ir_version < 3 {
         flattener.opsets.entry(Bytes::new()).or_insert(1);
     }
-    flattener.scopes.extend(model.graph.as_ref().map(|graph| Scope::new(Body::Graph(graph))));
+    flattener.scopes.extend(model.graph.as_ref().map(|graph| Scope::new(Body::Graph(graph), String::new())));
     // Each graph adds the scopes of its subgraphs and calls.
     while flattener.source.graphs.len() < flattener.scopes.len() {
         flattener.add_graph(flattener.source.graphs.len())?;
@@ -60,42 +64,11 @@ struct Flattener<'a> {
     allowance: usize,
 }
 
-#[derive(Clone, Copy)]
-enum Body<'a> {
-    Graph(&'a GraphProto),
-    Function(&'a FunctionProto),
-}
-
-struct Scope<'a> {
-    body: Body<'a>,
-    /// The node that holds or calls it, and the attribute or the function's name.
-    owner: Option<(EntityId, String)>,
-    /// The scope whose tensors it sees. A function sees none.
-    outer: Option<usize>,
-    /// The innermost call that it is a part of.
-    call: Option<(EntityId, &'a FunctionProto)>,
-    depth: usize,
-    names: FxHashMap<Bytes, Definition>,
-}
-
-#[derive(Clone, Copy)]
-struct Definition {
-    /// `None` for a function's input that the call leaves out.
-    tensor: Option<TensorId>,
-    node: Option<EntityId>,
-}
-
-impl<'a> Scope<'a> {
-    fn new(body: Body<'a>) -> Self {
-        Self { body, owner: None, outer: None, call: None, depth: 0, names: FxHashMap::default() }
-    }
-}
-
 impl<'a> Flattener<'a> {
     fn add_graph(&mut self, scope: usize) -> Result<()> {
         let (inputs, nodes, outputs, infos): (_, _, Vec<_>, Vec<_>) = match self.scopes[scope].body {
             Body::Graph(graph) => {
-                let infos = graph.value_info.iter().chain(&graph.output).chain(&graph.input);
+                let infos = graph.input.iter().chain(&graph.output).chain(&graph.value_info);
                 let outputs = graph.output.iter().map(|output| &output.name);
                 (self.add_inputs(scope, graph)?, &graph.node, outputs.collect(), infos.collect())
             }
@@ -116,11 +89,12 @@ impl<'a> Flattener<'a> {
             self.source.entities[id.index()].inputs = inputs.collect::<Result<_>>()?;
         }
         for info in infos {
-            let tensor = self.scopes[scope].names.get(&info.name).and_then(|definition| definition.tensor);
-            self.source.declared.extend(tensor.zip(info.r#type.clone()));
+            if let Some((tensor, declared)) = self.scopes[scope].tensor(&info.name).zip(info.r#type.as_ref())
+            {
+                self.source.declared.entry(tensor).or_insert_with(|| declared.clone());
+            }
         }
-        let resolve =
-            |name| self.resolve(scope, None, name)?.ok_or_else(|| undefined("an output of a graph is", name));
+        let resolve = |name| self.resolve(scope, None, name)?.ok_or_else(|| self.undefined(None, name));
         let outputs = outputs.into_iter().map(resolve).collect::<Result<_>>()?;
         self.source.graphs.push(Graph { inputs, nodes: ids, outputs });
         Ok(())
@@ -136,12 +110,12 @@ impl<'a> Flattener<'a> {
                 None => self.data.dense(proto),
             };
             self.source.initializers.insert(tensor, data);
-            let entity = self.entity(scope, &proto.name, &proto.doc_string, &proto.metadata_props);
+            let entity = self.entity(scope, &proto.name, &proto.doc_string, &proto.metadata_props)?;
             self.others.push(Entity { kind: EntityKind::Initializer, outputs: vec![Some(tensor)], ..entity });
         }
-        let (mut inputs, owner) = (Vec::new(), self.scopes[scope].owner.as_ref().map(|owner| owner.0));
+        let (mut inputs, owner) = (Vec::new(), self.scopes[scope].owner);
         for input in &graph.input {
-            let earlier = self.scopes[scope].names.get(&input.name).and_then(|definition| definition.tensor);
+            let earlier = self.scopes[scope].tensor(&input.name);
             if let Some(tensor) = earlier.filter(|tensor| self.source.initializers.contains_key(tensor)) {
                 self.source.defaults.extend(owner.is_none().then_some(tensor));
                 continue;
@@ -151,7 +125,7 @@ impl<'a> Flattener<'a> {
             // A subgraph's inputs come from the node that runs it.
             self.source.tensors[tensor.index()].producer = owner;
             if owner.is_none() {
-                let entity = self.entity(scope, &input.name, &input.doc_string, &input.metadata_props);
+                let entity = self.entity(scope, &input.name, &input.doc_string, &input.metadata_props)?;
                 self.others.push(Entity { kind: EntityKind::Input, outputs: vec![Some(tensor)], ..entity });
             }
         }
@@ -180,47 +154,45 @@ impl<'a> Flattener<'a> {
         results: &FxHashMap<&Bytes, TensorId>,
     ) -> Result<()> {
         let (id, domain) = (EntityId::at(self.source.nodes.len()), domain(&proto.domain));
-        let mut entity = self.entity(scope, &proto.name, &proto.doc_string, &proto.metadata_props);
+        let mut entity = self.entity(scope, &proto.name, &proto.doc_string, &proto.metadata_props)?;
         (entity.op_type, entity.domain) = (text(&proto.op_type), text(&domain));
         for name in &proto.output {
             let defined =
                 (!name.is_empty()).then(|| self.define(scope, name, Some(id), results.get(name).copied()));
             entity.outputs.push(defined.transpose()?);
         }
-        let call = self.scopes[scope].call;
-        let imported = call
-            .iter()
-            .flat_map(|call| &call.1.opset_import)
-            .find(|opset| self::domain(&opset.domain) == domain);
-        let opset = imported.map(|opset| opset.version).or_else(|| self.opsets.get(&domain).copied());
-        if opset.is_none() && domain.is_empty() {
-            return Err(Error::Invalid(
-                "the model imports no opset: it is cut short, or needs `opset_import`".into(),
-            ));
-        }
-        let mut node = Node { opset: opset.unwrap_or(1), ..Node::default() };
+        let mut node = Node { opset: self.opset(scope, &domain)?, ..Node::default() };
+        check_list(proto.attribute.len())?;
         for attribute in &proto.attribute {
-            node.attributes
-                .extend(self.attribute(scope, id, attribute)?.map(|value| (text(&attribute.name), value)));
+            let Some(value) = self.attribute(scope, id, attribute)? else { continue };
+            self.spend(scope, attributes::footprint(&value))?;
+            entity.attributes.push((text(&attribute.name), attributes::show(&value)));
+            node.attributes.push((text(&attribute.name), value));
         }
-        entity.attributes =
-            node.attributes.iter().map(|(name, value)| (name.clone(), attributes::show(value))).collect();
         node.row = ops::find(&entity.domain, &entity.op_type, node.opset);
         let function = self.functions.get(&[domain, proto.op_type.clone(), proto.overload.clone()]);
         if let Some(&function) = function.filter(|_| node.row.is_none()) {
-            let callee = Scope { call: Some((id, function)), ..Scope::new(Body::Function(function)) };
-            node.body = Some(self.add_scope(scope, (id, entity.op_type.clone()), callee)?);
-            self.spend(function.encoded_len())?;
-        }
-        if call.is_some() {
-            self.spend(
-                NODE_BYTES + node.attributes.iter().map(|pair| attributes::footprint(&pair.1)).sum::<usize>(),
-            )?;
+            check_list(function.attribute_proto.len().max(function.opset_import.len()))?;
+            let callee = Scope::new(Body::Function(function), entity.op_type.clone());
+            let body = self.add_scope(scope, id, Scope { call: Some((id, function)), ..callee })?;
+            self.spend(body, function.encoded_len())?;
+            node.body = Some(body);
         }
         self.source.entities.push(entity);
         self.source.nodes.push(node);
         self.dependencies.add_node();
         Ok(())
+    }
+
+    /// The version of a domain that the enclosing function imports, or else the model.
+    fn opset(&self, scope: usize, wanted: &Bytes) -> Result<i64> {
+        let mut imports = self.scopes[scope].call.iter().flat_map(|(_, function)| &function.opset_import);
+        let imported = imports.find(|opset| domain(&opset.domain) == wanted).map(|opset| opset.version);
+        // The version of any other domain decides nothing here.
+        let version = imported.or(self.opsets.get(wanted).copied()).or((!wanted.is_empty()).then_some(1));
+        version.ok_or_else(|| {
+            Error::Invalid("the model imports no opset: it is cut short, or needs `opset_import`".into())
+        })
     }
 
     /// `None` if it refers to an attribute that the call leaves out and that has no default.
@@ -244,40 +216,37 @@ impl<'a> Flattener<'a> {
             return Ok(given.cloned().or_else(|| Some(attributes::read(default()?, self.data))));
         }
         let Some(graph) = &proto.g else { return Ok(Some(attributes::read(proto, self.data))) };
-        let subgraph = Scope { outer: Some(scope), call, ..Scope::new(Body::Graph(graph)) };
-        Ok(Some(AttributeValue::Graph(self.add_scope(scope, (node, text(&proto.name)), subgraph)?)))
+        let subgraph =
+            Scope { outer: Some(scope), call, ..Scope::new(Body::Graph(graph), text(&proto.name)) };
+        Ok(Some(AttributeValue::Graph(self.add_scope(scope, node, subgraph)?)))
     }
 
-    fn add_scope(&mut self, within: usize, owner: (EntityId, String), scope: Scope<'a>) -> Result<usize> {
+    fn add_scope(&mut self, within: usize, owner: EntityId, scope: Scope<'a>) -> Result<usize> {
         let depth = self.scopes[within].depth + 1;
         if depth > MAX_DEPTH {
             return Err(Error::Invalid(format!(
                 "subgraphs and function calls are nested more than {MAX_DEPTH} deep; does {:?} call itself?",
-                owner.1
+                scope.label
             )));
         }
         self.scopes.push(Scope { owner: Some(owner), depth, ..scope });
         Ok(self.scopes.len() - 1)
     }
 
-    fn spend(&mut self, bytes: usize) -> Result<()> {
-        let too_much =
-            || Error::Invalid("the model's function calls expand to more than 256 MiB of nodes".into());
-        self.allowance = self.allowance.checked_sub(bytes).ok_or_else(too_much)?;
+    /// Counts memory outside the main graph: calls that multiply can ask for any amount.
+    fn spend(&mut self, scope: usize, bytes: usize) -> Result<()> {
+        let left = self.allowance.checked_sub(if scope == 0 { 0 } else { bytes });
+        self.allowance = left.ok_or_else(|| {
+            Error::Invalid("the model's subgraphs and function calls expand past the limit of 256 MiB".into())
+        })?;
         Ok(())
     }
 
-    fn entity(&self, scope: usize, name: &Bytes, doc: &Bytes, metadata: &[Entry]) -> Entity {
-        let (parent, parent_graph) = self.scopes[scope].owner.clone().unzip();
+    fn entity(&mut self, scope: usize, name: &Bytes, doc: &Bytes, metadata: &[Entry]) -> Result<Entity> {
+        let (parent, parent_graph) = (self.scopes[scope].owner, self.scopes[scope].label.clone());
+        self.spend(scope, RECORD_BYTES * (1 + metadata.len() / 8) + parent_graph.len())?;
         let (name, doc, metadata) = (text(name), text(doc), pairs(metadata).collect());
-        Entity {
-            name,
-            doc,
-            metadata,
-            parent,
-            parent_graph: parent_graph.unwrap_or_default(),
-            ..Entity::default()
-        }
+        Ok(Entity { name, doc, metadata, parent, parent_graph, ..Entity::default() })
     }
 
     /// Gives a name to a new tensor, or to the output of a call that it stands for.
@@ -288,6 +257,7 @@ impl<'a> Flattener<'a> {
         node: Option<EntityId>,
         alias: Option<TensorId>,
     ) -> Result<TensorId> {
+        self.spend(scope, RECORD_BYTES)?;
         let tensor = alias.unwrap_or_else(|| {
             self.source.tensors.push(Tensor { name: text(name), producer: node, ..Tensor::default() });
             TensorId::at(self.source.tensors.len() - 1)
@@ -305,23 +275,20 @@ impl<'a> Flattener<'a> {
         if name.is_empty() {
             return Ok(None);
         }
-        let (mut scope, mut reader) = (&self.scopes[scope], user);
-        let definition = loop {
-            match (scope.names.get(name), scope.outer) {
-                (Some(definition), _) => break definition,
-                (None, Some(outer)) => {
-                    (reader, scope) = (scope.owner.as_ref().map(|owner| owner.0), &self.scopes[outer])
-                }
-                (None, None) => {
-                    let user = user.map(|node| format!("{} reads", self.source.describe(node)));
-                    return Err(undefined(user.as_deref().unwrap_or("an output of a graph is"), name));
-                }
-            }
-        };
+        let (definition, reader) =
+            look_up(&self.scopes, scope, user, name).ok_or_else(|| self.undefined(user, name))?;
         if let Some((reader, writer)) = reader.zip(definition.node) {
             self.dependencies.add(reader, writer);
         }
         Ok(definition.tensor)
+    }
+
+    fn undefined(&self, user: Option<EntityId>, name: &Bytes) -> Error {
+        let user = user.map_or("a graph's output".into(), |node| self.source.describe(node));
+        Error::Invalid(format!(
+            "{user} needs the undefined tensor {:?}; add the input, initializer or node that makes it",
+            text(name)
+        ))
     }
 
     fn finish(mut self, outputs: &[ValueInfoProto]) -> Result<Source> {
@@ -333,7 +300,7 @@ impl<'a> Flattener<'a> {
             self.source.entities.push(entity);
         }
         for (output, tensor) in outputs.iter().zip(self.source.main().outputs.clone()) {
-            let entity = self.entity(0, &output.name, &output.doc_string, &output.metadata_props);
+            let entity = self.entity(0, &output.name, &output.doc_string, &output.metadata_props)?;
             self.source.outputs.push(EntityId::at(self.source.entities.len()));
             self.source.entities.push(Entity {
                 kind: EntityKind::Output,
@@ -358,14 +325,14 @@ fn opsets(imports: &[OperatorSetIdProto]) -> FxHashMap<Bytes, i64> {
     imports.iter().map(|opset| (domain(&opset.domain), opset.version)).collect()
 }
 
-fn undefined(user: &str, name: &Bytes) -> Error {
-    Error::Invalid(format!(
-        "{user} the undefined tensor {:?}; add the input, initializer or node that makes it",
-        text(name)
-    ))
+fn check_list(length: usize) -> Result<()> {
+    if length <= MAX_LIST {
+        return Ok(());
+    }
+    Err(Error::Invalid(format!("a node or a function is past the limit of {MAX_LIST} attributes or opsets")))
 }
 
 fn cycle(source: &Source, members: &[EntityId]) -> Error {
-    let names = crate::onnx::failures::some_of(members.iter().map(|&node| source.describe(node)));
+    let names = some_of(members.iter().map(|&node| source.describe(node)));
     Error::Invalid(format!("the graph has a cycle through {names}; no node may depend on its own output"))
 }

@@ -3,6 +3,7 @@
 mod attributes;
 mod flatten;
 mod order;
+mod scope;
 
 use super::data::Reader;
 use super::file;
