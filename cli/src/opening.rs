@@ -5,7 +5,8 @@ use crate::{
     failure::{Failure, Result, Status},
     output, progress,
 };
-use mxray_format::{Bytes, FileKind, Program, map_file, mxr};
+use mxray_compiler::{ImportOptions, read_model};
+use mxray_format::{Bytes, Draft, FileKind, Module, Program, map_file, mxr, text};
 use mxray_inspector::{Inspector, query::FileInfo};
 use std::path::{Path, PathBuf};
 
@@ -44,7 +45,9 @@ impl Input {
 
     /// Opens the file and lends it to `read`. Damage that is found late is blamed on the file too.
     pub fn read(&self, read: impl FnOnce(&Opened) -> Result) -> Result {
-        let blame = |failure: Failure| if failure.status == Status::Invalid { failure.about(&self.file) } else { failure };
+        let blame = |failure: Failure| {
+            if failure.status == Status::Invalid { failure.about(&self.file) } else { failure }
+        };
         read(&self.open()?).map_err(blame)
     }
 }
@@ -53,7 +56,9 @@ impl OpenFlags {
     pub fn open(&self, path: &Path) -> Result<Opened> {
         let (file, program) = self.load(path)?;
         let inspector = match self.compile.arch.first() {
-            Some(target) => Inspector::new(program).with_target(target).map_err(|error| Failure::from(error).about(path))?,
+            Some(target) => Inspector::new(program)
+                .with_target(target)
+                .map_err(|error| Failure::from(error).about(path))?,
             None => Inspector::new(program),
         };
         Ok(Opened { file, inspector })
@@ -64,7 +69,9 @@ impl OpenFlags {
         let mut mapped = Mapped::open(path)?;
         let program = match self.stored_program(&mut mapped).map_err(|failure| failure.about(path))? {
             Some(program) => program,
-            None => progress::during("compiling", |progress| compiling::compile(path, &self.compile, progress))?,
+            None => {
+                progress::during("compiling", |progress| compiling::compile(path, &self.compile, progress))?
+            }
         };
         Ok((mapped.file, program))
     }
@@ -93,11 +100,31 @@ impl OpenFlags {
 impl Mapped {
     pub fn open(path: &Path) -> Result<Self> {
         if path.is_dir() {
-            let hint = format_args!("{0} is a folder; `mxray info {0}` lists the files in it", path.display());
+            let hint =
+                format_args!("{0} is a folder; `mxray info {0}` lists the files in it", path.display());
             return Err(Failure::new(Status::Invalid, hint));
         }
         let contents = map_file(path)?;
-        let (kind, bytes) = (FileKind::of(&contents), contents.len() as u64);
-        Ok(Self { file: FileInfo { path: path.into(), kind, version: None, bytes }, contents })
+        Ok(Self { file: FileInfo::new(path, &contents), contents })
+    }
+
+    /// What a model or a text holds, without compiling it. Fills in what the compiler would refuse.
+    pub fn uncompiled(&mut self) -> Result<Program> {
+        let path = &self.file.path;
+        let draft = if self.file.kind == FileKind::Text {
+            text::parse(&String::from_utf8_lossy(&self.contents), path.parent().unwrap_or(path))?
+        } else {
+            let model = read_model(path, self.contents.clone(), &ImportOptions::default())?;
+            model.damage.map_or(Ok(()), Err)?;
+            self.file.unsupported = model.unsupported;
+            Draft {
+                meta: model.meta,
+                entities: model.entities,
+                tensors: model.tensors,
+                modules: vec![Module::default()],
+                ..Draft::default()
+            }
+        };
+        Ok(Program::from_draft(draft)?)
     }
 }

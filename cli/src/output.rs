@@ -1,7 +1,10 @@
 //! Results go to standard output; notices and errors go to standard error.
 
 use crate::failure::Result;
-use mxray_inspector::{report::{Printer, Style}, text};
+use mxray_inspector::{
+    report::{Printer, Style},
+    text,
+};
 use std::{
     fmt::Display,
     io::{self, BufWriter, IsTerminal, StdoutLock, Write},
@@ -40,7 +43,9 @@ impl Format {
             (false, false) => Style::Piped,
             (false, true) => {
                 let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-                Style::Terminal { emphasis: !no_color && std::env::var_os("TERM").is_none_or(|term| term != "dumb") }
+                Style::Terminal {
+                    emphasis: !no_color && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
+                }
             }
         };
         print(|out| Ok(write(&mut Printer::new(out, style))?))

@@ -108,7 +108,10 @@ fn isa(options: &Options, inspector: &Inspector) -> Result {
         dispatches.extend(inspector.program().instruction(id)?.launch.map(|_| id));
     }
     if dispatches.is_empty() && options.is_filtered() {
-        return Err(Failure::new(Status::No, "no dispatch works for that; `mxray trace` tells what became of it"));
+        return Err(Failure::new(
+            Status::No,
+            "no dispatch works for that; `mxray trace` tells what became of it",
+        ));
     } else if dispatches.is_empty() {
         output::notice("the program holds no machine code");
     }

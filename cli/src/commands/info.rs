@@ -1,7 +1,6 @@
 //! `mxray info`.
 
 use crate::{
-    compiling,
     failure::{Failure, Result, Status},
     opening::{Mapped, OpenFlags},
     output::Format,
@@ -77,27 +76,31 @@ pub fn describe(path: &Path, flags: &OpenFlags, format: Format) -> Result {
 
 /// A file's program or, for a model, its source graph.
 fn read(mapped: &mut Mapped, flags: &OpenFlags) -> Result<Program> {
-    flags.stored_program(mapped)?.map_or_else(|| compiling::read_uncompiled(&mapped.file), Ok)
+    flags.stored_program(mapped)?.map_or_else(|| mapped.uncompiled(), Ok)
 }
 
 fn list(path: &Path, flags: &OpenFlags) -> (Listed, Status) {
     let faulty = |file: &FileInfo, word, failure: Failure| {
-        let reason = failure.message.strip_prefix(&format!("{}: ", path.display())).unwrap_or(&failure.message);
+        let reason =
+            failure.message.strip_prefix(&format!("{}: ", path.display())).unwrap_or(&failure.message);
         (Listed::faulty(file, word, reason), failure.status)
     };
     let mut mapped = match Mapped::open(path) {
         Ok(mapped) => mapped,
         Err(failure) => {
-            let file = FileInfo { path: path.into(), kind: FileKind::Other, version: None, bytes: 0 };
+            let file = FileInfo::new(path, &[]);
             return faulty(&file, "unreadable", failure);
         }
     };
-    let line = read(&mut mapped, flags).and_then(|program| Ok(Listed::sound(&mapped.file, &Inspector::new(program))?));
+    let line = read(&mut mapped, flags)
+        .and_then(|program| Ok(Listed::sound(&mapped.file, &Inspector::new(program))?));
     match (line, &mapped.file) {
         (Ok(line), _) => (line, Status::Done),
         (Err(failure), file) if failure.status == Status::Unsupported => faulty(file, "unsupported", failure),
         // An empty file is what a killed writer leaves.
-        (Err(failure), file) if file.kind == FileKind::Other && file.bytes > 0 => faulty(file, "unknown", failure),
+        (Err(failure), file) if file.kind == FileKind::Other && file.bytes > 0 => {
+            faulty(file, "unknown", failure)
+        }
         (Err(failure), file) => faulty(file, "damaged", failure),
     }
 }

@@ -2,15 +2,15 @@
 
 mod compile;
 mod debug;
-mod dump;
-pub mod info;
-mod trace;
-mod extract;
-mod size;
 mod diff;
-pub mod profile;
+mod dump;
+mod extract;
+pub mod info;
 pub mod inspect;
+pub mod profile;
 mod run;
+mod size;
+mod trace;
 
 use crate::failure::Result;
 

@@ -36,9 +36,18 @@ pub fn run(options: Options) -> Result {
     options.input.read(|opened| {
         let inspector = &opened.inspector;
         options.format.print(|printer| match (&options.node, &options.instruction, &options.pc) {
-            (Some(name), ..) => inspector.find_nodes(name)?.into_iter().try_for_each(|id| report::story(printer, inspector, id)),
-            (_, Some(label), _) => report::instruction(printer, inspector, inspector.find_instruction(label)?),
-            (_, _, pc) => report::address(printer, inspector, &inspector.find_address(pc.as_deref().unwrap_or_default())?),
+            (Some(name), ..) => inspector
+                .find_nodes(name)?
+                .into_iter()
+                .try_for_each(|id| report::story(printer, inspector, id)),
+            (_, Some(label), _) => {
+                report::instruction(printer, inspector, inspector.find_instruction(label)?)
+            }
+            (_, _, pc) => report::address(
+                printer,
+                inspector,
+                &inspector.find_address(pc.as_deref().unwrap_or_default())?,
+            ),
         })
     })
 }

@@ -3,7 +3,11 @@
 use super::Inspector;
 use crate::{Error, Result, text};
 use mxray_format::{AttachmentKind, Bytes, InstructionId, KernelId, write_file};
-use std::{collections::HashSet, io::Write, path::{Path, PathBuf}};
+use std::{
+    collections::HashSet,
+    io::Write,
+    path::{Path, PathBuf},
+};
 
 /// File systems allow 255 bytes, and a name needs room for its target and ending.
 const LONGEST_PART: usize = 100;
@@ -29,7 +33,8 @@ impl Inspector {
         if files.is_empty() {
             return Err(Error::NoMatch("the program holds no code objects".into()));
         }
-        std::fs::create_dir_all(folder).map_err(|source| mxray_format::Error::Write { path: folder.into(), source })?;
+        std::fs::create_dir_all(folder)
+            .map_err(|source| mxray_format::Error::Write { path: folder.into(), source })?;
         for file in &files {
             write_file(&file.path, |out| Ok(out.write_all(&file.contents)?))?;
         }
@@ -57,17 +62,34 @@ fn files(inspector: &Inspector, targets: &[String], folder: &Path) -> Result<Vec
         let is_plain = !listing.name.contains(|c| matches!(c, '/' | '\\') || text::is_hazard(c))
             && listing.name.ends_with(".txt")
             && listing.name.len() <= 255;
-        let name = if is_plain { unique(&listing.name, "", "copy") } else { unique(&tame(&listing.name), ".txt", "copy") };
-        files.push(Extracted { path: folder.join(name), contents: program.blob(listing.blob)?.bytes()?, kernel: None, dispatches: Vec::new() });
+        let name = if is_plain {
+            unique(&listing.name, "", "copy")
+        } else {
+            unique(&tame(&listing.name), ".txt", "copy")
+        };
+        files.push(Extracted {
+            path: folder.join(name),
+            contents: program.blob(listing.blob)?.bytes()?,
+            kernel: None,
+            dispatches: Vec::new(),
+        });
     }
     for id in (0..program.kernel_count()).map(KernelId) {
         let (kernel, dispatches) = (program.kernel(id)?, inspector.dispatches(id)?);
         let tag = dispatches.first().map_or("unused".into(), InstructionId::to_string);
-        for code in kernel.code.into_iter().filter(|code| targets.is_empty() || targets.contains(&code.target)) {
-            let ending = format!(".{}.{}", tame(&code.target), if code.target == "host" { "so" } else { "hsaco" });
+        for code in
+            kernel.code.into_iter().filter(|code| targets.is_empty() || targets.contains(&code.target))
+        {
+            let ending =
+                format!(".{}.{}", tame(&code.target), if code.target == "host" { "so" } else { "hsaco" });
             let name = unique(&tame(&kernel.symbol), &ending, &tag);
             let kernel = Some((kernel.symbol.clone(), code.target));
-            files.push(Extracted { path: folder.join(name), contents: program.blob(code.blob)?.bytes()?, kernel, dispatches: dispatches.clone() });
+            files.push(Extracted {
+                path: folder.join(name),
+                contents: program.blob(code.blob)?.bytes()?,
+                kernel,
+                dispatches: dispatches.clone(),
+            });
         }
     }
     Ok(files)

@@ -1,6 +1,7 @@
 //! The file that a program came from.
 
-use std::path::PathBuf;
+use mxray_format::FileKind;
+use std::path::{Path, PathBuf};
 
 /// What is known of a file apart from the program in it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -8,17 +9,24 @@ pub struct FileInfo {
     /// Where it is.
     pub path: PathBuf,
     /// What it is.
-    pub kind: mxray_format::FileKind,
+    pub kind: FileKind,
     /// The version of its format, if that has one.
     pub version: Option<u32>,
     /// Its length.
     pub bytes: u64,
+    /// For a model, what the compiler would refuse.
+    pub unsupported: Vec<String>,
 }
 
 impl FileInfo {
+    /// What a glance at a file's contents tells.
+    pub fn new(path: &Path, contents: &[u8]) -> Self {
+        let (kind, bytes) = (FileKind::of(contents), contents.len() as u64);
+        Self { path: path.into(), kind, version: None, bytes, unsupported: Vec::new() }
+    }
+
     /// Whether the file holds the program itself, not a source that it is compiled from.
     pub fn holds_program(&self) -> bool {
-        use mxray_format::FileKind::{Mxr, MxrJson, Mxray};
-        matches!(self.kind, Mxray | Mxr | MxrJson)
+        matches!(self.kind, FileKind::Mxray | FileKind::Mxr | FileKind::MxrJson)
     }
 }

@@ -2,7 +2,10 @@
 
 use super::Inspector;
 use crate::{Result, text};
-use mxray_format::{Class, Dialect, EntityId, Instruction, InstructionId, ModuleId, ModuleKind, Origin, Output, Role, Shape, mxr};
+use mxray_format::{
+    Class, Dialect, EntityId, Instruction, InstructionId, ModuleId, ModuleKind, Origin, Output, Role, Shape,
+    mxr,
+};
 use std::ops::Range;
 
 /// An instruction as every view shows it.
@@ -137,7 +140,8 @@ impl Inspector {
             Some(slot) => &[self.output(row.instruction.inputs[slot])?],
             None => row.instruction.results.as_slice(),
         };
-        let range = |result: &Output| result.scratch.map(|start| start..start.saturating_add(result.shape.bytes()));
+        let range =
+            |result: &Output| result.scratch.map(|start| start..start.saturating_add(result.shape.bytes()));
         Ok(results.iter().filter_map(range).collect())
     }
 

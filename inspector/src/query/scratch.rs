@@ -34,14 +34,17 @@ impl Inspector {
                 // A return keeps its operands until the last step.
                 steps.extend(works.then_some(id));
                 let now = steps.len().saturating_sub(1);
-                for &at in instruction.inputs.iter().copied().chain(own).filter_map(|value| buffer_of.get(&value)) {
+                for &at in
+                    instruction.inputs.iter().copied().chain(own).filter_map(|value| buffer_of.get(&value))
+                {
                     buffers[at].steps = Some((buffers[at].steps.map_or(now, |(first, _)| first), now));
                 }
             }
         }
 
         let mut changes = vec![0i128; steps.len() + 2];
-        for (bytes, (first, last)) in buffers.iter().filter_map(|buffer| Some((buffer.bytes, buffer.steps?))) {
+        for (bytes, (first, last)) in buffers.iter().filter_map(|buffer| Some((buffer.bytes, buffer.steps?)))
+        {
             changes[first] += i128::from(bytes);
             changes[last + 1] -= i128::from(bytes);
         }

@@ -74,7 +74,9 @@ impl Inspector {
                 }
             }
         }
-        let sum = |runs: &BTreeMap<Place, Stored>| runs.values().fold(0, |sum: u64, run| sum.saturating_add(run.bytes));
+        let sum = |runs: &BTreeMap<Place, Stored>| {
+            runs.values().fold(0, |sum: u64, run| sum.saturating_add(run.bytes))
+        };
         let sections = self.sections(length, sum(&weights), sum(&code));
         let mut size = Size {
             total: sections.iter().map(|part| part.bytes).sum(),
@@ -89,7 +91,12 @@ impl Inspector {
         Ok(size)
     }
 
-    fn add_holder(&self, runs: &mut BTreeMap<Place, Stored>, blob: BlobId, holder: InstructionId) -> Result<()> {
+    fn add_holder(
+        &self,
+        runs: &mut BTreeMap<Place, Stored>,
+        blob: BlobId,
+        holder: InstructionId,
+    ) -> Result<()> {
         let (place, bytes) = match self.program.blob_storage(blob)? {
             Some(storage) => (Place::Offset(storage.offset), storage.size),
             None if self.is_migraphx() => (Place::Copy(blob, holder), self.program.blob(blob)?.stored_size()),
@@ -104,7 +111,9 @@ impl Inspector {
     fn sections(&self, length: Option<u64>, weights: u64, code: u64) -> Vec<Part> {
         if let Some(layout) = self.program.layout() {
             let sections = layout.sections.iter();
-            return sections.map(|part| Part { name: part.name.clone(), kind: part.kind, bytes: part.size }).collect();
+            return sections
+                .map(|part| Part { name: part.name.clone(), kind: part.kind, bytes: part.size })
+                .collect();
         }
         let mut left = length.unwrap_or(weights.saturating_add(code));
         let part = |(kind, bytes): (SectionKind, u64)| {
@@ -112,7 +121,9 @@ impl Inspector {
             left -= bytes;
             Part { name: kind.name().into(), kind, bytes }
         };
-        [(SectionKind::Weights, weights), (SectionKind::Code, code), (SectionKind::Program, u64::MAX)].map(part).into()
+        [(SectionKind::Weights, weights), (SectionKind::Code, code), (SectionKind::Program, u64::MAX)]
+            .map(part)
+            .into()
     }
 
     /// For each node, its share of these runs: each is divided among its holders, then their nodes.

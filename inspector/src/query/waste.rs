@@ -45,7 +45,11 @@ impl Inspector {
             } else if bytes >= NEGLIGIBLE
                 && let Some(times) = self.constant(constant)?.as_ref().and_then(repetitions)
             {
-                found.push(Waste { constant, cause: Cause::RepeatedRow(times), bytes: bytes - bytes / times });
+                found.push(Waste {
+                    constant,
+                    cause: Cause::RepeatedRow(times),
+                    bytes: bytes - bytes / times,
+                });
             }
         }
         found.sort_by_key(|waste| (std::cmp::Reverse(waste.bytes), waste.constant));
@@ -55,8 +59,10 @@ impl Inspector {
 
 /// How often the stored data repeats its shortest row, if it is nothing else.
 fn repetitions(Array { shape, data }: &Array) -> Option<u64> {
-    let axes = shape.dims.iter().zip(shape.effective_strides()).filter(|&(&dim, stride)| dim > 1 && stride > 0);
+    let axes =
+        shape.dims.iter().zip(shape.effective_strides()).filter(|&(&dim, stride)| dim > 1 && stride > 0);
     let rows = axes.filter_map(|(_, stride)| usize::try_from(stride.checked_mul(shape.dtype.size())?).ok());
-    let repeats = |&row: &usize| row < data.len() && data.len() % row == 0 && data[row..] == data[..data.len() - row];
+    let repeats =
+        |&row: &usize| row < data.len() && data.len() % row == 0 && data[row..] == data[..data.len() - row];
     rows.filter(repeats).min().map(|row| (data.len() / row) as u64)
 }

@@ -20,7 +20,11 @@ pub fn diff(printer: &mut Printer, changes: &[Change]) -> Result<()> {
     }
     for category in changes.chunk_by(|a, b| a.category == b.category) {
         let (initial, rest) = category[0].category.name().split_at(1);
-        printer.heading(format_args!("{}{rest}: {}", initial.to_uppercase(), text::counted(category.len(), "change")))?;
+        printer.heading(format_args!(
+            "{}{rest}: {}",
+            initial.to_uppercase(),
+            text::counted(category.len(), "change")
+        ))?;
         for group in category.chunk_by(|a, b| (&a.subject, a.instruction) == (&b.subject, b.instruction)) {
             let subject = text::abbreviate(&group[0].subject);
             if !subject.is_empty() {
@@ -43,7 +47,8 @@ fn rows(changes: &[Change]) -> Table {
             }
             (before, after) => {
                 let lines = [("-", before), ("+", after)].into_iter();
-                let lines = lines.flat_map(|(sign, lines)| lines.iter().map(move |line| format!("{sign} {line}")));
+                let lines =
+                    lines.flat_map(|(sign, lines)| lines.iter().map(move |line| format!("{sign} {line}")));
                 table.fields(&change.property, lines);
             }
         }

@@ -11,7 +11,11 @@ const MOST_SYMBOLS: usize = 8;
 /// Draws the kernels, constants, parameters and results, with edges through the views between them.
 ///
 /// With `around`, draws only those instructions, marked, and what is within so many edges of them.
-pub fn dot(printer: &mut Printer, inspector: &Inspector, around: Option<(&[InstructionId], usize)>) -> Result<()> {
+pub fn dot(
+    printer: &mut Printer,
+    inspector: &Inspector,
+    around: Option<(&[InstructionId], usize)>,
+) -> Result<()> {
     let (marked, ids) = match around {
         Some((centre, depth)) => neighbourhood(inspector, centre, depth)?,
         None => (BTreeSet::new(), inspector.graph_instructions()?.into_iter().collect()),
@@ -38,7 +42,12 @@ pub fn dot(printer: &mut Printer, inspector: &Inspector, around: Option<(&[Instr
         }
         for row in rows {
             let mark = if marked.contains(&row.id) { ", penwidth=3, color=red" } else { "" };
-            printer.line(format_args!("  i{} [label=\"{}\"{}{mark}];", row.id, label(row), look(row.class)))?;
+            printer.line(format_args!(
+                "  i{} [label=\"{}\"{}{mark}];",
+                row.id,
+                label(row),
+                look(row.class)
+            ))?;
         }
         if !is_main {
             printer.line("  }")?;
@@ -77,7 +86,11 @@ fn neighbourhood(
     let (mut marked, mut beside_views) = (BTreeSet::new(), BTreeSet::new());
     for &id in centre {
         let row = inspector.instruction(inspector.outermost(id)?)?;
-        if row.class == Class::View { beside_views.extend(neighbours(row.id)?) } else { _ = marked.insert(row.id) }
+        if row.class == Class::View {
+            beside_views.extend(neighbours(row.id)?)
+        } else {
+            _ = marked.insert(row.id)
+        }
     }
     if marked.is_empty() {
         marked = beside_views;
@@ -97,9 +110,15 @@ fn neighbourhood(
 fn label(row: &InstructionRow) -> String {
     let mut lines = vec![format!("{} {}", row.label, text::shorten(row.title(), 48)), row.shapes()];
     for symbol in row.symbols.iter().take(MOST_SYMBOLS) {
-        lines.push(format!("{}{}", text::shorten(&symbol.name, 200), if symbol.inferred { " (inferred)" } else { "" }));
+        lines.push(format!(
+            "{}{}",
+            text::shorten(&symbol.name, 200),
+            if symbol.inferred { " (inferred)" } else { "" }
+        ));
     }
-    lines.extend((row.symbols.len() > MOST_SYMBOLS).then(|| format!("and {} more", row.symbols.len() - MOST_SYMBOLS)));
+    lines.extend(
+        (row.symbols.len() > MOST_SYMBOLS).then(|| format!("and {} more", row.symbols.len() - MOST_SYMBOLS)),
+    );
     lines.iter().filter(|line| !line.is_empty()).map(|line| quoted(line) + "\\l").collect()
 }
 

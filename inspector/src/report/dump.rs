@@ -1,9 +1,6 @@
 //! A line for each instruction, or for each node.
 
-use super::{
-    Printer, Style, json,
-    printer::Table,
-};
+use super::{Printer, Style, json, printer::Table};
 use crate::{
     Inspector, Result,
     query::{InstructionRow, Symbol},
@@ -16,7 +13,11 @@ use serde_json::json;
 const NOTHING: &str = "-";
 
 /// Each instruction with its module, operator, kernel and symbols.
-pub fn symbols(printer: &mut Printer, inspector: &Inspector, ids: impl Iterator<Item = InstructionId>) -> Result<()> {
+pub fn symbols(
+    printer: &mut Printer,
+    inspector: &Inspector,
+    ids: impl Iterator<Item = InstructionId>,
+) -> Result<()> {
     let mut rows = Rows::new(printer, &["module", ">index", "op", "kernel", "symbols"]);
     let mut module: Option<(ModuleId, String)> = None;
     for id in ids {
@@ -31,7 +32,8 @@ pub fn symbols(printer: &mut Printer, inspector: &Inspector, ids: impl Iterator<
             continue;
         }
         let symbols = rows.list(row.symbols.iter().map(marked));
-        let [module, op, kernel] = [name, &row.instruction.op, row.kernel.as_deref().unwrap_or_default()].map(field);
+        let [module, op, kernel] =
+            [name, &row.instruction.op, row.kernel.as_deref().unwrap_or_default()].map(field);
         rows.add([module, id.to_string(), op, kernel, symbols])?;
     }
     rows.finish()
@@ -45,7 +47,11 @@ fn symbols_json(module: &str, row: &InstructionRow) -> serde_json::Value {
 }
 
 /// Each node with its fate and its instructions.
-pub fn nodes(printer: &mut Printer, inspector: &Inspector, ids: impl Iterator<Item = EntityId>) -> Result<()> {
+pub fn nodes(
+    printer: &mut Printer,
+    inspector: &Inspector,
+    ids: impl Iterator<Item = EntityId>,
+) -> Result<()> {
     let mut rows = Rows::new(printer, &[">id", "name", "op_type", "fate", "instructions"]);
     for id in ids {
         let node = inspector.node(id)?;

@@ -1,6 +1,9 @@
 //! The files that were extracted.
 
-use super::{Printer, json, printer::{Table, some_of}};
+use super::{
+    Printer, json,
+    printer::{Table, some_of},
+};
 use crate::{Result, query::Extracted, text};
 use serde_json::json;
 

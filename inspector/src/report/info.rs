@@ -37,16 +37,26 @@ pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Re
     let llvm = if meta.llvm.is_empty() { String::new() } else { format!(", with LLVM {}", meta.llvm) };
     facts.field("producer", format_args!("{}{llvm}", meta.producer));
     facts.field("targets", meta.targets.join(", "));
-    facts.field("options", some_of(meta.options.iter().map(|(name, value)| format!("{name}={value}")), usize::MAX));
+    facts.field(
+        "options",
+        some_of(meta.options.iter().map(|(name, value)| format!("{name}={value}")), usize::MAX),
+    );
     facts.field("model", format!("{}  {}", meta.model_name, meta.model_hash).trim());
     let first_line = |value: &str| text::shorten(value.lines().next().unwrap_or_default(), 80).into_owned();
-    facts.fields("metadata", meta.model_metadata.iter().map(|(key, value)| format!("{key}: {}", first_line(value))));
+    facts.fields(
+        "metadata",
+        meta.model_metadata.iter().map(|(key, value)| format!("{key}: {}", first_line(value))),
+    );
     facts.fields("inputs", interface(&meta.inputs));
     facts.fields("outputs", interface(&meta.outputs));
     if program.node_count() > 0 {
         facts.field("nodes", program.node_count());
     }
-    facts.field("operators", some_of(summary.operators.iter().map(|(op, count)| format!("{count} {op}")), usize::MAX));
+    facts.field(
+        "operators",
+        some_of(summary.operators.iter().map(|(op, count)| format!("{count} {op}")), usize::MAX),
+    );
+    facts.fields("unsupported", file.unsupported.iter().map(|line| line.trim()));
     if !summary.symbols.is_empty() {
         let counts = [
             (program.instruction_count() as usize, "instruction"),
@@ -67,7 +77,9 @@ pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Re
 
 /// A line for each of several files.
 pub fn list(printer: &mut Printer, files: impl IntoIterator<Item = Listed>) -> Result<()> {
-    let mut table = Table::new(&["file", "kind", ">version", "producer", "target", ">size", "symbols", "status", "inputs"]);
+    let mut table = Table::new(&[
+        "file", "kind", ">version", "producer", "target", ">size", "symbols", "status", "inputs",
+    ]);
     for file in files {
         if printer.is_json() { printer.json(file.json)? } else { table.row(file.cells) }
     }
@@ -79,7 +91,8 @@ impl Listed {
     pub fn sound(file: &FileInfo, inspector: &Inspector) -> Result<Self> {
         let (summary, meta) = (Summary::of(file, inspector)?, inspector.program().meta());
         let inputs = some_of(meta.inputs.iter().map(|(name, shape)| format!("{name} {shape}")), 4);
-        let cells = Self::cells(file, [&meta.producer, &meta.targets.join(","), summary.symbols, "ok", &inputs]);
+        let cells =
+            Self::cells(file, [&meta.producer, &meta.targets.join(","), summary.symbols, "ok", &inputs]);
         Ok(Self { cells, json: info_json(file, inspector, &summary) })
     }
 
@@ -101,7 +114,8 @@ impl Listed {
 impl Summary {
     fn of(file: &FileInfo, inspector: &Inspector) -> Result<Self> {
         let program = inspector.program();
-        let mut summary = Self { symbols: "", kernels: program.kernel_count() as usize, operators: Vec::new() };
+        let mut summary =
+            Self { symbols: "", kernels: program.kernel_count() as usize, operators: Vec::new() };
         if program.instruction_count() == 0 && !file.holds_program() {
             let mut counts = BTreeMap::<String, usize>::new();
             for id in inspector.node_ids() {
@@ -157,7 +171,9 @@ fn long_kind(file: &FileInfo) -> String {
 fn largest_parts(inspector: &Inspector) -> String {
     let Some(layout) = inspector.program().layout() else { return String::new() };
     let [weights, code] = [SectionKind::Weights, SectionKind::Code].map(|kind| {
-        text::bytes(layout.sections.iter().filter(|section| section.kind == kind).map(|section| section.size).sum())
+        text::bytes(
+            layout.sections.iter().filter(|section| section.kind == kind).map(|section| section.size).sum(),
+        )
     });
     format!(" (weights {weights}, code {code})")
 }
@@ -191,6 +207,7 @@ fn info_json(file: &FileInfo, inspector: &Inspector, summary: &Summary) -> Value
         "outputs": tensors(&meta.outputs),
         "nodes": program.node_count(),
         "operators": summary.operators.iter().cloned().collect::<Value>(),
+        "unsupported": file.unsupported,
         "instructions": program.instruction_count(),
         "dispatches": program.dispatch_count(),
         "kernels": summary.kernels,

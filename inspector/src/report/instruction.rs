@@ -54,16 +54,20 @@ pub fn instruction(printer: &mut Printer, inspector: &Inspector, id: Instruction
 
 impl Details {
     fn of(inspector: &Inspector, id: InstructionId) -> Result<Self> {
-        let rows = |ids: Vec<InstructionId>| ids.into_iter().map(|id| inspector.instruction(id)).collect::<Result<Vec<_>>>();
+        let rows = |ids: Vec<InstructionId>| {
+            ids.into_iter().map(|id| inspector.instruction(id)).collect::<Result<Vec<_>>>()
+        };
         let row = inspector.instruction(id)?;
         let launch = row.instruction.launch;
         let code = match launch.map_or(Ok(None), |launch| inspector.kernel_code(launch.kernel)) {
             Err(Error::Format(damage)) => return Err(damage.into()),
             code => code,
         };
-        let mut same_code = launch.map_or(Ok(Vec::new()), |launch| inspector.dispatches_of_same_code(launch.kernel))?;
+        let mut same_code =
+            launch.map_or(Ok(Vec::new()), |launch| inspector.dispatches_of_same_code(launch.kernel))?;
         same_code.retain(|&other| other != id);
-        let takes_pointers = launch.is_some() || row.title().starts_with("gpu::") && row.instruction.data.is_none();
+        let takes_pointers =
+            launch.is_some() || row.title().starts_with("gpu::") && row.instruction.data.is_none();
         Ok(Self {
             module: inspector.program().module(row.instruction.module)?.name,
             dispatch: rows(Vec::from_iter(inspector.dispatch_of_body(row.instruction.module)?))?.pop(),
@@ -108,7 +112,10 @@ impl Details {
             facts.field("values", statistics);
             if let Some((least, greatest)) = statistics.range.filter(|(least, greatest)| least < greatest) {
                 let [least, greatest] = [least, greatest].map(text::number);
-                facts.field("", format_args!("{least} ▕{}▏ {greatest}", text::sparkline(&statistics.histogram)));
+                facts.field(
+                    "",
+                    format_args!("{least} ▕{}▏ {greatest}", text::sparkline(&statistics.histogram)),
+                );
             }
         }
         facts.fields("made by", self.made_by.iter().map(|(pass, rule)| story::rewrite(pass, rule)));
@@ -119,8 +126,10 @@ impl Details {
         let instruction = &self.row.instruction;
         let indices = |rows: &[InstructionRow]| json::indices(rows.iter().map(|row| &row.id));
         let results = instruction.results.iter();
-        let results = results.map(|result| json!({ "name": json::known(&result.name), "shape": result.shape.to_string() }));
-        let scratch = inspector.scratch_ranges(&self.row)?.into_iter().map(|range| json!([range.start, range.end]));
+        let results = results
+            .map(|result| json!({ "name": json::known(&result.name), "shape": result.shape.to_string() }));
+        let scratch =
+            inspector.scratch_ranges(&self.row)?.into_iter().map(|range| json!([range.start, range.end]));
         let statistics = self.statistics.as_ref().map(|values| {
             json!({
                 "count": values.count,
@@ -165,7 +174,8 @@ pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) 
         let dispatch = inspector.instruction(id)?;
         let Some(assembly) = inspector.assembly(&dispatch)? else { continue };
         let Some(position) = assembly.position_of(address.offset) else {
-            let message = format!("{:#x} is in the padding after the code of {}", address.offset, dispatch.title());
+            let message =
+                format!("{:#x} is in the padding after the code of {}", address.offset, dispatch.title());
             return Err(Error::NoMatch(message));
         };
         let row = &assembly.rows[position];
@@ -181,7 +191,12 @@ pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) 
             continue;
         }
         if shown_code.replace(assembly.code.fingerprint) != Some(assembly.code.fingerprint) {
-            printer.heading(format_args!("{}+{:#x}  ({})", dispatch.title(), address.offset, inspector.target()))?;
+            printer.heading(format_args!(
+                "{}+{:#x}  ({})",
+                dispatch.title(),
+                address.offset,
+                inspector.target()
+            ))?;
             surroundings(printer, &assembly, position)?;
         }
         let mut facts = Table::plain();
@@ -189,12 +204,16 @@ pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) 
         let is_exact = !assembly.purpose(row).lines.is_empty();
         facts.field("line", &note);
         if !is_exact && !dispatch.instruction.submodules.is_empty() && !inspector.program().meta().stripped {
-            facts.field("line", "none: it serves the kernel as a whole, as the prologue and index arithmetic do");
+            facts.field(
+                "line",
+                "none: it serves the kernel as a whole, as the prologue and index arithmetic do",
+            );
         }
         facts.field("launch", isa::launch(&dispatch));
         printer.section(format_args!("In {} {}", dispatch.label, dispatch.title()), &facts)?;
         printer.table(2, &arguments(&own_arguments))?;
-        let (title, symbols) = if is_exact { ("nodes", symbols) } else { ("nodes of the whole kernel", &dispatch.symbols) };
+        let (title, symbols) =
+            if is_exact { ("nodes", symbols) } else { ("nodes of the whole kernel", &dispatch.symbols) };
         if !symbols.is_empty() {
             printer.aside(format_args!("  {title}"))?;
             printer.table(2, &nodes(inspector, symbols)?)?;
@@ -204,10 +223,15 @@ pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) 
 }
 
 fn surroundings(printer: &mut Printer, assembly: &Assembly, position: usize) -> Result<()> {
-    let near = assembly.rows.iter().enumerate().take(position + CONTEXT + 1).skip(position.saturating_sub(CONTEXT));
+    let near =
+        assembly.rows.iter().enumerate().take(position + CONTEXT + 1).skip(position.saturating_sub(CONTEXT));
     for (at, row) in near {
         let line = isa::machine_line(row, "");
-        if at == position { printer.line(format_args!("> {line}"))? } else { printer.aside(format_args!("  {line}"))? }
+        if at == position {
+            printer.line(format_args!("> {line}"))?
+        } else {
+            printer.aside(format_args!("  {line}"))?
+        }
     }
     Ok(())
 }

@@ -28,15 +28,28 @@ pub fn isa(
         let dispatch = inspector.instruction(id)?;
         match inspector.assembly(&dispatch) {
             Ok(Some(assembly)) if printer.is_json() => {
-                assembly.rows.iter().try_for_each(|row| printer.json(machine_json(&dispatch, &assembly, row)))?;
+                assembly
+                    .rows
+                    .iter()
+                    .try_for_each(|row| printer.json(machine_json(&dispatch, &assembly, row)))?;
             }
             Ok(Some(assembly)) => {
-                if !explained && !dispatch.instruction.submodules.is_empty() && !inspector.program().meta().stripped {
+                if !explained
+                    && !dispatch.instruction.submodules.is_empty()
+                    && !inspector.program().meta().stripped
+                {
                     printer.aside(LEGEND)?;
                     explained = true;
                 }
-                let first = first_with_code.entry(assembly.code.fingerprint).or_insert(dispatch.label.clone());
-                listing(printer, inspector, &dispatch, &assembly, Some(&*first).filter(|first| **first != dispatch.label))?;
+                let first =
+                    first_with_code.entry(assembly.code.fingerprint).or_insert(dispatch.label.clone());
+                listing(
+                    printer,
+                    inspector,
+                    &dispatch,
+                    &assembly,
+                    Some(&*first).filter(|first| **first != dispatch.label),
+                )?;
             }
             Ok(None) => {}
             Err(Error::Code(error)) if error.is_unsupported() => return Err(error.into()),
@@ -91,7 +104,9 @@ pub(super) fn note(
 ) -> Result<String> {
     let purpose = assembly.purpose(row);
     let line = match (&purpose.lines[..], &row.line) {
-        ([], Some((file, line))) if dispatch.instruction.submodules.is_empty() => return Ok(format!("{file}:{line}")),
+        ([], Some((file, line))) if dispatch.instruction.submodules.is_empty() => {
+            return Ok(format!("{file}:{line}"));
+        }
         ([], _) => return Ok(String::new()),
         (&[line], _) => format!("@{line} {}", inspector.program().instruction(line)?.op),
         ([first, .., last], _) => format!("@{first}..@{last}"),

@@ -1,6 +1,9 @@
 //! The JSON of things that several reports mention. Its keys are promises; see `docs/json.md`.
 
-use crate::{Inspector, Result, query::{Argument, InstructionRow, KernelCode, SourceLocation, Symbol}};
+use crate::{
+    Inspector, Result,
+    query::{Argument, InstructionRow, KernelCode, SourceLocation, Symbol},
+};
 use mxray_format::{Attribute, Attributes, EntityId, InstructionId};
 use serde_json::{Value, json};
 

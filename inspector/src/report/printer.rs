@@ -130,7 +130,8 @@ impl<'a> Printer<'a> {
     /// A table, without those of its columns that are empty.
     pub(super) fn table(&mut self, indent: usize, table: &Table) -> Result<()> {
         let on_terminal = matches!(self.style, Style::Terminal { .. });
-        let header: Vec<String> = table.titles.iter().map(|title| title.trim_start_matches('>').into()).collect();
+        let header: Vec<String> =
+            table.titles.iter().map(|title| title.trim_start_matches('>').into()).collect();
         let mut widths = Vec::new();
         for (column, cell) in table.rows.iter().flat_map(|row| row.iter().enumerate()) {
             widths.resize(widths.len().max(column + 1), 0);
@@ -144,7 +145,8 @@ impl<'a> Printer<'a> {
                 let width = widths[column].max(header.get(column).map_or(0, String::len)).min(widest);
                 let cell = row.get(column).map_or("", String::as_str);
                 let is_last = row.iter().skip(column + 1).all(String::is_empty);
-                let cell = if on_terminal && !is_last { text::shorten(cell, width) } else { text::safe(cell) };
+                let cell =
+                    if on_terminal && !is_last { text::shorten(cell, width) } else { text::safe(cell) };
                 let padding = " ".repeat(width.saturating_sub(text::width(&cell)));
                 let to_right = table.titles.get(column).is_some_and(|title| title.starts_with('>'));
                 line.extend(if to_right { [&*padding, &cell, "  "] } else { [&*cell, &padding, "  "] });
@@ -160,7 +162,9 @@ impl<'a> Printer<'a> {
 
     fn emphasized(&mut self, code: &str, line: &str) -> Result<()> {
         match self.style {
-            Style::Terminal { emphasis: true } => self.raw(&format!("\x1b[{code}m{}\x1b[0m", text::safe(line))),
+            Style::Terminal { emphasis: true } => {
+                self.raw(&format!("\x1b[{code}m{}\x1b[0m", text::safe(line)))
+            }
             _ => self.line(line),
         }
     }

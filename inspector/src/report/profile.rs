@@ -24,12 +24,17 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
         return printer.json(profile_json(inspector, profile, &tree)?);
     }
     let share = |time: u64| [duration(time), percent(time, profile.total.time)];
-    let timed = |timing: Timing| share(timing.time).into_iter().chain([timing.calls.to_string(), duration(timing.mean())]);
+    let timed = |timing: Timing| {
+        share(timing.time).into_iter().chain([timing.calls.to_string(), duration(timing.mean())])
+    };
     let unplaced = |list: &[Unplaced]| Timing::sum(list.iter().map(|unplaced| unplaced.timing));
 
     let mut parts = Table::new(&[">", ">", ""]);
     for (timing, what) in [
-        (Timing::sum(profile.instructions.values().copied()), format!("placed on {}", text::counted(profile.instructions.len(), "instruction"))),
+        (
+            Timing::sum(profile.instructions.values().copied()),
+            format!("placed on {}", text::counted(profile.instructions.len(), "instruction")),
+        ),
         (unplaced(&profile.ambiguous), "ambiguous".into()),
         (unplaced(&profile.unmatched), "not in this program".into()),
     ] {
@@ -38,14 +43,16 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
         }
     }
     let calls = text::counted(profile.total.calls as usize, "call");
-    printer.section(format_args!("{} in {calls} ({})", duration(profile.total.time), profile.source), &parts)?;
+    printer
+        .section(format_args!("{} in {calls} ({})", duration(profile.total.time), profile.source), &parts)?;
 
     let (mut scopes, sums) = (Table::new(&[">time", ">share", "scope"]), tree.sums(&profile.nodes));
     scope_rows(&mut scopes, &tree, &sums, top, |scope| share(sums[scope]).into());
     printer.section("By scope", &scopes)?;
 
     let mut kernels = Table::new(&[">time", ">share", ">calls", ">each", "instruction", "nodes"]);
-    let (ids, times): (Vec<InstructionId>, Vec<u64>) = profile.instructions.iter().map(|(id, timing)| (id, timing.time)).unzip();
+    let (ids, times): (Vec<InstructionId>, Vec<u64>) =
+        profile.instructions.iter().map(|(id, timing)| (id, timing.time)).unzip();
     let shown = largest(&times, top);
     for id in shown.iter().map(|&at| ids[at]) {
         let row = inspector.instruction(id)?;
@@ -66,12 +73,17 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
     }
     printer.section("By node, with a fused kernel's time divided evenly", &nodes)?;
 
-    for (title, list) in [("Ambiguous, and so given to no node", &profile.ambiguous), ("Not in this program", &profile.unmatched)] {
+    for (title, list) in [
+        ("Ambiguous, and so given to no node", &profile.ambiguous),
+        ("Not in this program", &profile.unmatched),
+    ] {
         let mut table = Table::new(&[">time", ">share", ">calls", ">each", "kernel", "may be"]);
         for unplaced in list.iter().take(top) {
             let labels = unplaced.candidates.iter().map(|&id| Ok(inspector.instruction(id)?.label));
             let candidates = some_of(labels.collect::<Result<Vec<_>>>()?, 8);
-            table.row(timed(unplaced.timing).chain([text::shorten(&unplaced.name, NAME_WIDTH).into(), candidates]));
+            table.row(
+                timed(unplaced.timing).chain([text::shorten(&unplaced.name, NAME_WIDTH).into(), candidates]),
+            );
         }
         printer.section(title, &table)?;
     }
@@ -99,7 +111,8 @@ pub fn folded(printer: &mut Printer, inspector: &Inspector, profile: &Profile) -
             stack(&[tree.names(tree.scope_of[node.index()]), vec![own_name, &kernel]].concat(), time)?;
         }
     }
-    for (frame, list) in [("[ambiguous]", &profile.ambiguous), ("[not in this program]", &profile.unmatched)] {
+    for (frame, list) in [("[ambiguous]", &profile.ambiguous), ("[not in this program]", &profile.unmatched)]
+    {
         list.iter().try_for_each(|unplaced| stack(&[frame, &unplaced.name], unplaced.timing.time))?;
     }
     Ok(())
@@ -112,9 +125,12 @@ fn profile_json(inspector: &Inspector, profile: &Profile, tree: &ScopeTree) -> R
         Ok(json::merged(json::node(inspector, EntityId::at(at))?, json!({ "time_ns": profile.nodes[at] })))
     };
     let sums = tree.sums(&profile.nodes);
-    let scopes = (0..sums.len()).filter(|&at| sums[at] > 0).map(|at| json!({ "path": tree.path(at), "time_ns": sums[at] }));
+    let scopes = (0..sums.len())
+        .filter(|&at| sums[at] > 0)
+        .map(|at| json!({ "path": tree.path(at), "time_ns": sums[at] }));
     let unplaced = |list: &[Unplaced]| -> Value {
-        let names = |one: &Unplaced| json!({ "kernel": one.name, "candidates": json::indices(&one.candidates) });
+        let names =
+            |one: &Unplaced| json!({ "kernel": one.name, "candidates": json::indices(&one.candidates) });
         list.iter().map(|one| json::merged(names(one), timed(one.timing))).collect()
     };
     let lists = json!({

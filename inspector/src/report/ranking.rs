@@ -20,7 +20,13 @@ pub fn remainder(amounts: &[u64], shown: &[usize]) -> Option<(usize, u64)> {
 }
 
 /// Adds the `top` largest scopes as an indented tree in the model's order, each after its `cells`.
-pub fn scope_rows(table: &mut Table, tree: &ScopeTree, sums: &[u64], top: usize, cells: impl Fn(usize) -> Vec<String>) {
+pub fn scope_rows(
+    table: &mut Table,
+    tree: &ScopeTree,
+    sums: &[u64],
+    top: usize,
+    cells: impl Fn(usize) -> Vec<String>,
+) {
     // A scope is at least as large as those inside it and comes before them, so it is shown if they are.
     let shown: HashSet<usize> = largest(sums, top.saturating_add(1)).into_iter().collect();
     let inner = |scope: usize| -> Vec<usize> {

@@ -19,7 +19,8 @@ const CHART_WIDTH: usize = 72;
 /// A file's bytes by section, scope and node, its wasteful constants, and its use of scratch.
 /// As text, each list has at most `top` rows.
 pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usize) -> Result<()> {
-    let (tree, waste, scratch) = (inspector.scope_tree()?, inspector.waste(size)?, inspector.scratch_over_run()?);
+    let (tree, waste, scratch) =
+        (inspector.scope_tree()?, inspector.waste(size)?, inspector.scratch_over_run()?);
     if printer.is_json() {
         return printer.json(size_json(inspector, size, &tree, &waste, &scratch)?);
     }
@@ -32,24 +33,34 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
     let of_kind = |kind| size.sections.iter().filter(move |part| part.kind == kind);
     let amounts: Vec<u64> = kinds.iter().map(|&kind| of_kind(kind).map(|part| part.bytes).sum()).collect();
     for at in largest(&amounts, usize::MAX) {
-        let names: Vec<_> = of_kind(kinds[at]).map(|part| &*part.name).filter(|&name| name != kinds[at].name()).collect();
+        let names: Vec<_> =
+            of_kind(kinds[at]).map(|part| &*part.name).filter(|&name| name != kinds[at].name()).collect();
         sections.row(share(amounts[at]).into_iter().chain([kinds[at].name().into(), names.join(", ")]));
     }
     printer.section(format_args!("{} ({} bytes) by section", bytes(size.total), size.total), &sections)?;
 
     let by_node = size.by_node();
     let split = |weights: u64, code: u64| share(weights + code).into_iter().chain([weights, code].map(bytes));
-    let (mut scopes, [weights, code]) = (Table::new(&[">size", ">share", ">weights", ">code", "scope"]), [&size.weights, &size.code].map(|part| tree.sums(part)));
-    scope_rows(&mut scopes, &tree, &tree.sums(&by_node), top, |scope| split(weights[scope], code[scope]).collect());
+    let (mut scopes, [weights, code]) = (
+        Table::new(&[">size", ">share", ">weights", ">code", "scope"]),
+        [&size.weights, &size.code].map(|part| tree.sums(part)),
+    );
+    scope_rows(&mut scopes, &tree, &tree.sums(&by_node), top, |scope| {
+        split(weights[scope], code[scope]).collect()
+    });
     printer.section("By scope", &scopes)?;
 
-    let (mut nodes, shown) = (Table::new(&[">size", ">share", ">weights", ">code", "node"]), largest(&by_node, top));
+    let (mut nodes, shown) =
+        (Table::new(&[">size", ">share", ">weights", ">code", "node"]), largest(&by_node, top));
     for &node in &shown {
-        nodes.row(split(size.weights[node], size.code[node]).chain([inspector.node_title(EntityId::at(node))?]));
+        nodes.row(
+            split(size.weights[node], size.code[node]).chain([inspector.node_title(EntityId::at(node))?]),
+        );
     }
     if !nodes.is_empty() {
         let more = remainder(&by_node, &shown).map(|(count, sum)| (sum, text::counted(count, "more node")));
-        for (amount, what) in more.into_iter().chain([(size.other, "tables, and what names no node".into())]) {
+        for (amount, what) in more.into_iter().chain([(size.other, "tables, and what names no node".into())])
+        {
             nodes.row(share(amount).into_iter().chain([String::new(), String::new(), format!("({what})")]));
         }
         printer.section("By node", &nodes)?;
@@ -76,7 +87,8 @@ fn wasteful(printer: &mut Printer, inspector: &Inspector, waste: &[Waste], top: 
         table.row([bytes(waste.bytes), row.label.clone(), row.shapes(), why, Symbol::summary(&row.symbols)]);
     }
     let saving = bytes(waste.iter().map(|waste| waste.bytes).sum());
-    printer.section(format_args!("{} could be {saving} smaller", text::counted(waste.len(), "constant")), &table)
+    printer
+        .section(format_args!("{} could be {saving} smaller", text::counted(waste.len(), "constant")), &table)
 }
 
 fn scratch_chart(printer: &mut Printer, inspector: &Inspector, steps: &[(InstructionId, u64)]) -> Result<()> {
@@ -90,7 +102,10 @@ fn scratch_chart(printer: &mut Printer, inspector: &Inspector, steps: &[(Instruc
     facts.field("arena", bytes(inspector.program().meta().scratch_bytes));
     facts.field("peak", format_args!("{} in use at {} {}", bytes(peak), row.label, row.title()));
     facts.field("", Symbol::summary(&row.symbols));
-    facts.field("in use", format_args!("▕{}▏ over {}", text::sparkline(&heights), text::counted(steps.len(), "step")));
+    facts.field(
+        "in use",
+        format_args!("▕{}▏ over {}", text::sparkline(&heights), text::counted(steps.len(), "step")),
+    );
     printer.section("Scratch memory", &facts)
 }
 
@@ -101,12 +116,15 @@ fn size_json(
     waste: &[Waste],
     scratch: &[(InstructionId, u64)],
 ) -> Result<Value> {
-    let split = |weights: u64, code: u64| json!({ "bytes": weights + code, "weights": weights, "code": code });
+    let split =
+        |weights: u64, code: u64| json!({ "bytes": weights + code, "weights": weights, "code": code });
     let sections = size.sections.iter();
-    let sections = sections.map(|part| json!({ "name": part.name, "kind": part.kind.name(), "bytes": part.bytes }));
+    let sections =
+        sections.map(|part| json!({ "name": part.name, "kind": part.kind.name(), "bytes": part.bytes }));
     let (weights, code) = (tree.sums(&size.weights), tree.sums(&size.code));
     let scopes = (0..tree.scopes.len()).filter(|&at| weights[at] + code[at] > 0);
-    let scopes = scopes.map(|at| json::merged(json!({ "path": tree.path(at) }), split(weights[at], code[at])));
+    let scopes =
+        scopes.map(|at| json::merged(json!({ "path": tree.path(at) }), split(weights[at], code[at])));
     let node = |at: usize| {
         Ok(json::merged(json::node(inspector, EntityId::at(at))?, split(size.weights[at], size.code[at])))
     };

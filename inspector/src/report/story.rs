@@ -51,7 +51,9 @@ pub fn story(printer: &mut Printer, inspector: &Inspector, id: EntityId) -> Resu
 }
 
 pub(super) fn attributes(attributes: &Attributes) -> impl Iterator<Item = String> {
-    attributes.iter().map(|(name, value)| format!("{name} = {}", text::shorten(&value.to_string(), ATTRIBUTE_WIDTH)))
+    attributes
+        .iter()
+        .map(|(name, value)| format!("{name} = {}", text::shorten(&value.to_string(), ATTRIBUTE_WIDTH)))
 }
 
 fn fate(inspector: &Inspector, story: &Story) -> Result<String> {
@@ -86,7 +88,9 @@ fn described(row: &TensorRow) -> String {
 
 fn whereabouts(row: &TensorRow) -> String {
     match (&row.holder, &row.fused_into) {
-        (Some(line), Some(dispatch)) => format!("  never stored: it is {} inside {}", line.label, dispatch.label),
+        (Some(line), Some(dispatch)) => {
+            format!("  never stored: it is {} inside {}", line.label, dispatch.label)
+        }
         (Some(holder), None) => format!("  held by {} {}", holder.label, holder.title()),
         (None, _) => String::new(),
     }
@@ -127,7 +131,9 @@ fn place(
     facts.fields("body", lines.iter().map(|line| standing(line, node)));
     let code = match inspector.machine_ranges(row, node) {
         Ok(None) => String::new(),
-        Ok(Some(ranges)) if ranges.is_empty() => "no machine instruction of its own: LLVM merged it into others".into(),
+        Ok(Some(ranges)) if ranges.is_empty() => {
+            "no machine instruction of its own: LLVM merged it into others".into()
+        }
         Ok(Some(ranges)) => {
             let bytes = ranges.iter().map(|range| range.end - range.start).sum();
             let spans = ranges.iter().map(|range| format!("{:#x}..{:#x}", range.start, range.end));
@@ -176,10 +182,9 @@ fn story_json(inspector: &Inspector, story: &Story) -> Result<Value> {
             "stored": row.holder.is_some() && row.fused_into.is_none(),
         })
     };
-    let operators = |list: &[(InstructionId, String)]| list.iter().map(|(_, op)| op.as_str()).collect::<Value>();
-    let step = |step: &Step| {
-        json!({ "pass": step.pass, "rule": step.rule, "took": operators(&step.took), "made": operators(&step.made) })
-    };
+    let operators =
+        |list: &[(InstructionId, String)]| list.iter().map(|(_, op)| op.as_str()).collect::<Value>();
+    let step = |step: &Step| json!({ "pass": step.pass, "rule": step.rule, "took": operators(&step.took), "made": operators(&step.made) });
     let mut places = Vec::new();
     for (row, lines) in &story.places {
         let ranges = match inspector.machine_ranges(row, id) {

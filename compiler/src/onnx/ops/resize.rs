@@ -206,7 +206,7 @@ fn fit(x: Val, axes: &[usize], sizes: &[u64]) -> Result<Vec<Stretch>> {
     let stretches = axes.iter().zip(sizes).map(|(&axis, &size)| Stretch::to_size(x, axis, size));
     let mut stretches: Vec<_> = stretches.collect::<Result<_>>()?;
     type Pick = fn(f64, f64) -> f64;
- let policies: [(_, Option<Pick>); 3] =
+    let policies: [(_, Option<Pick>); 3] =
         [("stretch", None), ("not_larger", Some(f64::min)), ("not_smaller", Some(f64::max))];
     let policy = x.cx.choice("keep_aspect_ratio_policy", &policies)?;
     if let Some(scale) = policy.and_then(|pick| stretches.iter().map(|stretch| stretch.scale).reduce(pick)) {

@@ -49,7 +49,8 @@ impl<'a> Build<'a> {
 
     /// The keys of all that an instruction stands for, sorted.
     pub fn keys_of(&self, row: &InstructionRow) -> Vec<&Key> {
-        let mut keys: Vec<_> = row.symbols.iter().filter_map(|symbol| self.keys.get(symbol.entity.index())).collect();
+        let mut keys: Vec<_> =
+            row.symbols.iter().filter_map(|symbol| self.keys.get(symbol.entity.index())).collect();
         keys.sort();
         keys
     }

@@ -47,7 +47,8 @@ pub(super) fn compare(a: &Build, b: &Build, targets: &[String], changes: &mut Ch
         changes.about = about(rows.map(Some));
         compare_operands(sides, rows, &partners, changes)?;
         for inspectors in &targets {
-            let suffix = if targets.len() > 1 { format!(" ({})", inspectors[0].target()) } else { String::new() };
+            let suffix =
+                if targets.len() > 1 { format!(" ({})", inspectors[0].target()) } else { String::new() };
             compare_code(inspectors, rows, &suffix, changes);
         }
     }
@@ -169,13 +170,18 @@ fn compare_code(sides: &[Inspector; 2], rows: [&InstructionRow; 2], suffix: &str
     };
     if let (Some(a), Some(b)) = (&a.metadata, &b.metadata) {
         for ((name, before), (_, after)) in needs(a).into_iter().zip(needs(b)) {
-            changes.compare(Category::Registers, &format!("{name}{suffix}"), [before, after].map(|n| n.to_string()));
+            changes.compare(
+                Category::Registers,
+                &format!("{name}{suffix}"),
+                [before, after].map(|n| n.to_string()),
+            );
         }
     }
     // Code for two different targets always differs, and the targets have been reported.
     if a.fingerprint != b.fingerprint && sides[0].target() == sides[1].target() {
         let others = if a.size == b.size { "other byte" } else { "byte" };
-        let [before, after] = [(a.size, "byte"), (b.size, others)].map(|(size, noun)| text::counted(size as usize, noun));
+        let [before, after] =
+            [(a.size, "byte"), (b.size, others)].map(|(size, noun)| text::counted(size as usize, noun));
         changes.push(Category::Code, &property, vec![before], vec![after]);
     }
 }

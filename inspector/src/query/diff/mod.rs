@@ -119,7 +119,8 @@ impl Changes {
 }
 
 fn compare_meta(a: &Meta, b: &Meta, changes: &mut Changes) {
-    let mut compare = |property, of: fn(&Meta) -> String| changes.compare(Category::Build, property, [a, b].map(of));
+    let mut compare =
+        |property, of: fn(&Meta) -> String| changes.compare(Category::Build, property, [a, b].map(of));
     compare("producer", |meta| meta.producer.clone());
     compare("LLVM", |meta| meta.llvm.clone());
     compare("targets", |meta| Vec::from_iter(BTreeSet::from_iter(meta.targets.clone())).join(", "));
@@ -128,7 +129,11 @@ fn compare_meta(a: &Meta, b: &Meta, changes: &mut Changes) {
     changes.compare_named(Category::Build, "option", [a, b].map(|meta| meta.options.clone()));
 
     let spelled = |(name, shape): &(String, Shape)| (name.clone(), shape.to_string());
-    changes.compare_named(Category::Shapes, "input", [a, b].map(|meta| meta.inputs.iter().map(spelled).collect()));
+    changes.compare_named(
+        Category::Shapes,
+        "input",
+        [a, b].map(|meta| meta.inputs.iter().map(spelled).collect()),
+    );
     // Outputs go by position: a file without symbols does not know their names.
     let placed = |meta: &Meta| {
         meta.outputs.iter().enumerate().map(|(at, output)| (at.to_string(), output.1.to_string())).collect()
@@ -141,10 +146,12 @@ fn compare_nodes(a: &Build, b: &Build, changes: &mut Changes) -> Result<()> {
     let mut pairing = Pairing::new(a.node_keys().len(), b.node_keys().len());
     pairing.by(a.node_keys(), b.node_keys(), Some);
     for [in_a, in_b] in pairing.all().map(|pair| pair.map(|at| at.map(EntityId::at))) {
-        let entity = |build: &Build, id: Option<EntityId>| id.map(|id| build.program().entity(id)).transpose();
+        let entity =
+            |build: &Build, id: Option<EntityId>| id.map(|id| build.program().entity(id)).transpose();
         let nodes = [entity(a, in_a)?, entity(b, in_b)?];
         let (build, id) = in_a.map_or((b, in_b.unwrap_or_default()), |id| (a, id));
-        changes.about = Change { subject: vec![build.program().symbol(id)?], node: in_a, ..Change::default() };
+        changes.about =
+            Change { subject: vec![build.program().symbol(id)?], node: in_a, ..Change::default() };
         let [Some(before), Some(after)] = &nodes else {
             let word = |node: Entity| if node.op_type.is_empty() { "present".into() } else { node.op_type };
             changes.compare(Category::Nodes, "node", nodes.map(|node| node.map(word).unwrap_or_default()));

@@ -84,7 +84,8 @@ fn distance(a: &Array, b: &Array) -> String {
     let (mut differing, mut farthest) = (0usize, Some(0f64));
     for (x, y) in a.data.chunks_exact(size).zip(b.data.chunks_exact(size)).filter(|(x, y)| x != y) {
         differing += 1;
-        let apart = dtype.read(x).zip(dtype.read(y)).map(|(x, y)| (x - y).abs()).filter(|apart| !apart.is_nan());
+        let apart =
+            dtype.read(x).zip(dtype.read(y)).map(|(x, y)| (x - y).abs()).filter(|apart| !apart.is_nan());
         farthest = farthest.zip(apart).map(|(farthest, apart)| farthest.max(apart));
     }
     let by = farthest.map(|farthest| format!(", by up to {}", text::number(farthest))).unwrap_or_default();

@@ -34,7 +34,10 @@ pub(super) fn join(schedule: &Schedule, trace: &Trace) -> (Vec<Verdict>, Vec<Str
     if trace.ordered {
         let breaks = narrow_by_order(schedule, &mut candidates);
         notes.extend((breaks > 0).then(|| {
-            format!("the trace leaves the program's order in {}: launches are missing or mixed", counted(breaks, "place"))
+            format!(
+                "the trace leaves the program's order in {}: launches are missing or mixed",
+                counted(breaks, "place")
+            )
         }));
         place_library_kernels(schedule, &names, &trace.events, &mut candidates);
     }
@@ -127,7 +130,8 @@ fn narrow_by_order(schedule: &Schedule, candidates: &mut [Slots]) -> usize {
         let end = start + paths.len();
         // If a launch is missing from a row of look-alikes, there is no telling which.
         let last = events[end - 1].clone();
-        let look_alikes = events[start..end].iter().rev().take_while(|slots| Rc::ptr_eq(slots, &last)).count();
+        let look_alikes =
+            events[start..end].iter().rev().take_while(|slots| Rc::ptr_eq(slots, &last)).count();
         let certain = if end < events.len() { end - look_alikes } else { end };
         events[start..certain].iter_mut().zip(paths).for_each(|(slots, path)| **slots = path.into());
         breaks += usize::from(end < events.len());
@@ -176,8 +180,14 @@ fn common(slots: impl Iterator<Item = usize>, sorted: &[usize]) -> Vec<usize> {
 }
 
 /// Gives the unknown kernels between two placed launches to the library calls between those.
-fn place_library_kernels<'a>(schedule: &Schedule, names: &Names<'a>, events: &'a [Event], candidates: &mut [Slots]) {
-    let calls: Vec<usize> = (0..schedule.slots.len()).filter(|&slot| schedule.slots[slot].calls_library).collect();
+fn place_library_kernels<'a>(
+    schedule: &Schedule,
+    names: &Names<'a>,
+    events: &'a [Event],
+    candidates: &mut [Slots],
+) {
+    let calls: Vec<usize> =
+        (0..schedule.slots.len()).filter(|&slot| schedule.slots[slot].calls_library).collect();
     let calls_before = |slot: usize| calls.partition_point(|&call| call < slot);
     // The runtime's own kernels copy and fill memory.
     let is_unknown = |event: &'a Event| !names.knows(&event.name) && !event.name.starts_with("__amd_rocclr_");
@@ -196,7 +206,11 @@ fn place_library_kernels<'a>(schedule: &Schedule, names: &Names<'a>, events: &'a
         };
         if let (Some(from), Some(to), false) = (done, reached, unknown.is_empty()) {
             let within_a_run = from < to && at < events.len();
-            let between = if from <= to && at < events.len() { calls[from..to].to_vec() } else { [&calls[from..], &calls[..to]].concat() };
+            let between = if from <= to && at < events.len() {
+                calls[from..to].to_vec()
+            } else {
+                [&calls[from..], &calls[..to]].concat()
+            };
             if between.len() == unknown.len() {
                 unknown.iter().zip(between).for_each(|(&event, call)| candidates[event] = [call].into());
             } else if within_a_run {

@@ -112,13 +112,18 @@ impl Inspector {
     }
 
     /// An instruction's time, divided evenly among the nodes that it computes.
-    pub(crate) fn time_by_node(&self, id: InstructionId, time: u64) -> Result<Vec<(mxray_format::EntityId, u64)>> {
+    pub(crate) fn time_by_node(
+        &self,
+        id: InstructionId,
+        time: u64,
+    ) -> Result<Vec<(mxray_format::EntityId, u64)>> {
         Ok(shares(time, &self.cost_bearers(&self.program.instruction(id)?)?).collect())
     }
 }
 
 fn misfit(profile: &Profile) -> Error {
-    let example = || format!("it has kernels such as `{}`", profile.unmatched.first().map_or("", |first| &first.name));
+    let example =
+        || format!("it has kernels such as `{}`", profile.unmatched.first().map_or("", |first| &first.name));
     let reason = profile.notes.first().cloned().unwrap_or_else(example);
     Error::NoMatch(format!("nothing in the trace is in this program: {reason}"))
 }

@@ -70,7 +70,9 @@ impl Inspector {
             slots.push(Slot {
                 id,
                 name: row.title().into(),
-                calls_library: launch.is_none() && row.class == Class::Kernel && row.title().starts_with("gpu::"),
+                calls_library: launch.is_none()
+                    && row.class == Class::Kernel
+                    && row.title().starts_with("gpu::"),
                 label: row.label,
                 launch,
                 encloses,
@@ -79,7 +81,11 @@ impl Inspector {
                 let submodules = row.instruction.submodules.iter();
                 let parts = submodules.map(|&part| self.items(part, depth + 1, slots, seen));
                 let choice = Item::Choice(parts.collect::<Result<_>>()?);
-                items.push(if row.instruction.op.ends_with("loop") { Item::Repeat(vec![choice]) } else { choice });
+                items.push(if row.instruction.op.ends_with("loop") {
+                    Item::Repeat(vec![choice])
+                } else {
+                    choice
+                });
             }
         }
         Ok(items)
@@ -124,7 +130,9 @@ impl Graph<'_> {
 
     fn item(&mut self, item: &Item) -> Ends {
         match item {
-            &Item::Slot(slot) if self.visible[slot] => Ends { firsts: vec![slot], lasts: vec![slot], may_be_empty: false },
+            &Item::Slot(slot) if self.visible[slot] => {
+                Ends { firsts: vec![slot], lasts: vec![slot], may_be_empty: false }
+            }
             Item::Slot(_) => Ends { may_be_empty: true, ..Ends::default() },
             Item::Choice(branches) => {
                 let mut any = Ends { may_be_empty: branches.is_empty(), ..Ends::default() };

@@ -39,7 +39,8 @@ pub(super) fn parse(text: &str) -> Result<Trace> {
         let is_total = name.is_some_and(|name| ["", "total", "sum"].contains(&key(name).as_str()));
         if !is_note && !is_total && name != columns.header.get(columns.name) {
             let line = lines_before + record.position().map_or(0, csv::Position::line);
-            let row = columns.read(&record).map_err(|problem| Error::Trace(format!("line {line}: {problem}")))?;
+            let row =
+                columns.read(&record).map_err(|problem| Error::Trace(format!("line {line}: {problem}")))?;
             rows.push(row);
         }
     }
@@ -57,7 +58,12 @@ pub(super) fn parse(text: &str) -> Result<Trace> {
 
 fn reader(text: &str, delimiter: u8) -> csv::Reader<&[u8]> {
     let mut builder = ReaderBuilder::new();
-    builder.delimiter(delimiter).has_headers(false).flexible(true).trim(Trim::All).from_reader(text.as_bytes())
+    builder
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .trim(Trim::All)
+        .from_reader(text.as_bytes())
 }
 
 /// The columns, the delimiter, the number of lines up to the header's end, and the text after it.
@@ -116,11 +122,14 @@ impl Columns {
     /// A row's place in launch order, and its event.
     fn read(&self, record: &StringRecord) -> Result<((Vec<String>, u64), Event), String> {
         let cell = |column: usize| {
-            record.get(column).ok_or_else(|| format!("it ends before {}: is the file cut short?", &self.header[column]))
+            record
+                .get(column)
+                .ok_or_else(|| format!("it ends before {}: is the file cut short?", &self.header[column]))
         };
         let number = |column: usize| {
             let text = cell(column)?;
-            whole_number(text).map_err(|problem| format!("{} is `{text}`, which {problem}", &self.header[column]))
+            whole_number(text)
+                .map_err(|problem| format!("{} is `{text}`, which {problem}", &self.header[column]))
         };
         let product = |columns: &[usize]| {
             let axes = columns.iter().map(|&column| number(column)).collect::<Result<Vec<_>, _>>();
@@ -195,8 +204,19 @@ mod tests {
 
     #[test]
     fn numbers_are_read_as_spreadsheets_write_them() {
-        let spellings =
-            ["1234567", "1,234,567", "1.234.567", "1 234 567", "1'234'567", "1234567.0", "1234567,000", "1.234.567,00", "1,234,567.000", "1.234567E+06", "=\"1234567\""];
+        let spellings = [
+            "1234567",
+            "1,234,567",
+            "1.234.567",
+            "1 234 567",
+            "1'234'567",
+            "1234567.0",
+            "1234567,000",
+            "1.234.567,00",
+            "1,234,567.000",
+            "1.234567E+06",
+            "=\"1234567\"",
+        ];
         for spelling in spellings {
             assert_eq!(whole_number(spelling), Ok(1_234_567), "{spelling}");
         }
