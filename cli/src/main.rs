@@ -1,6 +1,7 @@
 //! The `mxray` command: arguments, exit statuses and progress. The other crates do the work.
 
 mod arrays;
+mod attaching;
 mod commands;
 mod compiling;
 mod failure;

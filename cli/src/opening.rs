@@ -1,6 +1,7 @@
 //! Opening a `FILE` of any kind. The kind is told from the content, never the name.
 
 use crate::{
+    attaching,
     compiling::{self, CompileFlags},
     failure::{Failure, Result, Status},
     output, progress,
@@ -22,6 +23,9 @@ pub struct Input {
 /// How to open a `FILE`.
 #[derive(clap::Args, Clone, Default)]
 pub struct OpenFlags {
+    /// For a MIGraphX file: the model that it was compiled from, to resolve or infer its nodes
+    #[arg(long, value_name = "MODEL")]
+    pub onnx: Option<PathBuf>,
     #[command(flatten)]
     pub compile: CompileFlags,
 }
@@ -77,7 +81,20 @@ impl OpenFlags {
     }
 
     /// The program that a file holds, if it is of a kind that does. Fills in the file's version.
-    pub fn stored_program(&self, Mapped { file, contents }: &mut Mapped) -> Result<Option<Program>> {
+    pub fn stored_program(&self, mapped: &mut Mapped) -> Result<Option<Program>> {
+        match (mapped.program()?, &self.onnx) {
+            (Some(program), Some(model)) => attaching::attach(&program, model).map(Some),
+            (None, Some(_)) => {
+                Err(Failure::new(Status::Usage, "--onnx is for MIGraphX's programs, and this is none"))
+            }
+            (program, None) => Ok(program),
+        }
+    }
+}
+
+impl Mapped {
+    fn program(&mut self) -> Result<Option<Program>> {
+        let Self { file, contents } = self;
         match file.kind {
             FileKind::Mxray => {
                 let program = Program::parse(contents.clone())?;
@@ -95,9 +112,7 @@ impl OpenFlags {
             FileKind::Text | FileKind::Onnx | FileKind::Other => Ok(None),
         }
     }
-}
 
-impl Mapped {
     pub fn open(path: &Path) -> Result<Self> {
         if path.is_dir() {
             let hint =

@@ -2,5 +2,6 @@
 
 mod kernels;
 mod random_graphs;
+mod attach;
 mod support;
 mod usage;

@@ -5,7 +5,7 @@ use super::infer::Inferred;
 use super::symbols::Resolved;
 use super::{Model, does_work};
 use crate::{Error, Result};
-use mxray_format::{Draft, EntityKind, Shape};
+use mxray_format::{Draft, Shape};
 use std::collections::HashMap;
 
 fn misfit(model: &Model, reason: String) -> Error {
@@ -22,12 +22,7 @@ pub fn is_dynamic(shape: &Shape) -> bool {
 
 /// Compares the inputs and outputs.
 pub fn interface(program: &Draft, model: &Model) -> Result<Vec<String>> {
-    let of_kind =
-        |kind| model.entities.iter().filter(move |entity| entity.kind == kind && entity.parent.is_none());
-    let inputs = of_kind(EntityKind::Input).chain(of_kind(EntityKind::Initializer));
-    let shape =
-        |tensor: Option<&Option<mxray_format::TensorId>>| model.tensors[(*tensor?)?.index()].shape.as_ref();
-    let inputs: HashMap<_, _> = inputs.map(|input| (&input.name, shape(input.outputs.first()))).collect();
+    let inputs: HashMap<_, _> = model.meta.inputs.iter().map(|(name, shape)| (name, shape)).collect();
     let mut notices = Vec::new();
     for (name, compiled) in &program.meta.inputs {
         let Some(declared) = inputs.get(name) else {
@@ -36,10 +31,9 @@ pub fn interface(program: &Draft, model: &Model) -> Result<Vec<String>> {
                 format!("the program has an input `{name}`, and the model has none of that name"),
             ));
         };
-        let Some(declared) = declared.filter(|declared| !is_dynamic(declared) && !is_dynamic(compiled))
-        else {
+        if is_dynamic(declared) || is_dynamic(compiled) {
             continue;
-        };
+        }
         let reason = format!("the input `{name}` is {compiled} in the program and {declared} in the model");
         // MIGraphX writes a scalar as one element, and can be told other extents than the model's.
         if declared.dims.len().max(1) != compiled.dims.len() {
@@ -50,7 +44,7 @@ pub fn interface(program: &Draft, model: &Model) -> Result<Vec<String>> {
             notices.push(doubt(model, reason));
         }
     }
-    let (compiled, declared) = (program.meta.outputs.len(), of_kind(EntityKind::Output).count());
+    let (compiled, declared) = (program.meta.outputs.len(), model.meta.outputs.len());
     if compiled != declared {
         notices.push(doubt(model, format!("the program has {compiled} outputs and the model {declared}")));
     }

@@ -61,7 +61,7 @@ pub fn infer(program: &Draft, graph: &Graph) -> Result<Inferred> {
         located: matches.values().flatten().flatten().copied().collect(),
         matches: &matches,
         readers,
-        inputs: inputs.map(|id| ((graph.scope(id), graph.entity(id).name.as_str()), id)).collect(),
+        inputs: inputs.map(|id| (graph.entity(id).name.as_str(), id)).collect(),
         held: vec![Held::default(); program.instructions.len()],
         origins: Inferred::nothing(program).origins,
         scope: None,
@@ -101,7 +101,7 @@ struct Walk<'a> {
     located: HashSet<TensorId>,
     /// The nodes that read each weight.
     readers: HashMap<TensorId, Vec<EntityId>>,
-    inputs: HashMap<(Scope<'a>, &'a str), EntityId>,
+    inputs: HashMap<&'a str, EntityId>,
     held: Vec<Held>,
     origins: Vec<Vec<Origin>>,
     scope: Scope<'a>,
@@ -141,8 +141,10 @@ impl<'a> Walk<'a> {
         match class(instruction) {
             Class::Parameter if !mxr::op::is_output_parameter(instruction) => {
                 let name = mxr::op::parameter_name(instruction).unwrap_or_default();
-                named.extend(self.inputs.get(&(self.scope, name)));
-                held = Held { nodes: named.clone(), varies: true, ..held };
+                // A subgraph's inputs are made by the node that holds it.
+                named.extend(self.inputs.get(name).filter(|_| self.scope.is_none()));
+                held.nodes = named.iter().copied().chain(self.scope.map(|(owner, _)| owner)).collect();
+                held.varies = true;
             }
             Class::Constant => {
                 held.literals.insert(id);

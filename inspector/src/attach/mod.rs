@@ -17,7 +17,7 @@ use std::collections::HashMap;
 /// A source model, as the compiler reads it.
 #[derive(Clone, Debug, Default)]
 pub struct Model {
-    /// Its name, hash and metadata.
+    /// Its inputs and outputs, name, hash and metadata.
     pub meta: Meta,
     /// Its nodes, then initializers, inputs and outputs.
     pub entities: Vec<Entity>,

@@ -11,8 +11,7 @@ use std::collections::BTreeSet;
 pub fn place(program: &Draft, graph: &Graph, held: &[Held], origins: &mut [Vec<Origin>]) {
     let main = &program.instructions[..program.modules[0].instructions.end as usize];
     if let Some(at) = main.iter().rposition(|instruction| instruction.op == mxr::op::RETURN) {
-        let is_output =
-            |&id: &EntityId| graph.entity(id).kind == EntityKind::Output && graph.entity(id).parent.is_none();
+        let is_output = |&id: &EntityId| graph.entity(id).kind == EntityKind::Output;
         origins[at] = graph.ids().filter(is_output).map(|id| origin(id, Role::Computes)).collect();
     }
 
