@@ -37,5 +37,11 @@ pub fn read(files: &[NamedFile]) -> Result<Vec<(String, Array)>> {
 
 fn read_file(path: &Path) -> Result<Array> {
     let contents = map_file(path)?;
-    npy::read(&contents).map_err(Failure::from)
+    if npy::is_npy(&contents) {
+        return Ok(npy::read(&contents)?);
+    }
+    mxray_compiler::read_tensor(path, contents).map_err(|error| {
+        let Failure { status, message } = error.into();
+        Failure::new(status, format_args!("neither a .npy array nor a usable ONNX tensor: {message}"))
+    })
 }

@@ -1,7 +1,12 @@
 //! Tests of the real binary, a module for each topic.
 
-mod kernels;
-mod random_graphs;
 mod attach;
+mod debug;
+mod gpu;
+mod hip;
+mod kernels;
+mod models;
+mod random_graphs;
+mod run;
 mod support;
 mod usage;

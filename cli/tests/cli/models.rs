@@ -1,0 +1,65 @@
+//! The fixture models, with their inputs and ONNX Runtime's outputs.
+
+use crate::support::{Scratch, command, fixture, mxray};
+use mxray_format::{Array, DType, Shape, map_file};
+use mxray_runtime::npy;
+use std::process::Command;
+
+pub const ALL: [&str; 6] = ["add_exp", "counter", "half", "control", "cnn", "encoder"];
+
+/// Replays `counter` three times, which takes its state from 0 through 3 and 12 to 39.
+pub const THREE_REPLAYS: [&str; 5] = ["--repeat", "3", "--feed", "next_state=state", "--graph"];
+
+pub fn model(name: &str) -> String {
+    fixture(&format!("models/{name}.onnx"))
+}
+
+/// Compiles a model into a folder, and gives the program's path.
+pub fn compiled(name: &str, flags: &[&str], scratch: &Scratch) -> String {
+    let program = scratch.path(&format!("{name}.mxray"));
+    mxray(&[&["compile", &model(name), "-o", &program], flags].concat()).ok();
+    program
+}
+
+/// `mxray` with these arguments, and then an `--input` for each of a model's inputs.
+pub fn with_inputs(name: &str, arguments: &[&str]) -> Command {
+    let mut command = command(arguments);
+    for entry in std::fs::read_dir(fixture("models")).unwrap() {
+        let file = entry.unwrap().file_name().into_string().unwrap();
+        if let Some(input) =
+            file.strip_prefix(&format!("{name}.input.")).and_then(|rest| rest.strip_suffix(".npy"))
+        {
+            command.args(["--input", &format!("{input}={}", fixture(&format!("models/{file}")))]);
+        }
+    }
+    command
+}
+
+/// The shape and the elements of a `.npy` file.
+pub fn load(path: &str) -> (Shape, Vec<f64>) {
+    let Array { shape, data } = npy::read(&map_file(path.as_ref()).unwrap()).unwrap();
+    let elements =
+        data.chunks(shape.dtype.size() as usize).map(|bytes| shape.dtype.read(bytes).unwrap()).collect();
+    (shape, elements)
+}
+
+/// Writes a `.npy` file in which every `f32` is the same, and gives its path.
+pub fn filled(scratch: &Scratch, name: &str, dims: &[u64], value: f32) -> String {
+    let (shape, path) = (Shape::new(DType::F32, dims), scratch.path(name));
+    let data = value.to_le_bytes().repeat(shape.elements() as usize).into();
+    npy::save(&Array { shape, data }, path.as_ref()).unwrap();
+    path
+}
+
+/// Checks the output that a run wrote into a folder against ONNX Runtime's.
+#[track_caller]
+pub fn assert_matches_reference(name: &str, folder: &str) {
+    let (shape, found) = load(&format!("{folder}/0.npy"));
+    let (expected_shape, expected) = load(&fixture(&format!("models/{name}.output.0.npy")));
+    assert_eq!(shape, expected_shape, "{name}");
+    let largest = expected.iter().fold(0.0, |most, element| element.abs().max(most));
+    let allowed = largest * if shape.dtype == DType::F16 { 2e-3 } else { 1e-5 };
+    for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
+        assert!((found - expected).abs() <= allowed, "{name}: element {at} is {found}, not {expected}");
+    }
+}
