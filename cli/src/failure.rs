@@ -88,7 +88,7 @@ impl From<mxray_inspector::Error> for Failure {
             Error::Run(error) => return error.into(),
             Error::Write(error) => return error.into(),
             Error::Code(ref error) if error.is_unsupported() => Status::Unsupported,
-            Error::Code(mxray_llvm::Error::Damaged { .. }) | Error::Trace(_) | Error::Misfit(_) => {
+            Error::Code(mxray_llvm::Error::Damaged { .. }) | Error::Trace(_) | Error::Misfit(_) | Error::Changed(_) => {
                 Status::Invalid
             }
             Error::NoMatch(_) => Status::No,

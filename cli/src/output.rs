@@ -8,7 +8,10 @@ use mxray_inspector::{
 use std::{
     fmt::Display,
     io::{self, BufWriter, IsTerminal, StdoutLock, Write},
+    sync::{Mutex, PoisonError},
 };
+
+static NOTICES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
 /// Buffered standard output.
 pub type Stdout = BufWriter<StdoutLock<'static>>;
@@ -64,7 +67,13 @@ pub fn print<T>(write: impl FnOnce(&mut Stdout) -> Result<T>) -> Result<T> {
 
 /// Tells the user something that is not a result.
 pub fn notice(message: impl Display) {
+    NOTICES.lock().unwrap_or_else(PoisonError::into_inner).push(message.to_string());
     say("note", message);
+}
+
+/// The notices so far, for a command that is about to cover them with a screen of its own.
+pub fn notices() -> Vec<String> {
+    NOTICES.lock().unwrap_or_else(PoisonError::into_inner).clone()
 }
 
 /// Tells the user what went wrong.

@@ -25,6 +25,9 @@ pub enum Error {
     /// A profiler's trace cannot be understood.
     #[error("{0}")]
     Trace(String),
+    /// A file changed while it was being read.
+    #[error("{0}")]
+    Changed(String),
     /// A report could not be written.
     #[error(transparent)]
     Write(#[from] std::io::Error),

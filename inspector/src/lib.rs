@@ -8,6 +8,7 @@ mod error;
 pub mod query;
 pub mod report;
 pub mod text;
+pub mod tui;
 
 pub use error::{Error, Result};
 pub use query::Inspector;

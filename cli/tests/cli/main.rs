@@ -9,4 +9,5 @@ mod models;
 mod random_graphs;
 mod run;
 mod support;
+mod terminal;
 mod usage;

@@ -1,0 +1,173 @@
+//! The real binary in a pseudo-terminal.
+
+use crate::support::{Scratch, fixture, mxray};
+use pty_process::{
+    Size,
+    blocking::{Command, Pty},
+};
+use rustix::{
+    process::{Pid, Signal, kill_process},
+    termios::{LocalModes, tcgetattr},
+};
+use std::{
+    fs,
+    io::{Read, Write},
+    os::unix::process::ExitStatusExt,
+    process::{Child, ExitStatus},
+    sync::{
+        Arc,
+        mpsc::{Receiver, channel},
+    },
+    thread,
+    time::Duration,
+};
+
+const ENCODER: &str = "mxr/encoder.gfx942.v8.mxr";
+
+/// Only a test that is failing waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+struct Terminal {
+    pty: Arc<Pty>,
+    child: Child,
+    output: Receiver<Vec<u8>>,
+    written: Vec<u8>,
+    parser: vt100::Parser,
+}
+
+impl Terminal {
+    fn start(arguments: &[&str], environment: &[(&str, &str)]) -> Self {
+        let (pty, pts) = pty_process::blocking::open().unwrap();
+        pty.resize(Size::new(24, 80)).unwrap();
+        let command = Command::new(env!("CARGO_BIN_EXE_mxray")).args(arguments).env_remove("NO_COLOR");
+        let child = command.envs(environment.iter().copied()).spawn(pts).unwrap();
+        let (pty, (sender, output)) = (Arc::new(pty), channel());
+        let reader = pty.clone();
+        thread::spawn(move || {
+            let mut buffer = [0; 1 << 14];
+            while let Ok(length @ 1..) = (&*reader).read(&mut buffer)
+                && sender.send(buffer[..length].to_vec()).is_ok()
+            {}
+        });
+        let mut terminal = Self { pty, child, output, written: Vec::new(), parser: vt100::Parser::new(24, 80, 0) };
+        terminal.shows("q quit");
+        terminal
+    }
+
+    fn press(&mut self, keys: &str) -> &mut Self {
+        (&*self.pty).write_all(keys.as_bytes()).unwrap();
+        self
+    }
+
+    /// Takes in more output; `false` once there will be none.
+    fn read(&mut self) -> bool {
+        let Ok(bytes) = self.output.recv_timeout(PATIENCE) else { return false };
+        self.parser.process(&bytes);
+        self.written.extend(bytes);
+        true
+    }
+
+    #[track_caller]
+    fn shows(&mut self, words: &str) -> &mut Self {
+        while !self.parser.screen().contents().contains(words) {
+            assert!(self.read(), "no {words:?} on this screen:\n{}", self.parser.screen().contents());
+        }
+        self
+    }
+
+    fn signal(&mut self, signal: Signal) -> &mut Self {
+        kill_process(Pid::from_child(&self.child), signal).unwrap();
+        self
+    }
+
+    /// Waits for the end, and checks that the terminal is as a shell needs it.
+    #[track_caller]
+    fn ends_restored(&mut self) -> ExitStatus {
+        while self.read() {}
+        let screen = self.parser.screen();
+        assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
+        assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
+        assert!(tcgetattr(&*self.pty).unwrap().local_modes.contains(LocalModes::ICANON | LocalModes::ECHO));
+        self.child.wait().unwrap()
+    }
+
+    fn has_written(&self, sequence: &str) -> bool {
+        String::from_utf8_lossy(&self.written).contains(sequence)
+    }
+}
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+#[test]
+fn a_session_goes_from_a_node_to_machine_code_and_back() {
+    let mut terminal = Terminal::start(&[&fixture(ENCODER)], &[]);
+    assert!(terminal.parser.screen().alternate_screen());
+    terminal.press(":/encoder/layer.0/attention/Softmax\r").shows("fate: kernel");
+    terminal.press("y").shows("copied");
+    // `/encoder/layer.0/attention/Softmax` in Base64.
+    assert!(terminal.has_written("\x1b]52;c;L2VuY29kZXIvbGF5ZXIuMC9hdHRlbnRpb24vU29mdG1heA=="));
+    terminal.press("o").shows("@59 mul_add_reduce_max_sub_exp_reduce_sum_div_kernel");
+    terminal.press("\r").shows("s_load").press("G").shows("s_endpgm");
+
+    terminal.parser.screen_mut().set_size(40, 160);
+    terminal.pty.resize(Size::new(40, 160)).unwrap();
+    terminal.shows("┬").press("bb").shows("fate: kernel");
+    assert!(terminal.has_written("38;5;"));
+    assert!(terminal.press("q").ends_restored().success());
+}
+
+#[test]
+fn no_color_is_obeyed_and_ctrl_c_quits() {
+    let mut terminal = Terminal::start(&[&fixture(ENCODER)], &[("NO_COLOR", "1")]);
+    assert!(terminal.shows("launch").press("\x03").ends_restored().success());
+    assert!(!terminal.has_written("8;5;") && terminal.has_written("\x1b[7m"));
+}
+
+#[test]
+fn signals_leave_the_terminal_restored() {
+    for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
+        let status = Terminal::start(&[&fixture(ENCODER)], &[]).signal(signal).ends_restored();
+        assert_eq!(status.signal(), Some(signal.as_raw()));
+    }
+}
+
+#[test]
+fn a_file_that_changes_ends_the_session_with_a_message() {
+    let (scratch, contents) = (Scratch::new(), fs::read(fixture(ENCODER)).unwrap());
+    let truncate = |path: &str| fs::write(path, "").unwrap();
+    let replace = |path: &str| fs::rename(scratch.write("new", &contents), path).unwrap();
+    for (change, words) in [(&truncate as &dyn Fn(&str), "truncated"), (&replace, "replaced")] {
+        let path = scratch.write("p", &contents);
+        let mut terminal = Terminal::start(&[&path], &[]);
+        change(&path);
+        assert_eq!(terminal.ends_restored().code(), Some(3));
+        terminal.shows(&format!("was {words} while it was open"));
+    }
+}
+
+#[test]
+fn reading_a_lost_page_ends_the_session_with_a_message() {
+    let scratch = Scratch::new();
+    let path = scratch.write("p", fs::read(fixture(ENCODER)).unwrap());
+    let file = fs::File::options().write(true).open(&path).unwrap();
+    let mut terminal = Terminal::start(&[&path], &[]);
+    // With its name gone, only a fault can tell that the file has changed.
+    fs::remove_file(&path).unwrap();
+    terminal.shows("launch");
+    file.set_len(0).unwrap();
+    assert_eq!(terminal.press("2").ends_restored().code(), Some(3));
+    terminal.shows("can no longer be read");
+}
+
+#[test]
+fn without_a_terminal_it_prints_info_and_says_why() {
+    let path = fixture(ENCODER);
+    let run = mxray(&[&path]);
+    assert!(run.stderr.contains("not a terminal"), "{}", run.stderr);
+    assert_eq!(run.ok(), mxray(&["info", &path]).ok());
+}

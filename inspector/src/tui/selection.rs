@@ -1,0 +1,134 @@
+//! What is selected, and what that means in each pane.
+
+use crate::{
+    Inspector, Result,
+    query::{Assembly, Child, Stage},
+};
+use mxray_format::{Class, EntityId, Instruction, InstructionId, ModuleId, Role};
+
+/// Something that can be selected.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    /// A node, or any other source entity.
+    Node(EntityId),
+    Scope(usize),
+    /// An instruction of a graph, or a line of a body.
+    Instruction(InstructionId),
+    /// An instruction that the pass in view has retired, by its id before the pass.
+    Retired(InstructionId),
+    /// A byte of a dispatch's machine code.
+    Machine(InstructionId, u64),
+}
+
+impl From<Child> for Place {
+    fn from(child: Child) -> Self {
+        match child {
+            Child::Scope(scope) => Self::Scope(scope),
+            Child::Node(node) => Self::Node(node),
+        }
+    }
+}
+
+/// A place, with all that is linked to it.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub place: Option<Place>,
+    /// The instruction whose body and assembly are shown.
+    pub instruction: Option<InstructionId>,
+    /// The module that holds that instruction.
+    pub module: Option<ModuleId>,
+    /// The nodes of that instruction if it is a kernel, in order. Their positions are their tags.
+    pub legend: Vec<EntityId>,
+    /// The lines of its body that the place is, or belongs to.
+    pub lines: Vec<InstructionId>,
+    /// The entities that the place is, or stands for, in order.
+    pub nodes: Vec<EntityId>,
+}
+
+/// What a selection is worked out from, besides its place.
+pub struct Context<'a> {
+    pub inspector: &'a Inspector,
+    pub stage: Option<&'a Stage>,
+    /// The instruction that was shown before, which stays if it fits.
+    pub previous: Option<InstructionId>,
+    /// That instruction's assembly, if it is at hand.
+    pub assembly: Option<&'a Assembly>,
+    /// For a scope, a node that stands for it.
+    pub representative: Option<EntityId>,
+}
+
+impl Selection {
+    pub fn of(place: Place, context: &Context) -> Result<Self> {
+        let Context { inspector, stage, .. } = *context;
+        let mut selection = Self { place: Some(place), ..Self::default() };
+        match place {
+            Place::Node(node) => {
+                selection.nodes = vec![node];
+                selection.instruction = instruction_for(node, context)?;
+            }
+            Place::Scope(_) => {
+                let found = context.representative.map(|node| instruction_for(node, context));
+                selection.instruction = found.transpose()?.flatten();
+            }
+            Place::Instruction(id) => {
+                let outermost = inspector.outermost(id)?;
+                selection.instruction = Some(outermost);
+                selection.lines.extend((outermost != id).then_some(id));
+                selection.nodes = entities(&inspector.program().instruction(id)?);
+            }
+            Place::Retired(id) => {
+                let retired = stage.map(|stage| stage.before.program().instruction(id)).transpose()?;
+                selection.nodes = entities(&retired.unwrap_or_default());
+            }
+            Place::Machine(dispatch, offset) => {
+                selection.instruction = Some(dispatch);
+                if let Some(assembly) = context.assembly.filter(|_| context.previous == Some(dispatch))
+                    && let Some(position) = assembly.position_of(offset)
+                {
+                    let purpose = assembly.purpose(&assembly.rows[position]);
+                    selection.lines.clone_from(&purpose.lines);
+                    selection.nodes = purpose.symbols.iter().map(|symbol| symbol.entity).collect();
+                }
+            }
+        }
+        if let Some(id) = selection.instruction {
+            let instruction = inspector.program().instruction(id)?;
+            selection.module = Some(instruction.module);
+            if inspector.class(&instruction) == Class::Kernel {
+                selection.legend = entities(&instruction);
+            }
+        }
+        Ok(selection)
+    }
+
+    pub fn has_node(&self, node: EntityId) -> bool {
+        self.nodes.binary_search(&node).is_ok()
+    }
+}
+
+/// The entities that an instruction stands for, in order, each once.
+pub fn entities(instruction: &Instruction) -> Vec<EntityId> {
+    let mut entities: Vec<EntityId> = instruction.origins.iter().map(|origin| origin.entity).collect();
+    entities.sort_unstable();
+    entities.dedup();
+    entities
+}
+
+/// The instruction to show for a node: the previous one if it names the node, else the first that
+/// does its work, else the first that names it.
+fn instruction_for(node: EntityId, context: &Context) -> Result<Option<InstructionId>> {
+    let inspector = context.inspector;
+    let naming = inspector.node(node)?.instructions.into_iter();
+    let candidates = naming.map(|id| inspector.outermost(id)).collect::<Result<Vec<_>>>()?;
+    if context.previous.is_some_and(|previous| candidates.contains(&previous)) {
+        return Ok(context.previous);
+    }
+    for &id in &candidates {
+        let instruction = inspector.program().instruction(id)?;
+        let mut own = instruction.origins.iter().filter(|origin| origin.entity == node);
+        if inspector.class(&instruction) == Class::Kernel && own.any(|origin| origin.role != Role::Inserted) {
+            return Ok(Some(id));
+        }
+    }
+    Ok(candidates.first().copied())
+}

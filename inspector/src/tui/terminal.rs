@@ -1,0 +1,100 @@
+//! Borrows the terminal, and gives it back however the process ends.
+
+use crossterm::{
+    cursor::{Hide, Show},
+    event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture},
+    execute,
+    style::ResetColor,
+    terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
+};
+use signal_hook::{
+    consts::{SIGBUS, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP},
+    iterator::Signals,
+    low_level::{emulate_default_handler, raise},
+};
+use std::{
+    io::{self, StdoutLock},
+    panic,
+    sync::atomic::{AtomicBool, Ordering},
+    thread,
+};
+
+static IS_BORROWED: AtomicBool = AtomicBool::new(false);
+
+/// Why a thread cannot go on.
+pub enum Fault {
+    Panic,
+    /// It read a page that a mapped file no longer has.
+    LostPage,
+}
+
+/// The terminal in raw mode on its alternate screen, until this is dropped.
+pub struct Borrowed(());
+
+impl Borrowed {
+    /// Takes the terminal. If a thread cannot go on, the terminal is given back and `end` is called,
+    /// on any thread, to end the process.
+    pub fn new(end: impl Fn(Fault) + Clone + Send + Sync + 'static) -> io::Result<Self> {
+        let (report, after_panic) = (panic::take_hook(), end.clone());
+        panic::set_hook(Box::new(move |panic| {
+            give_back();
+            report(panic);
+            after_panic(Fault::Panic);
+        }));
+        watch_signals(move || end(Fault::LostPage))?;
+        let borrowed = Self(());
+        take()?;
+        Ok(borrowed)
+    }
+
+    /// Returns to the shell until it continues us.
+    pub fn suspend(&self) -> io::Result<()> {
+        give_back();
+        raise(SIGTSTP)?;
+        take()
+    }
+}
+
+impl Drop for Borrowed {
+    fn drop(&mut self) {
+        give_back();
+    }
+}
+
+/// Locks standard output for drawing, unless another thread has given the terminal back.
+pub fn lock() -> Option<StdoutLock<'static>> {
+    let out = io::stdout().lock();
+    IS_BORROWED.load(Ordering::SeqCst).then_some(out)
+}
+
+fn take() -> io::Result<()> {
+    enable_raw_mode()?;
+    IS_BORROWED.store(true, Ordering::SeqCst);
+    execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture, EnableBracketedPaste, Hide)
+}
+
+fn give_back() {
+    if IS_BORROWED.swap(false, Ordering::SeqCst) {
+        // These fail only if the terminal is gone.
+        let _ = execute!(io::stdout(), ResetColor, DisableBracketedPaste, DisableMouseCapture, LeaveAlternateScreen, Show);
+        let _ = disable_raw_mode();
+    }
+}
+
+fn watch_signals(on_bus_error: impl Fn() + Send + 'static) -> io::Result<()> {
+    // Rust's runtime handles SIGBUS to report stack overflows, and on any other SIGBUS resets the
+    // signal to its default, which would undo our handler. Let it step aside now. From then on a
+    // thread that faults only faults again, which leaves ours the time to clean up.
+    raise(SIGBUS)?;
+    let mut signals = Signals::new([SIGBUS, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+    thread::spawn(move || {
+        for signal in &mut signals {
+            give_back();
+            if signal == SIGBUS {
+                on_bus_error();
+            }
+            let _ = emulate_default_handler(signal);
+        }
+    });
+    Ok(())
+}
