@@ -88,9 +88,10 @@ impl From<mxray_inspector::Error> for Failure {
             Error::Run(error) => return error.into(),
             Error::Write(error) => return error.into(),
             Error::Code(ref error) if error.is_unsupported() => Status::Unsupported,
-            Error::Code(mxray_llvm::Error::Damaged { .. }) | Error::Trace(_) | Error::Misfit(_) | Error::Changed(_) => {
-                Status::Invalid
-            }
+            Error::Code(mxray_llvm::Error::Damaged { .. })
+            | Error::Trace(_)
+            | Error::Misfit(_)
+            | Error::Changed(_) => Status::Invalid,
             Error::NoMatch(_) => Status::No,
             Error::Malformed(_) => Status::Usage,
             _ => Status::Other,

@@ -39,7 +39,9 @@ pub struct Options {
 
 pub fn run(Options { profile, diff, input }: Options) -> Result {
     if let Some(reason) = why_not_interactive() {
-        output::notice(format_args!("{reason}, so this is `mxray info`; for the program as text, use `mxray dump`"));
+        output::notice(format_args!(
+            "{reason}, so this is `mxray info`; for the program as text, use `mxray dump`"
+        ));
         return info::describe(&input.file, &input.flags, Format::default());
     }
     let files = [&input.file].into_iter().chain(&diff).filter_map(|path| Watched::new(path)).collect();

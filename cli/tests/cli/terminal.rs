@@ -49,7 +49,8 @@ impl Terminal {
                 && sender.send(buffer[..length].to_vec()).is_ok()
             {}
         });
-        let mut terminal = Self { pty, child, output, written: Vec::new(), parser: vt100::Parser::new(24, 80, 0) };
+        let mut terminal =
+            Self { pty, child, output, written: Vec::new(), parser: vt100::Parser::new(24, 80, 0) };
         terminal.shows("q quit");
         terminal
     }

@@ -21,7 +21,14 @@ impl Inspector {
         outputs.sort();
         let mut consumers = Vec::new();
         for id in (0..self.program.entity_count()).map(EntityId) {
-            if self.program.entity(id)?.inputs.iter().flatten().any(|input| outputs.binary_search(input).is_ok()) {
+            if self
+                .program
+                .entity(id)?
+                .inputs
+                .iter()
+                .flatten()
+                .any(|input| outputs.binary_search(input).is_ok())
+            {
                 consumers.push(id);
             }
         }

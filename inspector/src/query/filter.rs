@@ -44,7 +44,8 @@ impl Filter {
         let term = |word: &str| {
             let negated = word.strip_prefix('-');
             let word = negated.unwrap_or(word);
-            let prefixed = FIELDS.iter().find_map(|&(prefix, field)| Some((field, word.strip_prefix(prefix)?)));
+            let prefixed =
+                FIELDS.iter().find_map(|&(prefix, field)| Some((field, word.strip_prefix(prefix)?)));
             let (field, wanted) = prefixed.unwrap_or((Field::Any, word));
             // Operators match from their start, so that `op:Mul` is not MatMul.
             let before = if matches!(field, Field::Any | Field::Name) { "*" } else { "" };
@@ -63,7 +64,8 @@ impl Filter {
 
 impl Term {
     fn finds(&self, field: Field, text: &str) -> bool {
-        let applies = self.field == field || self.field == Field::Any && matches!(field, Field::Name | Field::Operator);
+        let applies =
+            self.field == field || self.field == Field::Any && matches!(field, Field::Name | Field::Operator);
         applies && self.pattern.matches(text)
     }
 }
@@ -71,7 +73,11 @@ impl Term {
 impl Inspector {
     /// The entities, and those of `instructions`, that match. An instruction also has the names,
     /// operators and fates of its nodes. Reads every entity.
-    pub(crate) fn matches(&self, filter: &Filter, instructions: impl Iterator<Item = InstructionId>) -> Result<Matches> {
+    pub(crate) fn matches(
+        &self,
+        filter: &Filter,
+        instructions: impl Iterator<Item = InstructionId>,
+    ) -> Result<Matches> {
         let terms = &filter.0;
         let mut found = Matches::default();
         let mut by_term = vec![Vec::new(); terms.len()];
@@ -89,13 +95,17 @@ impl Inspector {
             let row = self.instruction(id)?;
             let holds = |(term, finds): (&Term, &Vec<bool>)| {
                 let results = &row.instruction.results;
-                let is_found = row.symbols.iter().any(|symbol| finds.get(symbol.entity.index()) == Some(&true))
+                let is_found = row
+                    .symbols
+                    .iter()
+                    .any(|symbol| finds.get(symbol.entity.index()) == Some(&true))
                     || term.finds(Field::Name, &row.label)
                     || term.finds(Field::Name, row.title())
                     || term.finds(Field::Operator, row.title())
                     || term.finds(Field::Operator, &row.instruction.op)
                     || results.iter().any(|result| term.finds(Field::Name, &result.name))
-                    || term.field == Field::Type && results.iter().any(|result| term.finds(Field::Type, &result.shape.to_string()));
+                    || term.field == Field::Type
+                        && results.iter().any(|result| term.finds(Field::Type, &result.shape.to_string()));
                 is_found != term.is_negated
             };
             if terms.iter().zip(&by_term).all(holds) {
@@ -112,7 +122,12 @@ impl Inspector {
                 || term.finds(Field::Fate, entity.fate.name()));
         }
         for &output in entity.outputs.iter().flatten() {
-            if self.program.tensor(output)?.shape.is_some_and(|shape| term.finds(Field::Type, &shape.to_string())) {
+            if self
+                .program
+                .tensor(output)?
+                .shape
+                .is_some_and(|shape| term.finds(Field::Type, &shape.to_string()))
+            {
                 return Ok(true);
             }
         }

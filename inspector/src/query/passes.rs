@@ -76,7 +76,8 @@ impl Stage {
 
     fn is_altered(&self, old: InstructionId, new: InstructionId) -> Result<bool> {
         let (old, new) = (self.before.program().instruction(old)?, self.after.program().instruction(new)?);
-        let old_operands = old.inputs.iter().map(|value| (self.survivors[value.instruction.index()], value.result));
+        let old_operands =
+            old.inputs.iter().map(|value| (self.survivors[value.instruction.index()], value.result));
         let new_operands = new.inputs.iter().map(|value| (Some(value.instruction), value.result));
         Ok(old.origins.len() != new.origins.len() || !old_operands.eq(new_operands))
     }

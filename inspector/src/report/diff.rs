@@ -1,6 +1,6 @@
 //! What changed between two builds.
 
-use super::{Printer, printer::Table};
+use super::{Printer, Subject, printer::Table};
 use crate::{Result, query::Change, text};
 use serde_json::json;
 
@@ -26,6 +26,8 @@ pub fn diff(printer: &mut Printer, changes: &[Change]) -> Result<()> {
             text::counted(category.len(), "change")
         ))?;
         for group in category.chunk_by(|a, b| (&a.subject, a.instruction) == (&b.subject, b.instruction)) {
+            printer
+                .about(group[0].instruction.map(Subject::Instruction).or(group[0].node.map(Subject::Node)));
             let subject = text::abbreviate(&group[0].subject);
             if !subject.is_empty() {
                 printer.line(format_args!("  {subject}"))?;

@@ -1,8 +1,9 @@
 //! Lines, tables and JSON, with every name made safe.
 
+use super::{Emphasis, Line, Subject};
 use crate::{Result, text};
 use serde_json::Value;
-use std::{fmt::Display, io::Write};
+use std::{collections::HashMap, fmt::Display, io::Write};
 
 /// On a terminal, a cell is shortened to this unless it is the last of its row.
 const WIDEST_SHOWN: usize = 48;
@@ -28,6 +29,10 @@ pub struct Printer<'a> {
     out: &'a mut dyn Write,
     style: Style,
     started: bool,
+    /// The lines so far, if they are kept instead of written.
+    kept: Option<Vec<Line>>,
+    /// What the lines are about, until the next heading.
+    subject: Option<Subject>,
 }
 
 /// Rows of cells, of which each column is as wide as its widest.
@@ -35,11 +40,13 @@ pub(super) struct Table {
     /// A title that starts with `>` aligns its column to the right.
     titles: &'static [&'static str],
     rows: Vec<Vec<String>>,
+    /// The subjects and amounts of those rows that have them.
+    about: HashMap<usize, (Option<Subject>, u64)>,
 }
 
 impl Table {
     pub fn new(titles: &'static [&'static str]) -> Self {
-        Self { titles, rows: Vec::new() }
+        Self { titles, rows: Vec::new(), about: HashMap::new() }
     }
 
     /// A table without a header.
@@ -50,6 +57,11 @@ impl Table {
     pub fn row<T: Display>(&mut self, cells: impl IntoIterator<Item = T>) {
         let cells: Vec<String> = cells.into_iter().map(|cell| cell.to_string()).collect();
         self.rows.extend(Some(cells).filter(|cells| !cells.is_empty()));
+    }
+
+    /// Says what the last row is about, and how much of the table's quantity it has.
+    pub fn about(&mut self, subject: impl Into<Option<Subject>>, amount: u64) {
+        self.about.insert(self.rows.len().saturating_sub(1), (subject.into(), amount));
     }
 
     /// A key and its value, unless that is empty.
@@ -75,7 +87,20 @@ impl Table {
 impl<'a> Printer<'a> {
     /// A printer of reports in this style.
     pub fn new(out: &'a mut dyn Write, style: Style) -> Self {
-        Self { out, style, started: false }
+        Self { out, style, started: false, kept: None, subject: None }
+    }
+
+    /// The lines of a report, as a terminal would show them.
+    pub(crate) fn lines_of(report: impl FnOnce(&mut Printer) -> Result<()>) -> Result<Vec<Line>> {
+        let (mut nowhere, style) = (std::io::sink(), Style::Terminal { emphasis: false });
+        let mut printer = Printer { kept: Some(Vec::new()), ..Printer::new(&mut nowhere, style) };
+        report(&mut printer)?;
+        Ok(printer.kept.unwrap_or_default())
+    }
+
+    /// Says what the lines up to the next heading are about.
+    pub(super) fn about(&mut self, subject: Option<Subject>) {
+        self.subject = subject;
     }
 
     pub(super) fn style(&self) -> Style {
@@ -88,10 +113,11 @@ impl<'a> Printer<'a> {
 
     /// Starts a paragraph.
     pub(super) fn heading(&mut self, title: impl Display) -> Result<()> {
+        self.subject = None;
         if self.started {
-            writeln!(self.out)?;
+            self.raw("")?;
         }
-        self.emphasized("1", &title.to_string())
+        self.emphasized(Emphasis::Heading, &title.to_string())
     }
 
     pub(super) fn line(&mut self, line: impl Display) -> Result<()> {
@@ -100,7 +126,7 @@ impl<'a> Printer<'a> {
 
     /// A line that matters less than those around it.
     pub(super) fn aside(&mut self, line: impl Display) -> Result<()> {
-        self.emphasized("2", &line.to_string())
+        self.emphasized(Emphasis::Aside, &line.to_string())
     }
 
     /// A row for `cut` and `awk`.
@@ -140,7 +166,7 @@ impl<'a> Printer<'a> {
         let widest = if on_terminal { WIDEST_SHOWN } else { WIDEST_ALIGNED };
         let shown: Vec<usize> = (0..widths.len()).filter(|&column| widths[column] > 0).collect();
         let lay_out = |row: &[String]| {
-            let mut line = " ".repeat(indent);
+            let mut cells = Vec::new();
             for &column in &shown {
                 let width = widths[column].max(header.get(column).map_or(0, String::len)).min(widest);
                 let cell = row.get(column).map_or("", String::as_str);
@@ -149,27 +175,53 @@ impl<'a> Printer<'a> {
                     if on_terminal && !is_last { text::shorten(cell, width) } else { text::safe(cell) };
                 let padding = " ".repeat(width.saturating_sub(text::width(&cell)));
                 let to_right = table.titles.get(column).is_some_and(|title| title.starts_with('>'));
-                line.extend(if to_right { [&*padding, &cell, "  "] } else { [&*cell, &padding, "  "] });
+                let margin = " ".repeat(if cells.is_empty() { indent } else { 1 });
+                cells.push(
+                    if to_right { [&*margin, &padding, &cell] } else { [&*margin, &cell, &padding] }.concat(),
+                );
             }
-            line.truncate(line.trim_end_matches(' ').len());
-            line
+            cells
         };
+        let largest = table.about.values().map(|about| about.1).max();
         if header.iter().any(|title| !title.is_empty()) && !table.is_empty() {
-            self.aside(lay_out(&header))?;
+            let amount = largest.map(|largest| (0, largest));
+            self.emit(Line {
+                cells: lay_out(&header),
+                emphasis: Some(Emphasis::Aside),
+                subject: None,
+                amount,
+            })?;
         }
-        table.rows.iter().try_for_each(|row| self.raw(&lay_out(row)))
+        table.rows.iter().enumerate().try_for_each(|(at, row)| {
+            let (subject, amount) = table.about.get(&at).copied().unwrap_or((self.subject, 0));
+            let amount = largest.map(|largest| (amount, largest));
+            self.emit(Line { cells: lay_out(row), emphasis: None, subject, amount })
+        })
     }
 
-    fn emphasized(&mut self, code: &str, line: &str) -> Result<()> {
-        match self.style {
-            Style::Terminal { emphasis: true } => {
-                self.raw(&format!("\x1b[{code}m{}\x1b[0m", text::safe(line)))
-            }
-            _ => self.line(line),
+    fn emphasized(&mut self, emphasis: Emphasis, line: &str) -> Result<()> {
+        self.emit(Line { cells: vec![text::safe(line).into()], emphasis: Some(emphasis), ..Line::default() })
+    }
+
+    fn emit(&mut self, line: Line) -> Result<()> {
+        if let Some(kept) = &mut self.kept {
+            self.started = true;
+            kept.push(line);
+            return Ok(());
+        }
+        let joined = line.cells.join(" ");
+        let text = joined.trim_end_matches(' ');
+        match line.emphasis.filter(|_| self.style == Style::Terminal { emphasis: true }) {
+            Some(Emphasis::Heading) => self.raw(&format!("\x1b[1m{text}\x1b[0m")),
+            Some(Emphasis::Aside) => self.raw(&format!("\x1b[2m{text}\x1b[0m")),
+            None => self.raw(text),
         }
     }
 
     fn raw(&mut self, line: &str) -> Result<()> {
+        if self.kept.is_some() {
+            return self.emit(Line { cells: vec![line.into()], subject: self.subject, ..Line::default() });
+        }
         self.started = true;
         self.out.write_all(line.as_bytes())?;
         Ok(self.out.write_all(b"\n")?)

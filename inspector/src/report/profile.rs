@@ -1,7 +1,7 @@
 //! Where the time goes.
 
 use super::{
-    Printer, json,
+    Printer, Subject, json,
     printer::{Table, some_of},
     ranking::{largest, remainder, scope_rows},
 };
@@ -58,6 +58,7 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
         let row = inspector.instruction(id)?;
         let names = [format!("{} {}", row.label, row.title()), Symbol::summary(&row.symbols)];
         kernels.row(timed(profile.instructions[&id]).chain(names));
+        kernels.about(Subject::Instruction(id), profile.instructions[&id].time);
     }
     if let Some((count, time)) = remainder(&times, &shown) {
         kernels.row(share(time).into_iter().chain([String::new(), String::new(), format!("({count} more)")]));
@@ -67,6 +68,7 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
     let (mut nodes, shown) = (Table::new(&[">time", ">share", "node"]), largest(&profile.nodes, top));
     for &node in &shown {
         nodes.row(share(profile.nodes[node]).into_iter().chain([inspector.node_title(EntityId::at(node))?]));
+        nodes.about(Subject::Node(EntityId::at(node)), profile.nodes[node]);
     }
     if let Some((count, time)) = remainder(&profile.nodes, &shown) {
         nodes.row(share(time).into_iter().chain([format!("({count} more)")]));
@@ -84,6 +86,7 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
             table.row(
                 timed(unplaced.timing).chain([text::shorten(&unplaced.name, NAME_WIDTH).into(), candidates]),
             );
+            table.about(unplaced.candidates.first().copied().map(Subject::Instruction), unplaced.timing.time);
         }
         printer.section(title, &table)?;
     }

@@ -1,6 +1,6 @@
 //! The largest few of some amount, by node and by scope. `size` and `profile` share these.
 
-use super::printer::Table;
+use super::{Subject, printer::Table};
 use crate::query::{Child, ScopeTree};
 use std::{cmp::Reverse, collections::HashSet};
 
@@ -40,6 +40,7 @@ pub fn scope_rows(
     while let Some(scope) = pending.pop() {
         let name = format!("{}{}", "  ".repeat(tree.scopes[scope].depth - 1), tree.scopes[scope].name);
         table.row(cells(scope).into_iter().chain([name]));
+        table.about(Subject::Scope(scope), sums[scope]);
         pending.extend(inner(scope));
     }
 }

@@ -1,7 +1,7 @@
 //! Where a file's bytes go.
 
 use super::{
-    Printer, json,
+    Printer, Subject, json,
     printer::Table,
     ranking::{largest, remainder, scope_rows},
 };
@@ -36,6 +36,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
         let names: Vec<_> =
             of_kind(kinds[at]).map(|part| &*part.name).filter(|&name| name != kinds[at].name()).collect();
         sections.row(share(amounts[at]).into_iter().chain([kinds[at].name().into(), names.join(", ")]));
+        sections.about(None, amounts[at]);
     }
     printer.section(format_args!("{} ({} bytes) by section", bytes(size.total), size.total), &sections)?;
 
@@ -56,6 +57,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
         nodes.row(
             split(size.weights[node], size.code[node]).chain([inspector.node_title(EntityId::at(node))?]),
         );
+        nodes.about(Subject::Node(EntityId::at(node)), by_node[node]);
     }
     if !nodes.is_empty() {
         let more = remainder(&by_node, &shown).map(|(count, sum)| (sum, text::counted(count, "more node")));
@@ -69,6 +71,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
         for &(id, stored) in size.constants.iter().take(top) {
             let row = inspector.instruction(id)?;
             constants.row(share(stored).into_iter().chain([row.label.clone(), row.shapes()]));
+            constants.about(Subject::Instruction(id), stored);
         }
         printer.section("Largest constants", &constants)?;
     }
@@ -85,6 +88,7 @@ fn wasteful(printer: &mut Printer, inspector: &Inspector, waste: &[Waste], top: 
             Cause::RepeatedRow(times) => format!("one row repeated {times} times"),
         };
         table.row([bytes(waste.bytes), row.label.clone(), row.shapes(), why, Symbol::summary(&row.symbols)]);
+        table.about(Subject::Instruction(row.id), waste.bytes);
     }
     let saving = bytes(waste.iter().map(|waste| waste.bytes).sum());
     printer

@@ -128,9 +128,12 @@ impl Tasks {
     }
 
     pub fn are_busy(&self) -> bool {
-        let for_lists = [self.tree.is_busy(), self.sums.is_busy(), self.listing.is_busy(), self.sheet.is_busy()];
-        let for_words = [self.stage.is_busy(), self.filter.is_busy(), self.search.is_busy(), self.choices.is_busy()];
-        let for_selection = [self.body.is_busy(), self.assembly.is_busy(), self.details.is_busy(), self.statistics.is_busy()];
+        let for_lists =
+            [self.tree.is_busy(), self.sums.is_busy(), self.listing.is_busy(), self.sheet.is_busy()];
+        let for_words =
+            [self.stage.is_busy(), self.filter.is_busy(), self.search.is_busy(), self.choices.is_busy()];
+        let for_selection =
+            [self.body.is_busy(), self.assembly.is_busy(), self.details.is_busy(), self.statistics.is_busy()];
         [&for_lists[..], &for_words, &for_selection].iter().any(|tasks| tasks.contains(&true))
     }
 }
@@ -276,7 +279,8 @@ impl App {
 
     fn request(&mut self) {
         let (pass, whole) = (self.shown_pass(), self.whole());
-        let (inspector, tasks, session, module) = (&self.inspector, &mut self.tasks, &self.session, self.module);
+        let (inspector, tasks, session, module) =
+            (&self.inspector, &mut self.tasks, &self.session, self.module);
         match self.wanted_pass.filter(|_| self.wanted_pass != pass) {
             Some(wanted) => tasks.stage.want(wanted, || job(&whole, move |whole| whole.stage(wanted))),
             None => tasks.stage.forget(),
@@ -318,7 +322,9 @@ impl App {
             tasks.assembly.want(((id, pass), target.clone()), || {
                 job(inspector, move |inspector| inspector.assembly(&inspector.instruction(id)?))
             });
-            tasks.statistics.want((id, pass), || job(inspector, move |inspector| details::statistics(inspector, id)));
+            tasks
+                .statistics
+                .want((id, pass), || job(inspector, move |inspector| details::statistics(inspector, id)));
         }
         if let Some(place) = self.selection.place {
             let has_sums = tasks.sums.value().is_some() && matches!(place, Place::Scope(_));
@@ -339,7 +345,10 @@ impl App {
 }
 
 /// Work that has an inspector of its own, so that it can move to another thread.
-pub fn job<V, F: FnOnce(&Inspector) -> Result<V>>(inspector: &Inspector, work: F) -> impl FnOnce() -> Result<V> + use<V, F> {
+pub fn job<V, F: FnOnce(&Inspector) -> Result<V>>(
+    inspector: &Inspector,
+    work: F,
+) -> impl FnOnce() -> Result<V> + use<V, F> {
     let inspector = inspector.clone();
     move || work(&inspector)
 }

@@ -88,10 +88,16 @@ impl App {
             (Pane::Instructions, _) => {
                 let module = self.inspector.program().module(self.module).ok().filter(|_| self.module.0 != 0);
                 let which = if self.shows_kernels_only() { "kernels" } else { "all" };
-                vec![module.map(|module| module.name), Some(format!("{which} {}", self.position(pane))), filter]
+                vec![
+                    module.map(|module| module.name),
+                    Some(format!("{which} {}", self.position(pane))),
+                    filter,
+                ]
             }
             (Pane::Body, _) => vec![self.assembly().map(|assembly| assembly.code.symbol.clone())],
-            (Pane::Assembly, _) => vec![self.assembly().map(|_| format!("{} {}", self.inspector.target(), self.position(pane)))],
+            (Pane::Assembly, _) => {
+                vec![self.assembly().map(|_| format!("{} {}", self.inspector.target(), self.position(pane)))]
+            }
             (Pane::Details, _) => vec![self.tasks.details.value().map(|details| details.title.clone())],
             (Pane::Choices, _) => vec![Some(self.position(pane))],
             _ => Vec::new(),
@@ -120,11 +126,22 @@ impl App {
         let mut actions = self.hints();
         let always = [Action::Show(Pane::Help), Action::Quit];
         let needed = |actions: &[Action]| -> usize {
-            actions.iter().chain(&always).map(|&action| hint(action)).map(|(key, word)| key.len() + word.len() + 3).sum()
+            actions
+                .iter()
+                .chain(&always)
+                .map(|&action| hint(action))
+                .map(|(key, word)| key.len() + word.len() + 3)
+                .sum()
         };
         while needed(&actions) > width && actions.pop().is_some() {}
         let hints = actions.into_iter().chain(always).map(hint);
-        (Row::new(hints.flat_map(|(key, word)| [cell(key, Tone::Accent), cell(format!("{word} "), Tone::Faint)])), None)
+        (
+            Row::new(
+                hints
+                    .flat_map(|(key, word)| [cell(key, Tone::Accent), cell(format!("{word} "), Tone::Faint)]),
+            ),
+            None,
+        )
     }
 
     fn hints(&self) -> Vec<Action> {
@@ -132,7 +149,9 @@ impl App {
         let mut actions = match self.focus {
             Pane::Nodes => vec![NextPane(Forward), Open, Search, Filter, Fold, FoldAll, Sort],
             Pane::Instructions => vec![NextPane(Forward), Open, Origin, Search, ShowAll, Filter],
-            Pane::Body | Pane::Assembly => vec![NextPane(Forward), Origin, NextLinked(Forward), Search, Target],
+            Pane::Body | Pane::Assembly => {
+                vec![NextPane(Forward), Origin, NextLinked(Forward), Search, Target]
+            }
             _ => return vec![Cancel, Open, Search, Copy],
         };
         if self.stage.is_some() {
@@ -146,7 +165,12 @@ impl App {
         actions.insert(4, Details);
         actions.extend([Inputs, Users, GoTo, Travel(Backward), Copy]);
         let mut seen = Vec::new();
-        actions.retain(|action| !seen.contains(action) && { seen.push(*action); true });
+        actions.retain(|action| {
+            !seen.contains(action) && {
+                seen.push(*action);
+                true
+            }
+        });
         actions
     }
 }

@@ -68,8 +68,12 @@ impl Asker<'_> {
                 let rows = self.entities(if nodes.is_empty() { legend } else { nodes })?;
                 ("Nodes", rows, inspector.why_no_nodes().unwrap_or("this stands for no node"))
             }
-            Question::Inputs => ("Inputs", self.neighbours(Inspector::producers, Inspector::inputs)?, "this has no inputs"),
-            Question::Users => ("Users", self.neighbours(Inspector::consumers, Inspector::users)?, "nothing uses this"),
+            Question::Inputs => {
+                ("Inputs", self.neighbours(Inspector::producers, Inspector::inputs)?, "this has no inputs")
+            }
+            Question::Users => {
+                ("Users", self.neighbours(Inspector::consumers, Inspector::users)?, "nothing uses this")
+            }
             Question::Modules => {
                 let modules = (0..inspector.program().module_count()).map(ModuleId);
                 let rows = Some(self.modules(modules)?).filter(|rows| rows.len() > 1);
@@ -98,10 +102,17 @@ impl Asker<'_> {
                 return self.entities(&nodes);
             }
         }
-        let Some(id) = selection.lines.first().copied().or(selection.instruction) else { return Ok(Vec::new()) };
+        let Some(id) = selection.lines.first().copied().or(selection.instruction) else {
+            return Ok(Vec::new());
+        };
         let mut found = of_instruction(self.inspector, id)?;
         // What was computed is usually of more interest than the weights.
-        let is_constant = |id| self.inspector.program().instruction(id).is_ok_and(|found| self.inspector.class(&found) == Class::Constant);
+        let is_constant = |id| {
+            self.inspector
+                .program()
+                .instruction(id)
+                .is_ok_and(|found| self.inspector.class(&found) == Class::Constant)
+        };
         found.sort_by_cached_key(|&id| is_constant(id));
         found.into_iter().map(|id| link_row(self.inspector, id)).collect()
     }
@@ -136,7 +147,9 @@ impl Asker<'_> {
             Err(Error::Malformed(_)) if words.starts_with(['@', '%']) || words.parse::<u64>().is_ok() => {
                 instruction().or_else(|error| nodes().or(Err(error)))
             }
-            Err(Error::Malformed(_)) => nodes().or_else(|error| self.dispatches_of(words).or_else(|_| instruction()).or(Err(error))),
+            Err(Error::Malformed(_)) => {
+                nodes().or_else(|error| self.dispatches_of(words).or_else(|_| instruction()).or(Err(error)))
+            }
             Err(error) => nodes().or(Err(error)),
         }
     }

@@ -113,7 +113,13 @@ impl App {
             (Place::Scope(scope), Some(outline)) => outline.representative(&self.inspector, scope),
             _ => None,
         };
-        let context = Context { inspector: &self.inspector, stage: self.stage.as_deref(), previous, assembly: self.assembly(), representative };
+        let context = Context {
+            inspector: &self.inspector,
+            stage: self.stage.as_deref(),
+            previous,
+            assembly: self.assembly(),
+            representative,
+        };
         self.selection = Selection::of(place, &context)?;
         if self.selection.instruction != previous {
             self.tasks.forget_instruction();
@@ -189,7 +195,9 @@ impl App {
     fn follow_in_kernel(&mut self, place: Place) {
         for pane in [Pane::Body, Pane::Assembly] {
             let own = match (pane, place) {
-                (Pane::Assembly, Place::Machine(_, offset)) => self.assembly().and_then(|code| code.position_of(offset)),
+                (Pane::Assembly, Place::Machine(_, offset)) => {
+                    self.assembly().and_then(|code| code.position_of(offset))
+                }
                 (Pane::Body, _) => self.tasks.body.value().and_then(|body| body.position(place)),
                 _ => None,
             };

@@ -191,7 +191,8 @@ mod tests {
         for (title, bindings) in KEYMAP {
             for (at, binding) in bindings.iter().enumerate() {
                 let title = if at == 0 { format!("**{title}** ") } else { String::new() };
-                writeln!(table, "| {title}| `{}` | {} |", binding.keys.replace(' ', "` `"), binding.help).unwrap();
+                writeln!(table, "| {title}| `{}` | {} |", binding.keys.replace(' ', "` `"), binding.help)
+                    .unwrap();
             }
         }
         let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/inspector.md");

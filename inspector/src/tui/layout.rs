@@ -63,7 +63,8 @@ impl Layout {
     pub fn new(needs: &Needs) -> Self {
         let heights = [1, needs.has_pass_bar.into()].map(Constraint::Length);
         let [header, pass_bar, main, footer] =
-            Split::vertical([heights[0], heights[1], Constraint::Fill(1), Constraint::Length(1)]).areas(needs.screen);
+            Split::vertical([heights[0], heights[1], Constraint::Fill(1), Constraint::Length(1)])
+                .areas(needs.screen);
         let has_tabs = needs.screen.width < WIDE;
         let mut layout = Self { header, pass_bar, footer, has_tabs, frames: Vec::new() };
         if needs.focus.fills_screen() {

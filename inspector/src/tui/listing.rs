@@ -40,7 +40,11 @@ impl Listing {
         };
         let mut listing = Self::default();
         for (id, change) in stage.changes(module)? {
-            listing.push(if change == Some(Edit::Retired) { &stage.before } else { inspector }, id, change)?;
+            listing.push(
+                if change == Some(Edit::Retired) { &stage.before } else { inspector },
+                id,
+                change,
+            )?;
         }
         Ok(listing)
     }
@@ -53,7 +57,9 @@ impl Listing {
     /// The lines of a dispatch's body; none for any other instruction.
     pub fn body(inspector: &Inspector, dispatch: InstructionId) -> Result<Self> {
         match inspector.program().instruction(dispatch)?.submodules.first() {
-            Some(&body) if inspector.dispatch_of_body(body)?.is_some() => Self::of_module(inspector, None, body),
+            Some(&body) if inspector.dispatch_of_body(body)?.is_some() => {
+                Self::of_module(inspector, None, body)
+            }
             _ => Ok(Self::default()),
         }
     }
@@ -131,7 +137,8 @@ pub fn instruction_row(inspector: &Inspector, row: &InstructionRow) -> Result<Ro
 
 /// A line of a kernel's body.
 pub fn line_row(inspector: &Inspector, row: &InstructionRow, tone: Tone) -> Row {
-    let operands: Vec<String> = row.instruction.inputs.iter().map(|value| format!("@{}", value.instruction)).collect();
+    let operands: Vec<String> =
+        row.instruction.inputs.iter().map(|value| format!("@{}", value.instruction)).collect();
     let name = row.instruction.results.first().map_or("", |result| &result.name);
     Row::new([
         cell(&row.label, Tone::Faint).left(label_width(inspector)),
@@ -204,6 +211,8 @@ fn shared_scope(names: &[String]) -> Option<&str> {
 pub fn describe(inspector: &Inspector, row: &InstructionRow) -> Result<String> {
     match &row.symbols[..] {
         [_] => Ok(Symbol::summary(&row.symbols)),
-        _ => scope_and_nodes(inspector, row).map(|(scope, nodes)| format!("{scope} {nodes}").trim().to_owned()),
+        _ => {
+            scope_and_nodes(inspector, row).map(|(scope, nodes)| format!("{scope} {nodes}").trim().to_owned())
+        }
     }
 }

@@ -124,7 +124,9 @@ pub fn run(session: Session, abort: fn(Option<Error>) -> !) -> Result<()> {
         };
         match app.handle(event) {
             Some(Effect::Quit) => return Ok(()),
-            Some(Effect::Copy(text)) => execute!(screen.backend_mut(), CopyToClipboard::to_clipboard_from(text))?,
+            Some(Effect::Copy(text)) => {
+                execute!(screen.backend_mut(), CopyToClipboard::to_clipboard_from(text))?
+            }
             Some(Effect::Suspend) => {
                 borrowed.suspend()?;
                 let area = screen.size()?.into();

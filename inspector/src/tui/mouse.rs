@@ -34,7 +34,9 @@ impl App {
     fn click(&mut self, position: Position) -> Result<()> {
         self.message = None;
         let layout = self.layout();
-        if let Some(at) = self.screen_labels(layout.header).iter().position(|(_, area)| area.contains(position)) {
+        if let Some(at) =
+            self.screen_labels(layout.header).iter().position(|(_, area)| area.contains(position))
+        {
             return self.act(SCREENS[at]).map(drop);
         }
         let Some((pane, frame)) = layout.pane_at(position) else { return Ok(()) };

@@ -143,7 +143,8 @@ impl Outline {
 
     /// A node whose instruction shows what a scope does: if any of its first does work, that one.
     pub fn representative(&self, inspector: &Inspector, scope: usize) -> Option<EntityId> {
-        let works = |&node: &EntityId| inspector.program().entity(node).is_ok_and(|node| node.fate == Fate::Kernel);
+        let works =
+            |&node: &EntityId| inspector.program().entity(node).is_ok_and(|node| node.fate == Fate::Kernel);
         self.nodes_inside(scope).take(256).find(works).or_else(|| self.first_node(scope))
     }
 
@@ -195,7 +196,8 @@ impl Outline {
         if self.filter.is_none() {
             self.opened_unfiltered.clone_from(&self.opened);
         }
-        self.opened = if matches.is_some() { vec![true; self.opened.len()] } else { self.opened_unfiltered.clone() };
+        self.opened =
+            if matches.is_some() { vec![true; self.opened.len()] } else { self.opened_unfiltered.clone() };
         self.filter = matches.map(|matches| {
             let passing: Vec<u64> = matches.entities.iter().map(|&passes| passes.into()).collect();
             (matches, self.tree.sums(&passing))
@@ -280,6 +282,9 @@ pub fn node_row(inspector: &Inspector, id: EntityId, indent: &str, is_in_scope: 
         _ => (Tone::Faint, Tone::Faint),
     };
     let fate = node.fate.name();
-    let cells = [cell(format!("{indent}  {name}{operator}"), name_tone).share(1), cell(fate, fate_tone).right(fate.len())];
+    let cells = [
+        cell(format!("{indent}  {name}{operator}"), name_tone).share(1),
+        cell(fate, fate_tone).right(fate.len()),
+    ];
     Ok(Row::new(cells).at(Place::Node(id)).named(symbol))
 }

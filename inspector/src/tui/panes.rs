@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     Result,
-    query::{Assembly, Edit, Child, Purpose},
+    query::{Assembly, Child, Edit, Purpose},
 };
 use mxray_format::{Class, EntityId, Role};
 
@@ -57,11 +57,12 @@ impl App {
                 (Child::Scope(_), _) => false,
             }),
             Pane::Instructions => self.entry(pane, at).is_some_and(|entry| {
-                selection.instruction.map(Place::Instruction).or(selection.place) == Some(entry.place()) || entry.nodes.iter().any(|&node| self.selects(node))
+                selection.instruction.map(Place::Instruction).or(selection.place) == Some(entry.place())
+                    || entry.nodes.iter().any(|&node| self.selects(node))
             }),
-            Pane::Body => self
-                .entry(pane, at)
-                .is_some_and(|entry| on_line(&entry.id) || entry.nodes.iter().any(|&node| self.selects(node))),
+            Pane::Body => self.entry(pane, at).is_some_and(|entry| {
+                on_line(&entry.id) || entry.nodes.iter().any(|&node| self.selects(node))
+            }),
             Pane::Assembly => self.purpose(at).is_some_and(|purpose| {
                 let is_selected = purpose.symbols.iter().any(|symbol| self.selects(symbol.entity));
                 purpose.lines.iter().any(on_line) || is_selected && !purpose.lines.is_empty()
@@ -72,7 +73,9 @@ impl App {
 
     /// Why a pane has no rows.
     pub fn why_empty(&self, pane: Pane) -> String {
-        fn unfinished<K: Clone + PartialEq + Send + 'static, V: Send + Sync + 'static>(task: &Task<K, V>) -> Option<String> {
+        fn unfinished<K: Clone + PartialEq + Send + 'static, V: Send + Sync + 'static>(
+            task: &Task<K, V>,
+        ) -> Option<String> {
             if task.is_busy() { Some("…".into()) } else { task.answer()?.as_ref().err().cloned() }
         }
         let key = |action| hint(action).0;
@@ -143,7 +146,9 @@ impl App {
 
     /// The tag of a row with these nodes: the selected one's, else that of the one that it computes.
     fn tag_among(&self, symbols: &[crate::query::Symbol]) -> Option<Tag> {
-        let main = symbols.iter().min_by_key(|symbol| (self.selection.place != Some(Place::Node(symbol.entity)), symbol.role != Role::Computes));
+        let main = symbols.iter().min_by_key(|symbol| {
+            (self.selection.place != Some(Place::Node(symbol.entity)), symbol.role != Role::Computes)
+        });
         self.tag(main?.entity)
     }
 
@@ -204,7 +209,8 @@ impl App {
         let purpose = assembly.purpose(machine);
         let tag = self.tag_among(&purpose.symbols).filter(|_| !purpose.lines.is_empty());
         let tone = tag.map_or(Tone::Plain, Tone::Node);
-        let (mnemonic, operands) = machine.text.split_once(char::is_whitespace).unwrap_or((&machine.text, ""));
+        let (mnemonic, operands) =
+            machine.text.split_once(char::is_whitespace).unwrap_or((&machine.text, ""));
         // Beside each run of instructions, what it is for.
         let starts_run = at == 0 || assembly.rows[at - 1].line != machine.line;
         let origin = match (purpose.symbols.first(), &machine.line) {

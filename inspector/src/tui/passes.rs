@@ -37,7 +37,8 @@ impl App {
         let place = match self.selection.place {
             place @ Some(Place::Node(_) | Place::Scope(_)) => place,
             _ => {
-                let instruction = self.selection.instruction.map(|id| self.inspector.program().instruction(id));
+                let instruction =
+                    self.selection.instruction.map(|id| self.inspector.program().instruction(id));
                 let bearers = instruction.transpose()?.map(|found| self.inspector.cost_bearers(&found));
                 let (bearers, nodes) = (bearers.transpose()?.unwrap_or_default(), &self.selection.nodes);
                 let node = bearers.iter().find(|node| self.selection.has_node(**node));

@@ -60,7 +60,9 @@ impl App {
         match (key.code, key.modifiers.contains(KeyModifiers::CONTROL)) {
             (KeyCode::Enter, _) => return self.accept_prompt(),
             (KeyCode::Esc, _) | (KeyCode::Char('c'), true) => return self.abandon_prompt(),
-            (KeyCode::Backspace, _) if text.is_empty() && *purpose != Purpose::Filter => return self.abandon_prompt(),
+            (KeyCode::Backspace, _) if text.is_empty() && *purpose != Purpose::Filter => {
+                return self.abandon_prompt();
+            }
             (code @ (KeyCode::Down | KeyCode::Up), _) if *purpose == Purpose::Search => {
                 self.next_match(if code == KeyCode::Up { Direction::Backward } else { Direction::Forward });
                 return Ok(());
@@ -111,7 +113,8 @@ impl App {
     }
 
     fn abandon_prompt(&mut self) -> Result<()> {
-        let Some(Prompt { purpose, before: (visit, filter), start: (pane, row), .. }) = self.prompt.take() else {
+        let Some(Prompt { purpose, before: (visit, filter), start: (pane, row), .. }) = self.prompt.take()
+        else {
             return Ok(());
         };
         if purpose == Purpose::Search {
@@ -142,7 +145,11 @@ impl App {
 
     /// If the filter has hidden the selection, selects the first row that it lets through.
     pub fn select_within_filter(&mut self) -> Result<()> {
-        let Some(matches) = self.tasks.filter.value().filter(|_| self.stage.is_none() || self.prompt.is_some()) else { return Ok(()) };
+        let Some(matches) =
+            self.tasks.filter.value().filter(|_| self.stage.is_none() || self.prompt.is_some())
+        else {
+            return Ok(());
+        };
         let first = if self.home == Pane::Nodes {
             let passes = |node: &EntityId| matches.entities.get(node.index()) == Some(&true);
             let mut nodes = self.selection.nodes.iter().copied().chain(self.inspector.node_ids());
@@ -166,7 +173,8 @@ impl App {
     /// Goes to the match that is sought, once the matches are known.
     pub fn seek(&mut self) -> Result<()> {
         let pane = self.focus;
-        let waits = matches!(pane, Pane::Nodes | Pane::Instructions) && (self.tasks.search.is_busy() || self.tasks.listing.is_busy());
+        let waits = matches!(pane, Pane::Nodes | Pane::Instructions)
+            && (self.tasks.search.is_busy() || self.tasks.listing.is_busy());
         let Some((start, direction)) = self.seeking.take_if(|_| !waits) else { return Ok(()) };
         let filter = Filter::parse(&self.search);
         if filter == Filter::default() {
@@ -222,7 +230,9 @@ impl App {
         let row = self.cursor(self.focus).row;
         match (self.focus, self.child(row), &self.outline) {
             (Pane::Nodes, Some(Child::Node(node)), _) => node.index(),
-            (Pane::Nodes, Some(Child::Scope(scope)), Some(outline)) => outline.first_node(scope).map_or(0, EntityId::index),
+            (Pane::Nodes, Some(Child::Scope(scope)), Some(outline)) => {
+                outline.first_node(scope).map_or(0, EntityId::index)
+            }
             _ => row,
         }
     }

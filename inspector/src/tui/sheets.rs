@@ -4,12 +4,13 @@ use super::{
     Session,
     keymap::KEYMAP,
     layout::Pane,
-    row::{Row, cell},
+    row::{Row, bar, cell, path},
+    selection::Place,
     theme::{Tag, Tone},
 };
 use crate::{
     Error, Inspector, Result,
-    report::{self, Printer, Style},
+    report::{self, Emphasis, Line, Printer, Subject},
 };
 
 /// The rows that each list of a report may have.
@@ -34,7 +35,9 @@ const TERMS: &[(&str, &str)] = &[
 pub fn rows(pane: Pane, inspector: &Inspector, session: &Session) -> Result<Vec<Row>> {
     let missing = |what: &str| Err(Error::NoMatch(what.into()));
     match (pane, &session.other, &session.profile) {
-        (Pane::Size, ..) => report_rows(|printer| report::size(printer, inspector, &inspector.size(session.length)?, TOP)),
+        (Pane::Size, ..) => {
+            report_rows(|printer| report::size(printer, inspector, &inspector.size(session.length)?, TOP))
+        }
         (Pane::Diff, Some((name, other)), _) => {
             let changes = inspector.diff(other, &[])?;
             let verdict = if changes.is_empty() { "Nothing differs between" } else { "From" };
@@ -43,7 +46,9 @@ pub fn rows(pane: Pane, inspector: &Inspector, session: &Session) -> Result<Vec<
             rows.extend(report_rows(|printer| report::diff(printer, &changes))?);
             Ok(rows)
         }
-        (Pane::Diff, None, _) => missing("To compare two builds, start with: mxray inspect FILE --diff OTHER"),
+        (Pane::Diff, None, _) => {
+            missing("To compare two builds, start with: mxray inspect FILE --diff OTHER")
+        }
         (Pane::Profile, _, Some(profile)) => {
             let mut rows = report_rows(|printer| report::profile(printer, inspector, profile, TOP))?;
             rows.splice(0..0, profile.notes.iter().map(|note| Row::new([cell(note, Tone::Warning)])));
@@ -54,27 +59,59 @@ pub fn rows(pane: Pane, inspector: &Inspector, session: &Session) -> Result<Vec<
     }
 }
 
-fn report_rows(write: impl FnOnce(&mut Printer) -> Result<()>) -> Result<Vec<Row>> {
-    let mut out = Vec::new();
-    write(&mut Printer::new(&mut out, Style::Terminal { emphasis: false }))?;
-    Ok(String::from_utf8_lossy(&out).lines().map(|line| Row::new([cell(line, Tone::Plain)])).collect())
+fn report_rows(report: impl FnOnce(&mut Printer) -> Result<()>) -> Result<Vec<Row>> {
+    Ok(Printer::lines_of(report)?.into_iter().map(report_row).collect())
+}
+
+fn report_row(line: Line) -> Row {
+    let tone = |text: &str| match line.emphasis {
+        Some(Emphasis::Heading) => Tone::Accent,
+        Some(Emphasis::Aside) => Tone::Faint,
+        None if text.trim_start().starts_with("- ") => Tone::Warning,
+        None if text.trim_start().starts_with("+ ") => Tone::Good,
+        None => Tone::Plain,
+    };
+    let bar = line.amount.map(|(amount, largest)| bar(amount, largest, 12, Tone::Accent).needs(70));
+    let mut cells: Vec<&str> = line.cells.iter().map(String::as_str).collect();
+    while cells.pop_if(|last| last.trim().is_empty()).is_some() {}
+    let last = cells.pop().map(|last| path(last.trim_end(), tone(last)).share(1));
+    let cells = cells.into_iter().map(|text| cell(text, tone(text))).chain(last);
+    Row::new(bar.into_iter().chain(cells)).at(line.subject.map(|subject| match subject {
+        Subject::Node(node) => Place::Node(node),
+        Subject::Scope(scope) => Place::Scope(scope),
+        Subject::Instruction(id) => Place::Instruction(id),
+    }))
 }
 
 fn help(session: &Session) -> Vec<Row> {
-    let entry = |keys: &str, tone, meaning: &str| Row::new([cell(format!("  {keys}"), tone).left(22), cell(meaning, Tone::Plain)]);
+    let entry = |keys: &str, tone, meaning: &str| {
+        Row::new([cell(format!("  {keys}"), tone).left(22), cell(meaning, Tone::Plain)])
+    };
     let mut rows = Vec::new();
     let mut section = |title: &str, entries: Vec<Row>| {
         if !entries.is_empty() {
             rows.extend([Row::heading(title)].into_iter().chain(entries).chain([Row::default()]));
         }
     };
-    section("About this file", session.notices.iter().map(|notice| Row::new([cell(notice, Tone::Warning)])).collect());
+    section(
+        "About this file",
+        session.notices.iter().map(|notice| Row::new([cell(notice, Tone::Warning)])).collect(),
+    );
     for (title, bindings) in KEYMAP {
-        section(title, bindings.iter().map(|binding| entry(binding.keys, Tone::Strong, binding.help)).collect());
+        section(
+            title,
+            bindings.iter().map(|binding| entry(binding.keys, Tone::Strong, binding.help)).collect(),
+        );
     }
-    section("Search and filter", TERMS.iter().map(|(term, meaning)| entry(term, Tone::Strong, meaning)).collect());
+    section(
+        "Search and filter",
+        TERMS.iter().map(|(term, meaning)| entry(term, Tone::Strong, meaning)).collect(),
+    );
     let tags = entry("a b c", Tone::Node(Tag(0)), "a node of the kernel, its lines and its machine code");
-    section("Marks", LEGEND.iter().map(|(mark, meaning)| entry(mark, Tone::Strong, meaning)).chain([tags]).collect());
+    section(
+        "Marks",
+        LEGEND.iter().map(|(mark, meaning)| entry(mark, Tone::Strong, meaning)).chain([tags]).collect(),
+    );
     rows.pop();
     rows
 }

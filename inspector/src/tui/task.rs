@@ -43,7 +43,11 @@ impl<K: Clone + PartialEq + Send + 'static, V: Send + Sync + 'static> Task<K, V>
     }
 
     /// Asks for the value of `key`, unless that is what was last asked for.
-    pub fn want<J: FnOnce() -> crate::Result<V> + Send + 'static>(&mut self, key: K, job: impl FnOnce() -> J) {
+    pub fn want<J: FnOnce() -> crate::Result<V> + Send + 'static>(
+        &mut self,
+        key: K,
+        job: impl FnOnce() -> J,
+    ) {
         if self.wanted.as_ref() != Some(&key) {
             self.wanted = Some(key.clone());
             // The thread ends only with this task or with the process.

@@ -76,7 +76,14 @@ fn take() -> io::Result<()> {
 fn give_back() {
     if IS_BORROWED.swap(false, Ordering::SeqCst) {
         // These fail only if the terminal is gone.
-        let _ = execute!(io::stdout(), ResetColor, DisableBracketedPaste, DisableMouseCapture, LeaveAlternateScreen, Show);
+        let _ = execute!(
+            io::stdout(),
+            ResetColor,
+            DisableBracketedPaste,
+            DisableMouseCapture,
+            LeaveAlternateScreen,
+            Show
+        );
         let _ = disable_raw_mode();
     }
 }

@@ -151,7 +151,9 @@ impl App {
     /// Folds or unfolds the scope under the cursor or, on a node, folds the scope around it.
     fn toggle_fold(&mut self) -> Result<()> {
         let (scope, child) = (self.scope_under_cursor(), self.child(self.cursor(Pane::Nodes).row));
-        let (Pane::Nodes, Some(outline), Some(child)) = (self.focus, &mut self.outline, child) else { return Ok(()) };
+        let (Pane::Nodes, Some(outline), Some(child)) = (self.focus, &mut self.outline, child) else {
+            return Ok(());
+        };
         let Some(scope) = scope.or(outline.parent(child)).filter(|&scope| scope != 0) else { return Ok(()) };
         outline.set_open(scope, !outline.is_open(scope));
         self.select(Place::Scope(scope))
@@ -210,7 +212,10 @@ impl App {
             }
             match self.selection.instruction {
                 Some(id) => self.jump(Place::Instruction(id))?,
-                None => self.say(format!("no instruction stands for this; {} tells its story", hint(Action::Details).0)),
+                None => self.say(format!(
+                    "no instruction stands for this; {} tells its story",
+                    hint(Action::Details).0
+                )),
             }
         } else {
             self.ask(Question::Nodes);

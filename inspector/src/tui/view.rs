@@ -39,7 +39,8 @@ impl App {
             self.draw_cells(&self.pass_bar(stage), layout.pass_bar.inner(Margin::new(1, 0)), buffer);
         }
         // Titles go over all the borders, which neighbours share; a list of choices over everything.
-        let (choices, panes): (Vec<_>, Vec<_>) = layout.frames.iter().partition(|(pane, _)| *pane == Pane::Choices);
+        let (choices, panes): (Vec<_>, Vec<_>) =
+            layout.frames.iter().partition(|(pane, _)| *pane == Pane::Choices);
         for layer in [panes, choices] {
             layer.iter().for_each(|&&(pane, frame)| self.draw_border(pane, frame, &layout, buffer));
             for &(pane, frame) in layer {
@@ -103,18 +104,27 @@ impl App {
     fn draw_rows(&self, pane: Pane, area: Rect, buffer: &mut Buffer) {
         let length = self.length(pane);
         if length == 0 {
-            let lines: Vec<Line> = self.why_empty(pane).lines().map(|line| text::safe(line).into_owned().into()).collect();
+            let lines: Vec<Line> =
+                self.why_empty(pane).lines().map(|line| text::safe(line).into_owned().into()).collect();
             let note = Paragraph::new(lines).style(self.theme.style(Tone::Faint)).wrap(Wrap { trim: true });
             return note.render(area.inner(Margin::new(1, 0)), buffer);
         }
-        let search = (!self.search.trim().is_empty() && pane == self.focus).then(|| Filter::parse(&self.search));
+        let search =
+            (!self.search.trim().is_empty() && pane == self.focus).then(|| Filter::parse(&self.search));
         if pane != Pane::Details || self.focus == pane {
             let visible = self.cursor(pane).visible(length, area.height.into());
-            return visible.zip(area.rows()).for_each(|(at, line)| self.draw_row(pane, at, line, search.as_ref(), buffer));
+            return visible
+                .zip(area.rows())
+                .for_each(|(at, line)| self.draw_row(pane, at, line, search.as_ref(), buffer));
         }
-        let columns = Split::horizontal(vec![Constraint::Fill(1); (area.width / DETAILS_COLUMN).max(1).into()]).split(area);
+        let columns =
+            Split::horizontal(vec![Constraint::Fill(1); (area.width / DETAILS_COLUMN).max(1).into()])
+                .split(area);
         let mut lines: Vec<Rect> = columns.iter().flat_map(|column| column.rows()).collect();
-        if let Some(last) = lines.pop_if({ let overflows = length > lines.len(); move |_| overflows }) {
+        if let Some(last) = lines.pop_if({
+            let overflows = length > lines.len();
+            move |_| overflows
+        }) {
             let more = format!("   … {} more: press {}", length - lines.len(), hint(Action::Details).0);
             self.draw_cells(&Row::note(more), last, buffer);
         }
@@ -125,11 +135,16 @@ impl App {
     fn draw_row(&self, pane: Pane, at: usize, line: Rect, search: Option<&Filter>, buffer: &mut Buffer) {
         let row = self.row(pane, at).unwrap_or_else(|error| Row::new([cell(error.to_string(), Tone::Bad)]));
         let is_cursor = pane == self.focus && at == self.cursor(pane).row;
-        let is_selected_scope = matches!(row.place, Some(Place::Scope(_))) && row.place == self.selection.place;
+        let is_selected_scope =
+            matches!(row.place, Some(Place::Scope(_))) && row.place == self.selection.place;
         let is_linked = self.is_linked(pane, at) || is_selected_scope && pane == Pane::Nodes;
         let has_tags = pane != Pane::Instructions && !pane.fills_screen();
         let margin = if has_tags { 3 } else { 1 };
-        self.draw_cells(&row, Rect { x: line.x + margin, width: line.width.saturating_sub(margin + 1), ..line }, buffer);
+        self.draw_cells(
+            &row,
+            Rect { x: line.x + margin, width: line.width.saturating_sub(margin + 1), ..line },
+            buffer,
+        );
 
         if is_cursor {
             buffer.set_style(line, self.theme.cursor());
@@ -147,7 +162,8 @@ impl App {
 
     fn draw_cells(&self, row: &Row, area: Rect, buffer: &mut Buffer) {
         let cells = row.fit(area.width.into()).into_iter();
-        let spans = cells.flat_map(|(text, tone)| [Span::styled(text, self.theme.style(tone)), Span::raw(" ")]);
+        let spans =
+            cells.flat_map(|(text, tone)| [Span::styled(text, self.theme.style(tone)), Span::raw(" ")]);
         spans.collect::<Line>().render(area, buffer);
     }
 }

@@ -15,7 +15,12 @@ use crate::{
 use mxray_format::{Class, InstructionId, Role};
 
 impl Details {
-    pub(super) fn add_instruction(&mut self, id: InstructionId, inspector: &Inspector, sources: &Sources) -> Result<()> {
+    pub(super) fn add_instruction(
+        &mut self,
+        id: InstructionId,
+        inspector: &Inspector,
+        sources: &Sources,
+    ) -> Result<()> {
         let row = inspector.instruction(id)?;
         self.title = format!("{} {}", row.label, row.title());
 
@@ -33,7 +38,10 @@ impl Details {
             self.add_arguments(&row, inspector)?;
         }
         for range in inspector.scratch_ranges(&row)? {
-            self.fact("scratch", format!("{:#x}..{:#x}, {}", range.start, range.end, text::bytes(range.end - range.start)));
+            self.fact(
+                "scratch",
+                format!("{:#x}..{:#x}, {}", range.start, range.end, text::bytes(range.end - range.start)),
+            );
         }
         let modules = row.instruction.submodules.iter().map(|&module| module_row(inspector, module));
         self.list("runs", modules.collect::<Result<Vec<_>>>()?.into_iter().flatten());
@@ -48,7 +56,12 @@ impl Details {
         Ok(())
     }
 
-    pub(super) fn add_machine(&mut self, dispatch: InstructionId, offset: u64, sources: &Sources) -> Result<()> {
+    pub(super) fn add_machine(
+        &mut self,
+        dispatch: InstructionId,
+        offset: u64,
+        sources: &Sources,
+    ) -> Result<()> {
         let inspector = &sources.inspector;
         let row = inspector.instruction(dispatch)?;
         self.title = format!("{}+{offset:#x} in {}", row.title(), row.label);
@@ -64,8 +77,12 @@ impl Details {
                 self.add_symbols(&purpose.symbols, sources)?;
                 let lines = purpose.lines.iter().map(|&line| link_row(inspector, line));
                 self.list("body line", lines.collect::<Result<Vec<_>>>()?);
-                self.rows.extend(machine.line.iter().map(|(file, line)| fact("source", format!("{file}:{line}"))));
-                self.fact("bytes", machine.bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "));
+                self.rows
+                    .extend(machine.line.iter().map(|(file, line)| fact("source", format!("{file}:{line}"))));
+                self.fact(
+                    "bytes",
+                    machine.bytes.iter().map(|byte| format!("{byte:02x}")).collect::<Vec<_>>().join(" "),
+                );
             }
         }
         self.add_launch(&row, sources)?;
@@ -80,10 +97,14 @@ impl Details {
         {
             let (time, share) = (text::duration(timing.time), text::percent(timing.time, profile.total.time));
             let calls = text::counted(timing.calls as usize, "launch");
-            self.fact("time", format!("{time}, {share} of the trace; {calls} of {}", text::duration(timing.mean())));
+            self.fact(
+                "time",
+                format!("{time}, {share} of the trace; {calls} of {}", text::duration(timing.mean())),
+            );
         }
         let Some(launch) = row.instruction.launch else { return Ok(()) };
-        let workgroups = text::counted(launch.grid.div_ceil(launch.workgroup.max(1).into()) as usize, "workgroup");
+        let workgroups =
+            text::counted(launch.grid.div_ceil(launch.workgroup.max(1).into()) as usize, "workgroup");
         let sharing = match inspector.dispatches(launch.kernel)?.len() {
             0 | 1 => String::new(),
             count => format!("; 1 of {count} dispatches"),
@@ -114,7 +135,8 @@ impl Details {
     fn add_arguments(&mut self, row: &InstructionRow, inspector: &Inspector) -> Result<()> {
         let rows = inspector.arguments(row)?.into_iter().map(|argument| {
             let offset = argument.kernarg_offset.map(|offset| format!("+{offset:#04x}"));
-            let mut cells: Vec<_> = offset.map(|offset| cell(offset, Tone::Faint).left(5)).into_iter().collect();
+            let mut cells: Vec<_> =
+                offset.map(|offset| cell(offset, Tone::Faint).left(5)).into_iter().collect();
             cells.extend([
                 cell(if argument.is_result { "out" } else { "in" }, Tone::Faint).left(3),
                 path(&argument.name, Tone::Plain),
@@ -146,6 +168,9 @@ pub fn statistics(inspector: &Inspector, id: InstructionId) -> Result<Vec<Row>> 
             cell(text::number(greatest), Tone::Faint),
         ]));
     }
-    rows.push(fact("elements", format!("{}, {} of them zero", found.count, text::percent(found.zeros, found.count))));
+    rows.push(fact(
+        "elements",
+        format!("{}, {} of them zero", found.count, text::percent(found.zeros, found.count)),
+    ));
     Ok(rows)
 }

@@ -65,7 +65,10 @@ impl Details {
                 details.add_instruction(id, &stage.before, sources)?;
                 details.title.push_str(", as it was before this pass");
                 // The instructions that it names have other ids now.
-                details.rows.iter_mut().for_each(|row| row.place = row.place.filter(|place| matches!(place, Place::Node(_))));
+                details
+                    .rows
+                    .iter_mut()
+                    .for_each(|row| row.place = row.place.filter(|place| matches!(place, Place::Node(_))));
                 details.shows_constant = false;
             }
             Place::Machine(dispatch, offset) => details.add_machine(dispatch, offset, sources)?,

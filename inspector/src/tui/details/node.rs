@@ -22,11 +22,14 @@ impl Details {
 
         let kind = if entity.kind == EntityKind::Node { &entity.op_type } else { entity.kind.name() };
         let decided = story.decided_by.as_ref().map(|(pass, rule)| format!(", by {pass}: {rule}"));
-        self.rows.push(Row::new([
-            label_cell(entity.kind.name()),
-            cell(format!("{kind}#{id}"), Tone::Strong),
-            cell(format!("fate: {}{}", entity.fate.name(), decided.unwrap_or_default()), Tone::Plain),
-        ]).named(&story.node.symbol));
+        self.rows.push(
+            Row::new([
+                label_cell(entity.kind.name()),
+                cell(format!("{kind}#{id}"), Tone::Strong),
+                cell(format!("fate: {}{}", entity.fate.name(), decided.unwrap_or_default()), Tone::Plain),
+            ])
+            .named(&story.node.symbol),
+        );
         let mut places = Vec::new();
         for (place, _) in &story.places {
             let mut row = link_row(inspector, place.id)?;
@@ -39,7 +42,10 @@ impl Details {
         if let Some(profile) = &sources.session.profile
             && let Some(&time) = profile.nodes.get(id.index()).filter(|&&time| time > 0)
         {
-            self.fact("time", format!("{}, {} of the trace", text::duration(time), text::percent(time, profile.total.time)));
+            self.fact(
+                "time",
+                format!("{}, {} of the trace", text::duration(time), text::percent(time, profile.total.time)),
+            );
         }
 
         let passes = &inspector.program().meta().passes;
@@ -54,11 +60,19 @@ impl Details {
 
     fn add_source(&mut self, story: &Story) {
         let plain = |line: String| Row::new([cell(line, Tone::Plain)]);
-        self.list("inside", story.callers.iter().map(|(caller, graph)| plain(format!("{graph} of {caller}"))));
+        self.list(
+            "inside",
+            story.callers.iter().map(|(caller, graph)| plain(format!("{graph} of {caller}"))),
+        );
         self.rows.extend(story.source.module.iter().map(|module| fact("module", module)));
         let frames = story.source.stack.iter().rev().map(|frame| {
             let place = format!("{}:{}", frame.file, frame.line);
-            Row::new([path(&place, Tone::Plain), cell(&frame.function, Tone::Faint), cell(&frame.code, Tone::Plain)]).named(place)
+            Row::new([
+                path(&place, Tone::Plain),
+                cell(&frame.function, Tone::Faint),
+                cell(&frame.code, Tone::Plain),
+            ])
+            .named(place)
         });
         self.list("python", frames);
         if story.source.stack.is_empty() {
@@ -73,7 +87,10 @@ impl Details {
         self.fact("scope", text::counted(nodes as usize, "node"));
         let Some(&kernels) = sums.kernels.get(scope) else { return };
         self.fact("kernels", format!("{kernels} of {}", sums.kernels[0]));
-        let measures = [("bytes", Some(&sums.bytes), text::bytes as fn(u64) -> String), ("time", sums.time.as_ref(), text::duration)];
+        let measures = [
+            ("bytes", Some(&sums.bytes), text::bytes as fn(u64) -> String),
+            ("time", sums.time.as_ref(), text::duration),
+        ];
         for (label, measure, spell) in measures {
             let Some(measure) = measure else { continue };
             let (own, all) = (measure.of(Child::Scope(scope)), measure.of(Child::Scope(0)));
@@ -92,7 +109,8 @@ fn step_row(step: &Step, is_shown: bool) -> Row {
         (took, made) => format!("{took} → {made}"),
     };
     let rule = if step.rule == step.pass { "" } else { &step.rule };
-    let cause = cell(format!("{} {rule}", step.pass).trim_end(), if is_shown { Tone::Accent } else { Tone::Plain });
+    let cause =
+        cell(format!("{} {rule}", step.pass).trim_end(), if is_shown { Tone::Accent } else { Tone::Plain });
     Row::new([cause, cell(change, Tone::Faint)])
 }
 
