@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 import models
 import synthetic
+import terminal
 from common import MXRAY, ROOT, Argument, execute, mxray
 from measure import Cost, duration, measure, peak_heap_megabytes
 
@@ -96,6 +97,19 @@ def lookup() -> Rows:
         )
 
 
+def inspector() -> Rows:
+    """The real binary in a 200x50 pseudo-terminal: from its start, or from a key, to a whole frame."""
+    tour = "jjjjGkkgauiojjb\tjj\tjj\tjjGkgzzssjj/layer.9999\rnN:@777\rfop:Add\rjj\x1b\x1bdjd2j1ppjjJPP"
+    starts, keys = [], []
+    for _ in range(3):
+        with terminal.inspector(large_program(), columns=200, rows=50) as (screen, start):
+            starts.append(start)
+            keys.append(screen.press(tour))
+    first, slowest = min(starts), max(map(min, zip(*keys, strict=True)))
+    yield Row("inspector's first frame, 100,000 nodes", duration(first), "", "50 ms", first < 0.05)
+    yield Row(f"its slowest of {len(tour)} keys", duration(slowest), "", "16 ms", slowest < 0.016)
+
+
 def minilm() -> Rows:
     model = models.minilm()
     cost = measure(MXRAY, *compiling(model.path, *model.flags))
@@ -134,7 +148,7 @@ def verify() -> Rows:
     yield Row("`verify`, 1 GB", f"{speed:.1f} GB/s", "", "2 GB/s", speed >= 2)
 
 
-GROUPS = {group.__name__: group for group in (dump, mxr, lookup, minilm, weights, scaling, verify)}
+GROUPS = {group.__name__: group for group in (dump, mxr, lookup, inspector, minilm, weights, scaling, verify)}
 
 
 def machine() -> str:

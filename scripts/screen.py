@@ -25,7 +25,9 @@ def shapes(screen: pyte.Screen) -> Iterator[str]:
                 yield f'<rect x="{x}" y="{y * CELL_HEIGHT}" width="{width}" height="{CELL_HEIGHT}" fill="#{paper}"/>'
             x += width
         x = 0
-        for (is_blank, ink, is_bold), run in groupby(cells, lambda cell: (cell.data == " ", cell.fg, cell.bold)):
+        for (is_blank, ink, is_bold), run in groupby(
+            cells, lambda cell: (cell.data == " ", cell.fg, cell.bold)
+        ):
             word = "".join(cell.data for cell in run)
             width = len(word) * CELL_WIDTH
             if not is_blank:
@@ -38,13 +40,15 @@ def shapes(screen: pyte.Screen) -> Iterator[str]:
 def svg(screen: pyte.Screen) -> str:
     width, height = screen.columns * CELL_WIDTH + 16, screen.lines * CELL_HEIGHT + 16
     font = f'font-family="DejaVu Sans Mono,Menlo,Consolas,monospace" font-size="{FONT_SIZE}"'
-    return "\n".join([
-        f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {font}>',
-        f'<rect width="{width}" height="{height}" rx="6" fill="#{PAPER}"/>',
-        f'<g transform="translate(8 8)" fill="#{INK}">',
-        *shapes(screen),
-        "</g></svg>\n",
-    ])
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {width} {height}" {font}>',
+            f'<rect width="{width}" height="{height}" rx="6" fill="#{PAPER}"/>',
+            f'<g transform="translate(8 8)" fill="#{INK}">',
+            *shapes(screen),
+            "</g></svg>\n",
+        ]
+    )
 
 
 def main() -> None:
