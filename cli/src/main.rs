@@ -9,6 +9,7 @@ mod opening;
 mod output;
 mod progress;
 mod running;
+mod saving;
 
 use clap::{CommandFactory, Parser};
 use commands::{Command, inspect};

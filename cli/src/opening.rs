@@ -39,7 +39,7 @@ pub struct Opened {
 /// A file whose kind is known, but which has not been read.
 pub struct Mapped {
     pub file: FileInfo,
-    contents: Bytes,
+    pub contents: Bytes,
 }
 
 impl Input {
@@ -49,10 +49,12 @@ impl Input {
 
     /// Opens the file and lends it to `read`. Damage that is found late is blamed on the file too.
     pub fn read(&self, read: impl FnOnce(&Opened) -> Result) -> Result {
-        let blame = |failure: Failure| {
-            if failure.status == Status::Invalid { failure.about(&self.file) } else { failure }
-        };
-        read(&self.open()?).map_err(blame)
+        read(&self.open()?).map_err(|failure| self.blame(failure))
+    }
+
+    /// Names the file in a failure that its contents caused.
+    pub fn blame(&self, failure: Failure) -> Failure {
+        if failure.status == Status::Invalid { failure.about(&self.file) } else { failure }
     }
 }
 

@@ -35,6 +35,19 @@ impl FileKind {
             Self::Other
         }
     }
+
+    /// The kind in words, with the version of its format if it has one.
+    pub fn describe(self, version: Option<u32>) -> String {
+        let kind = match self {
+            Self::Mxray => "mxray program",
+            Self::Mxr => "MIGraphX program in msgpack",
+            Self::MxrJson => "MIGraphX program in JSON",
+            Self::Text => "mxray program as text",
+            // Such a file has been read as a model by the time that it is described.
+            Self::Onnx | Self::Other => "ONNX model",
+        };
+        version.map_or(kind.into(), |version| format!("{kind}, version {version}"))
+    }
 }
 
 /// A magic number that is cut short or has one wrong byte still counts, to be reported as damage.

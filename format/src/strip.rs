@@ -1,7 +1,7 @@
 //! Removing what a program does not need in order to run.
 
 use crate::*;
-use std::collections::HashMap;
+use std::collections::HashSet;
 
 impl Draft {
     /// Removes symbols, tensor names, the source graph, history and attachments. The build id stays,
@@ -53,17 +53,15 @@ impl Draft {
         }
     }
 
+    /// They are emptied, not removed, since a text that points into this build knows blobs by id.
     fn drop_unused_blobs(&mut self) {
-        let old = std::mem::take(&mut self.blobs);
-        let constants = self.instructions.iter_mut().filter_map(|instruction| instruction.data.as_mut());
-        let code = self.kernels.iter_mut().flat_map(|kernel| &mut kernel.code).map(|code| &mut code.blob);
-        let mut new_ids = HashMap::new();
-        for id in constants.chain(code) {
-            let Some(blob) = old.get(id.index()) else { continue };
-            *id = *new_ids.entry(*id).or_insert_with(|| {
-                self.blobs.push(blob.clone());
-                BlobId::at(self.blobs.len() - 1)
-            });
+        let constants = self.instructions.iter().filter_map(|instruction| instruction.data);
+        let code = self.kernels.iter().flat_map(|kernel| &kernel.code).map(|code| code.blob);
+        let used: HashSet<_> = constants.chain(code).collect();
+        for (blob, id) in self.blobs.iter_mut().zip(0..) {
+            if !used.contains(&BlobId(id)) {
+                *blob = Blob::new(Bytes::new());
+            }
         }
     }
 }

@@ -8,7 +8,7 @@
 //! - rewrites are in pass order, and exactly the retired instructions have an end;
 //! - in our own dialect, modules are closed and results lie inside the scratch arena.
 
-use crate::tables::{Summary, Table, name_index, uses_index};
+use crate::tables::{Summary, Table, name_index, namesakes, uses_index};
 use crate::*;
 
 impl Program {
@@ -62,6 +62,9 @@ impl Program {
         agrees("entity_index", &self.tables().entity_index, entities)?;
         let tensors = name_index(draft.tensors.iter().map(|tensor| tensor.name.as_str()));
         agrees("tensor_index", &self.tables().tensor_index, tensors)?;
+        let results = &self.tables().results;
+        let stored = results.list(0..results.count(), |result| Ok(result.namesakes))?;
+        require(namesakes(draft).eq(stored), || "section results miscounts its namesakes".into())?;
         for (expected, id) in uses_index(draft)?.into_iter().zip(0..) {
             let stored = self.instructions_of(EntityId(id))?.into_iter().map(|instruction| instruction.0);
             require(stored.eq(expected), || format!("entity {id}: section uses disagrees with the origins"))?;

@@ -7,10 +7,13 @@ mod dump;
 mod extract;
 pub mod info;
 pub mod inspect;
+mod migrate;
 pub mod profile;
 mod run;
 mod size;
+mod strip;
 mod trace;
+mod verify;
 
 use crate::failure::Result;
 
@@ -29,6 +32,9 @@ pub enum Command {
     Compile(compile::Options),
     Run(run::Options),
     Debug(debug::Options),
+    Verify(verify::Options),
+    Migrate(migrate::Options),
+    Strip(strip::Options),
 }
 
 impl Command {
@@ -45,6 +51,9 @@ impl Command {
             Self::Compile(options) => compile::run(options),
             Self::Run(options) => run::run(options),
             Self::Debug(options) => debug::run(options),
+            Self::Verify(options) => verify::run(options),
+            Self::Migrate(options) => migrate::run(options),
+            Self::Strip(options) => strip::run(options),
         }
     }
 }

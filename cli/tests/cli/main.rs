@@ -2,6 +2,7 @@
 
 mod attach;
 mod debug;
+mod files;
 mod gpu;
 mod hip;
 mod kernels;

@@ -39,19 +39,13 @@ impl Encoder<'_> {
 
     fn instructions(&mut self) -> Result<()> {
         let Self { draft, rows, strings } = self;
-        let current = draft.instruction_count();
-        let mut seen = HashMap::new();
-        for (index, instruction) in draft.instructions.iter().enumerate() {
+        let mut namesakes = namesakes(draft);
+        for instruction in &draft.instructions {
             let operands = instruction.inputs.iter();
             rows.operands.extend(
                 operands.map(|value| v1::Value { instruction: value.instruction.0, result: value.result }),
             );
-            for result in &instruction.results {
-                let mut namesakes = 0;
-                if index < current && !result.name.is_empty() {
-                    let key = (instruction.module, result.name.as_str());
-                    namesakes = *seen.entry(key).and_modify(|count| *count += 1).or_insert(0);
-                }
+            for (result, namesakes) in instruction.results.iter().zip(&mut namesakes) {
                 rows.results.push(v2::Output {
                     scratch: result.scratch.unwrap_or(NO_SCRATCH),
                     name: strings.text(&result.name)?,
@@ -182,6 +176,18 @@ impl Encoder<'_> {
         }
         Ok(())
     }
+}
+
+/// For each result, how many earlier ones of its module have its name.
+pub fn namesakes(draft: &Draft) -> impl Iterator<Item = u32> {
+    let (current, mut seen) = (draft.instruction_count(), HashMap::new());
+    let results = draft.instructions.iter().enumerate().flat_map(|(id, instruction)| {
+        instruction.results.iter().map(move |result| (id, instruction.module, result.name.as_str()))
+    });
+    results.map(move |(id, module, name)| match id < current && !name.is_empty() {
+        true => *seen.entry((module, name)).and_modify(|count| *count += 1).or_insert(0),
+        false => 0,
+    })
 }
 
 /// The positions of these names, sorted by name and then by position.

@@ -12,7 +12,7 @@ pub mod v1;
 pub mod v2;
 
 pub use decode::Reader;
-pub use encode::{encode, name_index, uses_index};
+pub use encode::{encode, name_index, namesakes, uses_index};
 pub use summary::Summary;
 pub use table::{Record, Table};
 

@@ -111,6 +111,7 @@ fn wrong_records_are_refused() {
         ("entity_index", 0, 1, "not in order"),
         ("uses", 0, 0, "disagrees with the origins"),
         ("results", 2 * 24, 4, "ends at byte 260 of 256"),
+        ("results", 16, 1, "miscounts"),
         ("lives", 4, 1, "its life disagrees"),
         ("rewrites", 0, 4, "not in the order"),
         ("past_operands", 0, 5, "no operand 5"),

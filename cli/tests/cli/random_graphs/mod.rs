@@ -37,7 +37,7 @@ fn no_node_is_lost_and_none_is_smeared() {
         let (graph, scratch) = (Graph::random(seed), Scratch::new());
         let (source, file) = (scratch.write("graph.txt", graph.text(false)), scratch.path("graph.mxray"));
         mxray(&["compile", &source, "--arch", "gfx942", "-o", &file]).ok();
-        let program = Program::open(file.as_ref()).unwrap();
+        let program = Program::open(&file).unwrap();
         program.verify(&|_, _| {}).unwrap();
         let node = |entity: EntityId| program.symbol(entity).unwrap()[1..].parse::<usize>().unwrap();
         let instructions: Vec<_> = (0..program.instruction_count())
