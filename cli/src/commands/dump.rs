@@ -37,6 +37,9 @@ pub struct Options {
     /// A graph for Graphviz
     #[arg(long, group = "view", conflicts_with = "json")]
     dot: bool,
+    /// A MIGraphX program in MIGraphX's own words, to compare with its logs
+    #[arg(long, group = "view", conflicts_with = "json")]
+    migraphx: bool,
     #[command(flatten)]
     format: Format,
     /// Only what concerns this node: a name, OpType#id, tensor name or glob
@@ -70,6 +73,9 @@ pub fn run(options: Options) -> Result {
             isa(&options, inspector)
         } else if options.dot {
             dot(&options, inspector)
+        } else if options.migraphx {
+            let ids = options.instructions(inspector)?;
+            output::print(|out| Ok(report::migraphx(out, inspector, ids.into_iter())?))
         } else if options.symbols || options.format.json {
             symbols(&options, inspector)
         } else {

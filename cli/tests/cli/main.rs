@@ -6,6 +6,7 @@ mod files;
 mod gpu;
 mod hip;
 mod kernels;
+mod migraphx;
 mod models;
 mod random_graphs;
 mod run;

@@ -26,7 +26,7 @@ mod value;
 pub use export::Export;
 pub use read::read;
 pub use shape::spell_shape;
-pub use spelling::spell_operator;
+pub use spelling::spell_instruction;
 
 use crate::{Draft, Entity, EntityKind};
 

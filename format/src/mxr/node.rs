@@ -97,10 +97,13 @@ pub fn decode(node: &Value, offset: usize) -> Parsed<Node> {
     }
 
     let (op, fields) = wrapped_operator(&name, node).unwrap_or((name, fields));
-    let in_result =
-        |field: &&Field| payload.is_some() && literal.is_some_and(|literal| literal.span == field.span);
+    // What the instruction's own data, result and operands already say is not said again.
+    let is_repeat = |field: &&Field| match (op.as_str(), &*field.key) {
+        (op::CODE_OBJECT, "expected_inputs" | "output") | (op::LOAD, "shape") => true,
+        _ => payload.is_some() && literal.is_some_and(|literal| literal.span == field.span),
+    };
     let unknown = node.fields().unwrap_or_default().iter().filter(|field| !KEYS.contains(&&*field.key));
-    let mut attributes = attributes(fields.iter().filter(|field| !in_result(field)).chain(unknown));
+    let mut attributes = attributes(fields.iter().filter(|field| !is_repeat(field)).chain(unknown));
     if op == op::CODE_OBJECT
         && let Some((_, shown)) = attributes.iter_mut().find(|(key, _)| key == "code_object")
     {

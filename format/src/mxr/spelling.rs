@@ -1,21 +1,42 @@
-//! Operators as MIGraphX prints them, so that a line can be matched with its logs.
+//! Programs as MIGraphX prints them, so that they can be compared with its logs.
 
 use super::op;
-use super::shape::braces;
-use crate::{Attribute, Attributes, Instruction, Program, Result, Shape};
+use super::shape::{braces, spell_shape};
+use crate::{Attribute, Attributes, DType, Instruction, Program, Result, Role, Shape};
 
 /// MIGraphX prints the elements of literals up to this size.
 const SHOWN_ELEMENTS: u64 = 10;
 
+/// An instruction's line, as the MIGraphX that wrote the program prints it.
+pub fn spell_instruction(program: &Program, instruction: &Instruction) -> Result<String> {
+    let part = |before: &str, items: Vec<String>, between: &str, after: &str| match items.is_empty() {
+        true => String::new(),
+        false => format!("{before}{}{after}", items.join(between)),
+    };
+    let label =
+        |instruction: &Instruction| instruction.results.iter().map(|it| &*it.name).collect::<String>();
+    let inputs = instruction.inputs.iter().map(|input| Ok(label(&program.instruction(input.instruction)?)));
+    let modules = instruction.submodules.iter().map(|&id| Ok(program.module(id)?.name));
+    let shapes = instruction.results.iter().filter(|_| instruction.op != op::RETURN);
+    // Only what MIGraphX recorded has no role.
+    let symbols = instruction.origins.iter().filter(|origin| origin.role == Role::Unknown);
+    let mut symbols = symbols.map(|origin| program.symbol(origin.entity)).collect::<Result<Vec<_>>>()?;
+    symbols.sort();
+    Ok([
+        format!("{} = {}", label(instruction), operator(program, instruction)?),
+        part("(", inputs.collect::<Result<_>>()?, ",", ")"),
+        part(", [", modules.collect::<Result<_>>()?, ", ", "]"),
+        part(" -> ", shapes.map(|result| spell_shape(&result.shape)).collect(), "", ""),
+        part(" # ", symbols, ", ", ""),
+    ]
+    .concat())
+}
+
 /// An instruction's operator with its fields, such as `transpose[permutation={1, 0}]`.
-pub fn spell_operator(program: &Program, instruction: &Instruction) -> Result<String> {
+fn operator(program: &Program, instruction: &Instruction) -> Result<String> {
     let name = instruction.op.as_str();
     let result = instruction.results.first().cloned().unwrap_or_default();
-    let except = |hidden: &[&str]| {
-        let mut shown = instruction.attributes.clone();
-        shown.retain(|(key, _)| !hidden.contains(&key.as_str()));
-        shown
-    };
+    let mut shown = instruction.attributes.clone();
     Ok(match (name, op::parameter_name(instruction), result.scratch) {
         (_, Some(parameter), _) => format!("{name}:{parameter}"),
         (op::LITERAL, ..) => match instruction.data {
@@ -26,18 +47,16 @@ pub fn spell_operator(program: &Program, instruction: &Instruction) -> Result<St
         },
         (op::LOAD, _, Some(offset)) => {
             let end = offset.saturating_add(result.shape.bytes());
-            let mut shown = except(&["shape"]);
             shown.push(("end".into(), Attribute::Int(end.into())));
             format!("{name}[{}]", fields(&shown))
         }
         (op::CODE_OBJECT, ..) => {
-            let mut shown = except(&["expected_inputs", "output"]);
             shown.retain(|(key, value)| !(key == "output_arg" && *value == Attribute::Int(-1)));
             format!("{name}[{},]", fields(&shown))
         }
-        _ if instruction.attributes.is_empty() => name.into(),
-        _ if op::bare_name(name) == "pooling" => format!("{name}[{}]", fields(&with_named_mode(except(&[])))),
-        _ => format!("{name}[{}]", fields(&instruction.attributes)),
+        _ if shown.is_empty() => name.into(),
+        _ if op::bare_name(name) == "pooling" => format!("{name}[{}]", fields(&with_named_mode(shown))),
+        _ => format!("{name}[{}]", fields(&shown)),
     })
 }
 
@@ -82,8 +101,8 @@ fn elements(shape: &Shape, data: &[u8]) -> String {
         }
         let bytes = data.get(usize::try_from(position.checked_mul(shape.dtype.size())?).ok()?..)?;
         Some(match (shape.dtype, bytes.first_chunk()) {
-            (crate::DType::I64, Some(&bytes)) => i64::from_le_bytes(bytes).to_string(),
-            (crate::DType::U64, Some(&bytes)) => u64::from_le_bytes(bytes).to_string(),
+            (DType::I64, Some(&bytes)) => i64::from_le_bytes(bytes).to_string(),
+            (DType::U64, Some(&bytes)) => u64::from_le_bytes(bytes).to_string(),
             (dtype, _) if dtype.is_float() => six_digits(dtype.read(bytes)?),
             (dtype, _) => dtype.read(bytes)?.to_string(),
         })

@@ -24,7 +24,11 @@ pub fn fates(program: &Draft, graph: &Graph, origins: &[Vec<Origin>]) -> Vec<Fat
             let Some(node) = node.filter(|_| proven(id) == Fate::Unknown) else { continue };
             let shown = match class(instruction) {
                 _ if does_work(instruction) => Fate::Kernel,
-                Class::View if is_view(node) => Fate::View,
+                Class::View
+                    if is_view(node) || (node.op_type == "Concat" && instruction.op == "identity") =>
+                {
+                    Fate::View
+                }
                 Class::Constant => Fate::Folded,
                 _ => Fate::Unknown,
             };

@@ -49,7 +49,8 @@ pub fn origin(entity: EntityId, role: Role) -> Origin {
 }
 
 pub fn infer(program: &Draft, graph: &Graph) -> Result<Inferred> {
-    let matches = weights::find(program, graph)?;
+    let findings = weights::find(program, graph)?;
+    let matches = &findings.matches;
     let mut readers: HashMap<_, Vec<_>> = HashMap::new();
     for id in graph.ids() {
         graph.facts(id).weights.iter().for_each(|&weight| readers.entry(weight).or_default().push(id));
@@ -59,7 +60,7 @@ pub fn infer(program: &Draft, graph: &Graph) -> Result<Inferred> {
         program,
         graph,
         located: matches.values().flatten().flatten().copied().collect(),
-        matches: &matches,
+        findings: &findings,
         readers,
         inputs: inputs.map(|id| (graph.entity(id).name.as_str(), id)).collect(),
         held: vec![Held::default(); program.instructions.len()],
@@ -96,7 +97,7 @@ pub fn read_operands(instruction: &Instruction) -> impl Iterator<Item = Instruct
 struct Walk<'a> {
     program: &'a Draft,
     graph: &'a Graph<'a>,
-    matches: &'a weights::Matches,
+    findings: &'a weights::Findings,
     /// The weights that some literal holds.
     located: HashSet<TensorId>,
     /// The nodes that read each weight.
@@ -117,6 +118,15 @@ struct Search<'a> {
     /// The weights that its literals may be.
     weights: HashSet<TensorId>,
     nodes: BTreeSet<EntityId>,
+}
+
+/// What a literal has in common with a node's weight, from weak to strong.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Evidence {
+    Nothing,
+    Size,
+    Signs,
+    Values,
 }
 
 /// Which nodes may be passed over on the way to an instruction's.
@@ -160,7 +170,13 @@ impl<'a> Walk<'a> {
                     held = Held { nodes, varies: true, ..Held::default() };
                 }
             }
-            Class::View => held.passive = true,
+            Class::View => {
+                named.extend(self.joined_in_place(instruction, &held));
+                held.passive = named.is_empty();
+                if !held.passive {
+                    held.nodes.clone_from(&named);
+                }
+            }
             _ => {}
         }
         self.held[id.index()] = held;
@@ -169,21 +185,43 @@ impl<'a> Walk<'a> {
 
     /// The weights that a literal holds, if it can be no others.
     fn sure_weights(&self, literal: InstructionId) -> &'a [TensorId] {
-        match self.matches.get(&literal).map(Vec::as_slice) {
+        match self.findings.matches.get(&literal).map(Vec::as_slice) {
             Some([only]) => only,
             _ => &[],
         }
     }
 
+    /// The `Concat` that an `identity` completes, once kernels have written each part into its result.
+    fn joined_in_place(&mut self, instruction: &Instruction, at_hand: &Held) -> Option<EntityId> {
+        let users = at_hand.nodes.iter().filter(|_| instruction.op == "identity");
+        let mut users =
+            users.flat_map(|&node| self.graph.facts(node).users.iter().take(MAX_TRACKED)).copied();
+        let concat = users.find(|&user| {
+            self.graph.entity(user).op_type == "Concat"
+                && self
+                    .graph
+                    .facts(user)
+                    .operands
+                    .iter()
+                    .all(|operand| at_hand.nodes.contains(&operand.source))
+        })?;
+        self.taken.insert(concat, true);
+        Some(concat)
+    }
+
     fn nodes_of(&mut self, instruction: &Instruction, at_hand: &Held) -> BTreeSet<EntityId> {
-        let weights =
-            at_hand.literals.iter().filter_map(|literal| self.matches.get(literal)).flatten().flatten();
+        let weights = at_hand
+            .literals
+            .iter()
+            .filter_map(|literal| self.findings.matches.get(literal))
+            .flatten()
+            .flatten();
         let words = Words::of(instruction);
         let (weights, nodes) = (weights.copied().collect(), BTreeSet::new());
         let mut search = Search { instruction, at_hand, words: words.clone(), weights, nodes };
         self.take_by_weight(&mut search);
-        while self.take_next(&mut search, Reach::Near) {}
         self.take_predecessors(&mut search);
+        while self.take_next(&mut search, Reach::Near) {}
         if !search.nodes.is_empty() || words.only_move() {
             return search.nodes;
         }
@@ -197,6 +235,11 @@ impl<'a> Walk<'a> {
             search.nodes.insert(node);
         }
         search.nodes
+    }
+
+    /// Whether a node belongs to the current module. A program of one module has its branches inlined.
+    fn in_scope(&self, node: EntityId) -> bool {
+        self.program.modules.len() == 1 || self.graph.scope(node) == self.scope
     }
 
     fn touches(&self, words: &Words, node: EntityId) -> bool {
@@ -230,7 +273,6 @@ impl<'a> Walk<'a> {
     fn successors(&self, search: &Search, reach: Reach) -> Vec<(EntityId, usize)> {
         let is_open =
             |node: &EntityId| self.taken.get(node).is_none_or(|&alone| !alone && search.nodes.is_empty());
-        let in_scope = |node| self.program.modules.len() == 1 || self.graph.scope(node) == self.scope;
         let can_skip = |&node: &EntityId| {
             let facts = self.graph.facts(node);
             self.graph.may_vanish(node) || (reach == Reach::Far && facts.weights.is_empty())
@@ -243,7 +285,7 @@ impl<'a> Walk<'a> {
             let is_ready =
                 |user| self.graph.facts(user).operands.iter().all(|it| reached.contains(&it.source));
             let ready: Vec<_> =
-                users.copied().filter(|&it| is_ready(it) && in_scope(it) && seen.insert(it)).collect();
+                users.copied().filter(|&it| is_ready(it) && self.in_scope(it) && seen.insert(it)).collect();
             found.extend(ready.iter().copied().filter(is_open).map(|node| (node, skipped)));
             front = ready.into_iter().filter(can_skip).collect();
             reached.extend(&front);
@@ -272,24 +314,25 @@ impl<'a> Walk<'a> {
     }
 
     /// How well the instruction's literals speak for a node; `None` if they rule it out.
-    fn weight_evidence(&self, search: &Search, node: EntityId) -> Option<u8> {
+    fn weight_evidence(&self, search: &Search, node: EntityId) -> Option<Evidence> {
         let facts = self.graph.facts(node);
-        let Some(weight) = facts.weights.first().filter(|_| facts.recipe.weighted) else { return Some(0) };
-        if self.located.contains(weight) {
-            return search.weights.contains(weight).then_some(2);
+        let Some(&weight) = facts.weights.first().filter(|_| facts.recipe.weighted) else {
+            return Some(Evidence::Nothing);
+        };
+        if self.located.contains(&weight) {
+            return search.weights.contains(&weight).then_some(Evidence::Values);
         }
         // The weight was scaled or joined with others, which keeps its size or makes it larger.
-        let needed = self.graph.model.constants[weight].shape.elements();
-        let size =
-            |literal: &InstructionId| self.program.instructions[literal.index()].results[0].shape.elements();
-        search
-            .at_hand
-            .literals
-            .iter()
-            .map(size)
-            .filter(|&size| size >= needed)
-            .map(|size| u8::from(size == needed))
-            .max()
+        let needed = self.graph.model.constants[&weight].shape.elements();
+        let evidence = |&literal: &InstructionId| match self.program.instructions[literal.index()].results[0]
+            .shape
+            .elements()
+        {
+            _ if self.findings.has_signs_of(literal, weight) => Some(Evidence::Signs),
+            size if size == needed => Some(Evidence::Size),
+            size => (size > needed).then_some(Evidence::Nothing),
+        };
+        search.at_hand.literals.iter().filter_map(evidence).max()
     }
 
     fn fits_result(&self, search: &Search, node: EntityId) -> bool {
@@ -297,22 +340,23 @@ impl<'a> Walk<'a> {
         self.graph.dims(node).map(elements) == Some(search.instruction.results[0].shape.elements())
     }
 
-    /// Takes nodes that feed those which a weight placed, where the walk did not reach them.
+    /// Takes the nodes that feed those which a weight placed, back to what other instructions have.
     fn take_predecessors(&mut self, search: &mut Search) {
-        let mut pending: Vec<_> = search.nodes.iter().copied().collect();
-        while let Some(node) = pending.pop() {
-            for source in self.graph.facts(node).operands.iter().map(|operand| operand.source) {
-                if !self.taken.contains_key(&source)
-                    && self.graph.absorbed_from(source).is_none()
-                    && self.graph.scope(source) == self.graph.scope(node)
-                    && self.weight_evidence(search, source).is_some()
-                    && let Some(key) = self.key(&search.words, source)
-                {
-                    search.words.take(&key);
-                    self.taken.insert(source, true);
-                    search.nodes.insert(source);
-                    pending.push(source);
-                }
+        let sources = |node| self.graph.facts(node).operands.iter().map(|operand| operand.source);
+        let mut pending: Vec<_> = search.nodes.iter().flat_map(|&node| sources(node)).collect();
+        for _ in 0..MAX_TRACKED {
+            let Some(node) = pending.pop() else { break };
+            if self.taken.contains_key(&node) || !self.in_scope(node) {
+                continue;
+            }
+            let key = self.key(&search.words, node).filter(|_| self.weight_evidence(search, node).is_some());
+            if let Some(key) = &key {
+                search.words.take(key);
+                self.taken.insert(node, true);
+                search.nodes.insert(node);
+            }
+            if key.is_some() || self.graph.may_vanish(node) {
+                pending.extend(sources(node));
             }
         }
     }

@@ -1,10 +1,10 @@
 //! Origins for the instructions that only pass data on: views, copies and the return. They follow from
 //! those of the instructions that use them.
 
+use super::class;
 use super::graph::{Graph, MAX_RUN, Operand};
 use super::infer::{Held, origin, read_operands};
 use super::recipes::Words;
-use super::{class, does_work};
 use mxray_format::{Class, Draft, EntityId, EntityKind, Origin, Role, mxr};
 use std::collections::BTreeSet;
 
@@ -24,7 +24,7 @@ pub fn place(program: &Draft, graph: &Graph, held: &[Held], origins: &mut [Vec<O
                 Class::View => of_view(program, at, graph, &held[at], &passed),
                 _ => of_copy(graph, &held[at], &passed),
             };
-        } else if does_work(instruction) || instruction.op == mxr::op::RETURN {
+        } else {
             passed = origins[at].iter().map(|origin| origin.entity).collect();
         }
         for operand in read_operands(instruction) {

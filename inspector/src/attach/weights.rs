@@ -3,12 +3,29 @@
 use super::graph::Graph;
 use crate::Result;
 use half::f16;
-use mxray_format::{DType, Draft, EntityId, InstructionId, TensorId};
+use mxray_format::{Array, DType, Draft, EntityId, InstructionId, TensorId};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::{convert::identity, iter::Sum};
 
-/// What each literal of more than one element holds. A literal that could be one of several equal
-/// weights has several matches; one that joins the weights of sibling nodes has them all in one match.
-pub type Matches = HashMap<InstructionId, Vec<Vec<TensorId>>>;
+/// What comparing the literals with the weights has shown.
+pub struct Findings {
+    /// What each literal of more than one element holds. One that could be any of several equal weights
+    /// has several matches; one that joins the weights of sibling nodes has them all in one match.
+    pub matches: HashMap<InstructionId, Vec<Vec<TensorId>>>,
+    literals: HashMap<InstructionId, Fingerprint>,
+    weights: HashMap<TensorId, Fingerprint>,
+}
+
+impl Findings {
+    /// Whether a literal has as many positive and negative values as a weight, as it does after scaling.
+    pub fn has_signs_of(&self, literal: InstructionId, weight: TensorId) -> bool {
+        let signs = |print: &Fingerprint| (print.count, print.negatives);
+        self.literals.get(&literal).map(signs) == self.weights.get(&weight).map(signs)
+    }
+}
+
+/// Data that more weights than this have in common tells nothing.
+const MAX_EQUAL: usize = 64;
 
 /// The sum of a hash of each value. Its mean is the same for any order of the values, any number of
 /// repeats and any type that holds them, so it survives transposing, broadcasting and converting.
@@ -16,20 +33,23 @@ pub type Matches = HashMap<InstructionId, Vec<Vec<TensorId>>>;
 struct Fingerprint {
     sum: u128,
     count: u64,
+    negatives: u64,
 }
 
 impl Fingerprint {
-    fn add(&mut self, dtype: DType, data: &[u8], round: Rounding) {
-        for value in data.chunks_exact(dtype.size() as usize).filter_map(|element| dtype.read(element)) {
+    fn of(dtype: DType, data: &[u8], round: impl Fn(f64) -> f64) -> Self {
+        let one = |value: f64| {
             let bits = round(value).to_bits();
             let mixed = (bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            self.sum += u128::from((mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9));
-            self.count += 1;
+            let hash = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
+            Self { sum: hash.into(), count: 1, negatives: bits >> 63 }
+        };
+        let values = data.chunks_exact(dtype.size() as usize).filter_map(|element| dtype.read(element));
+        match dtype {
+            // Most weights are of this type, and go several times faster without asking for it each time.
+            DType::F32 => data.as_chunks().0.iter().map(|&bytes| one(f32::from_le_bytes(bytes).into())).sum(),
+            _ => values.map(one).sum(),
         }
-    }
-
-    fn join(self, other: Self) -> Self {
-        Self { sum: self.sum + other.sum, count: self.count + other.count }
     }
 
     fn mean(self) -> Option<u128> {
@@ -37,7 +57,15 @@ impl Fingerprint {
     }
 }
 
-type Rounding = fn(f64) -> f64;
+impl Sum for Fingerprint {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |all, part| Self {
+            sum: all.sum + part.sum,
+            count: all.count + part.count,
+            negatives: all.negatives + part.negatives,
+        })
+    }
+}
 
 fn to_nearest_half(value: f64) -> f64 {
     f16::from_f64(value).into()
@@ -49,47 +77,51 @@ fn to_half_towards_zero(value: f64) -> f64 {
     f16::from_bits(nearest.to_bits() - u16::from(overshoots)).into()
 }
 
-pub fn find(program: &Draft, graph: &Graph) -> Result<Matches> {
-    let mut literals = Vec::new();
+pub fn find(program: &Draft, graph: &Graph) -> Result<Findings> {
+    let (mut literals, mut has_halves) = (HashMap::new(), false);
     for (at, instruction) in program.instructions.iter().enumerate() {
         let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) else { continue };
-        let mut print = Fingerprint::default();
-        print.add(result.shape.dtype, &program.blobs[blob.index()].bytes()?, |value| value);
-        literals.extend((print.count > 1).then_some((InstructionId::at(at), result.shape.dtype, print)));
+        let print = Fingerprint::of(result.shape.dtype, &program.blobs[blob.index()].bytes()?, identity);
+        literals.extend((print.count > 1).then_some((InstructionId::at(at), print)));
+        has_halves |= result.shape.dtype == DType::F16;
     }
 
-    let weights: BTreeSet<_> = graph.ids().flat_map(|id| graph.facts(id).weights.clone()).collect();
-    let was_halved = literals.iter().any(|literal| literal.1 == DType::F16)
-        && weights.iter().any(|tensor| graph.model.constants[tensor].shape.dtype == DType::F32);
-    let roundings: [Rounding; 3] = [|value| value, to_nearest_half, to_half_towards_zero];
-    let mut index: HashMap<u128, BTreeMap<Vec<TensorId>, u64>> = HashMap::new();
-    let groups: Vec<_> = weights.iter().map(|&weight| vec![weight]).chain(siblings(graph)).collect();
-    for &round in &roundings[..if was_halved { 3 } else { 1 }] {
-        let print = |tensor| {
-            let (array, mut print) = (&graph.model.constants[tensor], Fingerprint::default());
-            print.add(array.shape.dtype, &array.data, round);
-            (tensor, print)
-        };
-        let prints: HashMap<_, _> = weights.iter().map(print).collect();
+    let tensors: BTreeSet<_> = graph.ids().flat_map(|id| graph.facts(id).weights.clone()).collect();
+    let groups: Vec<_> = tensors.iter().map(|&tensor| vec![tensor]).chain(siblings(graph)).collect();
+    let weights = fingerprints(graph, &tensors, identity);
+    let is_single = |tensor| graph.model.constants[tensor].shape.dtype == DType::F32;
+    let halved = match has_halves && tensors.iter().any(is_single) {
+        true => vec![
+            fingerprints(graph, &tensors, to_nearest_half),
+            fingerprints(graph, &tensors, to_half_towards_zero),
+        ],
+        false => Vec::new(),
+    };
+    let mut index: HashMap<_, BTreeMap<_, _>> = HashMap::new();
+    for prints in halved.iter().chain([&weights]) {
         for group in &groups {
-            let joined =
-                group.iter().map(|tensor| prints[tensor]).fold(Fingerprint::default(), Fingerprint::join);
-            if let Some(mean) = joined.mean() {
-                index.entry(mean).or_default().insert(group.clone(), joined.count);
-            }
+            let joined: Fingerprint = group.iter().map(|tensor| prints[tensor]).sum();
+            index.entry(joined.mean()).or_default().insert(group, joined.count);
         }
     }
 
-    let matches = |print: Fingerprint| {
-        let equal = print.mean().and_then(|mean| index.get(&mean)).filter(|equal| equal.len() <= MAX_EQUAL);
+    let matches = |print: &Fingerprint| {
+        let equal = index.get(&print.mean()).filter(|equal| equal.len() <= MAX_EQUAL);
         let fitting = equal.into_iter().flatten().filter(|&(_, &count)| print.count.is_multiple_of(count));
-        fitting.map(|(group, _)| group.clone()).collect()
+        fitting.map(|(&group, _)| group.clone()).collect()
     };
-    Ok(literals.into_iter().map(|(id, _, print)| (id, matches(print))).collect())
+    let matches = literals.iter().map(|(&id, print)| (id, matches(print))).collect();
+    Ok(Findings { matches, literals, weights })
 }
 
-/// Data that more weights than this have in common tells nothing.
-const MAX_EQUAL: usize = 64;
+fn fingerprints(
+    graph: &Graph,
+    tensors: &BTreeSet<TensorId>,
+    round: impl Fn(f64) -> f64,
+) -> HashMap<TensorId, Fingerprint> {
+    let print = |array: &Array| Fingerprint::of(array.shape.dtype, &array.data, &round);
+    tensors.iter().map(|&tensor| (tensor, print(&graph.model.constants[&tensor]))).collect()
+}
 
 /// The weights of nodes of one operator on one operand, which MIGraphX joins into one node.
 fn siblings(graph: &Graph) -> impl Iterator<Item = Vec<TensorId>> {

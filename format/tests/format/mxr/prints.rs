@@ -3,35 +3,16 @@
 use super::{fixture, fixtures, open};
 use mxray_format::{DType, InstructionId, ModuleId, Program, Shape, mxr};
 
-/// A program's lines in MIGraphX's layout, made from the public tables.
+/// A program's lines in MIGraphX's layout.
 pub fn print(program: &Program) -> Vec<String> {
     let mut lines = Vec::new();
     for module in (0..program.module_count()).map(|id| program.module(ModuleId(id)).unwrap()) {
         lines.push(format!("module: \"{}\"", module.name));
-        lines.extend(module.instructions.map(|id| line(program, InstructionId(id))));
+        lines.extend(module.instructions.map(|id| {
+            mxr::spell_instruction(program, &program.instruction(InstructionId(id)).unwrap()).unwrap()
+        }));
     }
     lines
-}
-
-fn line(program: &Program, id: InstructionId) -> String {
-    let part = |before: &str, items: Vec<String>, between: &str, after: &str| match items.is_empty() {
-        true => String::new(),
-        false => format!("{before}{}{after}", items.join(between)),
-    };
-    let label = |id| program.instruction(id).unwrap().results[0].name.clone();
-    let instruction = program.instruction(id).unwrap();
-    let inputs = instruction.inputs.iter().map(|input| label(input.instruction)).collect();
-    let modules = instruction.submodules.iter().map(|&id| program.module(id).unwrap().name).collect();
-    let shape = (instruction.op != mxr::op::RETURN).then(|| mxr::spell_shape(&instruction.results[0].shape));
-    let symbols = instruction.origins.iter().map(|origin| program.symbol(origin.entity).unwrap()).collect();
-    [
-        format!("{} = {}", label(id), mxr::spell_operator(program, &instruction).unwrap()),
-        part("(", inputs, ",", ")"),
-        part(", [", modules, ", ", "]"),
-        part(" -> ", Vec::from_iter(shape), "", ""),
-        part(" # ", symbols, ", ", ""),
-    ]
-    .concat()
 }
 
 /// MIGraphX's print of a fixture, without blank lines and the target id that some versions add.
