@@ -14,6 +14,8 @@ mod node;
 mod ops;
 mod proto;
 mod source;
+#[cfg(test)]
+mod tests;
 
 use crate::imported::Imported;
 use crate::{Error, ImportOptions, Result};

@@ -1,6 +1,6 @@
 //! Subgraphs and loops.
 
-use super::{Cx, Fault, Item, Result, Val, ensure, invalid, unsupported};
+use super::{Cx, Fault, Item, Result, Val, ensure, invalid};
 use crate::ir::{IrError, Submodule};
 use crate::onnx::importer;
 use crate::onnx::node::AttributeValue;
