@@ -4,7 +4,7 @@ use super::node::{Result, element_type, ensure, invalid, unsupported};
 use super::proto::{SparseTensorProto, TensorProto, text};
 use crate::eval::{self, Scalar};
 use mxray_format::{Array, Bytes, DType, Shape, map_file};
-use rustc_hash::FxHashMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -13,21 +13,33 @@ const MAX_DENSE_BYTES: u64 = 1 << 29;
 
 pub struct Reader {
     model: PathBuf,
-    files: FxHashMap<String, Result<Bytes>>,
-    /// The external files that were opened, in that order.
-    opened: Vec<Bytes>,
+    /// By the location that the model gives.
+    files: BTreeMap<String, Result<DataFile>>,
     dense_bytes: u64,
+}
+
+struct DataFile {
+    contents: Bytes,
+    /// The start and end of each tensor in it.
+    used: BTreeSet<(usize, usize)>,
 }
 
 impl Reader {
     pub fn beside(model: &Path) -> Self {
-        Self { model: model.into(), files: FxHashMap::default(), opened: Vec::new(), dense_bytes: 0 }
+        Self { model: model.into(), files: BTreeMap::new(), dense_bytes: 0 }
     }
 
-    /// The hash of a model with these bytes, and of the external files that it named.
+    /// The hash of a model with these bytes and of its external data, each byte of that counted once.
     pub fn hash(&self, model: &Bytes) -> String {
         let mut hasher = Xxh3::new();
-        [model].into_iter().chain(&self.opened).for_each(|file| hasher.update(file));
+        hasher.update(model);
+        for DataFile { contents, used } in self.files.values().flatten() {
+            let mut done = 0;
+            for &(start, end) in used {
+                hasher.update(&contents[start.max(done)..end.max(done)]);
+                done = done.max(end);
+            }
+        }
         format!("{:032x}", hasher.digest128())
     }
 
@@ -90,18 +102,18 @@ impl Reader {
             text(&entry("location").ok_or_else(|| invalid!("its external data has no location"))?.value);
         let (offset, length): (u64, u64) = (number("offset", 0)?, number("length", needed)?);
         let file = self.files.entry(location.clone()).or_insert_with(|| {
-            let file = map_file(&locate(&self.model, &location)?).map_err(|error| invalid!("{error}"))?;
-            self.opened.push(file.clone());
-            Ok(file)
+            let contents = map_file(&locate(&self.model, &location)?).map_err(|error| invalid!("{error}"))?;
+            Ok(DataFile { contents, used: BTreeSet::new() })
         });
-        let file = file.clone()?;
+        let DataFile { contents, used } = file.as_mut().map_err(|fault| fault.clone())?;
         let end = offset.saturating_add(length);
         ensure!(
-            end <= file.len() as u64,
+            end <= contents.len() as u64,
             "its data ends at byte {end} of {location:?}, which has only {}; download that file again",
-            file.len()
+            contents.len()
         );
-        Ok(file.slice(offset as usize..end as usize))
+        used.insert((offset as usize, end as usize));
+        Ok(contents.slice(offset as usize..end as usize))
     }
 }
 

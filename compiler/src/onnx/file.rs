@@ -14,7 +14,7 @@ pub fn decode(bytes: &Bytes) -> Result<ModelProto> {
     let message = match is_onnx.then(|| ModelProto::decode(bytes.clone())) {
         Some(Ok(model)) if model.graph.is_some() => return Ok(model),
         _ if let Some(description) = recognize(bytes) => description.into(),
-        Some(Ok(_)) => "this ONNX model has no graph: it is cut short, or a tensor and not a model".into(),
+        Some(Ok(_)) => "this ONNX model has no graph: it is cut short, or is no model".into(),
         Some(Err(error)) => {
             format!("this ONNX model is cut short or damaged; download or export it again ({error})")
         }
@@ -56,6 +56,10 @@ fn recognize(bytes: &[u8]) -> Option<&'static str> {
         }
         [0x1f, 0x8b, ..] => "this is a gzip archive; unpack it first",
         [0x93, b'N', b'U', b'M', b'P', b'Y', ..] => "this is a .npy array, not a model; give it with --input",
+        // A tensor's extents and type are where a model has its version and producer.
+        [0x08, _, 0x08 | 0x10, ..] | [0x10, _, 0x42 | 0x4a, ..] => {
+            "this is an ONNX tensor, not a model; give it with --input"
+        }
         _ => return None,
     })
 }

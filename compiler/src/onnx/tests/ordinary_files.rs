@@ -198,8 +198,9 @@ fn an_initializer_may_be_sparse() {
 fn external_data_may_be_at_an_odd_offset_and_counts_in_the_hash() {
     let folder = tempfile::tempdir().unwrap();
     fs::create_dir(folder.path().join("data")).unwrap();
-    let hashes = [b"odd", b"ODD"].map(|prefix| {
-        fs::write(folder.path().join("data/w.bin"), [prefix, &weight()[..], b"rest"].concat()).unwrap();
+    let hashes = ["f32[3] 1 0 -5", "f32[3] 1 0 -6"].map(|weight| {
+        fs::write(folder.path().join("data/w.bin"), [b"odd", &array(weight).data[..], b"rest"].concat())
+            .unwrap();
         let graph = with_external(&[("location", "./data/w.bin"), ("offset", "3")]);
         check_clean_at(&folder.path().join("model.onnx"), graph).meta.model_hash
     });
