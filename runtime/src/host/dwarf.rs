@@ -1,9 +1,10 @@
 //! Points a code object's DWARF at the folder that holds its listings.
 //!
 //! A program file holds no absolute path, so its objects say that they were compiled in `.`, where
-//! a debugger would look for the listings among the user's own files.
+//! a debugger would look for the listings among the user's own files. gdb takes that directory from
+//! the compilation unit, and lldb from the line table.
 
-use gimli::{AttributeValue, Dwarf, EndianSlice, LittleEndian};
+use gimli::{AttributeValue, Dwarf, EndianSlice, LittleEndian, Unit};
 use object::{
     LittleEndian as Little, Object, ObjectSection,
     elf::SectionHeader64,
@@ -11,55 +12,64 @@ use object::{
 };
 use std::{mem::offset_of, path::Path};
 
+type Elf<'a> = ElfFile64<'a, Little>;
 type Header = SectionHeader64<Little>;
+type Slice<'a> = EndianSlice<'a, LittleEndian>;
 
-/// A copy of an object whose compilation directory is `folder`; `None` if it has no such DWARF.
+/// A copy of an object whose compilation directory is `folder`; `None` unless its DWARF is laid out
+/// as our compiler's is, in one unit of version 5.
 pub(super) fn with_source_folder(object: &[u8], folder: &Path) -> Option<Vec<u8>> {
-    let elf = ElfFile64::<Little>::parse(object).ok()?;
-    let strings = elf.section_by_name(".debug_str")?;
-    let old = strings.data().ok()?;
+    let elf = Elf::parse(object).ok()?;
+    let data = |name| elf.section_by_name(name).and_then(|section| section.data().ok()).unwrap_or_default();
+    let start = |name| Some(elf.section_by_name(name)?.file_range()?.0 as usize);
+    let dwarf = Dwarf::load(|id| Ok::<_, ()>(Slice::new(data(id.name()), LittleEndian))).ok()?;
+    let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
 
-    // The strings move to the end of the file, where there is room for one more.
-    let mut copy =
-        [object, old, std::path::absolute(folder).ok()?.as_os_str().as_encoded_bytes(), &[0]].concat();
-    let (start, size) = (object.len() as u64, (copy.len() - object.len()) as u64);
-    let header = elf.elf_header().e_shoff(Little) as usize + strings.index().0 * size_of::<Header>();
-    let mut patch = |at: usize, bytes: &[u8]| {
-        copy.get_mut(at..)?.get_mut(..bytes.len()).map(|old| old.copy_from_slice(bytes))
-    };
-    patch(header + offset_of!(Header, sh_offset), &start.to_le_bytes())?;
-    patch(header + offset_of!(Header, sh_size), &size.to_le_bytes())?;
-    for reference in references_to_folder(&elf)? {
-        patch(reference, &u32::try_from(old.len()).ok()?.to_le_bytes())?;
-    }
+    let folder = std::path::absolute(folder).ok()?;
+    let folder = folder.as_os_str().as_encoded_bytes();
+    let mut copy = object.to_vec();
+    redirect(
+        &elf,
+        &mut copy,
+        ".debug_str",
+        start(".debug_str_offsets")? + in_string_offsets(&unit)?,
+        folder,
+    )?;
+    redirect(&elf, &mut copy, ".debug_line_str", start(".debug_line")? + in_line_table(&unit)?, folder)?;
     Some(copy)
 }
 
-/// Where in the file each unit has the offset of its compilation directory among the strings.
-fn references_to_folder(elf: &ElfFile64<Little>) -> Option<Vec<usize>> {
-    let data = |name| elf.section_by_name(name).and_then(|section| section.data().ok()).unwrap_or_default();
-    let start = |name| Some(elf.section_by_name(name)?.file_range()?.0 as usize);
-    let dwarf = Dwarf::load(|id| Ok::<_, ()>(EndianSlice::new(data(id.name()), LittleEndian))).ok()?;
-    let mut references = Vec::new();
-    let mut headers = dwarf.units();
-    while let Some(header) = headers.next().ok()? {
-        let unit = dwarf.unit(header).ok()?;
-        let mut entries = unit.entries_raw(None).ok()?;
-        for &specification in entries.read_abbreviation().ok()??.attributes() {
-            let at = entries.next_offset().to_debug_info_offset(&unit.header)?.0;
-            let attribute = entries.read_attribute(specification).ok()?;
-            match (attribute.name(), attribute.value()) {
-                (gimli::DW_AT_comp_dir, AttributeValue::DebugStrRef(_)) => {
-                    references.push(start(".debug_info")? + at)
-                }
-                (gimli::DW_AT_comp_dir, AttributeValue::DebugStrOffsetsIndex(index)) => {
-                    references.push(
-                        start(".debug_str_offsets")? + unit.str_offsets_base.0 + index.0 * size_of::<u32>(),
-                    );
-                }
-                _ => {}
-            }
-        }
-    }
-    Some(references)
+/// Where `.debug_str_offsets` refers to the unit's directory.
+fn in_string_offsets(unit: &Unit<Slice>) -> Option<usize> {
+    let root = unit.entry(unit.header.root_offset()).ok()?;
+    let AttributeValue::DebugStrOffsetsIndex(index) = root.attr_value(gimli::DW_AT_comp_dir)? else {
+        return None;
+    };
+    index.0.checked_mul(size_of::<u32>())?.checked_add(unit.str_offsets_base.0)
+}
+
+/// Where `.debug_line` refers to its first directory.
+fn in_line_table(unit: &Unit<Slice>) -> Option<usize> {
+    /// The header up to the lengths of the opcodes, and from them to the one directory.
+    const FIXED_FIELDS: usize = 18 + 4;
+    let header = unit.line_program.as_ref()?.header();
+    let [AttributeValue::DebugLineStrRef(_)] = header.include_directories() else { return None };
+    let has_only_a_path = header.directory_entry_format().len() == 1;
+    has_only_a_path.then(|| header.offset().0 + FIXED_FIELDS + header.standard_opcode_lengths().len())
+}
+
+/// Moves a section of strings to the end of the file, where there is room for one more, and makes
+/// the offset that is stored at `reference` that of the new string.
+fn redirect(elf: &Elf, file: &mut Vec<u8>, section: &str, reference: usize, string: &[u8]) -> Option<()> {
+    let section = elf.section_by_name(section)?;
+    let (strings, start) = (section.data().ok()?, file.len());
+    file.extend([strings, string, &[0]].concat());
+    let header = elf.elf_header().e_shoff(Little) as usize + section.index().0 * size_of::<Header>();
+    let size = file.len() - start;
+    let mut patch = |at: usize, bytes: &[u8]| {
+        file.get_mut(at..)?.get_mut(..bytes.len()).map(|old| old.copy_from_slice(bytes))
+    };
+    patch(header + offset_of!(Header, sh_offset), &(start as u64).to_le_bytes())?;
+    patch(header + offset_of!(Header, sh_size), &(size as u64).to_le_bytes())?;
+    patch(reference, &u32::try_from(strings.len()).ok()?.to_le_bytes())
 }
