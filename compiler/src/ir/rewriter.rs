@@ -104,22 +104,13 @@ impl<'g> Rewriter<'g> {
         let name = format!("fused.{}", self.graph.modules.len());
         let body = self.graph.add_module(name, ModuleKind::Body);
         let inside: FxHashSet<_> = outline.body.iter().copied().collect();
-        let (mut copies, mut arguments) = (FxHashMap::default(), Vec::new());
-        for &id in &outline.body {
-            for input in
-                self[id].inputs.clone().into_iter().filter(|input| !inside.contains(&input.instruction))
-            {
-                let readers = inserted(self.inherited(&[id]));
-                let parameter = *copies.entry(input).or_insert_with(|| {
-                    arguments.push(input);
-                    self.add_line(
-                        Instruction::new(body, Op::Parameter, Vec::new(), Vec::new()),
-                        &[input],
-                        Vec::new(),
-                    )
-                });
-                self.graph.edit(parameter.instruction).add_origins(readers);
-            }
+        let arguments = self.arguments(outline, &inside);
+        let mut copies = FxHashMap::default();
+        for &argument in &arguments {
+            let parameter = Instruction::new(body, Op::Parameter, Vec::new(), Vec::new());
+            let readers = outline.body.iter().copied().filter(|&id| self[id].inputs.contains(&argument));
+            let readers = inserted(self.inherited(&readers.collect::<Vec<_>>()));
+            copies.insert(argument, self.add_line(parameter, &[argument], readers));
         }
         for &id in &outline.body {
             let inputs = self[id].inputs.iter().map(|input| copies[input]).collect();
@@ -147,6 +138,21 @@ impl<'g> Rewriter<'g> {
         for (result, value) in (0..).zip(stored) {
             self.redirect(value, Value { instruction: dispatch, result });
         }
+    }
+
+    /// What a kernel reads from outside, in the order of its members' operands.
+    fn arguments(&self, outline: &Outline, inside: &FxHashSet<InstructionId>) -> Vec<Value> {
+        let operands = |&id: &InstructionId| self[id].inputs.iter().rev().copied();
+        let mut pending: Vec<_> = outline.members.iter().rev().flat_map(operands).collect();
+        let (mut seen, mut arguments) = (FxHashSet::default(), Vec::new());
+        while let Some(value) = pending.pop() {
+            match (seen.insert(value), inside.contains(&value.instruction)) {
+                (true, true) => pending.extend(operands(&value.instruction)),
+                (true, false) => arguments.push(value),
+                (false, _) => {}
+            }
+        }
+        arguments
     }
 
     /// Gives values their places in an arena of `bytes` bytes.
