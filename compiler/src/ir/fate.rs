@@ -30,8 +30,8 @@ impl Graph {
                         (_, Role::Merged) => {
                             (Fate::Merged, *self.merged.get(&origin.entity).unwrap_or(&origin.added_by))
                         }
-                        // What was inserted for a duplicate is the survivor's too.
-                        (_, Role::Inserted) if self.merged.contains_key(&origin.entity) => continue,
+                        // Copying a constant, or assisting a duplicate, is not the node's own work.
+                        (_, Role::Inserted) if is_copy || self.merged.contains_key(&origin.entity) => continue,
                         (op, _) if op.is_view() && !is_copy => (Fate::View, origin.added_by),
                         _ => (Fate::Kernel, origin.added_by),
                     };
