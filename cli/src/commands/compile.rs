@@ -69,7 +69,7 @@ pub fn run(options: Options) -> Result {
             let advance = |done, total| progress.advance(done, total);
             draft.save(
                 &path,
-                &WriteOptions { compress: options.compress, progress: Some(&advance), version_1: true },
+                &WriteOptions { compress: options.compress, progress: Some(&advance), version_1: false },
             )?;
             Ok(())
         }),
