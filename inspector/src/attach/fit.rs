@@ -1,12 +1,13 @@
 //! Whether a model is the one that a program was compiled from. Clear evidence against it is an
 //! error; doubt is a notice.
 
+use super::graph::Graph;
 use super::infer::Inferred;
 use super::symbols::Resolved;
 use super::{Model, does_work};
 use crate::{Error, Result};
 use mxray_format::{Draft, Shape};
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 fn misfit(model: &Model, reason: String) -> Error {
     Error::Misfit(format!("the model {} does not fit this program: {reason}", model.meta.model_name))
@@ -61,27 +62,30 @@ pub fn symbols(resolved: &Resolved, model: &Model) -> Result<Option<String>> {
 /// Says how far inference came in the modules that have no symbols.
 pub fn inference(
     program: &Draft,
+    graph: &Graph,
     inferred: &Inferred,
     is_bare: &[bool],
-    model: &Model,
 ) -> Result<Vec<String>> {
-    let work = program
-        .instructions
-        .iter()
-        .zip(&inferred.origins)
-        .filter(|(it, _)| does_work(it) && is_bare[it.module.index()]);
-    let (all, placed) = (work.clone().count(), work.filter(|(_, origins)| !origins.is_empty()).count());
-    let (literals, found) = inferred.literals;
-    let reason = format!("only {placed} of the program's {all} kernels match its nodes");
-    let mut notices = Vec::new();
-    match (2 * placed < all, found == 0) {
-        (true, true) => return Err(misfit(model, format!("{reason}, and no weight is the same"))),
-        (true, false) => notices.push(doubt(model, reason)),
-        (false, true) if literals > 0 => {
-            notices.push(doubt(model, format!("none of the program's {literals} weights is in it")))
+    let work = program.instructions.iter().zip(&inferred.origins);
+    let work = work.filter(|(instruction, _)| does_work(instruction) && is_bare[instruction.module.index()]);
+    let (kernels, placed) = (work.clone().count(), work.filter(|(_, origins)| !origins.is_empty()).count());
+    let named: HashSet<_> = inferred.origins.iter().flatten().map(|origin| origin.entity).collect();
+    let needed = graph.ids().filter(|&id| graph.needs_instruction(id));
+    let (nodes, found) = (needed.clone().count(), needed.filter(|id| named.contains(id)).count());
+
+    let poor = if 2 * placed < kernels {
+        Some(format!("only {placed} of the program's {kernels} kernels match its nodes"))
+    } else {
+        (2 * found < nodes).then(|| format!("only {found} of its {nodes} computing nodes match a kernel"))
+    };
+    let doubted = match (poor, inferred.literals) {
+        (Some(reason), (_, 0)) => {
+            return Err(misfit(graph.model, format!("{reason}, and no weight is the same")));
         }
-        (false, _) => {}
-    }
-    notices.push(format!("{all} kernels have no debug symbols; origins were inferred for {placed} of them"));
-    Ok(notices)
+        (None, (literals @ 1.., 0)) => Some(format!("none of the program's {literals} weights is in it")),
+        (poor, _) => poor,
+    };
+    let outcome =
+        format!("{kernels} kernels have no debug symbols; origins were inferred for {placed} of them");
+    Ok(doubted.map(|reason| doubt(graph.model, reason)).into_iter().chain([outcome]).collect())
 }

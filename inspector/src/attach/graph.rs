@@ -95,7 +95,7 @@ impl<'a> Graph<'a> {
         graph
     }
 
-    pub fn ids(&self) -> impl Iterator<Item = EntityId> + use<> {
+    pub fn ids(&self) -> impl Iterator<Item = EntityId> + Clone + use<> {
         (0..self.facts.len()).map(EntityId::at)
     }
 
@@ -128,6 +128,13 @@ impl<'a> Graph<'a> {
     /// Whether a node may have left no instruction. The parts of a `Concat` can be written in place.
     pub fn may_vanish(&self, id: EntityId) -> bool {
         self.absorbed_from(id).is_some() || self.entity(id).op_type == "Concat"
+    }
+
+    /// Whether a node does work at run time that a compiler is unlikely to do away with.
+    pub fn needs_instruction(&self, id: EntityId) -> bool {
+        self.entity(id).kind == EntityKind::Node
+            && !self.facts(id).operands.is_empty()
+            && !self.may_vanish(id)
     }
 
     pub fn scope(&self, id: EntityId) -> Scope<'a> {

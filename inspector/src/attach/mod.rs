@@ -52,7 +52,7 @@ pub fn attach(draft: &mut Draft, model: Model) -> Result<Vec<String>> {
     let mut resolved = symbols::resolve(draft, &graph, &recorded, &inferred.origins);
     notices.extend(fit::symbols(&resolved, &model)?);
     if needs_inference {
-        notices.extend(fit::inference(draft, &inferred, &is_bare, &model)?);
+        notices.extend(fit::inference(draft, &graph, &inferred, &is_bare)?);
     }
     for ((instruction, origins), guesses) in
         draft.instructions.iter().zip(&mut resolved.origins).zip(inferred.origins)
