@@ -37,11 +37,9 @@ pub fn read(files: &[NamedFile]) -> Result<Vec<(String, Array)>> {
 
 fn read_file(path: &Path) -> Result<Array> {
     let contents = map_file(path)?;
-    if npy::is_npy(&contents) {
-        return Ok(npy::read(&contents)?);
-    }
-    mxray_compiler::read_tensor(path, contents).map_err(|error| {
-        let Failure { status, message } = error.into();
-        Failure::new(status, format_args!("neither a .npy array nor a usable ONNX tensor: {message}"))
+    Ok(if npy::is_npy(&contents) {
+        npy::read(&contents)?
+    } else {
+        mxray_compiler::read_tensor(path, contents)?
     })
 }

@@ -88,7 +88,11 @@ impl RunFlags {
         };
         let execution = progress::during("loading", |_| Execution::new(&program, device, &inputs, settings))?;
         if self.device.is_none() {
-            output::notice(format_args!("running on {device}"));
+            let reason = match &devices[0] {
+                best if best.fits(&program) => String::new(),
+                best => format!(": the program has no code for {best}"),
+            };
+            output::notice(format_args!("running on {device}{reason}"));
         }
         if self.graph && self.profile.is_some() {
             output::notice("--profile times each dispatch on its own, outside the graph");

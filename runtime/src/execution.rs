@@ -1,13 +1,13 @@
 //! A run of a program: its replays, its checks, and where it stops.
 
 use crate::{
-    Comparison, Device, Error, Reading, References, Result, arrays, inputs,
+    Cause, Comparison, Device, Error, NonFinite, Reading, References, Result, finite, inputs,
     machine::Machine,
     plan,
     profile::{self, Timing},
 };
 use mxray_format::{Array, InstructionId, Program, Value, write_file};
-use std::{num::NonZeroU64, path::Path, time::Duration};
+use std::{collections::HashSet, num::NonZeroU64, path::Path, time::Duration};
 
 /// How to run a program.
 #[derive(Clone, Debug)]
@@ -55,21 +55,6 @@ pub enum Stop {
     Finished,
 }
 
-/// A dispatch's result that is less finite than any of its operands.
-#[derive(Clone, Debug)]
-pub struct NonFinite {
-    /// The result.
-    pub value: Value,
-    /// How many of its elements are NaN.
-    pub nans: u64,
-    /// How many are infinite.
-    pub infinities: u64,
-    /// The index of the first that is either.
-    pub first: Vec<u64>,
-    /// True if all operands were finite. Otherwise they held infinities, and these became NaN.
-    pub from_finite: bool,
-}
-
 /// A program loaded onto a device, with its inputs.
 pub struct Execution {
     program: Program,
@@ -79,6 +64,8 @@ pub struct Execution {
     replay: u64,
     /// The dispatch that the run stopped before.
     pending: Option<InstructionId>,
+    /// Dispatches that are not to blame for their NaNs are reported once, not on every replay.
+    mentioned: HashSet<InstructionId>,
     compared: bool,
     timings: Vec<Timing>,
 }
@@ -106,6 +93,7 @@ impl Execution {
             machine,
             replay: 1,
             pending: None,
+            mentioned: HashSet::new(),
             compared: false,
             timings: Vec::new(),
         })
@@ -114,6 +102,7 @@ impl Execution {
     /// Goes back to the start of the first replay, with the inputs as they were given.
     pub fn restart(&mut self) -> Result<()> {
         (self.replay, self.pending, self.compared) = (1, None, false);
+        self.mentioned.clear();
         self.timings.clear();
         self.machine.start(&self.inputs)
     }
@@ -132,7 +121,8 @@ impl Execution {
             if let Some(dispatch) = self.pending.take() {
                 self.dispatch()?;
                 if self.settings.check_finite
-                    && let Some(found) = self.non_finite(dispatch)?
+                    && let Some(found) = finite::check(&self.program, &mut self.machine, dispatch)?
+                    && (found.cause == Cause::FiniteOperands || self.mentioned.insert(dispatch))
                 {
                     return Ok(Stop::NonFinite(found));
                 }
@@ -163,41 +153,6 @@ impl Execution {
         let (instruction, launch) = (dispatch.instruction, dispatch.launch);
         self.timings.push(Timing { instruction, launch, replay: self.replay, span: start..start + duration });
         Ok(())
-    }
-
-    fn non_finite(&mut self, dispatch: InstructionId) -> Result<Option<NonFinite>> {
-        let instruction = self.program.instruction(dispatch)?;
-        let mut made = Vec::new();
-        for result in 0..instruction.results.len() as u32 {
-            made.extend(self.count_non_finite(Value { instruction: dispatch, result })?);
-        }
-        if made.is_empty() {
-            return Ok(None);
-        }
-        let mut given = Vec::new();
-        for &operand in &instruction.inputs {
-            given.extend(self.count_non_finite(operand)?);
-        }
-        let is_new =
-            |found: &NonFinite| given.is_empty() || (found.nans > 0 && given.iter().all(|old| old.nans == 0));
-        Ok(made.into_iter().find(is_new).map(|found| NonFinite { from_finite: given.is_empty(), ..found }))
-    }
-
-    fn count_non_finite(&mut self, value: Value) -> Result<Option<NonFinite>> {
-        let Some(stored) =
-            self.machine.plan.values.get(&value).filter(|stored| stored.shape.dtype.is_float())
-        else {
-            return Ok(None);
-        };
-        let array = self.machine.read(stored.clone())?;
-        let count = |test: fn(&f64) -> bool| arrays::elements(&array).filter(test).count() as u64;
-        Ok(arrays::elements(&array).position(|element| !element.is_finite()).map(|first| NonFinite {
-            value,
-            nans: count(|element| element.is_nan()),
-            infinities: count(|element| element.is_infinite()),
-            first: arrays::coordinates(&array.shape.dims, first as u64),
-            from_finite: false,
-        }))
     }
 
     /// The number of the replay under way, from 1, and of all replays.

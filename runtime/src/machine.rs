@@ -167,13 +167,9 @@ impl Machine {
 
     /// The iteration of each loop that the machine is inside, outermost first.
     pub fn iterations(&self) -> Vec<(InstructionId, u64)> {
-        let entered = self.plan.steps.iter().zip(&self.done).filter_map(|step| match step {
-            (&Step::Test(index), true) => {
-                Some((self.plan.loops[index].instruction, self.loops[index].iteration))
-            }
-            _ => None,
-        });
-        entered.collect()
+        // A loop is listed after those inside it.
+        let entered = self.plan.loops.iter().zip(&self.loops).rev().filter(|(body, _)| self.done[body.test]);
+        entered.map(|(body, counter)| (body.instruction, counter.iteration)).collect()
     }
 
     /// Only right where values keep their memory.

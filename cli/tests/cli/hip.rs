@@ -47,7 +47,13 @@ fn a_model_runs_on_the_gpu_that_fits_with_or_without_graphs() {
     for flags in [&[][..], &["--graph"]] {
         let out = Scratch::new();
         let run = finish(machine.command("run", flags).args(["--output-dir", &out.path("")]));
-        assert_eq!((run.status, run.stderr.as_str()), (0, "note: running on GPU 1 (Test double, gfx942)\n"));
+        assert_eq!(
+            (run.status, run.stderr.as_str()),
+            (
+                0,
+                "note: running on GPU 1 (Test double, gfx942): the program has no code for GPU 0 (Test double, gfx1100)\n"
+            )
+        );
         assert_matches_reference("control", &out.path(""));
         let [chosen, replayed] = machine.calls(["hipSetDevice 1", "hipGraphLaunch"]);
         assert_eq!((chosen, replayed > 0), (1, !flags.is_empty()));

@@ -7,7 +7,7 @@ use crate::{
     text::{self, safe},
 };
 use mxray_format::{Array, InstructionId};
-use mxray_runtime::{Comparison, Difference, Divergence, Execution, NonFinite, Stop};
+use mxray_runtime::{Cause, Comparison, Difference, Divergence, Execution, NonFinite, Stop};
 use std::io::Write;
 
 /// Whether a check found a fault.
@@ -54,7 +54,11 @@ fn non_finite(
         (0, _) => "infinity",
         _ => "NaN and infinity",
     };
-    let cause = if found.from_finite { "finite inputs" } else { "inputs that were infinite already" };
+    let cause = match found.cause {
+        Cause::FiniteOperands => "finite inputs".into(),
+        Cause::Infinities => "inputs that were infinite already".into(),
+        Cause::Given(operand) => format!("the NaN in {}", safe(&inspector.value_name(operand)?)),
+    };
     let nodes = if row.symbols.is_empty() { row.label.clone() } else { names(&row.symbols) };
     writeln!(out, "{} made {made} from {cause}", safe(&nodes))?;
     writeln!(out, "  dispatch  {} {}{}", row.label, safe(row.title()), position::moment(execution))?;
@@ -68,7 +72,7 @@ fn non_finite(
         found.first
     )?;
     suggest_unfusing(inspector, dispatch, out)?;
-    Ok(if found.from_finite { Verdict::Failed } else { Verdict::Passed })
+    Ok(if found.cause == Cause::FiniteOperands { Verdict::Failed } else { Verdict::Passed })
 }
 
 fn compared(inspector: &Inspector, comparison: &Comparison, out: &mut dyn Write) -> Result<Verdict> {

@@ -2,7 +2,7 @@
 
 use super::{Debugger, commands::unquoted, elements, position::moment};
 use crate::{Error, Result, query::suggest, text::safe};
-use mxray_format::{Array, InstructionId, ModuleId, Tensor, TensorId, Value, op};
+use mxray_format::{Array, Fate, InstructionId, ModuleId, Tensor, TensorId, Value, op};
 use mxray_runtime::{Reading, npy};
 use std::{io::Write, path::Path};
 
@@ -161,15 +161,13 @@ impl Debugger {
     }
 
     fn explain_no_value(&self, tensor: &Tensor) -> Result<String> {
-        let Some(producer) = tensor.producer else { return Ok(format!("{} is never stored", tensor.name)) };
-        let node = self.inspector.node(producer)?;
-        Ok(format!(
-            "{} is never stored: the compiler rewrote it away (the fate of {} is `{}`); --no-fuse keeps \
-             every tensor that is computed at run time",
-            tensor.name,
-            node.symbol,
-            node.entity.fate.name()
-        ))
+        let producer = tensor.producer.map(|id| self.inspector.program().entity(id)).transpose()?;
+        let reason = match producer.map(|entity| entity.fate) {
+            Some(Fate::Folded) => "it was known while compiling, and went into another constant or a shape",
+            Some(Fate::Removed) => "nothing uses it",
+            _ => "the compiler rewrote it away; compile with --no-fuse to see it",
+        };
+        Ok(format!("{} is never stored: {reason}", tensor.name))
     }
 
     fn explain_no_tensor(&self, name: &str) -> Result<String> {

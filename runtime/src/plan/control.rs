@@ -81,6 +81,7 @@ impl Lowering<'_> {
             condition: scalar(site, &own[1], DType::Bool)?,
             slices: slices.filter(|_| returned.len() == 1 + results.len()).ok_or_else(malformed)?,
             length,
+            test,
             exit,
         });
         self.plan.steps[enter] = Step::Enter(at);

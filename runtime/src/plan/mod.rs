@@ -116,6 +116,8 @@ pub(crate) struct Loop {
     pub slices: Vec<(Place, u64)>,
     /// The number of iterations that the stacks have room for, if there are any.
     pub length: Option<u64>,
+    /// The step before the body.
+    pub test: usize,
     /// The step after the body.
     pub exit: usize,
 }

@@ -1,8 +1,8 @@
 //! Looking for NaNs, and comparing with references.
 
 use crate::support::*;
-use mxray_format::Array;
-use mxray_runtime::{Comparison, Difference, References, Result, Settings, Stop, npy};
+use mxray_format::{Array, InstructionId, Value};
+use mxray_runtime::{Cause, Comparison, Difference, References, Result, Settings, Stop, npy};
 
 /// `quotient = x / y` at 2, `ratio = quotient / quotient` at 3, `total = ratio + x` at 4.
 fn program() -> String {
@@ -15,14 +15,14 @@ fn program() -> String {
     format!("%x = parameter : f32[2]\n%y = parameter : f32[2]\n{steps}\nreturn %total")
 }
 
-/// Each dispatch that is blamed, with its NaNs, its infinities and whether its operands were finite.
-fn blamed(x: f32, y: f32) -> Vec<(u32, u64, u64, bool)> {
+/// Each dispatch that is blamed, with its NaNs, its infinities and their cause.
+fn blamed(x: f32, y: f32) -> Vec<(u32, u64, u64, Cause)> {
     let settings = Settings { check_finite: true, ..Settings::default() };
     let mut execution = load(draft(&program()), &[floats(&[1.0, x]), floats(&[1.0, y])], settings).unwrap();
     let mut blamed = Vec::new();
     while let Stop::NonFinite(found) = execution.resume(|_| false).unwrap() {
         assert_eq!(found.first, [1]);
-        blamed.push((found.value.instruction.0, found.nans, found.infinities, found.from_finite));
+        blamed.push((found.value.instruction.0, found.nans, found.infinities, found.cause));
     }
     blamed
 }
@@ -30,10 +30,28 @@ fn blamed(x: f32, y: f32) -> Vec<(u32, u64, u64, bool)> {
 #[test]
 fn only_the_dispatch_that_makes_a_value_worse_is_blamed() {
     assert_eq!(blamed(1.0, 2.0), []);
-    assert_eq!(blamed(0.0, 2.0), [(3, 1, 0, true)]);
-    assert_eq!(blamed(1.0, 0.0), [(2, 0, 1, true), (3, 1, 0, false)]);
-    assert_eq!(blamed(f32::INFINITY, 1.0), [(3, 1, 0, false)]);
-    assert_eq!(blamed(f32::NAN, 1.0), []);
+    assert_eq!(blamed(0.0, 2.0), [(3, 1, 0, Cause::FiniteOperands)]);
+    assert_eq!(blamed(1.0, 0.0), [(2, 0, 1, Cause::FiniteOperands), (3, 1, 0, Cause::Infinities)]);
+    assert_eq!(blamed(f32::INFINITY, 1.0), [(3, 1, 0, Cause::Infinities)]);
+    assert_eq!(
+        blamed(1.0, f32::NAN),
+        [(2, 1, 0, Cause::Given(Value { instruction: InstructionId(1), result: 0 }))]
+    );
+}
+
+#[test]
+fn an_infinite_literal_of_the_model_counts_as_an_operand() {
+    let is_blamed = |origin| {
+        let literal = format!("%mask = constant -inf : f32[] from {origin}\n%c =");
+        let source = format!(
+            "%x = parameter : f32[1]\n{}\nreturn %y",
+            dispatch("%y = add %x, %x", 1, 0).replace("%c =", &literal)
+        );
+        let settings = Settings { check_finite: true, ..Settings::default() };
+        let stop = load(draft(&source), &[floats(&[f32::MAX])], settings).unwrap().resume(|_| false).unwrap();
+        matches!(stop, Stop::NonFinite(_))
+    };
+    assert_eq!(["initializer mask", "inserted pool"].map(is_blamed), [false, true]);
 }
 
 fn compare(x: [f32; 2], references: &[(&str, Array)]) -> Result<Comparison> {

@@ -16,7 +16,8 @@ fn refused(draft: Draft, inputs: &[Array], words: &str) {
 
 #[test]
 fn a_program_that_would_leave_its_memory_is_refused() {
-    let edits: [(fn(&mut Draft), _); 8] = [
+    type Edit = fn(&mut Draft);
+    let edits: [(Edit, _); 8] = [
         (|draft| draft.meta.scratch_bytes = 7, "scratch"),
         (|draft| draft.instructions[1].results[0].scratch = Some(u64::MAX - 3), "scratch"),
         (
