@@ -10,6 +10,7 @@ mod output;
 mod progress;
 mod running;
 mod saving;
+mod version;
 
 use clap::{CommandFactory, Parser};
 use commands::{Command, inspect};
@@ -31,19 +32,27 @@ Exit status:
 #[command(
     name = "mxray",
     version,
+    disable_version_flag = true,
+    args_conflicts_with_subcommands = true,
     after_help = AFTER_HELP,
     override_usage = "mxray <FILE> [OPTIONS]\n       mxray <COMMAND> ...",
     arg_required_else_help = true
 )]
 struct Cli {
     #[command(subcommand)]
-    command: Command,
+    command: Option<Command>,
+    /// Print the version
+    #[arg(short = 'V', long)]
+    version: bool,
+    /// With --version: also say which LLVM and linker were found
+    #[arg(short, long, requires = "version")]
+    verbose: bool,
 }
 
 fn main() -> ExitCode {
     mxray_llvm::serve_if_worker();
     let cli = Cli::parse_from(with_default_command(std::env::args_os().collect()));
-    match cli.command.run() {
+    match cli.command.map_or_else(|| version::print(cli.verbose), Command::run) {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     }

@@ -1,12 +1,14 @@
 //! The subcommands. Each is a module with an `Options` struct and a `run`.
 
 mod compile;
+mod completions;
 mod debug;
 mod diff;
 mod dump;
 mod extract;
 pub mod info;
 pub mod inspect;
+mod man;
 mod migrate;
 pub mod profile;
 mod run;
@@ -35,6 +37,8 @@ pub enum Command {
     Verify(verify::Options),
     Migrate(migrate::Options),
     Strip(strip::Options),
+    Completions(completions::Options),
+    Man(man::Options),
 }
 
 impl Command {
@@ -54,6 +58,8 @@ impl Command {
             Self::Verify(options) => verify::run(options),
             Self::Migrate(options) => migrate::run(options),
             Self::Strip(options) => strip::run(options),
+            Self::Completions(options) => completions::run(options),
+            Self::Man(options) => man::run(options),
         }
     }
 }
