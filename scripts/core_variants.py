@@ -64,7 +64,7 @@ def reductions() -> Iterator[Case]:
         for opset in (7, 11, 13):
             yield case(op, opset, [x])
             yield case(op, opset, [x], axis=0)
-    for name in "Sum Prod Min Max Mean SumSquare L1 L2 LogSumExp".split():
+    for name in ["Sum", "Prod", "Min", "Max", "Mean", "SumSquare", "L1", "L2", "LogSumExp"]:
         yield case(f"Reduce{name}", 11, [x], axes=[-1, 0], keepdims=0)
         yield case(f"Reduce{name}", 11, [integers(-3, 9, 2, 5, dtype=np.int32)], axes=[1])
     for last in (0, 1):

@@ -31,7 +31,9 @@ impl Graph {
                             (Fate::Merged, *self.merged.get(&origin.entity).unwrap_or(&origin.added_by))
                         }
                         // Copying a constant, or assisting a duplicate, is not the node's own work.
-                        (_, Role::Inserted) if is_copy || self.merged.contains_key(&origin.entity) => continue,
+                        (_, Role::Inserted) if is_copy || self.merged.contains_key(&origin.entity) => {
+                            continue;
+                        }
                         (op, _) if op.is_view() && !is_copy => (Fate::View, origin.added_by),
                         _ => (Fate::Kernel, origin.added_by),
                     };

@@ -1,6 +1,6 @@
 //! The nodes that could not be lowered, and one message for all of them.
 
-use super::node::{Fault, unsupported};
+use super::node::{Fault, data_dependent, unsupported};
 use super::ops;
 use super::source::Source;
 use crate::Error;
@@ -32,6 +32,8 @@ impl Failures {
         let node = &source.nodes[id.index()];
         if node.row.is_none() && node.body.is_none() {
             self.add(id, no_row(source, id));
+        } else if source.entities[id.index()].op_type == "NonZero" {
+            self.add(id, data_dependent());
         }
         for &inner in node.graphs().flat_map(|graph| &source.graphs[graph].nodes) {
             self.add_operators(source, inner);
@@ -79,10 +81,10 @@ impl Failures {
         groups.into_iter().map(line).collect()
     }
 
-    /// Why there is no program.
-    pub fn error(&self, source: &Source, allow_unsupported: bool) -> Error {
+    /// Why there is no program. Shapes that do not fit may be due to the `guesses` of dimensions.
+    pub fn error(&self, source: &Source, guesses: &[String], allow_unsupported: bool) -> Error {
         if let Some(damage) = self.damage(source) {
-            return damage;
+            return Error::Invalid([&[damage.to_string()], guesses].concat().join("\n"));
         }
         let needs_input =
             |fault: &Fault| matches!(fault, Fault::NotConstant { inputs, .. } if !inputs.is_empty());
@@ -129,11 +131,7 @@ pub fn no_row(source: &Source, node: EntityId) -> Fault {
             unsupported!("it is supported from opset {first}, not in {opset}; use onnx.version_converter")
         }
         Some(_) => unsupported!("it is not supported in opset {opset}"),
-        None if ops::DATA_DEPENDENT.contains(&&entity.op_type[..]) => {
-            unsupported!(
-                "the shape of its result depends on data, and every shape must be known when compiling"
-            )
-        }
+        None if ops::DATA_DEPENDENT.contains(&&entity.op_type[..]) => data_dependent(),
         None => unsupported!("this operator is not supported"),
     }
 }

@@ -56,7 +56,9 @@ impl Inputs {
         // A shape that is given for one input sets its symbols for the others.
         for &(tensor, declared) in &declared {
             for (dim, &extent) in declared.dims().iter().zip(given(tensor).dims().unwrap_or_default()) {
-                dim.symbol().map(|symbol| inputs.symbols.entry(symbol).or_insert(extent));
+                if let Some(symbol) = dim.symbol() {
+                    inputs.symbols.entry(symbol).or_insert(extent);
+                }
             }
         }
         for &(tensor, declared) in &declared {
@@ -131,6 +133,20 @@ impl Inputs {
         Ok(shape)
     }
 
+    /// A symbol's value. Decoders have a mask whose length is a sum: `past_length + length`.
+    fn settle(&mut self, symbol: &str) -> u64 {
+        if let Some(&extent) = self.symbols.get(symbol) {
+            return extent;
+        }
+        if symbol.contains('+') {
+            let extents = terms(symbol).map(|term| term.parse().unwrap_or_else(|_| self.settle(term)));
+            return extents.fold(0, u64::saturating_add);
+        }
+        self.notices.push(format!("dimension {symbol} is not set, so it is 1; set it with --dim {symbol}=N"));
+        self.symbols.insert(symbol.into(), 1);
+        1
+    }
+
     /// The extents of an input that was given none: each that nothing sets is 1.
     fn default_dims(&mut self, name: &str, declared: &TensorType) -> Result<Vec<u64>> {
         if declared.shape.is_none() {
@@ -138,14 +154,7 @@ impl Inputs {
                 "the model does not give the shape of input {name:?}; set it with --shape {name}=1x3x224x224 or the like"
             )));
         }
-        let mut extent = |dim: &Dimension| match (dim.extent(), dim.symbol()) {
-            (None, Some(symbol)) => Some(*self.symbols.entry(symbol).or_insert_with_key(|symbol| {
-                self.notices
-                    .push(format!("dimension {symbol} is not set, so it is 1; set it with --dim {symbol}=N"));
-                1
-            })),
-            (extent, _) => extent,
-        };
+        let mut extent = |dim: &Dimension| dim.extent().or_else(|| Some(self.settle(&dim.symbol()?)));
         let extents: Vec<_> = declared.dims().iter().map(&mut extent).collect();
         if extents.contains(&None) {
             let pattern: Vec<_> =
@@ -195,15 +204,21 @@ fn declared_type(source: &Source, tensor: TensorId) -> Result<&TensorType> {
 
 fn check_symbols<'a>(dims: impl Iterator<Item = &'a Dimension>, options: &ImportOptions) -> Result<()> {
     let mut known = FxHashSet::default();
-    let symbols: Vec<_> =
-        dims.filter_map(Dimension::symbol).filter(|symbol| known.insert(symbol.clone())).collect();
-    match options.dims.iter().find(|(symbol, _)| !known.contains(symbol)) {
+    let sums: Vec<_> = dims.filter_map(Dimension::symbol).collect();
+    let named = sums.iter().flat_map(|sum| terms(sum)).filter(|term| term.parse::<u64>().is_err());
+    let symbols: Vec<_> = named.filter(|&symbol| known.insert(symbol)).collect();
+    known.extend(sums.iter().map(String::as_str));
+    match options.dims.iter().find(|(symbol, _)| !known.contains(&symbol[..])) {
         Some((symbol, _)) => Err(Error::Usage(format!(
             "--dim names {symbol:?}, which is no dimension of the model's inputs; they have {}",
             some_of(symbols.iter().map(|symbol| format!("{symbol:?}")))
         ))),
         None => Ok(()),
     }
+}
+
+fn terms(sum: &str) -> impl Iterator<Item = &str> {
+    sum.split('+').map(str::trim)
 }
 
 fn check_array(name: &str, array: &Array, expected: &Shape) -> Result<()> {

@@ -34,7 +34,7 @@ pub fn import(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<Impo
     let inputs = Rc::new(Inputs::bind(&source, options)?);
     let Lowered { graph, shapes, meta, failures } =
         importer::lower(&source, &inputs, options.allow_unsupported)?;
-    let graph = graph.ok_or_else(|| failures.error(&source, options.allow_unsupported))?;
+    let graph = graph.ok_or_else(|| failures.error(&source, &inputs.notices, options.allow_unsupported))?;
     let notices = inputs.notices.iter().cloned().chain(failures.notice(&source)).collect();
     let (entities, tensors) = source.into_tables(shapes);
     Ok(Imported { graph, entities, tensors, meta, notices })

@@ -125,6 +125,10 @@ macro_rules! ensure {
 }
 pub(super) use {ensure, invalid, unsupported};
 
+pub fn data_dependent() -> Fault {
+    unsupported!("the shape of its result depends on data, and every shape must be known when compiling")
+}
+
 /// ONNX's element types, in the order of their codes.
 const ELEMENT_TYPES: [(&str, DType); 29] = [
     ("undefined", DType::Other),

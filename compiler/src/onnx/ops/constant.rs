@@ -3,6 +3,7 @@
 use super::{LATEST, Row, row};
 use crate::eval::{self, Scalar};
 use crate::onnx::lowering::{Cx, Result, Val, ensure, invalid, unsupported};
+use crate::onnx::node::data_dependent;
 use mxray_format::{Array, DType};
 
 pub const ROWS: &[Row] = &[
@@ -11,6 +12,7 @@ pub const ROWS: &[Row] = &[
     row("Shape", 1..=LATEST, shape),
     row("Size", 1..=LATEST, |cx| cx.full(DType::I64, &[], cx.input(0)?.elements())),
     row("Range", 11..=LATEST, range),
+    row("NonZero", 9..=LATEST, non_zero),
     row("EyeLike", 9..=LATEST, eye_like),
 ];
 
@@ -65,6 +67,17 @@ fn range(cx: &Cx) -> Result<Val<'_>> {
     let start = start.reshape([])?;
     let origin = start.wide();
     Ok((origin + cx.iota(count)?.cast(origin.dtype()) * delta.reshape([])?.wide()).cast(start.dtype()))
+}
+
+/// Only of a constant: before Range existed, PyTorch spelled `arange` as NonZero of ones.
+fn non_zero(cx: &Cx) -> Result<Val<'_>> {
+    let x = cx.input(0)?;
+    let array = x.known().ok_or_else(data_dependent).and_then(|_| x.require())?;
+    let set = (0u64..).zip(eval::elements(&array)).filter(|(_, element)| element.as_f64() != 0.0);
+    let positions: Vec<_> = set.map(|(position, _)| position).collect();
+    let axes = array.shape.effective_strides().into_iter().zip(x.dims());
+    let coordinates = axes.flat_map(|(stride, extent)| positions.iter().map(move |at| at / stride % extent));
+    cx.array(DType::I64, [x.rank() as u64, positions.len() as u64], coordinates)
 }
 
 fn eye_like(cx: &Cx) -> Result<Val<'_>> {

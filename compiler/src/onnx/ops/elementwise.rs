@@ -120,9 +120,12 @@ fn modulo(cx: &Cx) -> Result<Val<'_>> {
     if cx.attr_or("fmod", false)? || !(dtype.is_signed() || dtype.is_float()) {
         return Ok(remainder);
     }
-    // Without `fmod` the result has the divisor's sign, even where it is zero.
+    // Without `fmod` the result has the divisor's sign, even where it is a float's zero.
+    if dtype.is_signed() {
+        return Ok((remainder + b).when(remainder.ne(0) & (remainder ^ b).lt(0), remainder));
+    }
     let negative = b.lt(0);
-    let zero = if dtype.is_float() { b.scalar(-0.0).when(negative, 0) } else { remainder };
+    let zero = b.scalar(-0.0).when(negative, 0);
     Ok(zero.when(remainder.eq(0), (remainder + b).when(remainder.lt(0) ^ negative, remainder)))
 }
 

@@ -73,8 +73,7 @@ pub const FAMILIES: &[(&str, &[Row])] = &[
 ];
 
 /// Operators that have no row because the shape of their result depends on data.
-pub const DATA_DEPENDENT: &[&str] =
-    &["NonZero", "Unique", "NonMaxSuppression", "ImageDecoder", "StringSplit"];
+pub const DATA_DEPENDENT: &[&str] = &["Unique", "NonMaxSuppression", "ImageDecoder", "StringSplit"];
 
 pub struct Row {
     pub op_type: &'static str,

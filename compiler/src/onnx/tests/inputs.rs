@@ -89,3 +89,16 @@ fn reading_a_model_guesses_no_dimension() {
     assert_eq!(open.meta.model_name, "model.onnx");
     assert_eq!(read(dims("batch", 4)).meta.outputs[0].1.to_string(), "f32[4,3]");
 }
+
+#[test]
+fn a_dimension_may_be_a_sum_of_others() {
+    let imported = import_with(&recent(graph("mask:i64[past+new+1]", "", "mask")), &dims("past", 7)).unwrap();
+    assert_eq!(input_shapes(&imported.meta), ["mask:i64[9]"]);
+    assert!(imported.notices[0].ends_with("--dim new=N"));
+}
+
+#[test]
+fn shapes_that_do_not_fit_mention_the_dimensions_that_were_guessed() {
+    let model = recent(graph("x:f32[side]", "to = i64[2] 2 2; y = Reshape(x, to)", "y"));
+    fails(import(&model), 3, &["f32[1] cannot be reshaped", "--dim side=N"]);
+}

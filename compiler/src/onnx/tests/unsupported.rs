@@ -60,3 +60,9 @@ fn an_operator_in_a_branch_that_is_never_taken_does_no_harm() {
         .with("If", "else_branch", graph("", "b = Neg(x)", "b"));
     check(&recent(graph), &["f32[] 1"], &["f32[] -1"]);
 }
+
+#[test]
+fn non_zero_is_refused_unless_its_input_is_constant() {
+    fails(import(&recent(graph("x:f32[3]", "y = NonZero(x)", "y"))), 4, &["NonZero#0", "depends on data"]);
+    check(&recent(graph("", "x = f32[2,2] 0 5 -1 nan; y = NonZero(x)", "y")), &[], &["i64[2,3] 0 1 1 1 0 1"]);
+}
