@@ -24,7 +24,7 @@ RANDOM = np.random.default_rng(0)
 RUNTIME_OPSET = 23
 """Models of a later opset go to the reference implementation."""
 FROZEN = {
-    "average_pool": "AveragePool-19,count_include_pad=1,pads=[1,0,2,1],ceil_mode=1",
+    "average_pool": "AveragePool-10",
     "max_pool": "MaxPool-12,storage_order=1",
     "resize": "Resize-10,mode=nearest",
     "roi_align": "RoiAlign-16,output_height=2,output_width=3,sampling_ratio=0",
@@ -88,8 +88,10 @@ def pools() -> Iterator[Case]:
     for more in combinations(pads=[None, [1, 0, 2, 1]], ceil_mode=[0, 1], dilations=[None, [2, 1]]):
         yield case("MaxPool", 12, [x.round()], 2, storage_order=more["ceil_mode"], **window, **more)
         yield case("LpPool", 18, [x], p=3, **window, **more)
-        for counted in (0, 1):
+        for counted in (0,) if more["ceil_mode"] and more["dilations"] else (0, 1):
             yield case("AveragePool", 19, [x], count_include_pad=counted, **more, **window)
+    overhanging: dict[str, Any] = {"pads": [1, 1, 1, 0], "ceil_mode": 1, **window}
+    yield case("AveragePool", 10, [normal(1, 2, 8, 6)], count_include_pad=1, **overhanging)
     for padding in ("SAME_UPPER", "SAME_LOWER", "VALID"):
         yield case("MaxPool", 8, [x], 2, auto_pad=padding, **window)
         yield case("AveragePool", 7, [x], auto_pad=padding, **window)

@@ -8,6 +8,7 @@ mod hip;
 mod kernels;
 mod migraphx;
 mod models;
+mod operators;
 mod random_graphs;
 mod run;
 mod support;

@@ -24,15 +24,22 @@ pub fn compiled(name: &str, flags: &[&str], scratch: &Scratch) -> String {
 /// `mxray` with these arguments, and then an `--input` for each of a model's inputs.
 pub fn with_inputs(name: &str, arguments: &[&str]) -> Command {
     let mut command = command(arguments);
-    for entry in std::fs::read_dir(fixture("models")).unwrap() {
+    command.args(input_flags("models", name));
+    command
+}
+
+/// An `--input` for each input of a model in a folder of fixtures.
+pub fn input_flags(folder: &str, name: &str) -> Vec<String> {
+    let mut flags = Vec::new();
+    for entry in std::fs::read_dir(fixture(folder)).unwrap() {
         let file = entry.unwrap().file_name().into_string().unwrap();
         if let Some(input) =
             file.strip_prefix(&format!("{name}.input.")).and_then(|rest| rest.strip_suffix(".npy"))
         {
-            command.args(["--input", &format!("{input}={}", fixture(&format!("models/{file}")))]);
+            flags.push(format!("--input={input}={}", fixture(&format!("{folder}/{file}"))));
         }
     }
-    command
+    flags
 }
 
 /// The shape and the elements of a `.npy` file.

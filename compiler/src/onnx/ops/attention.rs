@@ -101,9 +101,8 @@ fn mask(scores: Val<'_>, past: u64) -> Result<Option<Val<'_>>> {
 
 /// A softmax that gives zeros for a row that is masked altogether.
 fn masked_softmax(scores: Val<'_>) -> Result<Val<'_>> {
-    let greatest = scores.reduce(Reduction::Max, &[3])?;
-    let exponentials = (scores - greatest).exp();
-    Ok((exponentials / exponentials.sum(&[3])?).unless(greatest.eq(f64::NEG_INFINITY), 0))
+    let sees_nothing = scores.reduce(Reduction::Max, &[3])?.eq(f64::NEG_INFINITY);
+    Ok(scores.softmax(&[3])?.unless(sees_nothing, 0))
 }
 
 fn rotary_embedding(cx: &Cx) -> Result<Val<'_>> {

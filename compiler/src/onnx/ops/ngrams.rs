@@ -49,7 +49,8 @@ fn vectorize(cx: &Cx) -> Result<Val<'_>> {
 fn occurrences<'a>(tokens: Val<'a>, grams: Val<'a>) -> Result<Val<'a>> {
     let (cx, [rows, len], [number, size]) = (tokens.cx, tokens.shaped()?, grams.shaped()?);
     let skips = if size == 1 { 0 } else { cx.attr::<u64>("max_skip_count")?.min(len) };
-    let places = cx.iota_on(len, 1, 4)? + (cx.iota_on(skips + 1, 2, 4)? + 1) * cx.iota(size)?;
-    let agrees = tokens.gather(1, places)?.eq(grams.reshape([number, 1, 1, size])?) & places.lt(len);
+    let places = cx.iota_on(len, 0, 3)? + (cx.iota_on(skips + 1, 1, 3)? + 1) * cx.iota(size)?;
+    let agrees =
+        tokens.unsqueeze(1)?.gather(2, places)?.eq(grams.reshape([number, 1, 1, size])?) & places.lt(len);
     agrees.reduce(Reduction::Min, &[4])?.cast(DType::F32).sum(&[2, 3])?.reshape([rows, number, 1])
 }

@@ -5,7 +5,7 @@ use super::windows::Windows;
 use super::{LATEST, Row, multi, row};
 use crate::eval::Scalar;
 use crate::ir::Reduction;
-use crate::onnx::lowering::{Cx, Operand, Result, Val, ensure};
+use crate::onnx::lowering::{Cx, Operand, Result, Val, ensure, unsupported};
 use mxray_format::DType;
 
 pub const ROWS: &[Row] = &[
@@ -70,10 +70,17 @@ impl Pool {
 
     /// How many elements each window averages.
     fn counts<'a>(&self, like: Val<'a>, with_padding: bool) -> Result<Val<'a>> {
-        let Windows { sizes, low, high, .. } = &self.windows;
+        let Windows { sizes, dilations, low, high, .. } = &self.windows;
         let none = vec![0; sizes.len()];
         if self.overhang == none && (with_padding || (*low == none && *high == none)) {
             return Ok(like.scalar(sizes.iter().product::<u64>()));
+        }
+        // ONNX Runtime and PyTorch never count the overhang, but ONNX's tests do in a dilated window.
+        if with_padding && self.overhang != none && dilations.iter().any(|&dilation| dilation > 1) {
+            return Err(unsupported!(
+                "`count_include_pad` is not supported for a dilated window that `ceil_mode` takes past the \
+                 padding: implementations disagree on its meaning"
+            ));
         }
         let counted =
             like.cx.full(like.dtype(), &self.extents, 1)?.pad(low, high, i32::from(with_padding))?;
