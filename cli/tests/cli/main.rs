@@ -1,7 +1,9 @@
 //! Tests of the real binary, a module for each topic.
 
 mod attach;
+mod compile;
 mod debug;
+mod dwarf;
 mod files;
 mod gpu;
 mod hip;

@@ -69,12 +69,14 @@ pub fn module(body: &Body, schedule: &Schedule, source: &Source, device: Device,
         Device::Gpu => {
             let unused: String =
                 UNUSED_INPUTS.iter().flat_map(|input| [" \"amdgpu-no-", input, "\""]).collect();
+            // Without a frame pointer, LLVM gives DWARF no base for the stack slots.
+            let frame = if optimize { "" } else { " \"frame-pointer\"=\"all\"" };
             let sizes = format!(
                 "\"amdgpu-flat-work-group-size\"=\"{items},{items}\" \"uniform-work-group-size\"=\"true\""
             );
             (
                 "protected amdgpu_kernel",
-                format!("{sizes}{unused} !reqd_work_group_size !{{i32 {items}, i32 1, i32 1}}"),
+                format!("{sizes}{unused}{frame} !reqd_work_group_size !{{i32 {items}, i32 1, i32 1}}"),
                 String::new(),
             )
         }

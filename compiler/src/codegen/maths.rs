@@ -1,7 +1,7 @@
 //! Functions that the AMDGPU back end does not lower, as the same IR for every target.
 //!
 //! Each reduces its argument to a short interval and evaluates a polynomial there. The polynomials
-//! are fitted while compiling, so there is no table of coefficients to get wrong.
+//! are series or are fitted while compiling, so there is no table of coefficients to get wrong.
 
 use super::assembler::{Register, Type};
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E, PI, SQRT_2};
@@ -75,6 +75,10 @@ fn fitted(x: Register, [low, high]: [f64; 2], terms: usize, function: fn(f64) ->
     polynomial(x.multiply_add(1.0 / radius, -middle / radius), coefficients.into_iter())
 }
 
+fn alternating(k: u32) -> f64 {
+    if k.is_multiple_of(2) { 1.0 } else { -1.0 }
+}
+
 fn inverse_factorial(n: u32) -> f64 {
     1.0 / (1..=n).map(f64::from).product::<f64>()
 }
@@ -143,15 +147,15 @@ pub fn erf(x: Register) -> Register {
     with_sign((x.like(1.0) - exp(log_erfc)).unless(magnitude.compare("olt", 1.0), near), x)
 }
 
+/// Turning by an eighth or a quarter leaves a slope of at most √2 − 1 for the series.
 pub fn atan(x: Register) -> Register {
-    let magnitude = abs(x);
-    let is_steep = magnitude.compare("ogt", 1.0);
-    let slope = magnitude.unless(is_steep, x.like(1.0) / magnitude);
-    let angle = slope
-        * fitted(slope * slope, [0.0, 1.0], by_width(x, 10, 21), |square| {
-            libm::atan(square.sqrt()) / square.sqrt()
-        });
-    with_sign(angle.unless(is_steep, x.like(FRAC_PI_2) - angle), x)
+    let (rise, one) = (abs(x), x.like(1.0));
+    let (past_half, is_steep) = (rise.compare("ogt", SQRT_2 - 1.0), rise.compare("ogt", SQRT_2 + 1.0));
+    let slope = rise.unless(past_half, rise - 1.0).unless(is_steep, -1.0)
+        / one.unless(past_half, rise + 1.0).unless(is_steep, rise);
+    let turned = x.like(0.0).unless(past_half, FRAC_PI_2 / 2.0).unless(is_steep, FRAC_PI_2);
+    let series = (0..by_width(x, 9, 20)).map(|k| alternating(k) / f64::from(2 * k + 1));
+    with_sign(slope.multiply_add(polynomial(slope * slope, series), turned), x)
 }
 
 /// The sine of `x` plus a number of quarter turns. The hardware's own is too coarse away from 0.
@@ -159,8 +163,7 @@ pub fn sine(x: Register, quarter_turns: i64) -> Register {
     let wide = x.resize(Type::Double, true);
     let (quadrant, rest) = if x.ty == Type::Float { reduce_single(wide) } else { reduce_double(wide) };
     let series = |first: u32| {
-        let term =
-            move |k: u32| inverse_factorial(2 * k + first) * if k.is_multiple_of(2) { 1.0 } else { -1.0 };
+        let term = move |k: u32| inverse_factorial(2 * k + first) * alternating(k);
         polynomial(rest * rest, (0..by_width(x, 6, 9)).map(term))
     };
     let quadrant = quadrant.truncate(Type::Int(32), true) + quarter_turns;

@@ -125,3 +125,36 @@ fn check_origins(graph: &Graph) -> Result<(), IrError> {
     }
     Ok(())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::{Rewriter, Unary, result_of};
+
+    const NEGATED_EXP: &str = "%x = parameter : f32[2]\n%e = exp %x from E\n%n = neg %e from N\nreturn %n\n";
+
+    /// Replaces both nodes by one instruction, of which the pass says only that it derives from `N`.
+    fn carelessly_rewritten() -> (Graph, InstructionId) {
+        let mut graph = Graph::lift(&mxray_format::text::parse(NEGATED_EXP, ".".as_ref()).unwrap()).unwrap();
+        let [x, negation] = [0, 2].map(InstructionId);
+        let mut rewriter = Rewriter::new(&mut graph, "careless");
+        let mut patch = rewriter.patch("rule");
+        let new = patch.derive(&[negation], Op::Unary(Unary::Tanh), &[result_of(x)]).unwrap();
+        patch.replace(result_of(negation), new).unwrap();
+        (graph, new.instruction)
+    }
+
+    #[test]
+    fn the_rewriter_carries_an_origin_that_a_pass_forgets() {
+        let (graph, new) = carelessly_rewritten();
+        assert_eq!(graph[new].origins.iter().map(|origin| origin.entity.0).collect::<Vec<_>>(), [0, 1]);
+        assert_eq!(verify(&graph), Ok(()));
+    }
+
+    #[test]
+    fn a_lost_origin_fails_verification() {
+        let (mut graph, new) = carelessly_rewritten();
+        graph.edit(new).origins.remove(0);
+        assert_eq!(verify(&graph), Err(IrError::Invalid("source entity 0 lost its last instruction".into())));
+    }
+}

@@ -1,0 +1,157 @@
+//! `mxray compile`: what it writes, what each instruction names, and how it fails.
+
+use crate::models::{self, compiled, model};
+use crate::support::{Scratch, command, finish, mxray};
+use serde_json::{Value, json};
+use std::{fs, path::Path};
+
+fn records(file: &str, view: &str) -> Vec<Value> {
+    mxray(&["dump", file, view, "--json"]).json_lines()
+}
+
+/// The symbols of each dispatch.
+fn dispatches(file: &str) -> Vec<Value> {
+    let lines = records(file, "--symbols").into_iter();
+    lines.filter(|line| !line["kernel"].is_null()).map(|line| line["symbols"].clone()).collect()
+}
+
+fn fate(nodes: &[Value], name: &str) -> String {
+    nodes.iter().find(|node| node["name"] == name).unwrap()["fate"].as_str().unwrap().into()
+}
+
+#[test]
+fn a_kernel_names_exactly_the_nodes_whose_work_it_does() {
+    let scratch = Scratch::new();
+    let file = compiled("cnn", &["--arch", "gfx942"], &scratch);
+    let expected = json!([
+        ["/conv1/Conv", "/relu/Relu"],
+        ["/pool/MaxPool"],
+        ["/conv2/Conv"],
+        ["/GlobalAveragePool"],
+        ["/Flatten", "/fc/Gemm"],
+        ["/Softmax"],
+    ]);
+    assert_eq!(Value::from(dispatches(&file)), expected);
+    let nodes = records(&file, "--nodes");
+    let fates = ["/bn1/BatchNormalization", "/Flatten", "/relu/Relu"].map(|name| fate(&nodes, name));
+    assert_eq!(fates, ["folded", "view", "kernel"]);
+}
+
+#[test]
+fn a_machine_instruction_names_its_own_node_at_every_level() {
+    for level in ["kernel", "ir", "onnx"] {
+        let scratch = Scratch::new();
+        let file = compiled("add_exp", &["--arch", "gfx942", "--debug-source", level], &scratch);
+        let code = records(&file, "--isa");
+        let first = |opcode| {
+            &code.iter().find(|line| line["asm"].as_str().unwrap().starts_with(opcode)).unwrap()["symbols"]
+        };
+        assert_eq!(
+            [first("s_load"), first("v_add_f32"), first("v_exp_f32")],
+            [&json!([]), &json!(["add"]), &json!(["exp"])]
+        );
+    }
+}
+
+#[test]
+fn layers_share_kernels_but_not_symbols_and_every_node_is_accounted_for() {
+    let scratch = Scratch::new();
+    let file = compiled("encoder", &["--arch", "gfx1100"], &scratch);
+    let lines = records(&file, "--symbols");
+    assert!(lines.iter().all(|line| line["symbols"] != json!([])));
+    let naming = |node: &str| {
+        let names = |line: &&Value| {
+            !line["kernel"].is_null() && line["symbols"].as_array().unwrap().contains(&json!(node))
+        };
+        lines.iter().find(names)
+    };
+    for node in records(&file, "--nodes") {
+        let (name, fate) = (node["name"].as_str().unwrap(), node["fate"].as_str().unwrap());
+        assert_eq!(naming(name).is_some(), ["kernel", "view", "merged"].contains(&fate), "{name} is {fate}");
+        assert!(node["op_type"] != "Pow" || fate == "kernel", "{name} is {fate}");
+    }
+    let [first, second] =
+        [0, 1].map(|layer| naming(&format!("/encoder/layer.{layer}/attention/Softmax")).unwrap());
+    assert_eq!(first["kernel"], second["kernel"]);
+    assert_eq!(second["symbols"], json!(["/encoder/layer.1/attention/Softmax"]));
+}
+
+#[test]
+fn without_fusion_a_kernel_has_one_node() {
+    let text = mxray(&["compile", &model("encoder"), "--no-fuse", "--emit", "text"]).ok();
+    let dispatches: Vec<_> = text.lines().filter(|line| line.contains("= dispatch ")).collect();
+    assert!(dispatches.len() > 60);
+    assert!(dispatches.iter().all(|line| !line.rsplit_once("  from ").unwrap().1.contains(", ")));
+}
+
+#[test]
+fn the_same_model_gives_the_same_bytes_from_any_folder() {
+    let (here, there) = (Scratch::new(), Scratch::new());
+    let file = compiled("control", &["--arch", "gfx942,host"], &here);
+    there.write("control.onnx", fs::read(model("control")).unwrap());
+    finish(command(&["compile", "control.onnx", "--arch", "gfx942,host"]).current_dir(there.path(""))).ok();
+    assert!(fs::read(file).unwrap() == fs::read(there.path("control.mxray")).unwrap());
+}
+
+#[test]
+fn a_dumped_program_compiles_again_with_its_symbols_and_results() {
+    for name in ["cnn", "control"] {
+        let scratch = Scratch::new();
+        let file = compiled(name, &["--arch", "host"], &scratch);
+        let (text, again) =
+            (scratch.write("dump.txt", mxray(&["dump", &file]).ok()), scratch.path("again.mxray"));
+        mxray(&["compile", &text, "--arch", "host", "-o", &again]).ok();
+        assert_eq!(dispatches(&again), dispatches(&file));
+        finish(&mut models::with_inputs(name, &["run", &again, "--output-dir", &scratch.path("out")])).ok();
+        models::assert_matches_reference(name, &scratch.path("out"));
+    }
+}
+
+#[test]
+fn stripped_instructions_have_no_symbols_and_can_be_given_new_ones() {
+    let scratch = Scratch::new();
+    let (file, once, twice) =
+        (compiled("add_exp", &["--arch", "gfx942"], &scratch), scratch.path("1"), scratch.path("2"));
+    mxray(&["strip", &file, "-o", &once]).ok();
+    mxray(&["strip", &once, "-o", &twice]).ok();
+    assert!(records(&once, "--symbols").iter().all(|line| line["symbols"] == json!([])));
+    assert!(fs::read(&once).unwrap() == fs::read(&twice).unwrap());
+    let mark = |line: &str| {
+        if line.contains("= exp ") { format!("{line}  from again\n") } else { format!("{line}\n") }
+    };
+    let text =
+        scratch.write("marked.txt", mxray(&["dump", &once]).ok().lines().map(mark).collect::<String>());
+    assert_eq!(dispatches(&text), [json!(["again"])]);
+}
+
+#[test]
+fn print_after_shows_what_the_file_remembers() {
+    let scratch = Scratch::new();
+    let file = scratch.path("out.mxray");
+    let printed =
+        mxray(&["compile", &model("add_exp"), "--arch", "gfx942", "--print-after", "cse", "-o", &file]).ok();
+    assert!(printed.contains("%sum = add %a, %b") && !printed.contains("dispatch"), "{printed}");
+    assert_eq!(printed, mxray(&["dump", &file, "--after", "cse"]).ok());
+}
+
+#[test]
+fn a_failure_names_its_cause_and_leaves_no_file() {
+    let scratch = Scratch::new();
+    let (out, add_exp) = (scratch.path("out.mxray"), model("add_exp"));
+    let page = scratch.write("page.onnx", "<!DOCTYPE html><html></html>");
+    let broken = scratch.write("broken.txt", "%x = parameter : f32[2]\n%y = exp %x,\n");
+    for (arguments, status, words) in [
+        (&[&*page][..], 3, "HTML"),
+        (&[&broken], 3, "line 2, column"),
+        (&[&add_exp, "--arch", "gfx9999"], 4, "gfx9999"),
+        (&[&add_exp, "--passes", "fold,unroll"], 2, "no pass \"unroll\""),
+        (&[&add_exp, "--passes", "memory,fold"], 2, "must come last"),
+        (&[&add_exp, "--dim", "batch=2"], 2, "batch"),
+    ] {
+        mxray(&[&["compile", "-o", &out], arguments].concat()).fails(status, words);
+        assert!(!Path::new(&out).exists());
+    }
+    let copy = scratch.write("model.onnx", fs::read(&add_exp).unwrap());
+    mxray(&["compile", &copy, "-o", &copy]).fails(2, "would replace the model");
+    assert!(fs::read(copy).unwrap() == fs::read(add_exp).unwrap());
+}
