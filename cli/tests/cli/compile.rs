@@ -139,7 +139,7 @@ fn a_failure_names_its_cause_and_leaves_no_file() {
     let scratch = Scratch::new();
     let (out, add_exp) = (scratch.path("out.mxray"), model("add_exp"));
     let page = scratch.write("page.onnx", "<!DOCTYPE html><html></html>");
-    let broken = scratch.write("broken.txt", "%x = parameter : f32[2]\n%y = exp %x,\n");
+    let broken = scratch.write("broken.txt", "%x = parameter : f32[2]\n%y = exp %z\n");
     for (arguments, status, words) in [
         (&[&*page][..], 3, "HTML"),
         (&[&broken], 3, "line 2, column"),

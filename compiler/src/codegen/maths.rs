@@ -4,7 +4,7 @@
 //! are series or are fitted while compiling, so there is no table of coefficients to get wrong.
 
 use super::assembler::{Register, Type};
-use std::f64::consts::{FRAC_2_PI, FRAC_PI_2, LN_2, LOG2_E, PI, SQRT_2};
+use std::f64::consts::{FRAC_2_PI, FRAC_2_SQRT_PI, FRAC_PI_2, LN_2, LOG2_E, PI, SQRT_2};
 
 /// What `LN_2` and `FRAC_PI_2` lack of the true numbers.
 const LN_2_REST: f64 = 2.3190468138462996e-17;
@@ -139,8 +139,8 @@ pub fn tanh(x: Register) -> Register {
 
 pub fn erf(x: Register) -> Register {
     let (magnitude, saturated) = (abs(x), by_width(x, 4.0, 6.0));
-    let near = magnitude
-        * fitted(x * x, [0.0, 1.0], by_width(x, 7, 13), |square| libm::erf(square.sqrt()) / square.sqrt());
+    let term = |k: u32| FRAC_2_SQRT_PI * alternating(k) * inverse_factorial(k) / f64::from(2 * k + 1);
+    let near = magnitude * polynomial(x * x, (0..by_width(x, 10, 18)).map(term));
     let log_erfc = fitted(at_most(magnitude, saturated), [1.0, saturated], by_width(x, 10, 26), |x| {
         libm::log(libm::erfc(x))
     });
