@@ -153,7 +153,7 @@ def samplers() -> Iterator[Case]:
 
 def recurrences() -> Iterator[Case]:
     steps, batch, width, hidden = 4, 3, 2, 5
-    for direction, lengths in itertools.product(("forward", "reverse", "bidirectional"), (None, [4, 1, 2])):
+    for direction, lengths in itertools.product(("forward", "reverse", "bidirectional"), (None, [4, 0, 2])):
         ways = 2 if direction == "bidirectional" else 1
         common: dict[str, Any] = {"hidden_size": hidden, "direction": direction}
         rnn, gru, lstm = (

@@ -15,34 +15,37 @@ fn vectorize(cx: &Cx) -> Result<Val<'_>> {
     let rows = dims.iter().product();
     let tokens = x.cast(DType::I64).reshape([rows, len])?;
     let (pool, starts): (Vec<i64>, Vec<u64>) = (cx.attr("pool_int64s")?, cx.attr("ngram_counts")?);
-    let all_columns: Vec<u64> = cx.attr("ngram_indexes")?;
+    let columns: Vec<u64> = cx.attr("ngram_indexes")?;
     let sizes = cx.attr::<u64>("min_gram_length")?..=cx.attr::<u64>("max_gram_length")?.min(len);
-    let width = all_columns.iter().max().map_or(0, |last| last + 1);
+    let width = columns.iter().max().map_or(0, |last| last + 1);
+
+    let modes = [("TF", [true, false]), ("IDF", [false, true]), ("TFIDF", [true, true])];
+    let [counted, weighted] = cx.choice("mode", &modes)?;
 
     // The pool holds its 1-grams, then its 2-grams, and so on.
-    let mut counts = cx.full(DType::F32, &[rows, width, 1], 0)?;
-    let mut unused = &all_columns[..];
+    let mut parts = Vec::new();
     let ends = starts.iter().skip(1).copied().chain([pool.len() as u64]);
     for (size, (&start, end)) in (1u64..).zip(starts.iter().zip(ends)) {
-        let misfit = || invalid!("`ngram_counts` and `ngram_indexes` do not fit the pool");
-        let grams = pool.get(start as usize..end as usize).ok_or_else(misfit)?;
+        let grams = pool.get(start as usize..end as usize);
+        let grams = grams.ok_or_else(|| invalid!("`ngram_counts` does not fit the pool"))?;
         let number = grams.len() as u64 / size;
-        let columns = unused.split_off(..number as usize).ok_or_else(misfit)?;
-        if number > 0 && sizes.contains(&size) {
-            let found = occurrences(tokens, cx.array(DType::I64, [number, size], grams.iter().copied())?)?;
-            let targets =
-                cx.array(DType::I64, [number, 1], columns.iter().copied())?.broadcast(found.dims())?;
-            counts = scatter_rows(counts, targets, found, Merge::Reduce(Reduction::Sum))?;
-        }
+        parts.push(match number > 0 && sizes.contains(&size) {
+            true => occurrences(tokens, cx.array(DType::I64, [number, size], grams.iter().copied())?)?,
+            false => cx.full(DType::F32, &[rows, number, 1], 0)?,
+        });
     }
+    let counts = cx.concat(&parts, 1)?;
+    let number = counts.dim(1)?;
+    ensure!(columns.len() as u64 == number, "there are {} indexes for {number} n-grams", columns.len());
 
-    let counts = counts.reshape([dims, vec![width]].concat())?;
-    let [counted, weighted] =
-        cx.choice("mode", &[("TF", [true, false]), ("IDF", [false, true]), ("TFIDF", [true; 2])])?;
-    let y = if counted { counts } else { counts.min(1) };
-    let Some(weights) = cx.maybe::<Vec<f64>>("weights")?.filter(|_| weighted) else { return Ok(y) };
-    ensure!(weights.len() as u64 == width, "there are {} weights for {width} outputs", weights.len());
-    Ok(y * cx.array(DType::F32, [width], weights)?)
+    let mut scores = if counted { counts } else { counts.min(1) };
+    if let Some(weights) = cx.maybe::<Vec<f64>>("weights")?.filter(|_| weighted) {
+        ensure!(weights.len() as u64 == number, "there are {} weights for {number} n-grams", weights.len());
+        scores = scores * cx.array(DType::F32, [number, 1], weights)?;
+    }
+    let targets = cx.array(DType::I64, [number, 1], columns)?.broadcast(scores.dims())?;
+    let zeros = cx.full(DType::F32, &[rows, width, 1], 0)?;
+    scatter_rows(zeros, targets, scores, Merge::Reduce(Reduction::Sum))?.reshape([dims, vec![width]].concat())
 }
 
 /// How often each of `grams [G, n]` is in each row of `tokens`, at any allowed skip: `[rows, G, 1]`.

@@ -171,6 +171,10 @@ fn run<'a>(
         next.push(output);
         Ok(next)
     })?;
+    // An empty sequence has no last state. ONNX Runtime gives zeros for it.
+    if let Some(lengths) = lengths {
+        results[..cell.states].iter_mut().for_each(|state| *state = state.when(lengths.gt(0), 0));
+    }
     if backwards {
         results[cell.states] = results[cell.states].reverse(0)?;
     }
