@@ -117,6 +117,19 @@ fn kernels_and_the_interpreter_agree_on_awkward_values() {
     }
 }
 
+#[test]
+fn positions_past_32_bits_are_indexed_whole() {
+    let text = "%all = iota len=6000000000\n\
+                %square = reshape %all dims=[60000,100000]\n\
+                %turned = transpose %square perm=[1,0]\n\
+                %corner = slice %turned starts=[99999,59998] steps=[-1,1] dims=[2,2]\n\
+                return %corner";
+    assert_eq!(
+        run_text(text, &[], &[]),
+        [[5_999_899_999.0, 5_999_999_999.0, 5_999_899_998.0, 5_999_999_998.0]]
+    );
+}
+
 type Function = (&'static str, fn(f64) -> f64, f64);
 
 /// Each function with its reference, and the most that it may err in units of the last place.

@@ -79,11 +79,17 @@ impl Instruction {
     /// Adds origins. Where an entity is there twice, its most direct role stays.
     pub(super) fn add_origins(&mut self, origins: impl IntoIterator<Item = Origin>) {
         let directness = [Role::Computes, Role::Folded, Role::Merged, Role::Inserted];
-        self.origins.extend(origins);
-        self.origins.sort_by_key(|origin| {
+        let mut added: Vec<_> = origins.into_iter().collect();
+        // Only the tail that the new ones reach into is sorted again, so many merges stay linear.
+        let least = added.iter().map(|origin| origin.entity).min();
+        let untouched =
+            self.origins.partition_point(|origin| least.is_none_or(|least| origin.entity < least));
+        added.splice(..0, self.origins.drain(untouched..));
+        added.sort_by_key(|origin| {
             (origin.entity, directness.iter().position(|&role| role == origin.role).unwrap_or(usize::MAX))
         });
-        self.origins.dedup_by_key(|origin| origin.entity);
+        added.dedup_by_key(|origin| origin.entity);
+        self.origins.extend(added);
     }
 }
 

@@ -16,7 +16,7 @@ const MAX_POINTERS: usize = 24;
 const MAX_REDUCTIONS: usize = 4;
 const MAX_SIBLINGS: usize = 3;
 /// One workgroup handles a row, so spreading a result over a longer one is left to another kernel.
-const MAX_SPREAD_ROW: u64 = 1 << 16;
+const MAX_SPREAD_ROW: u64 = 1 << 20;
 
 /// The work of one kernel.
 pub struct Formed {
@@ -62,13 +62,24 @@ struct Grouping<'a> {
     groups: Vec<Group>,
     group_of: FxHashMap<InstructionId, usize>,
     stored: FxHashSet<InstructionId>,
+    /// Pointwise work that a reduction reads, directly or through more of the same node's.
+    preludes: FxHashSet<InstructionId>,
     /// The latest group of contractions of one kind, on one operand, with weights of one shape.
     siblings: FxHashMap<(&'a Op, Value, &'a [u64]), InstructionId>,
 }
 
 pub fn form(graph: &Graph, order: &[InstructionId], placements: &Placements, fusion: Fusion) -> Vec<Formed> {
     let (group_of, stored, siblings) = Default::default();
-    let mut grouping = Grouping { graph, placements, fusion, groups: Vec::new(), group_of, stored, siblings };
+    let mut grouping = Grouping {
+        graph,
+        placements,
+        fusion,
+        groups: Vec::new(),
+        group_of,
+        stored,
+        preludes: preludes(graph, order),
+        siblings,
+    };
     for &id in order {
         match placements.get(id) {
             Placement::Member => grouping.add(id),
@@ -96,6 +107,20 @@ pub fn form(graph: &Graph, order: &[InstructionId], placements: &Placements, fus
     formed.collect()
 }
 
+fn preludes(graph: &Graph, order: &[InstructionId]) -> FxHashSet<InstructionId> {
+    let mut preludes = FxHashSet::default();
+    for &id in order.iter().rev().filter(|&&id| graph[id].op.is_pointwise()) {
+        let is_within_a_node = graph[result_of(id)].name.is_empty();
+        let leads_on = |user: InstructionId| {
+            matches!(graph[user].op, Op::Reduce { .. }) || (is_within_a_node && preludes.contains(&user))
+        };
+        if graph.users(id).any(leads_on) {
+            preludes.insert(id);
+        }
+    }
+    preludes
+}
+
 impl<'a> Grouping<'a> {
     fn add(&mut self, id: InstructionId) {
         let graph = self.graph;
@@ -117,12 +142,7 @@ impl<'a> Grouping<'a> {
         for &at in &producers {
             let accesses = reads.iter().filter(|read| self.group_of.get(&read.0.instruction) == Some(&at));
             let accesses: Vec<_> = accesses.map(|read| &read.1).collect();
-            // An epilogue that needs nothing but weights can still follow its sealed contraction.
-            let is_late_epilogue = matches!(self.groups[at].domain, Domain::Tiles(_))
-                && reads
-                    .iter()
-                    .all(|read| self.group_of.get(&read.0.instruction) == Some(&at) || self.is_given(read.0));
-            if (!self.groups[at].sealed || is_late_epilogue)
+            if self.may_follow(id, at, &reads)
                 && let Some(domain) = joined(&group.domain, &self.groups[at].domain, &accesses)
                 && self.absorb(&mut group, at, domain)
             {
@@ -144,6 +164,25 @@ impl<'a> Grouping<'a> {
                 self.read_from_memory(value.instruction);
             }
         }
+    }
+
+    /// Whether `id` may still join group `at`, which it reads from, and is best placed there.
+    fn may_follow(&self, id: InstructionId, at: usize, reads: &[(Value, Access)]) -> bool {
+        let Group { domain, sealed, .. } = &self.groups[at];
+        if !matches!(domain, Domain::Tiles(_)) {
+            return !sealed;
+        }
+        let (inside, outside): (Vec<_>, Vec<_>) = reads
+            .iter()
+            .map(|read| read.0)
+            .partition(|value| self.group_of.get(&value.instruction) == Some(&at));
+        // The start of a normalisation belongs with its reduction, where it stores no further tensor.
+        let is_stored_anyway =
+            |value: &Value| self.graph[value.instruction].use_count() as usize > inside.len();
+        let starts_normalisation = self.preludes.contains(&id)
+            && (self.graph[result_of(id)].name.is_empty() || inside.iter().all(is_stored_anyway));
+        // An epilogue that needs nothing but weights cannot make a cycle, even in a sealed group.
+        !starts_normalisation && (!sealed || outside.into_iter().all(|value| self.is_given(value)))
     }
 
     /// Moves the members of group `at` into `group`, if one kernel has room for both.
