@@ -3,7 +3,10 @@
 
 use crate::support::fixture;
 use mxray_compiler::{ImportOptions, read_model};
-use mxray_format::{Class, Dialect, Draft, Entity, EntityKind, Fate, Instruction, Program, map_file, mxr};
+use mxray_format::{
+    Attribute, Class, Dialect, Draft, Entity, EntityKind, Fate, Instruction, InstructionId, Origin, Program,
+    Value, map_file, mxr,
+};
 use mxray_inspector::attach::{Model, attach};
 use std::path::Path;
 
@@ -146,6 +149,43 @@ fn inference_needs_no_weights() {
     }
 }
 
+fn rename_kernel(instruction: &mut Instruction, rename: impl Fn(&str) -> String) {
+    for (_, value) in instruction.attributes.iter_mut().filter(|(key, _)| key == "symbol_name") {
+        let Attribute::Text(symbol) = value else { panic!("{value:?}") };
+        *symbol = rename(symbol);
+    }
+}
+
+#[test]
+fn the_kernel_names_of_a_build_with_libraries_are_understood() {
+    for product in ["mlir_dot", "gemm"] {
+        let mut draft = program("encoder.gfx942.nosym.v8");
+        let in_production = |symbol: &str| match symbol {
+            "mul_reduce_sum_kernel" => product.into(),
+            _ => symbol
+                .replace("mul_reduce_sum_mul_mul_reduce_sum_mul_sub_add_rsqrt_sub_mul", "layernorm")
+                .replace("reduce_max_sub_exp_reduce_sum_div", "softmax"),
+        };
+        draft.instructions.iter_mut().for_each(|instruction| rename_kernel(instruction, in_production));
+        assert_agrees(&attached(draft, model("encoder")), &program("encoder.gfx942.v8"), product);
+    }
+}
+
+#[test]
+fn a_concatenation_that_is_written_in_place_is_a_view() {
+    let mut draft = without_symbols(program("cnn.gfx1100.v8"));
+    let values =
+        |ids: &[u32]| ids.iter().map(|&id| Value { instruction: InstructionId(id), result: 0 }).collect();
+    // @34 no longer joins @19 to its own result; @35 does, for the pooling in @36.
+    rename_kernel(&mut draft.instructions[34], |_| "add_relu_kernel".into());
+    draft.instructions[34].inputs = values(&[33, 32, 31]);
+    (draft.instructions[35].op, draft.instructions[35].inputs) = ("identity".into(), values(&[31, 34, 19]));
+    draft.instructions[36].inputs = values(&[35, 31]);
+    let draft = attached(draft, model("cnn"));
+    assert_eq!(all_symbols(&draft)[35..37], [["/block/Concat"], ["/head/pool/GlobalAveragePool"]]);
+    assert_eq!(node(&draft, "/block/Concat").fate, Fate::View);
+}
+
 #[test]
 fn older_versions_are_inferred_too() {
     for source in ["mlp", "mlp_ref", "mlp_dyn", "convpool", "branch"] {
@@ -176,8 +216,7 @@ fn check_renamed(file: &str, source: &str, rename: impl Fn(usize, &Entity) -> (S
     for (found, expected) in
         found.instructions.iter().zip(&expected.instructions).filter(|(it, _)| it.launch.is_some())
     {
-        let is_right =
-            |origin: &mxray_format::Origin| expected.origins.iter().any(|it| it.entity == origin.entity);
+        let is_right = |origin: &Origin| expected.origins.iter().any(|it| it.entity == origin.entity);
         assert!(found.origins.iter().any(is_right), "{file}: {found:?}");
         assert!(found.origins.iter().all(|origin| origin.inferred || is_right(origin)), "{file}: {found:?}");
     }

@@ -86,11 +86,6 @@ impl Export {
         Ok(Self { skeleton, version, encoding, records, caveats })
     }
 
-    /// The version of the file that the program came from.
-    pub fn source_version(&self) -> u32 {
-        self.version
-    }
-
     /// What cannot be promised of the upgraded file, one plain sentence each.
     pub fn caveats(&self) -> &[String] {
         &self.caveats

@@ -37,6 +37,11 @@ pub fn attach(draft: &mut Draft, model: Model) -> Result<Vec<String>> {
             "--onnx is for MIGraphX's programs; this one has its source graph inside".into(),
         ));
     }
+    if draft.modules.is_empty() || draft.instructions.iter().any(|instruction| instruction.results.len() != 1)
+    {
+        let reason = "a MIGraphX program has a main module, and one result for each instruction";
+        return Err(mxray_format::Error::Invalid(reason.into()).into());
+    }
     let mut notices = fit::interface(draft, &model)?;
     let recorded = symbols::recorded(draft);
     let graph = Graph::new(&model, draft);
@@ -70,6 +75,7 @@ pub fn attach(draft: &mut Draft, model: Model) -> Result<Vec<String>> {
     draft.meta.model_name = meta.model_name;
     draft.meta.model_hash = meta.model_hash;
     draft.meta.model_metadata = meta.model_metadata;
+    draft.meta.stripped = false;
     Ok(notices)
 }
 

@@ -134,3 +134,26 @@ fn siblings(graph: &Graph) -> impl Iterator<Item = Vec<TensorId>> {
     }
     groups.into_values().filter(|group| group.len() > 1)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn halves_round_both_ways() {
+        // Halves between 2048 and 4096 are 2 apart.
+        assert_eq!([2051.5, -2051.5, 2050.0].map(to_nearest_half), [2052.0, -2052.0, 2050.0]);
+        assert_eq!(
+            [2051.5, -2051.5, 2050.0, 1e9].map(to_half_towards_zero),
+            [2050.0, -2050.0, 2050.0, 65504.0]
+        );
+    }
+
+    #[test]
+    fn a_fingerprint_is_blind_to_order_repeats_and_type() {
+        let mean = |dtype, data: &[u8]| Fingerprint::of(dtype, data, identity).mean();
+        let floats = [3.0f32, 1.0, 2.0, 2.0, 1.0, 3.0].map(f32::to_le_bytes).concat();
+        assert_eq!(mean(DType::F32, &floats), mean(DType::U8, &[1, 2, 3]));
+        assert_ne!(mean(DType::U8, &[2, 2, 2]), mean(DType::U8, &[1, 2, 3]));
+    }
+}
