@@ -174,19 +174,50 @@ impl<'a> Syntax<'a> for Msgpack<'a> {
 }
 
 /// The length of `count` integers that are all bytes in their shortest form; `None` if they are not.
+///
+/// Bytes with the high bit come in pairs, the marker 0xcc and a value, so a byte must be a marker
+/// exactly where an odd number of them has been seen. That is checked for eight bytes at a time.
 fn written_length(written: &[u8], mut count: usize) -> Option<usize> {
-    const HIGH_BITS: u64 = u64::from_ne_bytes([0x80; 8]);
-    let mut at = 0;
+    const EACH: u64 = u64::from_ne_bytes([1; 8]);
+    let (mut at, mut after_marker) = (0, 0);
     while count > 0 {
-        // Most of a code object is padding and names, which go eight at a time.
-        let word = written.get(at..)?.first_chunk().map_or(HIGH_BITS, |word| u64::from_le_bytes(*word));
-        let plain = ((word & HIGH_BITS).trailing_zeros() as usize / 8).min(count);
-        (at, count) = match written[at..] {
-            _ if plain > 0 => (at + plain, count - plain),
-            [0..=0x7f, ..] => (at + 1, count - 1),
-            [0xcc, 0x80..=0xff, ..] => (at + 2, count - 1),
-            _ => return None,
+        let (word, width) = match count {
+            8.. => (u64::from_le_bytes(*written[at..].first_chunk()?), 8),
+            _ => (u64::from(*written.get(at)?), 1),
         };
+        let seen = (((word >> 7) & EACH) + after_marker).wrapping_mul(EACH);
+        let markers = seen & (EACH >> (64 - 8 * width));
+        if (word ^ (0xcc * EACH)) & (0xff * markers) != 0 {
+            return None;
+        }
+        after_marker = markers >> (8 * (width - 1));
+        count -= width - (markers.wrapping_mul(EACH) >> 56) as usize;
+        at += width;
     }
     Some(at)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::written_length;
+    use proptest::{collection::vec, prelude::*, sample::select};
+
+    proptest! {
+        #[test]
+        fn skipping_agrees_with_decoding(
+            parts in vec(select(vec![&[0][..], &[0x7f], &[0xcc, 0x80], &[0xcc, 0xcc], &[0xcc, 0xff], &[0, 1, 2]]), 0..40),
+            stray in select(vec![&[][..], &[0xcc], &[0xcd], &[0x80]]),
+            place in 0..40usize,
+            count in 0..60usize,
+        ) {
+            let (before, after) = parts.split_at(place.min(parts.len()));
+            let written = [before, &[stray], after].concat().concat();
+            let expected = (0..count).try_fold(0, |at, _| match written[at..] {
+                [0..=0x7f, ..] => Some(at + 1),
+                [0xcc, 0x80..=0xff, ..] => Some(at + 2),
+                _ => None,
+            });
+            prop_assert_eq!(written_length(&written, count), expected);
+        }
+    }
 }
