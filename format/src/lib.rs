@@ -55,7 +55,7 @@ pub use class::Class;
 pub use container::{Layout, Section, SectionKind, Storage, VERSION, WriteOptions};
 pub use error::{Error, ErrorKind, Result};
 pub use kind::FileKind;
-pub use mapping::map_file;
+pub use mapping::{map_file, scan};
 pub use model::*;
 pub use program::Program;
 pub use snapshot::Snapshot;

@@ -37,6 +37,14 @@ fn map(path: &Path) -> std::io::Result<Bytes> {
     Ok(Bytes::from_owner(Mapping(mapping)))
 }
 
+/// Visits some bytes a stretch at a time, so that a pass over a mapped file keeps little of it resident.
+pub fn scan(bytes: &[u8], mut visit: impl FnMut(&[u8])) {
+    for stretch in bytes.chunks(1 << 24) {
+        visit(stretch);
+        release(stretch);
+    }
+}
+
 /// Lets go of the pages behind some bytes, if they are part of a mapped file; they come back when read.
 /// The system may map 2 MiB for each byte that is touched, which adds up in a pass over a large file.
 #[allow(unsafe_code)]

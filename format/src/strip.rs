@@ -18,13 +18,23 @@ impl Draft {
         }
         for instruction in &mut self.instructions {
             instruction.origins.clear();
-            let is_input = instruction.module == ModuleId(0) && instruction.op == op::PARAMETER;
-            // MIGraphX's labels are not symbols: its logs use them.
-            if self.meta.dialect == Dialect::Mxray && !is_input {
-                instruction.results.iter_mut().for_each(|result| result.name.clear());
-            }
+        }
+        // MIGraphX's labels are not symbols: its logs use them.
+        if self.meta.dialect == Dialect::Mxray {
+            self.forget_names();
         }
         self.drop_unused_blobs();
+    }
+
+    fn forget_names(&mut self) {
+        for (id, module) in self.modules.iter_mut().enumerate().skip(1) {
+            module.name = format!("{}.{id}", module.kind.name());
+        }
+        let is_input =
+            |instruction: &Instruction| instruction.module == ModuleId(0) && instruction.op == op::PARAMETER;
+        for instruction in self.instructions.iter_mut().filter(|instruction| !is_input(instruction)) {
+            instruction.results.iter_mut().for_each(|result| result.name.clear());
+        }
     }
 
     /// Leaves the final program alone, as if it had been imported so.

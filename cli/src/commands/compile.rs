@@ -3,9 +3,9 @@
 use crate::{
     compiling::{self, CompileFlags},
     failure::{Failure, Result, Status},
-    output, progress,
+    output, progress, saving,
 };
-use mxray_format::{Draft, Program, WriteOptions, text, write_file};
+use mxray_format::{Draft, Program, text, write_file};
 use std::{
     io::Write,
     path::{Path, PathBuf},
@@ -65,14 +65,7 @@ pub fn run(options: Options) -> Result {
         progress::during("compiling", |progress| compiling::draft(&options.model, &settings, progress))?;
     print_history(&draft, &options.print_after)?;
     match (options.emit, destination) {
-        (Emit::Program, Some(path)) => progress::during("writing", |progress| {
-            let advance = |done, total| progress.advance(done, total);
-            draft.save(
-                &path,
-                &WriteOptions { compress: options.compress, progress: Some(&advance), version_1: false },
-            )?;
-            Ok(())
-        }),
+        (Emit::Program, Some(path)) => saving::save(&draft, &path, options.compress).map(drop),
         (_, destination) => {
             let printer = text::Printer::new(
                 &Program::from_draft(draft)?,
@@ -91,9 +84,9 @@ impl Options {
     fn destination(&self) -> Result<Option<PathBuf>> {
         let beside_us = || Path::new(self.model.file_name().unwrap_or_default()).with_extension("mxray");
         let path = self.output.clone().or_else(|| (self.emit == Emit::Program).then(beside_us));
-        let real = |path: &Path| path.canonicalize().ok();
+
         match &path {
-            Some(path) if real(path).is_some_and(|path| Some(path) == real(&self.model)) => {
+            Some(path) if saving::is_same_file(path, &self.model) => {
                 Err(Failure::new(Status::Usage, "the output would replace the model; name another with -o")
                     .about(path))
             }

@@ -32,11 +32,13 @@ impl Reader {
     /// The hash of a model with these bytes and of its external data, each byte of that counted once.
     pub fn hash(&self, model: &Bytes) -> String {
         let mut hasher = Xxh3::new();
-        hasher.update(model);
+        mxray_format::scan(model, |stretch| hasher.update(stretch));
         for DataFile { contents, used } in self.files.values().flatten() {
             let mut done = 0;
             for &(start, end) in used {
-                hasher.update(&contents[start.max(done)..end.max(done)]);
+                mxray_format::scan(&contents[start.max(done)..end.max(done)], |stretch| {
+                    hasher.update(stretch)
+                });
                 done = done.max(end);
             }
         }

@@ -2,7 +2,7 @@
 
 use super::{Container, SectionKind, planes};
 use crate::{BlobId, BlobSource, Bytes, Error, Result, limits};
-use crate::{mapping::release, tables::v1};
+use crate::{mapping::release, scan, tables::v1};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128};
 
 /// The sections that hold blobs, in the order in which they are written.
@@ -24,10 +24,7 @@ pub struct Storage {
 /// The hash that identifies a blob.
 pub fn hash_of(pieces: &[Bytes]) -> u128 {
     let mut hasher = Xxh3::new();
-    for batch in pieces.iter().flat_map(|piece| piece.chunks(planes::BATCH_SIZE)) {
-        hasher.update(batch);
-        release(batch);
-    }
+    pieces.iter().for_each(|piece| scan(piece, |stretch| hasher.update(stretch)));
     hasher.digest128()
 }
 
@@ -114,16 +111,14 @@ impl StoredBlob {
         let mut take = |batch: &[u8]| {
             hasher.update(batch);
             each(batch);
-            release(batch);
         };
         match self.record.planes {
-            0 => self.stored.chunks(planes::BATCH_SIZE).for_each(take),
+            0 => scan(&self.stored, take),
             _ if xxh3_64(&self.stored) != self.record.checksum => return Err(self.damaged()),
             width => self.decode(width as usize, &mut take).ok_or_else(|| {
                 Error::Invalid(format!("blob {} does not decompress to its {} bytes", self.id, self.size()))
             })?,
         }
-        release(&self.stored);
         if hasher.digest128() == self.hash() { Ok(()) } else { Err(self.damaged()) }
     }
 
@@ -132,7 +127,9 @@ impl StoredBlob {
         let mut batch = Vec::new();
         while left > 0 {
             batch.resize(left.min(planes::BATCH_SIZE as u64) as usize, 0);
+            let before = stored;
             planes::decode(&mut stored, width, &mut batch)?;
+            release(&before[..before.len() - stored.len()]);
             each(&batch);
             left -= batch.len() as u64;
         }

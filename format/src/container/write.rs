@@ -19,8 +19,6 @@ pub struct WriteOptions<'a> {
     pub compress: bool,
     /// Told now and then how many bytes of the blobs are written, and of how many.
     pub progress: Option<&'a dyn Fn(u64, u64)>,
-    /// Writes version 1, which has no roles and no history.
-    pub version_1: bool,
 }
 
 impl Draft {
@@ -39,18 +37,12 @@ impl Draft {
     /// Writes the program file to an empty `out`, one blob in memory at a time, and returns its
     /// length. The same draft always gives the same bytes.
     pub fn write(&self, out: &mut (impl Write + Seek), options: &WriteOptions) -> Result<u64> {
-        let mut old = None;
-        if options.version_1 {
-            old.insert(self.clone()).forget_history();
-        }
-        let draft = old.as_ref().unwrap_or(self);
-        let rows = tables::encode(draft)?;
-        let tables = if options.version_1 { rows.archive_version_1()? } else { rows.archive()? };
+        let tables = tables::encode(self)?.archive()?;
         let mut writer = Writer { out, position: 0, entries: Vec::new() };
         writer.put(&[0; HEADER_SIZE])?;
-        let blobs = writer.blobs(draft, options)?;
+        let blobs = writer.blobs(self, options)?;
 
-        let mut summary = Summary::of(draft);
+        let mut summary = Summary::of(self);
         if summary.meta.build_id.is_empty() {
             let mut hasher = Xxh3::new();
             hasher.update(&summary.to_bytes()?);
@@ -73,7 +65,7 @@ impl Draft {
             }
             writer.section(name, false, &extension.data)?;
         }
-        writer.finish(if options.version_1 { 1 } else { VERSION })
+        writer.finish()
     }
 }
 
@@ -189,7 +181,7 @@ impl<W: Write + Seek> Writer<'_, W> {
         Ok(v1::Blob { offset, stored_size, checksum, planes: width as u64, ..v1::Blob::default() })
     }
 
-    fn finish(mut self, version: u32) -> Result<u64> {
+    fn finish(mut self) -> Result<u64> {
         if self.entries.len() > limits::SECTIONS {
             return Err(Error::Invalid(format!("a file holds at most {} sections", limits::SECTIONS)));
         }
@@ -198,7 +190,7 @@ impl<W: Write + Seek> Writer<'_, W> {
         self.align(SECTION_ALIGNMENT)?;
         self.put(&table)?;
         let header = Header {
-            version,
+            version: VERSION,
             section_count: self.entries.len() as u32,
             length: self.position,
             table_checksum: xxh3_64(&table),

@@ -104,18 +104,3 @@ tables! {
     past_operands: History, since 2, v2::PastOperand;
     decisions: History, since 2, u32;
 }
-
-impl Rows {
-    /// The tables of a program without history, as version 1 has them.
-    pub fn archive_version_1(self) -> Result<Vec<(&'static str, Bytes)>> {
-        let origins = self.origins.iter().map(|origin| v1::Origin { entity: origin.entity }).collect();
-        let origins = Record::archive("origins", &origins)?;
-        // A result without history has the same bytes in both versions.
-        let mut sections = self.archive()?;
-        sections
-            .iter_mut()
-            .filter(|(name, _)| *name == "origins")
-            .for_each(|section| section.1 = origins.clone());
-        Ok(sections)
-    }
-}

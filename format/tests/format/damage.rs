@@ -10,7 +10,7 @@ fn flipped(file: &[u8], bit: usize) -> Bytes {
 }
 
 /// Flips every `step`th bit, and expects `verify` to name the section that holds it.
-fn verify_names_each_flip(file: &Bytes, step: usize) {
+pub fn verify_names_each_flip(file: &Bytes, step: usize) {
     let program = Program::parse(file.clone()).unwrap();
     for Section { name, offset, size, .. } in &program.layout().unwrap().sections {
         for bit in (8 * *offset as usize..8 * (offset + size) as usize).step_by(step) {
