@@ -5,6 +5,7 @@ mod compile;
 mod debug;
 mod dwarf;
 mod files;
+mod frozen;
 mod gpu;
 mod hip;
 mod kernels;

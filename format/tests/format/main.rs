@@ -3,6 +3,7 @@
 mod atomic;
 mod damage;
 mod forged;
+mod frozen;
 mod history;
 mod mxr;
 mod round_trip;
