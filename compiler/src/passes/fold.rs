@@ -26,10 +26,13 @@ pub fn run(rewriter: &mut Rewriter) -> Result<(), IrError> {
 
 /// The constant expressions whose values are needed at run time, in order.
 fn frontier(graph: &Graph, order: &[InstructionId]) -> Vec<InstructionId> {
-    let mut layouts = FxHashMap::default();
+    let (mut layouts, mut origin_counts) = (FxHashMap::default(), FxHashMap::default());
     for &id in order {
-        if let Some(layout) = folded_layout(graph, id, &layouts) {
+        if let Some(layout) = folded_layout(graph, id, &layouts)
+            && let Some(count) = origin_count(graph, id, &origin_counts)
+        {
             layouts.insert(id, layout);
+            origin_counts.insert(id, count);
         }
     }
     let (mut needed, mut frontier) = (FxHashSet::default(), Vec::new());
@@ -62,6 +65,19 @@ fn folded_layout(
     let steps = eval::steps_per_element(op, &operands);
     let is_quick = steps <= 1 || steps.saturating_mul(layout.elements()) <= MAX_STEPS;
     (layout.bytes() <= largest && is_quick).then_some(layout)
+}
+
+/// About how many origins the folded value would have, unless too many would be copied into it.
+fn origin_count(graph: &Graph, id: InstructionId, counts: &FxHashMap<InstructionId, usize>) -> Option<usize> {
+    let (mut moved, mut copied) = (graph[id].origins.len(), 0);
+    for operand in graph[id].inputs.iter().map(|input| input.instruction) {
+        if graph[operand].use_count() == 1 {
+            moved += counts[&operand];
+        } else {
+            copied = counts[&operand].max(copied);
+        }
+    }
+    (copied <= super::MAX_COPIED_ORIGINS).then_some(moved + copied)
 }
 
 /// Indexing costs a kernel nothing. Left alone, it keeps a weight mapped and under its own name.

@@ -13,6 +13,10 @@ pub use fuse::{Fusion, Runs};
 use crate::ir::{Graph, IrError, Rewriter, verify};
 use crate::{Error, Result};
 
+/// A value with more origins than this is not copied into each of its users, by folding or by
+/// inlining, so that origins stay linear in the size of the model.
+const MAX_COPIED_ORIGINS: usize = 256;
+
 pub struct Pass {
     pub name: &'static str,
     /// Whether it leaves every tensor that is computed at run time in place.

@@ -2,6 +2,7 @@
 
 use super::Fusion;
 use crate::ir::{Graph, Op, result_of};
+use crate::passes::MAX_COPIED_ORIGINS;
 use mxray_format::InstructionId;
 use rustc_hash::FxHashMap;
 
@@ -28,7 +29,10 @@ impl Placements {
             let instruction = &graph[id];
             let lengths = instruction.inputs.iter().filter_map(|input| chain_lengths.get(&input.instruction));
             let length = 1 + lengths.sum::<u32>();
-            let is_kept = || fusion.store_all && !graph[result_of(id)].name.is_empty();
+            let is_kept = || {
+                (fusion.store_all && !graph[result_of(id)].name.is_empty())
+                    || (instruction.origins.len() > MAX_COPIED_ORIGINS && instruction.use_count() > 1)
+            };
             let placement = match &instruction.op {
                 Op::Constant(array) if array.shape.bytes() == array.shape.dtype.size() && !is_kept() => {
                     Placement::Inline
