@@ -5,6 +5,7 @@ from itertools import groupby
 from xml.sax.saxutils import escape
 
 import pyte
+
 from common import ROOT
 from terminal import inspector
 
@@ -22,7 +23,8 @@ def shapes(screen: pyte.Screen) -> Iterator[str]:
         for paper, run in groupby(cells, lambda cell: cell.bg):
             width = len(list(run)) * CELL_WIDTH
             if paper != "default":
-                yield f'<rect x="{x}" y="{y * CELL_HEIGHT}" width="{width}" height="{CELL_HEIGHT}" fill="#{paper}"/>'
+                place = f'x="{x}" y="{y * CELL_HEIGHT}" width="{width}" height="{CELL_HEIGHT}"'
+                yield f'<rect {place} fill="#{paper}"/>'
             x += width
         x = 0
         for (is_blank, ink, is_bold), run in groupby(

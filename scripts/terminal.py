@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pyte
+
 from common import MXRAY, Argument, require
 
 END_OF_FRAME = b"\x1b[?2026l"

@@ -7,7 +7,7 @@ use super::{
     outline::Order,
     panes::change_mark,
     prompt::Prompt,
-    row::{Row, cell},
+    row::{Row, cell, path},
     theme::Tone,
 };
 use crate::{
@@ -48,7 +48,7 @@ impl App {
         let counts = [(program.node_count(), "node"), (program.dispatch_count(), "dispatch")];
         let counts = counts.map(|(count, noun)| text::counted(count as usize, noun)).join(", ");
         Row::new([
-            cell(&self.session.title, Tone::Strong),
+            path(&self.session.title, Tone::Strong),
             cell(self.inspector.target(), Tone::Accent),
             cell(format!("{counts}, by {}", program.meta().producer), Tone::Faint).needs(78),
             cell(if self.tasks.are_busy() { BUSY } else { "" }, Tone::Warning).left(1),
@@ -69,6 +69,11 @@ impl App {
             let tone = if tone == Tone::Gone { Tone::Bad } else { tone };
             cells.extend((count > 0).then(|| cell(format!(" {mark}{count} {word}"), tone)));
         }
+        if self.tasks.listing.value().is_some()
+            && self.listing.entries.iter().all(|entry| entry.change.is_none())
+        {
+            cells.push(cell(" no change here", Tone::Plain));
+        }
         cells.push(cell(format!(" next: {}", name(stage.pass + 1)), Tone::Faint).share(1));
         Row::new(cells)
     }
@@ -83,7 +88,16 @@ impl App {
                     Order::Bytes => Some("by bytes".to_owned()),
                     Order::Time => Some("by time".to_owned()),
                 };
-                vec![Some(outline.node_count().to_string()), order, filter]
+                // Once the top of the tree is out of view, so is the scope that the rows are in.
+                let top =
+                    self.cursor(pane).visible(self.length(pane), 1).next().and_then(|top| self.child(top));
+                let scope = top.and_then(|top| outline.parent(top)).filter(|&scope| scope != 0);
+                vec![
+                    Some(outline.node_count().to_string()),
+                    order,
+                    filter,
+                    scope.map(|scope| outline.tree.path(scope)),
+                ]
             }
             (Pane::Instructions, _) => {
                 let module = self.inspector.program().module(self.module).ok().filter(|_| self.module.0 != 0);
@@ -155,6 +169,7 @@ impl App {
             _ => return vec![Cancel, Open, Search, Copy],
         };
         if self.stage.is_some() {
+            actions.retain(|&action| action != NextLinked(Forward));
             actions.splice(0..0, [Pass(Forward), NextLinked(Forward), Cancel]);
         } else if self.session.inspector.program().rewrite_count() > 0 {
             actions.push(Pass(Forward));
@@ -164,13 +179,6 @@ impl App {
         }
         actions.insert(4, Details);
         actions.extend([Inputs, Users, GoTo, Travel(Backward), Copy]);
-        let mut seen = Vec::new();
-        actions.retain(|action| {
-            !seen.contains(action) && {
-                seen.push(*action);
-                true
-            }
-        });
         actions
     }
 }

@@ -1,11 +1,12 @@
 //! Questions whose answer is somewhere to go. One answer is a jump; several are offered in a list.
 
 use super::{
-    app::{App, job},
+    app::App,
     details::{entity_row, link_row},
     layout::Pane,
     row::{Row, cell},
     selection::{Place, Selection},
+    supply::job,
     theme::Tone,
 };
 use crate::{Error, Inspector, Result, text};

@@ -26,6 +26,11 @@ impl Cursor {
         }
     }
 
+    /// Goes to a row without moving on the screen, for when the rows around it have changed.
+    pub fn shift(&mut self, row: usize) {
+        (self.top, self.row) = (row.saturating_sub(self.row.saturating_sub(self.top)), row);
+    }
+
     /// Scrolls just enough to show the cursor, or, after a long jump, puts it near the top.
     pub fn settle(&mut self, length: usize, height: usize) {
         self.row = self.row.min(length.saturating_sub(1));
@@ -38,6 +43,14 @@ impl Cursor {
         let margin = MARGIN.min((height - 1) / 2);
         let lowest = (self.row + margin + 1).saturating_sub(height);
         self.top = self.top.clamp(lowest, self.row.saturating_sub(margin)).min(length.saturating_sub(height));
+    }
+
+    /// Goes to a row and, unless that is well in view, scrolls to show what follows it.
+    pub fn lead_with(&mut self, row: usize, height: usize) {
+        if row != self.row && !(self.top..self.top + height * 2 / 3).contains(&row) {
+            self.top = row.saturating_sub(MARGIN);
+        }
+        self.row = row;
     }
 
     /// Scrolls so that these rows are in view, or as many of the first as fit.

@@ -26,9 +26,10 @@ impl App {
     }
 
     pub fn set_focus(&mut self, pane: Pane) {
-        self.focus = pane;
-        if pane.is_linked() {
-            self.home = pane;
+        if !pane.is_linked() {
+            self.focus = pane;
+        } else if self.tabs().contains(&pane) {
+            (self.focus, self.home) = (pane, pane);
         }
     }
 
@@ -139,7 +140,8 @@ impl App {
         let shown = entries.filter(|(_, entry)| {
             (entry.does_work() || !kernels_only) && matches.is_none_or(|matches| entry.is_among(matches))
         });
-        (self.shown, self.pinned) = (shown.map(|(position, _)| position).collect(), None);
+        self.shown = shown.map(|(position, _)| position).collect();
+        (self.pinned, self.is_list_new) = (None, true);
     }
 
     fn child_at(&self, place: Place) -> Option<Child> {
@@ -163,6 +165,11 @@ impl App {
             }
             return;
         };
+        let length_before = outline.rows().len();
+        // While the user is elsewhere, the nodes that matter should fit in view together.
+        let mut essential = [&selection.nodes[..], &selection.legend].concat();
+        essential.sort_unstable();
+        outline.abridge((self.home != Pane::Nodes).then_some(essential));
         if own.is_none() {
             // The whole kernel's nodes stay open while the user moves within it.
             outline.reveal(nodes(&selection.legend).into_iter().chain(linked.iter().copied()));
@@ -170,8 +177,12 @@ impl App {
         let mut passing = linked.into_iter().filter(|&child| outline.passes(child));
         let Some(first) = passing.next().and_then(|child| outline.position(child)) else { return };
         let last = passing.next_back().and_then(|child| outline.position(child)).unwrap_or(first);
+        let has_shifted = outline.rows().len() != length_before;
         let height = self.layout().height(Pane::Nodes);
         let cursor = self.cursor_mut(Pane::Nodes);
+        if has_shifted {
+            cursor.shift(first);
+        }
         cursor.row = first;
         if own.is_none() {
             cursor.reveal(first.min(last)..first.max(last) + 1, height);
@@ -189,7 +200,12 @@ impl App {
             self.pinned = Some(position);
             row
         });
-        self.cursor_mut(Pane::Instructions).row = row;
+        let has_shifted = std::mem::take(&mut self.is_list_new);
+        let cursor = self.cursor_mut(Pane::Instructions);
+        if has_shifted {
+            cursor.shift(row);
+        }
+        cursor.row = row;
     }
 
     fn follow_in_kernel(&mut self, place: Place) {
@@ -201,16 +217,19 @@ impl App {
                 (Pane::Body, _) => self.tasks.body.value().and_then(|body| body.position(place)),
                 _ => None,
             };
-            let rows = 0..self.length(pane);
-            let stays = Some(self.cursor(pane).row).filter(|&row| self.is_linked(pane, row));
-            let first_linked = || rows.clone().find(|&row| self.is_linked(pane, row));
-            // With nothing singled out, a body is best entered where its work starts.
-            let first_working = || {
-                let is_working = |&row: &usize| self.entry(pane, row).is_some_and(|entry| entry.does_work());
-                rows.clone().find(is_working).filter(|_| self.cursor(pane).row == 0)
+            let (rows, now) = (0..self.length(pane), self.cursor(pane).row);
+            let stays = Some(now).filter(|&row| self.is_linked(pane, row) && (row > 0 || self.focus == pane));
+            // Parameters and the prologue come first, but what computes is of more interest.
+            let computes = |&row: &usize| match pane {
+                Pane::Body => self.entry(pane, row).is_some_and(Entry::does_work),
+                _ => self.machine_tag(row).is_some(),
             };
+            let first_linked =
+                || rows.clone().filter(|&row| self.is_linked(pane, row)).min_by_key(|row| !computes(row));
+            let first_working = || rows.clone().find(computes).filter(|_| !self.cursors.contains_key(&pane));
             if let Some(row) = own.or(stays).or_else(first_linked).or_else(first_working) {
-                self.cursor_mut(pane).row = row;
+                let height = self.layout().height(pane);
+                self.cursor_mut(pane).lead_with(row, height);
             }
         }
     }

@@ -3,7 +3,10 @@
 use ratatui::layout::{Constraint, Layout as Split, Margin, Position, Rect};
 
 /// The narrowest terminal with room for panes side by side.
-const WIDE: u16 = 120;
+const WIDE: u16 = 132;
+
+/// The most lines that the details take from the lists, unless they have the focus.
+const DETAILS_HEIGHT: u16 = 13;
 
 /// A list of rows with a cursor of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +46,8 @@ pub struct Needs {
     pub focus: Pane,
     /// The linked pane that has the focus, or last had it.
     pub home: Pane,
-    pub has_bodies: bool,
+    /// The linked panes that there are.
+    pub tabs: Vec<Pane>,
     pub has_pass_bar: bool,
     pub choices: usize,
 }
@@ -72,20 +76,15 @@ impl Layout {
             return layout;
         }
 
-        let lists_percent = if needs.focus == Pane::Details { 25 } else { 68 };
-        let (lists, details) = split_rows(main, lists_percent, !has_tabs);
+        let lists_height = match needs.focus {
+            Pane::Details => part(main.height, 25),
+            _ => part(main.height, 67).max(main.height.saturating_sub(DETAILS_HEIGHT)),
+        };
+        let (lists, details) = split_rows(main, lists_height, !has_tabs);
         if has_tabs {
             layout.frames.push((needs.home, lists));
         } else {
-            let (nodes, rest) = split_columns(lists, 26);
-            let (middle, assembly) = split_columns(rest, 55);
-            layout.frames.extend([(Pane::Nodes, nodes), (Pane::Assembly, assembly)]);
-            if needs.has_bodies && needs.focus != Pane::Details {
-                let (instructions, body) = split_rows(middle, 52, true);
-                layout.frames.extend([(Pane::Instructions, instructions), (Pane::Body, body)]);
-            } else {
-                layout.frames.push((Pane::Instructions, middle));
-            }
+            layout.place_side_by_side(lists, needs);
         }
         layout.frames.push((Pane::Details, details));
         if needs.focus == Pane::Choices {
@@ -94,6 +93,26 @@ impl Layout {
             layout.frames.push((Pane::Choices, frame));
         }
         layout
+    }
+
+    fn place_side_by_side(&mut self, mut area: Rect, needs: &Needs) {
+        let assembly_width = part(area.width, 33);
+        if needs.tabs.contains(&Pane::Nodes) {
+            let nodes;
+            (nodes, area) = split_columns(area, part(area.width, 27).clamp(44, 64));
+            self.frames.push((Pane::Nodes, nodes));
+        }
+        if needs.tabs.contains(&Pane::Assembly) {
+            let assembly;
+            (area, assembly) = split_columns(area, area.width - assembly_width);
+            self.frames.push((Pane::Assembly, assembly));
+        }
+        if needs.tabs.contains(&Pane::Body) && needs.focus != Pane::Details {
+            let body;
+            (area, body) = split_rows(area, area.height / 2, true);
+            self.frames.push((Pane::Body, body));
+        }
+        self.frames.push((Pane::Instructions, area));
     }
 
     /// Whether a pane has a border all round, or only a rule above it.
@@ -125,13 +144,11 @@ fn part(length: u16, percent: u32) -> u16 {
     (u32::from(length) * percent / 100) as u16
 }
 
-fn split_rows(area: Rect, percent: u32, shares_border: bool) -> (Rect, Rect) {
-    let first = part(area.height, percent);
+fn split_rows(area: Rect, first: u16, shares_border: bool) -> (Rect, Rect) {
     let top = Rect { height: area.height.min(first + u16::from(shares_border)), ..area };
     (top, Rect { y: area.y + first, height: area.height - first, ..area })
 }
 
-fn split_columns(area: Rect, percent: u32) -> (Rect, Rect) {
-    let first = part(area.width, percent);
+fn split_columns(area: Rect, first: u16) -> (Rect, Rect) {
     (Rect { width: first + 1, ..area }, Rect { x: area.x + first, width: area.width - first, ..area })
 }

@@ -1,20 +1,12 @@
-//! The instructions of a module, and their rows.
+//! The instructions of a module, as a list that can be filtered and highlighted.
 
-use super::{
-    row::{Row, cell, path},
-    selection::{Place, entities},
-    theme::Tone,
-};
+use super::selection::{Place, entities};
 use crate::{
     Inspector, Result,
-    query::{Edit, InstructionRow, Matches, Stage, Symbol},
-    text,
+    query::{Edit, Matches, Stage},
 };
 use mxray_format::{Class, EntityId, InstructionId, ModuleId};
 use std::collections::HashMap;
-
-/// No row has room for more nodes than this.
-const NODES_IN_A_ROW: usize = 48;
 
 /// A module's instructions, with what it takes to filter and highlight them without decoding any.
 #[derive(Debug, Default)]
@@ -106,113 +98,6 @@ impl Entry {
         match self.is_retired() {
             true => self.nodes.iter().any(|node| matches.entities.get(node.index()) == Some(&true)),
             false => matches.instructions.contains(&self.id),
-        }
-    }
-}
-
-/// An instruction of a graph. It leads with its nodes' scope, since kernel names repeat.
-pub fn instruction_row(inspector: &Inspector, row: &InstructionRow) -> Result<Row> {
-    let does_work = matches!(row.class, Class::Kernel | Class::Control);
-    let tone = if does_work { Tone::Plain } else { Tone::Faint };
-    let result = row.instruction.results.first().map_or("", |result| &result.name);
-    let (scope, nodes) = scope_and_nodes(inspector, row)?;
-    let label = cell(short_label(row), Tone::Faint).left(label_width(inspector));
-    let mut cells = vec![label];
-    if inspector.program().entity_count() == 0 {
-        cells.push(cell(row.title(), tone).share(1));
-    } else if does_work && !nodes.is_empty() {
-        // Before there are kernels, an instruction's own operator says more than its nodes'.
-        let is_primitive = row.kernel.is_none() && row.instruction.submodules.is_empty();
-        let what = if is_primitive { format!("{} ← {nodes}", row.title()) } else { nodes };
-        cells.extend([path(scope, tone).share(5), cell(what, Tone::Strong).share(4)]);
-    } else {
-        let is_label = |name: &str| name.is_empty() || name.contains('@');
-        let lead = if is_label(result) { Symbol::summary(first_symbols(row)) } else { result.to_owned() };
-        cells.extend([path(lead, tone).share(5), cell(row.title(), tone).share(4)]);
-    }
-    cells.push(cell(dims(row), Tone::Faint).left(18).needs(66));
-    let name = row.kernel.as_deref().unwrap_or(if result.is_empty() { &row.label } else { result });
-    Ok(Row::new(cells).at(Place::Instruction(row.id)).named(name))
-}
-
-/// A line of a kernel's body.
-pub fn line_row(inspector: &Inspector, row: &InstructionRow, tone: Tone) -> Row {
-    let operands: Vec<String> =
-        row.instruction.inputs.iter().map(|value| format!("@{}", value.instruction)).collect();
-    let name = row.instruction.results.first().map_or("", |result| &result.name);
-    Row::new([
-        cell(&row.label, Tone::Faint).left(label_width(inspector)),
-        cell(format!("{} {}", row.title(), operands.join(" ")), tone).share(4),
-        path(name, Tone::Faint).share(5),
-        cell(dims(row), Tone::Faint).left(18).needs(66),
-    ])
-    .at(Place::Instruction(row.id))
-    .named(name)
-}
-
-/// MIGraphX's labels also hold a module's or a parameter's name, which has a column of its own here.
-pub fn short_label(row: &InstructionRow) -> &str {
-    row.label.rfind('@').map_or("", |at| &row.label[at..])
-}
-
-pub fn label_width(inspector: &Inspector) -> usize {
-    format!("@{}", inspector.program().instruction_count()).len()
-}
-
-pub fn first_symbols(row: &InstructionRow) -> &[Symbol] {
-    &row.symbols[..row.symbols.len().min(NODES_IN_A_ROW)]
-}
-
-/// The results' types and dimensions. Strides are left to the details.
-fn dims(row: &InstructionRow) -> String {
-    match row.shape() {
-        Some(shape) if row.instruction.results.len() == 1 && !shape.dims.is_empty() => {
-            mxray_format::Shape::new(shape.dtype, shape.dims.clone()).to_string()
-        }
-        _ => row.shapes(),
-    }
-}
-
-/// The scope that the working nodes share, and what they are: `/layer.0/attention`, `MatMul×3 Add×3`.
-fn scope_and_nodes(inspector: &Inspector, row: &InstructionRow) -> Result<(String, String)> {
-    let bearers = inspector.cost_bearers(&row.instruction)?;
-    let mut names = Vec::new();
-    let mut operators: Vec<(String, usize)> = Vec::new();
-    for &id in bearers.iter().take(NODES_IN_A_ROW) {
-        let node = inspector.program().entity(id)?;
-        let name = node.symbol(id).into_owned();
-        let last_part = name.rsplit('/').next().unwrap_or_default();
-        let operator = if node.op_type.is_empty() { last_part } else { &node.op_type };
-        match operators.iter_mut().find(|(known, _)| known == operator) {
-            Some((_, count)) => *count += 1,
-            None => operators.push((operator.to_owned(), 1)),
-        }
-        names.push(name);
-    }
-    let counted = |(operator, count): &(String, usize)| match count {
-        1 => operator.clone(),
-        _ => format!("{operator}×{count}"),
-    };
-    let mut nodes: Vec<String> = operators.iter().map(counted).collect();
-    if row.symbols.iter().any(|symbol| symbol.inferred) {
-        nodes.insert(0, "(inferred)".into());
-    }
-    Ok((shared_scope(&names).map_or_else(|| text::abbreviate(&names), str::to_owned), nodes.join(" ")))
-}
-
-fn shared_scope(names: &[String]) -> Option<&str> {
-    let first = names.first()?;
-    let scopes = first.rmatch_indices('/').filter(|&(at, _)| at > 0).map(|(at, _)| &first[..=at]);
-    let mut shared = scopes.filter(|scope| names.iter().all(|name| name.starts_with(scope)));
-    shared.next().map(|scope| scope.trim_matches('/'))
-}
-
-/// What a kernel is for, in a phrase: `layer.0/attention MatMul Add`.
-pub fn describe(inspector: &Inspector, row: &InstructionRow) -> Result<String> {
-    match &row.symbols[..] {
-        [_] => Ok(Symbol::summary(&row.symbols)),
-        _ => {
-            scope_and_nodes(inspector, row).map(|(scope, nodes)| format!("{scope} {nodes}").trim().to_owned())
         }
     }
 }

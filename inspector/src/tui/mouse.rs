@@ -52,6 +52,12 @@ impl App {
         if pane == Pane::Details && self.focus != pane {
             return self.act(Action::Details).map(drop);
         }
+        if let Some(strip) =
+            self.overview_area(area).filter(|strip| pane == Pane::Assembly && strip.contains(position))
+        {
+            self.set_focus(pane);
+            return self.move_to(pane, self.overview_rows(strip, position.y).start);
+        }
         let mut visible = self.cursor(pane).visible(self.length(pane), area.height.into());
         let Some(row) = visible.nth((position.y - area.y).into()) else { return Ok(()) };
         let is_second_click = self.focus == pane && self.cursor(pane).row == row;

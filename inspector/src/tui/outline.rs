@@ -3,7 +3,7 @@
 use super::{
     Session,
     heat::heat_cell,
-    row::{Row, cell},
+    row::{Row, cell, path},
     selection::Place,
     theme::Tone,
 };
@@ -17,6 +17,9 @@ use std::{cmp::Reverse, sync::Arc};
 
 /// At first, whole levels of the tree are open as long as they take no more rows than this.
 const OPEN_ROWS: usize = 40;
+
+/// Deeper rows are not indented further, which would leave no room for their names.
+const DEEPEST_INDENT: usize = 12;
 
 /// An amount for each node, and its sum over each scope.
 #[derive(Debug, Default)]
@@ -51,6 +54,8 @@ impl Measure {
 /// What is summed by scope.
 #[derive(Debug, Default)]
 pub struct Sums {
+    /// For each node, whether it is known to do nothing at run time.
+    pub is_idle: Vec<bool>,
     pub kernels: Vec<u64>,
     pub bytes: Measure,
     /// In nanoseconds; `None` without a profile.
@@ -59,7 +64,11 @@ pub struct Sums {
 
 impl Sums {
     pub fn of(session: &Session, tree: &ScopeTree) -> Result<Self> {
+        let fate = |node| Ok(session.inspector.program().entity(node)?.fate);
+        let is_idle =
+            |node| fate(node).map(|fate| !matches!(fate, Fate::Kernel | Fate::Opaque | Fate::Unknown));
         Ok(Self {
+            is_idle: session.inspector.node_ids().map(is_idle).collect::<Result<_>>()?,
             kernels: session.inspector.kernels_by_scope(tree)?,
             bytes: Measure::new(tree, session.inspector.size(session.length)?.by_node()),
             time: session.profile.as_ref().map(|profile| Measure::new(tree, profile.nodes.clone())),
@@ -84,6 +93,8 @@ pub struct Outline {
     opened: Vec<bool>,
     /// Scopes that are open only while they hold the selection.
     revealed: Vec<usize>,
+    /// If set, those scopes show just these of their idle nodes, in order.
+    essential: Option<Vec<EntityId>>,
     /// The nodes that pass the filter, and for each scope how many of them it holds.
     filter: Option<(Arc<Matches>, Vec<u64>)>,
     /// Which scopes were open before there was a filter.
@@ -107,6 +118,7 @@ impl Outline {
             opened_unfiltered: opened.clone(),
             opened,
             revealed: Vec::new(),
+            essential: None,
             filter: None,
             rows: Vec::new(),
         };
@@ -191,6 +203,13 @@ impl Outline {
         }
     }
 
+    /// Leaves out of the revealed scopes their idle nodes, but for these; or, for `None`, nothing.
+    pub fn abridge(&mut self, essential: Option<Vec<EntityId>>) {
+        if std::mem::replace(&mut self.essential, essential) != self.essential && !self.revealed.is_empty() {
+            self.rebuild();
+        }
+    }
+
     /// Shows only these nodes, all unfolded; or, for `None`, every node, folded as before.
     pub fn set_filter(&mut self, matches: Option<Arc<Matches>>) {
         if self.filter.is_none() {
@@ -232,7 +251,9 @@ impl Outline {
                 && self.is_open(scope)
             {
                 let start = pending.len();
-                pending.extend(self.tree.scopes[scope].children.iter().filter(|&&child| self.passes(child)));
+                let is_whole = !self.is_abridged(scope);
+                let has_row = |&&child: &&Child| self.passes(child) && (is_whole || self.is_essential(child));
+                pending.extend(self.tree.scopes[scope].children.iter().filter(has_row));
                 if let Some(measure) = measure {
                     pending[start..].sort_by_key(|&child| Reverse(measure.of(child)));
                 }
@@ -244,33 +265,45 @@ impl Outline {
 
     pub fn row(&self, inspector: &Inspector, child: Child) -> Result<Row> {
         let parent = self.parent(child).unwrap_or(0);
-        let indent = " ".repeat(self.tree.scopes[parent].depth);
-        let mut row = match child {
-            Child::Node(node) => node_row(inspector, node, &indent, parent != 0)?,
-            Child::Scope(scope) => {
-                let arrow = if self.is_open(scope) { '▾' } else { '▸' };
-                let kernels = self.sums.kernels.get(scope).filter(|&&kernels| kernels > 0);
-                let kernels = kernels.map(|&kernels| text::counted(kernels as usize, "kernel"));
-                let kernels = kernels.unwrap_or_default();
-                Row::new([
-                    cell(format!("{indent}{arrow} {}", self.tree.scopes[scope].name), Tone::Strong).share(1),
-                    cell(&kernels, Tone::Plain).right(kernels.len()),
-                ])
-                .at(Place::Scope(scope))
-                .named(self.tree.path(scope))
-            }
+        let (mut row, arrow) = match child {
+            Child::Node(node) => (node_row(inspector, node, parent != 0)?, ""),
+            Child::Scope(scope) if self.is_abridged(scope) => (self.scope_row(scope), "▿"),
+            Child::Scope(scope) => (self.scope_row(scope), if self.is_open(scope) { "▾" } else { "▸" }),
         };
+        row.cells.insert(
+            0,
+            cell(arrow, Tone::Faint).right(self.tree.scopes[parent].depth.min(DEEPEST_INDENT) + 1),
+        );
         let bytes = Some(self.sums.bytes.of(child)).filter(|&bytes| bytes > 0);
         let is_crowded = self.sums.time.is_some() && self.order != Order::Bytes;
         let bytes = cell(bytes.map(text::bytes).unwrap_or_default(), Tone::Faint);
-        row.cells.push(bytes.right(7).needs(if is_crowded { 46 } else { 0 }));
+        row.cells.push(bytes.right(7).needs(if is_crowded { 50 } else { 36 }));
         row.cells.extend(self.sums.time.iter().map(|time| heat_cell(time.of(child), time.scale(child))));
         Ok(row)
+    }
+
+    fn scope_row(&self, scope: usize) -> Row {
+        let mut cells = vec![path(&self.tree.scopes[scope].name, Tone::Strong).share(1)];
+        if let Some(&kernels) = self.sums.kernels.get(scope).filter(|&&kernels| kernels > 0) {
+            let (long, short) = (text::counted(kernels as usize, "kernel"), format!("{kernels} kern"));
+            cells.push(cell(&long, Tone::Plain).right(long.len()).needs(42));
+            cells.push(cell(&short, Tone::Plain).right(short.len()).under(42));
+        }
+        Row::new(cells).at(Place::Scope(scope)).named(self.tree.path(scope))
+    }
+
+    fn is_abridged(&self, scope: usize) -> bool {
+        self.essential.is_some() && !self.opened[scope] && self.revealed.binary_search(&scope).is_ok()
+    }
+
+    fn is_essential(&self, child: Child) -> bool {
+        let (Child::Node(node), Some(essential)) = (child, &self.essential) else { return true };
+        self.sums.is_idle.get(node.index()) != Some(&true) || essential.binary_search(&node).is_ok()
     }
 }
 
 /// A node with its fate. Inside its scope, the last part of its name is enough.
-pub fn node_row(inspector: &Inspector, id: EntityId, indent: &str, is_in_scope: bool) -> Result<Row> {
+pub fn node_row(inspector: &Inspector, id: EntityId, is_in_scope: bool) -> Result<Row> {
     let node = inspector.program().entity(id)?;
     let symbol = node.symbol(id);
     let last_part = symbol.rsplit('/').next().filter(|part| !part.is_empty());
@@ -279,12 +312,11 @@ pub fn node_row(inspector: &Inspector, id: EntityId, indent: &str, is_in_scope: 
     let (name_tone, fate_tone) = match node.fate {
         Fate::Kernel => (Tone::Plain, Tone::Good),
         Fate::Opaque => (Tone::Plain, Tone::Bad),
+        Fate::Unknown => (Tone::Plain, Tone::Faint),
         _ => (Tone::Faint, Tone::Faint),
     };
     let fate = node.fate.name();
-    let cells = [
-        cell(format!("{indent}  {name}{operator}"), name_tone).share(1),
-        cell(fate, fate_tone).right(fate.len()),
-    ];
+    let cells =
+        [path(format!("{name}{operator}"), name_tone).share(1), cell(fate, fate_tone).right(fate.len())];
     Ok(Row::new(cells).at(Place::Node(id)).named(symbol))
 }

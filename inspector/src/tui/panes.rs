@@ -5,16 +5,18 @@ use super::{
     heat::heat_cell,
     keymap::{Action, hint},
     layout::Pane,
-    listing::{Entry, instruction_row, label_width, line_row},
+    listing::Entry,
     outline::node_row,
     row::{Row, cell, path},
     selection::Place,
+    summary::{instruction_row, label_width, line_row},
     task::Task,
     theme::{Tag, Tone},
 };
 use crate::{
     Result,
-    query::{Assembly, Child, Edit, Purpose},
+    query::{Assembly, Child, Edit, Purpose, Symbol},
+    text,
 };
 use mxray_format::{Class, EntityId, Role};
 
@@ -89,9 +91,6 @@ impl App {
             _ => unfinished(&tasks.sheet),
         };
         unfinished.unwrap_or_else(|| match pane {
-            Pane::Nodes if self.filter.is_empty() => {
-                format!("No nodes: {}.", self.inspector.why_no_nodes().unwrap_or("the model has none"))
-            }
             Pane::Nodes => "No node passes the filter.".into(),
             Pane::Instructions if self.shows_kernels_only() => {
                 format!("No kernels here. Press {} for all instructions.", key(Action::ShowAll))
@@ -126,6 +125,11 @@ impl App {
         self.tasks.assembly.value()?.as_ref().as_ref()
     }
 
+    /// The tag of the node that a machine instruction works for, if the file says which.
+    pub fn machine_tag(&self, at: usize) -> Option<Tag> {
+        self.tag_among(&self.purpose(at).filter(|purpose| !purpose.lines.is_empty())?.symbols)
+    }
+
     fn purpose(&self, at: usize) -> Option<&Purpose> {
         let assembly = self.assembly()?;
         Some(assembly.purpose(assembly.rows.get(at)?))
@@ -145,7 +149,7 @@ impl App {
     }
 
     /// The tag of a row with these nodes: the selected one's, else that of the one that it computes.
-    fn tag_among(&self, symbols: &[crate::query::Symbol]) -> Option<Tag> {
+    fn tag_among(&self, symbols: &[Symbol]) -> Option<Tag> {
         let main = symbols.iter().min_by_key(|symbol| {
             (self.selection.place != Some(Place::Node(symbol.entity)), symbol.role != Role::Computes)
         });
@@ -170,7 +174,7 @@ impl App {
     fn tree_row(&self, child: Child) -> Result<Row> {
         let row = match (&self.outline, child) {
             (Some(outline), _) => outline.row(&self.inspector, child)?,
-            (None, Child::Node(node)) => node_row(&self.inspector, node, "", false)?,
+            (None, Child::Node(node)) => node_row(&self.inspector, node, false)?,
             (None, Child::Scope(_)) => Row::default(),
         };
         Ok(if let Child::Node(node) = child { row.tagged(self.tag(node)) } else { row })
@@ -200,14 +204,14 @@ impl App {
         let line = self.inspector.instruction(entry.id)?;
         let tag = self.tag_among(&line.symbols);
         let untagged = if entry.class == Class::Kernel { Tone::Plain } else { Tone::Faint };
-        Ok(line_row(&self.inspector, &line, tag.map_or(untagged, Tone::Node)).tagged(tag))
+        Ok(line_row(&self.inspector, &line, tag.map_or(untagged, Tone::Node))?.tagged(tag))
     }
 
     fn machine_row(&self, at: usize) -> Option<Row> {
         let (assembly, dispatch) = (self.assembly()?, self.selection.instruction?);
         let machine = assembly.rows.get(at)?;
         let purpose = assembly.purpose(machine);
-        let tag = self.tag_among(&purpose.symbols).filter(|_| !purpose.lines.is_empty());
+        let tag = self.machine_tag(at);
         let tone = tag.map_or(Tone::Plain, Tone::Node);
         let (mnemonic, operands) =
             machine.text.split_once(char::is_whitespace).unwrap_or((&machine.text, ""));
@@ -220,12 +224,13 @@ impl App {
             _ => String::new(),
         };
         let digits = format!("{:x}", assembly.code.size).len();
-        let row = Row::new([
+        let mut row = Row::new([
             cell(format!("{:0digits$x}", machine.offset), Tone::Faint).left(digits),
             cell(mnemonic, tone).at_least(18),
             cell(operands.trim(), tone).share(1),
-            path(origin, Tone::Faint).right(14).needs(72),
         ]);
+        let origin_width = text::width(&origin).min(20);
+        row.cells.extend((origin_width > 0).then(|| path(origin, Tone::Faint).right(origin_width).needs(58)));
         let name = format!("{}+{:#x}", assembly.code.symbol, machine.offset);
         Some(row.at(Place::Machine(dispatch, machine.offset)).tagged(tag).named(name))
     }

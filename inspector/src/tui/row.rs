@@ -5,6 +5,7 @@ use super::{
     theme::{Tag, Tone},
 };
 use crate::text;
+use std::{cmp::Reverse, ops::Range};
 
 #[derive(Clone, Debug, Default)]
 pub struct Row {
@@ -22,9 +23,18 @@ pub struct Cell {
     text: String,
     pub tone: Tone,
     width: Width,
-    /// The narrowest row that has room for it.
-    needs: usize,
-    is_path: bool,
+    /// The widths of a row in which it is shown.
+    shown_in: Range<usize>,
+    cut: Cut,
+}
+
+/// What gives way when a text does not fit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Cut {
+    /// For words, which start with what matters.
+    End,
+    /// For names, which differ at their ends.
+    Middle,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -38,12 +48,12 @@ enum Width {
 }
 
 pub fn cell(text: impl Into<String>, tone: Tone) -> Cell {
-    Cell { text: text.into(), tone, width: Width::Natural(0), needs: 0, is_path: false }
+    Cell { text: text.into(), tone, width: Width::Natural(0), shown_in: 0..usize::MAX, cut: Cut::End }
 }
 
 /// A cell with a name from the model, which may be a path of scopes.
 pub fn path(text: impl Into<String>, tone: Tone) -> Cell {
-    Cell { is_path: true, ..cell(text, tone) }
+    Cell { cut: Cut::Middle, ..cell(text, tone) }
 }
 
 /// A bar of `columns` for a part of a whole.
@@ -70,8 +80,14 @@ impl Cell {
         Self { width: Width::Share(parts), ..self }
     }
 
+    /// Leaves it out of a narrower row.
     pub fn needs(self, columns: usize) -> Self {
-        Self { needs: columns, ..self }
+        Self { shown_in: columns..usize::MAX, ..self }
+    }
+
+    /// Leaves it out of a row this wide, where a fuller cell takes its place.
+    pub fn under(self, columns: usize) -> Self {
+        Self { shown_in: 0..columns, ..self }
     }
 
     fn demand(&self) -> usize {
@@ -83,12 +99,16 @@ impl Cell {
     }
 
     fn fit(&self, columns: usize) -> String {
-        let short = match self.is_path {
-            true => shorten_path(&self.text, columns),
-            false => text::shorten(&self.text, columns).into_owned(),
+        let short = match self.cut {
+            Cut::Middle => shorten_path(&self.text, columns),
+            Cut::End => shorten_end(&self.text, columns),
         };
         let padding = " ".repeat(columns.saturating_sub(text::width(&short)));
-        if matches!(self.width, Width::Right(_)) { padding + &short } else { short + &padding }
+        match self.width {
+            Width::Right(_) => padding + &short,
+            Width::Natural(0) if self.cut == Cut::Middle => short,
+            _ => short + &padding,
+        }
     }
 }
 
@@ -125,7 +145,7 @@ impl Row {
 
     /// The cells that a row of `columns` has room for, each to be followed by a space.
     pub fn fit(&self, columns: usize) -> Vec<(String, Tone)> {
-        let cells: Vec<&Cell> = self.cells.iter().filter(|cell| cell.needs <= columns).collect();
+        let cells: Vec<&Cell> = self.cells.iter().filter(|cell| cell.shown_in.contains(&columns)).collect();
         let room = columns.saturating_sub(cells.len().saturating_sub(1));
         let mut widths: Vec<usize> = cells.iter().map(|cell| cell.demand().min(room)).collect();
         for _ in room..widths.iter().sum() {
@@ -147,6 +167,16 @@ impl Row {
     }
 }
 
+fn shorten_end(words: &str, columns: usize) -> String {
+    let words = text::safe(words);
+    if text::width(&words) <= columns {
+        return words.into_owned();
+    }
+    let ends = words.char_indices().map(|(at, _)| at).take(4 * columns);
+    let end = ends.take_while(|&end| text::width(&words[..end]) < columns).last();
+    end.map_or_else(String::new, |end| format!("{}…", &words[..end]))
+}
+
 /// Shortens a path by leaving out whole scopes, outermost first. Numbered ones stay longest, since
 /// they tell one layer from the next: `…/layer.3/…/dense/Add`.
 fn shorten_path(name: &str, columns: usize) -> String {
@@ -155,16 +185,19 @@ fn shorten_path(name: &str, columns: usize) -> String {
     let mut parts: Vec<&str> = name.rsplitn(columns.max(1), '/').collect();
     parts.reverse();
     let is_numbered = |part: &str| part.ends_with(|c: char| c.is_ascii_digit());
-    let mut expendable: Vec<usize> = (0..parts.len() - 1).filter(|&at| !is_numbered(parts[at])).collect();
-    expendable.reverse();
+    let mut expendable: Vec<usize> = (0..parts.len() - 1).filter(|&at| !parts[at].is_empty()).collect();
+    expendable.sort_by_key(|&at| Reverse((is_numbered(parts[at]), at)));
     let mut short = name.to_string();
     while text::width(&short) > columns
         && let Some(at) = expendable.pop()
     {
         parts[at] = "…";
-        let mut kept = parts.clone();
+        let mut kept: Vec<&str> = parts.iter().copied().skip_while(|part| part.is_empty()).collect();
         kept.dedup_by(|a, b| *a == "…" && *b == "…");
         short = kept.join("/");
+        if text::width(&short) > columns && kept[0] == "…" {
+            short = kept[1..].join("/");
+        }
     }
     text::shorten(&short, columns).into_owned()
 }
@@ -179,6 +212,8 @@ mod tests {
         assert_eq!(shorten_path(name, 45), name);
         assert_eq!(shorten_path(name, 40), "…/layer.3/attention/output/dense/Add_1");
         assert_eq!(shorten_path(name, 24), "…/layer.3/…/dense/Add_1");
+        assert_eq!(shorten_path(name, 15), "layer.3/…/Add_1");
+        assert_eq!(shorten_path(name, 12), "…/Add_1");
         assert_eq!(shorten_path("abcdefghijklmnop", 7), "ab…mnop");
     }
 
@@ -186,8 +221,8 @@ mod tests {
     fn a_row_fills_its_width_whatever_the_script() {
         let row = Row::new([
             cell("@1", Tone::Plain).left(3),
-            path("/注意力/層.3/加\t算", Tone::Plain),
-            cell("e\u{301}e\u{301}\x1b[2J", Tone::Plain).share(1),
+            path("/注意力/層.3/加\t算", Tone::Plain).share(1),
+            cell("e\u{301}加算\x1b[2J", Tone::Plain),
             cell("12", Tone::Plain).right(4).needs(20),
         ]);
         for columns in 6..50 {

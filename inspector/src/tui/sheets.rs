@@ -14,12 +14,13 @@ use crate::{
 };
 
 /// The rows that each list of a report may have.
-const TOP: usize = 40;
+const TOP: usize = 24;
 
 const LEGEND: &[(&str, &str)] = &[
     (">", "the cursor"),
     ("•", "belongs to what is selected"),
     ("*", "matches the search"),
+    ("▿", "a scope that hides its idle nodes while you are in another pane"),
     ("+ ~ -", "made, altered or retired by the pass"),
 ];
 

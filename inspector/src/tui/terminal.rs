@@ -2,9 +2,9 @@
 
 use crossterm::{
     cursor::{Hide, Show},
-    event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste, EnableMouseCapture},
+    event::{DisableBracketedPaste, DisableMouseCapture, EnableBracketedPaste},
     execute,
-    style::ResetColor,
+    style::{Print, ResetColor},
     terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
 };
 use signal_hook::{
@@ -18,6 +18,9 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
     thread,
 };
+
+/// Asks for clicks and the wheel. crossterm would also ask for every movement, which floods a slow link.
+const REPORT_CLICKS: &str = "\x1b[?1000h\x1b[?1006h";
 
 static IS_BORROWED: AtomicBool = AtomicBool::new(false);
 
@@ -70,7 +73,7 @@ pub fn lock() -> Option<StdoutLock<'static>> {
 fn take() -> io::Result<()> {
     enable_raw_mode()?;
     IS_BORROWED.store(true, Ordering::SeqCst);
-    execute!(io::stdout(), EnterAlternateScreen, EnableMouseCapture, EnableBracketedPaste, Hide)
+    execute!(io::stdout(), EnterAlternateScreen, Print(REPORT_CLICKS), EnableBracketedPaste, Hide)
 }
 
 fn give_back() {

@@ -1,1 +1,359 @@
-//! Screens.
+//! Screens after keys. The programs are frozen files, so the screens do not move with the compiler.
+
+use super::{
+    Session,
+    app::App,
+    keymap::{KEYMAP, key_named},
+    layout::Pane,
+    selection::Place,
+    task::Waker,
+    theme::Theme,
+    update::Effect,
+};
+use crate::{Inspector, query::Trace, text};
+use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use insta::assert_snapshot;
+use mxray_format::{Bytes, FileKind, Program, map_file, mxr};
+use ratatui::{buffer::Buffer, layout::Rect};
+use std::{
+    path::Path,
+    sync::{
+        Arc,
+        mpsc::{Receiver, channel},
+    },
+};
+
+const OURS: &str = "frozen/v1/encoder.mxray";
+const THEIRS: &str = "mxr/encoder.gfx942.v8.mxr";
+const NARROW: (u16, u16) = (80, 24);
+const WIDE: (u16, u16) = (150, 36);
+
+/// The disassembler runs in this executable, started again for just this test.
+#[test]
+fn llvm_worker() {
+    mxray_llvm::serve_if_worker();
+}
+
+fn fixture(name: &str) -> Bytes {
+    map_file(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../fixtures").join(name)).unwrap()
+}
+
+fn program(name: &str) -> Program {
+    let contents = fixture(name);
+    match FileKind::of(&contents) {
+        FileKind::Mxray => Program::parse(contents).unwrap(),
+        _ => Program::from_draft(mxr::read(&contents).unwrap().draft).unwrap(),
+    }
+}
+
+fn session(program: Program) -> Session {
+    let (inspector, title) = (Inspector::new(program), "test".into());
+    Session {
+        inspector,
+        title,
+        length: None,
+        notices: Vec::new(),
+        profile: None,
+        other: None,
+        files: Vec::new(),
+    }
+}
+
+/// A user at the interface, who waits for all its work after each key.
+struct User {
+    app: App,
+    wakes: Receiver<()>,
+    effect: Option<Effect>,
+}
+
+impl User {
+    fn open(name: &str, size: (u16, u16)) -> Self {
+        Self::of(session(program(name)), size)
+    }
+
+    fn of(session: Session, (width, height): (u16, u16)) -> Self {
+        let (sender, wakes) = channel();
+        let waker: Waker = Arc::new(move || _ = sender.send(()));
+        let app = App::new(session, Theme { colour: true }, Rect::new(0, 0, width, height), &waker).unwrap();
+        let mut user = Self { app, wakes, effect: None };
+        user.send(Event::FocusGained);
+        user
+    }
+
+    fn send(&mut self, event: Event) -> &mut Self {
+        self.effect = self.app.handle(event);
+        while self.app.tasks.are_busy() {
+            self.wakes.recv().unwrap();
+            self.app.refresh();
+        }
+        self
+    }
+
+    /// Presses keys by their names in the keymap. Any other word is typed, with `␣` for a space.
+    fn press(&mut self, keys: &str) -> &mut Self {
+        for word in keys.split(' ') {
+            let typed =
+                || word.replace('␣', " ").chars().map(|letter| KeyCode::Char(letter).into()).collect();
+            for key in key_named(word).map_or_else(typed, |key| vec![key]) {
+                self.send(Event::Key(key));
+            }
+        }
+        self
+    }
+
+    fn point(&mut self, kind: MouseEventKind, (column, row): (u16, u16)) -> &mut Self {
+        self.send(Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE }))
+    }
+
+    fn click_on(&mut self, words: &str) -> &mut Self {
+        let position = self.find(words);
+        self.point(MouseEventKind::Down(MouseButton::Left), position)
+    }
+
+    #[track_caller]
+    fn find(&self, words: &str) -> (u16, u16) {
+        let screen = self.screen();
+        let mut found = screen
+            .lines()
+            .zip(0..)
+            .filter_map(|(line, y)| Some((text::width(&line[..line.find(words)?]) as u16, y)));
+        found.next().unwrap_or_else(|| panic!("no {words:?} on this screen:\n{screen}"))
+    }
+
+    fn buffer(&self) -> Buffer {
+        let mut buffer = Buffer::empty(self.app.screen);
+        self.app.draw(&mut buffer);
+        buffer
+    }
+
+    fn screen(&self) -> String {
+        let buffer = self.buffer();
+        let line = |cells: &[ratatui::buffer::Cell]| {
+            let mut line = String::new();
+            for (column, cell) in cells.iter().enumerate() {
+                // A wide character covers the next cell.
+                if column >= text::width(&line) {
+                    line.push_str(cell.symbol());
+                }
+            }
+            line.trim_end().to_owned()
+        };
+        buffer.content.chunks(buffer.area.width.max(1).into()).map(line).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The rows of a pane that are highlighted, in view or not.
+    fn linked(&self, pane: Pane) -> Vec<String> {
+        let rows = (0..self.app.length(pane)).filter(|&at| self.app.is_linked(pane, at));
+        rows.map(|at| self.app.row(pane, at).unwrap().text()).collect()
+    }
+
+    /// The name of the row under the cursor.
+    fn copied(&mut self) -> String {
+        match self.press("y").effect.take() {
+            Some(Effect::Copy(name)) => name,
+            other => panic!("{other:?} on this screen:\n{}", self.screen()),
+        }
+    }
+}
+
+const SOFTMAX: &str = "/encoder/layer.0/attention/Softmax";
+
+#[test]
+fn a_wide_terminal_links_the_panes() {
+    assert_snapshot!(User::open(OURS, WIDE).press(": /encoder/layer.0/intermediate/gelu/Erf Enter").screen());
+}
+
+#[test]
+fn a_narrow_terminal_has_tabs() {
+    let mut user = User::open(OURS, NARROW);
+    assert_snapshot!(["j j j", "Tab j", "Tab j", "Tab"].map(|keys| user.press(keys).screen()).join("\n\n"));
+}
+
+#[test]
+fn a_migraphx_file_has_the_same_views() {
+    assert_snapshot!(User::open(THEIRS, WIDE).press("/ op:softmax Enter").screen());
+}
+
+#[test]
+fn a_node_its_lines_and_its_machine_code_share_a_colour() {
+    let mut user = User::open("frozen/v1/add_exp.mxray", WIDE);
+    user.press(": exp Enter");
+    assert!(user.linked(Pane::Assembly).iter().any(|row| row.contains("v_exp_f32")));
+    assert!(user.linked(Pane::Body).iter().all(|row| !row.contains(" add ")));
+    user.press("o");
+    let (buffer, colour) = (user.buffer(), |buffer: &Buffer, position| buffer[position].fg);
+    let [exp, add, machine] = [" exp @", " add @", " v_exp_f32"]
+        .map(|words| user.find(words))
+        .map(|(x, y)| colour(&buffer, (x + 1, y)));
+    assert!(exp == machine && exp != add);
+}
+
+#[test]
+fn a_machine_instruction_leads_back_to_its_node_alone() {
+    let mut user = User::open("frozen/v1/add_exp.mxray", NARROW);
+    let address = user.press("Enter Enter / v_exp_f32 Enter").copied();
+    assert_eq!(user.press("o").copied(), "exp");
+    assert_eq!(user.press(&format!(": {address} Enter")).app.focus, Pane::Assembly);
+    user.find("machine   v_exp_f32");
+}
+
+#[test]
+fn jumps_go_through_views_and_can_be_taken_back() {
+    let mut user = User::open(THEIRS, NARROW);
+    user.press(": @59 Enter i");
+    // MIGraphX's print: @59 reads @58 = squeeze(@55) and @57 = multibroadcast(@7).
+    assert_eq!([user.copied(), user.press("j").copied()], ["@55", "@7"]);
+    user.press("k Enter u").find("Details  @59");
+    user.press("b").find("Details  @55");
+    user.press("b b").find("Details  @7 ");
+    user.press("B").find("Details  @59");
+}
+
+#[test]
+fn a_branch_is_entered_from_its_instruction() {
+    let mut user = User::open("mxr/if.gfx942.v8.mxr", NARROW);
+    assert_eq!(user.press(": @14 Enter Enter j Enter").copied(), "add_sigmoid_kernel");
+    user.find("If_7_else · kernels 1/1");
+    assert_eq!(user.press("m Enter").copied(), "tanh_kernel");
+}
+
+#[test]
+fn only_kernels_are_listed_until_all_are_asked_for() {
+    let mut user = User::open(THEIRS, NARROW);
+    user.find("kernels 1/28");
+    user.press("a").find("all 8/163");
+    assert_snapshot!(user.press("g j j").screen());
+}
+
+#[test]
+fn a_search_moves_as_it_is_typed_and_can_be_given_up() {
+    let mut user = User::open(OURS, NARROW);
+    let start = user.press("Shift-Tab g").copied();
+    user.press("/ softm").find(&format!("Details  {SOFTMAX}"));
+    assert_eq!(user.press("Esc").copied(), start);
+    assert_eq!(user.press("/ softm Enter n").copied(), SOFTMAX.replace("layer.0", "layer.1"));
+    assert_eq!(user.press("n").copied(), SOFTMAX);
+    user.press("/ nowhere").find("no match");
+}
+
+#[test]
+fn a_filter_narrows_nodes_and_instructions() {
+    let mut user = User::open(OURS, WIDE);
+    let lengths = |user: &User| [Pane::Nodes, Pane::Instructions].map(|pane| user.app.length(pane));
+    let before = lengths(&user);
+    user.press("f op:softmax␣-layer.0␣fate:kernel␣type:f32 Enter");
+    assert_eq!(lengths(&user), [4, 1], "three scopes around one node, and its kernel");
+    assert_eq!(user.press("o").copied(), SOFTMAX.replace("layer.0", "layer.1"));
+    assert_eq!(lengths(user.press("f Ctrl-u type:f16 Enter"))[0], 0);
+    assert_eq!(lengths(user.press("Esc"))[1], before[1]);
+}
+
+#[test]
+fn scopes_fold_and_sum() {
+    let mut user = User::open(OURS, NARROW);
+    assert_snapshot!(user.press(&format!(": {SOFTMAX} Enter h h h z s")).screen());
+}
+
+#[test]
+fn another_target_keeps_the_body_line() {
+    let mut user = User::open("frozen/v1/add_exp.mxray", WIDE);
+    let line = user.press("Enter Enter / v_exp_f32 Enter").linked(Pane::Body);
+    let first = user.app.inspector.target().to_owned();
+    assert_ne!(user.press("t").app.inspector.target(), first);
+    assert_eq!(user.linked(Pane::Body), line);
+}
+
+#[test]
+fn a_profile_is_heat_and_a_report_that_links() {
+    let mut session = session(program("mxr/encoder.ref.v8.mxr"));
+    let trace = Trace::parse(&fixture("mxr/encoder.ref.perf.txt")).unwrap();
+    session.profile = Some(session.inspector.profile(&trace).unwrap());
+    let mut user = User::of(session, WIDE);
+    assert_snapshot!(user.press("s s g").screen());
+    assert_eq!(user.press("4 / layer.1 Enter Enter").copied(), "/encoder/layer.1");
+}
+
+#[test]
+fn size_and_diff_are_reports_that_link() {
+    let mut session = session(program("mxr/mlp.v8.mxr"));
+    session.other = Some(("other".into(), Inspector::new(program("mxr/convpool.v8.mxr"))));
+    let mut user = User::of(session, NARROW);
+    assert_eq!(user.press("/ /fc1/Gemm Enter Enter").copied(), "/fc1/Gemm");
+    assert_eq!(user.press("b").app.focus, Pane::Diff);
+    assert_eq!(user.press("2 / fc2 Enter Enter").copied(), "/fc2");
+}
+
+#[test]
+fn the_help_has_every_key() {
+    let screen = User::open(THEIRS, (80, 70)).press("?").screen();
+    for binding in KEYMAP.iter().flat_map(|(_, bindings)| *bindings) {
+        assert!(screen.contains(binding.keys) && screen.contains(binding.help), "{}", binding.help);
+    }
+}
+
+#[test]
+fn the_mouse_selects_opens_and_scrolls() {
+    let mut user = User::open(THEIRS, NARROW);
+    user.click_on("@55").find("Details  @55");
+    assert_eq!(user.click_on("@55").app.focus, Pane::Assembly);
+    let place = user.point(MouseEventKind::ScrollDown, (9, 5)).app.selection.place;
+    assert_eq!(user.app.cursor(Pane::Assembly).row, 3);
+    assert!(matches!(place, Some(Place::Machine(..))));
+    assert_eq!(user.click_on("Nodes").app.focus, Pane::Nodes);
+    assert_eq!(user.click_on("2 size").app.focus, Pane::Size);
+}
+
+#[test]
+fn odd_names_stay_text_and_keep_the_columns_straight() {
+    let mut draft = program(OURS).to_draft().unwrap();
+    let odd = |name: &mut String| {
+        *name = name.replace("attention", "注意\x1b[2J\u{202e}\t").replace("Add", "加\n算")
+    };
+    draft.entities.iter_mut().for_each(|entity| odd(&mut entity.name));
+    draft
+        .instructions
+        .iter_mut()
+        .flat_map(|instruction| &mut instruction.results)
+        .for_each(|result| odd(&mut result.name));
+    let mut user = User::of(session(Program::from_draft(draft).unwrap()), WIDE);
+    for keys in [": *Softmax Enter Enter", "o", "Enter", "i", "Esc d", "2"] {
+        let screen = user.press(keys).screen();
+        assert!(screen.contains(r"\x1b[2J"), "{screen}");
+        assert!(!screen.contains(|c| c != '\n' && text::is_hazard(c)));
+        for line in screen.lines().filter(|line| line.starts_with('│')) {
+            assert!(line.ends_with('│') && text::width(line) == usize::from(WIDE.0), "{line}");
+        }
+    }
+}
+
+#[test]
+fn no_keys_clicks_or_sizes_cause_a_panic_or_an_error() {
+    let keys: Vec<&str> = KEYMAP
+        .iter()
+        .flat_map(|(_, bindings)| *bindings)
+        .filter_map(|binding| binding.keys.split(' ').next())
+        .collect();
+    let programs = [
+        OURS,
+        "frozen/v1/control.mxray",
+        "frozen/v1/add_exp.mxray",
+        "mxr/loop.gfx942.v8.mxr",
+        "mxr/mlp_dyn.v6.mxr",
+    ];
+    for (seed, name) in (0..).zip(programs) {
+        let (mut user, mut random) = (User::open(name, NARROW), fastrand::Rng::with_seed(seed));
+        for step in 0..200 {
+            let position = (random.u16(..=user.app.screen.width), random.u16(..=user.app.screen.height));
+            match random.u8(..20) {
+                0 => user.send(Event::Resize(random.u16(..170), random.u16(..30))),
+                1 => user.point(MouseEventKind::ScrollDown, position),
+                2 | 3 => user.point(MouseEventKind::Down(MouseButton::Left), position),
+                4..10 if user.app.prompt.is_some() => user.press("Enter"),
+                _ => user.press(keys[random.usize(..keys.len())]),
+            };
+            user.buffer();
+            let error = user.app.message.as_ref().filter(|(_, tone)| *tone == super::theme::Tone::Bad);
+            assert_eq!(error, None, "step {step} in {name}");
+        }
+    }
+}

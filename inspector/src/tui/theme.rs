@@ -29,8 +29,18 @@ pub enum Tone {
 pub struct Tag(pub usize);
 
 /// Each node's colour as text, and as a background.
-const NODE_COLOURS: [(u8, u8); 8] =
-    [(32, 153), (166, 223), (28, 151), (163, 218), (30, 116), (136, 229), (99, 183), (167, 217)];
+const NODE_COLOURS: [(u8, u8); 10] = [
+    (32, 153),
+    (166, 223),
+    (28, 151),
+    (163, 218),
+    (30, 116),
+    (136, 229),
+    (99, 183),
+    (167, 217),
+    (64, 186),
+    (61, 147),
+];
 
 const HEAT_COLOURS: [u8; 5] = [230, 229, 222, 215, 203];
 pub const HOTTEST: u8 = HEAT_COLOURS.len() as u8 - 1;
@@ -85,6 +95,11 @@ impl Theme {
             true => Style::new().fg(Color::Indexed(231)).bg(Color::Indexed(25)).bold(),
             false => Style::new().reversed(),
         }
+    }
+
+    /// The part of an overview that is in view.
+    pub fn thumb(self) -> Style {
+        self.paper(248, Style::new().reversed())
     }
 
     /// Text that a search has found.

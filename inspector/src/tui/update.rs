@@ -26,6 +26,7 @@ pub enum Effect {
 
 impl App {
     pub fn handle(&mut self, event: Event) -> Option<Effect> {
+        let was_in_nodes = self.home == Pane::Nodes;
         let outcome = match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => {
                 self.message = None;
@@ -43,6 +44,10 @@ impl App {
             }
             _ => Ok(None),
         };
+        // The tree shows more while the user is in it.
+        let has_crossed = was_in_nodes != (self.home == Pane::Nodes);
+        let outcome =
+            outcome.and_then(|effect| if has_crossed { self.follow().map(|()| effect) } else { Ok(effect) });
         if let Err(error) = &outcome {
             self.message = Some((error.to_string(), Tone::Bad));
         }
@@ -82,11 +87,6 @@ impl App {
             Action::Quit => return Ok(Some(Effect::Quit)),
         }
         Ok(None)
-    }
-
-    /// The linked panes that this program has.
-    pub fn tabs(&self) -> Vec<Pane> {
-        Pane::LINKED.into_iter().filter(|&pane| pane != Pane::Body || self.has_bodies()).collect()
     }
 
     pub fn step(&mut self, motion: Motion) -> Result<()> {
@@ -280,7 +280,10 @@ impl App {
         }
         // What is copied is soon pasted into a terminal.
         let name = crate::text::safe(&name).into_owned();
-        self.say(format!("copied {name}"));
+        self.say(format!(
+            "copied {}",
+            crate::text::shorten(&name, usize::from(self.screen.width).saturating_sub(9))
+        ));
         Ok(Some(Effect::Copy(name)))
     }
 }

@@ -113,18 +113,21 @@ impl App {
             (!self.search.trim().is_empty() && pane == self.focus).then(|| Filter::parse(&self.search));
         if pane != Pane::Details || self.focus == pane {
             let visible = self.cursor(pane).visible(length, area.height.into());
-            return visible
-                .zip(area.rows())
-                .for_each(|(at, line)| self.draw_row(pane, at, line, search.as_ref(), buffer));
+            for (at, line) in visible.zip(area.rows()) {
+                self.draw_row(pane, at, line, search.as_ref(), buffer);
+            }
+            if let Some(strip) = self.overview_area(area).filter(|_| pane == Pane::Assembly) {
+                self.draw_overview(strip, buffer);
+            }
+            return;
         }
         let columns =
             Split::horizontal(vec![Constraint::Fill(1); (area.width / DETAILS_COLUMN).max(1).into()])
                 .split(area);
         let mut lines: Vec<Rect> = columns.iter().flat_map(|column| column.rows()).collect();
-        if let Some(last) = lines.pop_if({
-            let overflows = length > lines.len();
-            move |_| overflows
-        }) {
+        if length > lines.len()
+            && let Some(last) = lines.pop()
+        {
             let more = format!("   … {} more: press {}", length - lines.len(), hint(Action::Details).0);
             self.draw_cells(&Row::note(more), last, buffer);
         }

@@ -1,6 +1,6 @@
 //! The details of an instruction, a machine instruction and a constant.
 
-use super::{Details, Sources, entity_row, fact, label_cell, link_row};
+use super::{Details, Sources, cause, entity_row, fact, label_cell, link_row};
 use crate::{
     Inspector, Result,
     query::{InstructionRow, Statistics, Symbol},
@@ -51,8 +51,8 @@ impl Details {
         if row.instruction.launch.is_some() {
             self.attributes(&row.instruction.attributes);
         }
-        let cause = inspector.pass_and_rule(row.instruction.life.made_by)?;
-        self.rows.extend(cause.map(|(pass, rule)| fact("made by", format!("{pass}: {rule}"))));
+        let maker = inspector.pass_and_rule(row.instruction.life.made_by)?;
+        self.rows.extend(maker.map(|(pass, rule)| fact("made by", cause(&pass, &rule))));
         Ok(())
     }
 
@@ -96,7 +96,7 @@ impl Details {
             && let Some(timing) = profile.instructions.get(&row.id)
         {
             let (time, share) = (text::duration(timing.time), text::percent(timing.time, profile.total.time));
-            let calls = text::counted(timing.calls as usize, "launch");
+            let calls = text::counted(timing.calls as usize, "call");
             self.fact(
                 "time",
                 format!("{time}, {share} of the trace; {calls} of {}", text::duration(timing.mean())),
@@ -111,7 +111,7 @@ impl Details {
         };
         self.fact("launch", format!("grid {}, {workgroups} of {}{sharing}", launch.grid, launch.workgroup));
         match inspector.kernel_code(launch.kernel) {
-            Ok(code) => self.rows.extend(code.map(|code| fact("kernel", code.summary()))),
+            Ok(code) => code.iter().for_each(|code| self.phrases("kernel", &code.summary())),
             // A damaged code object costs only its own facts.
             Err(error) => self.list("kernel", [Row::new([cell(error.to_string(), Tone::Bad)])]),
         }
@@ -156,10 +156,10 @@ pub fn statistics(inspector: &Inspector, id: InstructionId) -> Result<Vec<Row>> 
         Ok(None) => return Ok(Vec::new()),
         Err(error) => return Ok(vec![Row::new([label_cell("values"), cell(error.to_string(), Tone::Bad)])]),
     };
-    let mut rows = vec![fact("size", text::bytes(array.data.len() as u64))];
-    let Some(found) = Statistics::of(&array) else { return Ok(rows) };
+    let size = text::bytes(array.data.len() as u64);
+    let Some(found) = Statistics::of(&array) else { return Ok(vec![fact("size", size)]) };
     let tone = if found.nans > 0 || found.infinities > 0 { Tone::Bad } else { Tone::Plain };
-    rows.push(Row::new([label_cell("values"), cell(found.to_string(), tone)]));
+    let mut rows = vec![Row::new([label_cell("values"), cell(found.to_string(), tone)])];
     if let Some((least, greatest)) = found.range.filter(|(least, greatest)| least < greatest) {
         rows.push(Row::new([
             label_cell("histogram"),
@@ -168,9 +168,10 @@ pub fn statistics(inspector: &Inspector, id: InstructionId) -> Result<Vec<Row>> 
             cell(text::number(greatest), Tone::Faint),
         ]));
     }
+    let elements = text::counted(found.count as usize, "element");
     rows.push(fact(
-        "elements",
-        format!("{}, {} of them zero", found.count, text::percent(found.zeros, found.count)),
+        "size",
+        format!("{size} for {elements}, {} of them zero", text::percent(found.zeros, found.count)),
     ));
     Ok(rows)
 }

@@ -10,13 +10,14 @@ use super::{
     outline::Sums,
     row::{Cell, Row, cell, path},
     selection::Place,
+    summary::Summary,
     theme::{Tag, Tone},
 };
 use crate::{
     Inspector, Result,
-    query::{ScopeTree, Stage, Symbol},
+    query::{ScopeTree, Stage},
 };
-use mxray_format::{Attributes, Class, EntityId, EntityKind, InstructionId};
+use mxray_format::{Attributes, EntityId, EntityKind, Fate, InstructionId};
 use std::sync::Arc;
 
 /// The width of the column that names each fact.
@@ -29,6 +30,8 @@ pub struct Subject {
     pub pass: Option<usize>,
     pub target: String,
     pub has_sums: bool,
+    /// The terminal's width.
+    pub width: usize,
 }
 
 /// What the details are made from.
@@ -51,11 +54,13 @@ pub struct Details {
     pub lead: usize,
     /// Whether the statistics of the selected instruction belong here.
     pub shows_constant: bool,
+    /// The columns beside the labels.
+    room: usize,
 }
 
 impl Details {
     pub fn of(subject: &Subject, sources: &Sources) -> Result<Self> {
-        let mut details = Self::default();
+        let mut details = Self { room: subject.width.saturating_sub(LABEL_WIDTH + 5), ..Self::default() };
         match subject.place {
             Place::Node(node) => details.add_node(node, subject, sources)?,
             Place::Scope(scope) => details.add_scope(scope, sources),
@@ -88,10 +93,27 @@ impl Details {
         }
     }
 
+    /// Adds a list of phrases that commas separate, on as many rows as it needs.
+    fn phrases(&mut self, label: &str, phrases: &str) {
+        let mut lines = vec![String::new()];
+        for phrase in phrases.split_inclusive(", ") {
+            match lines.last_mut().filter(|line| line.len() + phrase.len() <= self.room) {
+                Some(line) => line.push_str(phrase),
+                None => lines.push(phrase.to_owned()),
+            }
+        }
+        self.list(label, lines.into_iter().map(|line| Row::new([cell(line, Tone::Plain)])));
+    }
+
     fn attributes(&mut self, attributes: &Attributes) {
         let row = |(key, value): &(String, _)| Row::new([cell(format!("{key} = {value}"), Tone::Plain)]);
         self.list("with", attributes.iter().map(row));
     }
+}
+
+/// A pass with its rule, unless they have one name.
+fn cause(pass: &str, rule: &str) -> String {
+    if pass == rule { pass.to_owned() } else { format!("{pass} ({rule})") }
 }
 
 fn label_cell(label: &str) -> Cell {
@@ -108,25 +130,26 @@ pub fn entity_row(inspector: &Inspector, id: EntityId, legend: &[EntityId]) -> R
     let entity = inspector.program().entity(id)?;
     let (name, tag) = (entity.symbol(id), legend.binary_search(&id).ok().map(Tag));
     let kind = match entity.kind {
-        EntityKind::Node if name.contains(&entity.op_type) => entity.fate.name().to_owned(),
-        EntityKind::Node => format!("{} {}", entity.op_type, entity.fate.name()),
+        EntityKind::Node => {
+            let operator = if name.contains(&entity.op_type) { "" } else { &entity.op_type };
+            let fate =
+                if matches!(entity.fate, Fate::Kernel | Fate::Unknown) { "" } else { entity.fate.name() };
+            format!("{operator} {fate}").trim().to_owned()
+        }
         kind => kind.name().to_owned(),
     };
-    let cells = [path(&*name, tag.map_or(Tone::Plain, Tone::Node)), cell(kind, Tone::Faint)];
+    let kind = (!kind.is_empty()).then(|| cell(kind, Tone::Faint));
+    let cells = [path(&*name, tag.map_or(Tone::Plain, Tone::Node))].into_iter().chain(kind);
     Ok(Row::new(cells).at(Place::Node(id)).tagged(tag).named(name))
 }
 
 /// A link to an instruction: its label, what it stands for and what it is.
 pub fn link_row(inspector: &Inspector, id: InstructionId) -> Result<Row> {
     let row = inspector.instruction(id)?;
-    let tensor = row.instruction.results.first().map_or("", |result| &result.name);
-    let stands_for = match row.class {
-        Class::Kernel | Class::Control => super::listing::describe(inspector, &row)?,
-        _ if tensor.is_empty() || tensor == row.label => Symbol::summary(super::listing::first_symbols(&row)),
-        _ => tensor.to_owned(),
-    };
+    let Summary { lead, nodes } = Summary::of(inspector, &row)?;
     let mut cells = vec![cell(&row.label, Tone::Accent)];
-    cells.extend((!stands_for.is_empty()).then(|| path(stands_for, Tone::Plain)));
-    cells.extend([cell(row.title(), Tone::Faint), cell(row.shapes(), Tone::Faint).needs(90)]);
+    cells.extend((!lead.is_empty() && lead != row.label).then(|| path(lead, Tone::Plain)));
+    cells.extend((!nodes.is_empty()).then(|| cell(nodes, Tone::Plain)));
+    cells.push(path(row.title(), Tone::Faint));
     Ok(Row::new(cells).at(Place::Instruction(id)).named(&row.label))
 }

@@ -1,6 +1,6 @@
 //! The details of a node, which are its story, and of a scope.
 
-use super::{Details, Sources, Subject, fact, label_cell, link_row};
+use super::{Details, Sources, Subject, cause, fact, label_cell, link_row};
 use crate::{
     Result,
     query::{Child, Step, Story, TensorRow},
@@ -21,7 +21,7 @@ impl Details {
         self.title.clone_from(&story.node.symbol);
 
         let kind = if entity.kind == EntityKind::Node { &entity.op_type } else { entity.kind.name() };
-        let decided = story.decided_by.as_ref().map(|(pass, rule)| format!(", by {pass}: {rule}"));
+        let decided = story.decided_by.as_ref().map(|(pass, rule)| format!(", by {}", cause(pass, rule)));
         self.rows.push(
             Row::new([
                 label_cell(entity.kind.name()),
@@ -108,10 +108,8 @@ fn step_row(step: &Step, is_shown: bool) -> Row {
         (took, made) if made.is_empty() => format!("{took} → nothing"),
         (took, made) => format!("{took} → {made}"),
     };
-    let rule = if step.rule == step.pass { "" } else { &step.rule };
-    let cause =
-        cell(format!("{} {rule}", step.pass).trim_end(), if is_shown { Tone::Accent } else { Tone::Plain });
-    Row::new([cause, cell(change, Tone::Faint)])
+    let tone = if is_shown { Tone::Accent } else { Tone::Plain };
+    Row::new([cell(cause(&step.pass, &step.rule), tone), cell(change, Tone::Faint)])
 }
 
 fn tensor_row(row: &TensorRow) -> Row {
