@@ -49,8 +49,7 @@ impl Terminal {
                 && sender.send(buffer[..length].to_vec()).is_ok()
             {}
         });
-        let mut terminal =
-            Self { pty, child, output, written: Vec::new(), parser: vt100::Parser::new(24, 80, 0) };
+        let mut terminal = Self { pty, child, output, written: Vec::new(), parser: vt100::Parser::default() };
         terminal.shows("q quit");
         terminal
     }
@@ -73,6 +72,12 @@ impl Terminal {
         while !self.parser.screen().contents().contains(words) {
             assert!(self.read(), "no {words:?} on this screen:\n{}", self.parser.screen().contents());
         }
+        self
+    }
+
+    fn resize(&mut self, rows: u16, columns: u16) -> &mut Self {
+        self.parser.screen_mut().set_size(rows.try_into().unwrap(), columns.try_into().unwrap());
+        self.pty.resize(Size::new(rows, columns)).unwrap();
         self
     }
 
@@ -108,16 +113,14 @@ impl Drop for Terminal {
 fn a_session_goes_from_a_node_to_machine_code_and_back() {
     let mut terminal = Terminal::start(&[&fixture(ENCODER)], &[]);
     assert!(terminal.parser.screen().alternate_screen());
-    terminal.press(":/encoder/layer.0/attention/Softmax\r").shows("fate: kernel");
+    terminal.press(":/encoder/layer.0/attention/Softmax\r").shows("ends in   @59");
     terminal.press("y").shows("copied");
     // `/encoder/layer.0/attention/Softmax` in Base64.
     assert!(terminal.has_written("\x1b]52;c;L2VuY29kZXIvbGF5ZXIuMC9hdHRlbnRpb24vU29mdG1heA=="));
     terminal.press("o").shows("@59 mul_add_reduce_max_sub_exp_reduce_sum_div_kernel");
     terminal.press("\r").shows("s_load").press("G").shows("s_endpgm");
 
-    terminal.parser.screen_mut().set_size(40, 160);
-    terminal.pty.resize(Size::new(40, 160)).unwrap();
-    terminal.shows("┬").press("bb").shows("fate: kernel");
+    terminal.resize(40, 160).shows("┬").press("bb").shows("ends in   @59");
     assert!(terminal.has_written("38;5;"));
     assert!(terminal.press("q").ends_restored().success());
 }
