@@ -24,7 +24,13 @@ pub fn map_file(path: &Path) -> Result<Bytes> {
 #[allow(unsafe_code)]
 fn map(path: &Path) -> std::io::Result<Bytes> {
     let mut file = File::open(path)?;
-    if !file.metadata()?.is_file() {
+    let kind = file.metadata()?.file_type();
+    // A device such as /dev/zero would be read until memory ran out.
+    #[cfg(unix)]
+    if std::os::unix::fs::FileTypeExt::is_char_device(&kind) {
+        return Err(std::io::Error::other("it is a device, not a file"));
+    }
+    if !kind.is_file() {
         let mut contents = Vec::new();
         file.read_to_end(&mut contents)?;
         return Ok(contents.into());

@@ -80,6 +80,7 @@ pub fn run(Options { destination, to, compress, dry_run, input }: Options) -> Re
     let notes = notes.map_err(|failure| input.blame(failure))?;
 
     let (from, to) = (file.kind.describe(file.version), kind.describe(Some(version)));
+    let to = if compress { to + ", compressed" } else { to };
     let change = if is_current { format!("{to}, up to date") } else { format!("{from} -> {to}") };
     let action = target.map_or("nothing written".into(), |path| format!("wrote {}", path.display()));
     let summary = format!("{}: {change}; {action}", input.file.display());

@@ -41,6 +41,12 @@ fn verify_checks_every_file_of_every_kind() {
 }
 
 #[test]
+#[cfg(unix)]
+fn an_endless_device_is_refused() {
+    mxray(&["verify", "/dev/zero"]).fails(3, "it is a device");
+}
+
+#[test]
 fn verify_finds_a_damaged_code_object_in_a_file_without_checksums() {
     let scratch = Scratch::new();
     let mut file = fs::read(fixture("mxr/chain.gfx942.dwarf.v8.mxr")).unwrap();

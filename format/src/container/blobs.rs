@@ -165,4 +165,12 @@ impl BlobSource for StoredBlob {
         self.check(&mut |batch| bytes.extend_from_slice(batch))?;
         Ok(bytes.into())
     }
+
+    /// For streaming: unlike `bytes`, this leaves little of a raw blob resident.
+    fn pieces(&self) -> Result<Vec<Bytes>> {
+        match self.record.planes {
+            0 => self.check(&mut |_| {}).map(|()| vec![self.stored.clone()]),
+            _ => Ok(vec![self.bytes()?]),
+        }
+    }
 }

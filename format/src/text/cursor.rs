@@ -165,7 +165,7 @@ impl<'a> Cursor<'a> {
 
     /// Moves on by `length`, then past spaces and a comment.
     fn advance(&mut self, length: usize) {
-        self.rest = self.rest[length..].trim_start_matches([' ', '\t', '\r']);
+        self.rest = self.rest[length..].trim_start_matches(|c: char| c.is_whitespace() && c != '\n');
         if self.at("//") {
             self.rest = self.rest.trim_start_matches(|c| c != '\n');
         }

@@ -27,7 +27,7 @@ fn stable(lines: &[&str]) {
 #[test]
 fn hand_written_text_may_be_terse() {
     check(
-        "// a test\r\n%x=parameter: f32[2, 3] from input x\n\n%9 = transpose %x perm=[1,\n 0] from t, input // why\nreturn %9",
+        "// a test\r\n%x=parameter: f32[2, 3] from input x\n\n%9\u{a0}= transpose %x perm=[1,\n 0] from t, input // why\nreturn %9",
         &[
             r#"%x = parameter : f32[2,3]  from input "x""#,
             r#"%1 = transpose %x perm=[1,0]  from "t", "input""#,
