@@ -115,6 +115,20 @@ impl<'a> Val<'a> {
         formula(self.wide()).cast(self.dtype())
     }
 
+    /// Rounded to a narrower type, in such a way that [`unrounded`](Self::unrounded) finds this value.
+    pub fn rounded(self, to: DType) -> Self {
+        let rounded = self.cast(to);
+        if to != self.dtype() && to.is_float() {
+            self.cx.importer.unrounded.borrow_mut().insert(rounded.value, self.value);
+        }
+        rounded
+    }
+
+    /// What this value was [`rounded`](Self::rounded) from, or else itself.
+    pub fn unrounded(self) -> Self {
+        self.cx.importer.unrounded.borrow().get(&self.value).map_or(self, |&value| self.cx.val(value))
+    }
+
     /// [`wide`](Self::wide), and an integer as `f64`.
     pub fn real(self) -> Self {
         if self.dtype().is_float() { self.wide() } else { self.cast(DType::F64) }

@@ -235,24 +235,33 @@ impl<'a> Val<'a> {
     }
 
     pub fn mean(self, axes: &[usize]) -> Result<Self> {
-        let sum = self.sum(axes)?;
-        let count: u64 = axes.iter().map(|&axis| self.dim(axis)).product::<Result<_>>()?;
+        let (sum, count) = (self.sum(axes)?, self.combined(axes)?);
         Ok(if count == 1 { sum } else { sum / count })
     }
 
+    /// ONNX defines it by steps in the input's type. They are taken so in `f16`, unless the sum of a
+    /// row could overflow.
     pub fn softmax(self, axes: &[usize]) -> Result<Self> {
-        let exponentials = (self - self.reduce(Reduction::Max, axes)?).exp();
-        Ok(exponentials / exponentials.sum(axes)?)
+        let stays = self.dtype() == DType::F16 && self.combined(axes)? as f64 <= half::f16::MAX.into();
+        let x = if stays { self } else { self.wide() };
+        let exponentials = (x - x.reduce(Reduction::Max, axes)?).exp();
+        Ok((exponentials / exponentials.sum(axes)?).cast(self.dtype()))
     }
 
     pub fn log_softmax(self, axes: &[usize]) -> Result<Self> {
-        let shifted = self - self.reduce(Reduction::Max, axes)?;
-        Ok(shifted - shifted.exp().sum(axes)?.log())
+        let x = self.wide();
+        let shifted = x - x.reduce(Reduction::Max, axes)?;
+        Ok((shifted - shifted.exp().sum(axes)?.log()).cast(self.dtype()))
     }
 
     /// `[…, M, K] × […, K, N]`.
     pub fn dot(self, other: Self) -> Result<Self> {
         self.cx.op(Op::Dot, &[self, other])
+    }
+
+    /// How many elements a reduction over these axes combines.
+    fn combined(self, axes: &[usize]) -> Result<u64> {
+        axes.iter().map(|&axis| self.dim(axis)).product()
     }
 
     fn unless_same(self, same: bool, op: Op) -> Result<Self> {

@@ -97,12 +97,12 @@ type Normalize<'a> = fn(Val<'a>, &[usize]) -> Result<Val<'a>>;
 /// Before opset 13 the input counts as a matrix, whose rows hold all the axes from `axis` on.
 fn over_trailing_axes<'a>(cx: &'a Cx, normalize: Normalize<'a>) -> Result<Val<'a>> {
     let x = cx.input(0)?;
-    Ok(normalize(x.wide(), &x.axes_from(cx.attr_or("axis", 1)?)?)?.cast(x.dtype()))
+    normalize(x, &x.axes_from(cx.attr_or("axis", 1)?)?)
 }
 
 fn over_one_axis<'a>(cx: &'a Cx, normalize: Normalize<'a>) -> Result<Val<'a>> {
     let x = cx.input(0)?;
-    Ok(normalize(x.wide(), &[x.axis(cx.attr_or("axis", -1)?)?])?.cast(x.dtype()))
+    normalize(x, &[x.axis(cx.attr_or("axis", -1)?)?])
 }
 
 fn hardmax(x: Val<'_>, axis: usize) -> Result<Val<'_>> {

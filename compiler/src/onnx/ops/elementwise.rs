@@ -33,7 +33,8 @@ pub const ROWS: &[Row] = &[
     row("Sqrt", 1..=LATEST, |cx| unary(cx, Val::sqrt)),
     row("Exp", 1..=LATEST, |cx| unary(cx, Val::exp)),
     row("Expm1", 29..=LATEST, |cx| unary(cx, Val::expm1)),
-    row("Log", 1..=LATEST, |cx| unary(cx, Val::log)),
+    // Rounding a sum that is just above 1 to `f16` would leave nothing of its logarithm.
+    row("Log", 1..=LATEST, |cx| unary(cx, |x| x.unrounded().log().cast(x.dtype()))),
     row("Log1p", 29..=LATEST, |cx| unary(cx, Val::log1p)),
     row("Erf", 9..=LATEST, |cx| {
         unary(cx, |x| if x.dtype().is_float() { x.erf() } else { x.through_real(Val::erf) })

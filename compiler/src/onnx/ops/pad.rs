@@ -22,25 +22,24 @@ fn reflect(position: Val<'_>, extent: u64) -> Val<'_> {
 }
 
 fn pad(cx: &Cx) -> Result<Val<'_>> {
-    let mut x = cx.input(0)?;
+    let x = cx.input(0)?;
     let pads = cx.moved_ints("pads", 11, 1)?.ok_or_else(|| invalid!("`pads` is missing"))?;
     let axes = cx.optional(3).map_or_else(|| Ok((0..x.rank()).collect()), |axes| x.axes(&axes.ints()?))?;
     ensure!(pads.len() == 2 * axes.len(), "{} axes need {} pads, not {pads:?}", axes.len(), 2 * axes.len());
-    let (mut low, mut high) = (vec![0; x.rank()], vec![0; x.rank()]);
+    let mut amounts = vec![[0; 2]; x.rank()];
     for (at, &axis) in axes.iter().enumerate() {
-        let amounts = [pads[at], pads[at + axes.len()]];
-        [low[axis], high[axis]] = amounts.map(|amount| amount.max(0) as u64);
-        let [skipped, cut] = amounts.map(|amount| amount.min(0).unsigned_abs());
-        let kept = x.dim(axis)?.checked_sub(skipped.saturating_add(cut));
-        x =
-            x.narrow(axis, skipped, kept.ok_or_else(|| invalid!("{pads:?} cut more than axis {axis} has"))?)?;
+        amounts[axis] = [pads[at], pads[at + axes.len()]];
     }
+    let [low, high] = [0, 1].map(|side| Vec::from_iter(amounts.iter().map(|pair| pair[side].max(0) as u64)));
+    // A cut may run on into constant padding. The other modes repeat what the cut leaves.
     let Some(source) = cx.choice("mode", MODES)? else {
-        return match cx.optional(2).filter(|fill| fill.elements() > 0) {
-            Some(fill) => x.pad(&low, &high, fill),
-            None => x.pad(&low, &high, cx.attr_or("value", 0.0)?),
+        let padded = match cx.optional(2).filter(|fill| fill.elements() > 0) {
+            Some(fill) => x.pad(&low, &high, fill)?,
+            None => x.pad(&low, &high, cx.attr_or("value", 0.0)?)?,
         };
+        return cut(padded, &amounts);
     };
+    let mut x = cut(x, &amounts)?;
     for axis in axes.into_iter().filter(|&axis| low[axis] > 0 || high[axis] > 0) {
         let extent = x.dim(axis)?;
         ensure!(extent > 0, "axis {axis} is empty, so there is nothing to pad it with");
@@ -48,4 +47,17 @@ fn pad(cx: &Cx) -> Result<Val<'_>> {
         x = x.gather(axis, source(positions, extent))?;
     }
     Ok(x)
+}
+
+/// Applies the negative ones among the amounts at the start and end of each axis.
+fn cut<'a>(x: Val<'a>, amounts: &[[i64; 2]]) -> Result<Val<'a>> {
+    amounts.iter().enumerate().try_fold(x, |x, (axis, pair)| {
+        let [first, last] = pair.map(|amount| amount.min(0).unsigned_abs());
+        let kept = x.dim(axis)?.checked_sub(first.saturating_add(last));
+        x.narrow(
+            axis,
+            first,
+            kept.ok_or_else(|| invalid!("the pads {pair:?} cut more than axis {axis} has"))?,
+        )
+    })
 }

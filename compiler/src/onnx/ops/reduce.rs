@@ -5,7 +5,7 @@ use crate::ir::Reduction;
 use crate::onnx::lowering::{Cx, Result, Val, ensure};
 
 pub const ROWS: &[Row] = &[
-    row("ReduceSum", 1..=LATEST, |cx| reduce_with_axes_input_since(13, cx, Val::sum)),
+    row("ReduceSum", 1..=LATEST, |cx| reduce_with_axes_input_since(13, cx, |x, axes| x.wide().sum(axes))),
     row("ReduceProd", 1..=LATEST, |cx| reduce(cx, |x, axes| x.reduce(Reduction::Product, axes))),
     row("ReduceMin", 1..=LATEST, |cx| reduce(cx, |x, axes| x.reduce(Reduction::Min, axes))),
     row("ReduceMax", 1..=LATEST, |cx| reduce(cx, |x, axes| x.reduce(Reduction::Max, axes))),
@@ -31,7 +31,7 @@ fn reduce_with_axes_input_since<'a>(opset: i64, cx: &'a Cx, formula: Formula<'a>
     if axes.is_empty() && !cx.attr_or("noop_with_empty_axes", false)? {
         axes.extend(0..x.rank());
     }
-    keep_or_drop(formula(x, &axes)?.cast(x.dtype()), &axes)
+    Ok(keep_or_drop(formula(x, &axes)?, &axes)?.rounded(x.dtype()))
 }
 
 fn keep_or_drop<'a>(reduced: Val<'a>, axes: &[usize]) -> Result<Val<'a>> {

@@ -1,4 +1,4 @@
-//! Operators whose meaning changed, in the opsets that ONNX's node tests no longer cover.
+//! The corners of operators, above all their meanings in opsets that ONNX's node tests no longer cover.
 
 use super::*;
 
@@ -45,4 +45,15 @@ fn normalisations_changed_what_their_parameters_span() {
     let node = "y = GroupNormalization(x, s, s) num_groups=1 epsilon=2.75";
     check_in(18, &format!("s = f32[1] 4; {node}"), "f32[1,2,2] 1 3 5 7");
     check_in(21, &format!("s = f32[2] 4 8; {node}"), "f32[1,2,2] 1 3 10 14");
+}
+
+#[test]
+fn a_cut_may_run_on_into_constant_padding() {
+    check_in(10, "y = Pad(x) pads=[0,0,-3,0,0,2] value=9.0", "f32[1,2,1] 9 9");
+}
+
+#[test]
+fn the_logarithm_of_a_narrow_sum_is_taken_before_that_is_rounded() {
+    let model = recent(graph("x:f16[2]", "sum = ReduceSum(x) keepdims=0; y = Log(sum)", "sum y"));
+    check(&model, &["f16[2] 1 0.000244140625"], &["f16[] 1", "f16[] 0.00024411083"]);
 }
