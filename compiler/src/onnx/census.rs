@@ -3,7 +3,7 @@
 use crate::{Error, Result};
 use prost::encoding::{WireType, decode_key, decode_varint};
 
-const MAX_NODES: usize = 1_000_000;
+const MAX_NODES: usize = 500_000;
 /// Nodes, attributes, tensors, graphs, functions and declared types together.
 const MAX_RECORDS: usize = 2_000_000;
 /// Protobuf messages inside one another, as many as `prost` decodes: 32 levels of subgraphs.

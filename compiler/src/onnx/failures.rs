@@ -1,6 +1,6 @@
 //! The nodes that could not be lowered, and one message for all of them.
 
-use super::node::{Fault, data_dependent, unsupported};
+use super::node::{Fault, data_dependent, invalid, unsupported};
 use super::ops;
 use super::source::Source;
 use crate::Error;
@@ -123,6 +123,7 @@ pub fn no_row(source: &Source, node: EntityId) -> Fault {
     let (entity, opset) = (&source.entities[node.index()], source.nodes[node.index()].opset);
     let rows = ops::rows_of(&entity.op_type);
     match rows.iter().map(|row| *row.opsets.start()).min() {
+        _ if entity.op_type.is_empty() => invalid!("it names no operator"),
         _ if !entity.domain.is_empty() => unsupported!("operators of this domain are not supported"),
         _ if opset > ops::LATEST => {
             unsupported!("opset {opset} is newer than {}, the newest known", ops::LATEST)

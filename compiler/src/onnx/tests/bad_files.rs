@@ -95,7 +95,8 @@ fn data_must_agree_with_its_shape() {
 
 #[test]
 fn a_graph_must_be_well_formed() {
-    let cases: [(_, &[_]); 6] = [
+    let cases: [(_, &[_]); 7] = [
+        ("y = (x)", &["#0", "names no operator"]),
         ("a = Add(x, b); b = Neg(a); y = Abs(b)", &["cycle", "Add#0", "Neg#1"]),
         ("y = Add(x, y)", &["cycle", "Add#0"]),
         ("y = Add(x, ghost)", &["Add#0", "undefined tensor \"ghost\""]),
@@ -139,9 +140,9 @@ fn functions_may_not_recurse_or_multiply_without_bound() {
 #[test]
 fn records_are_counted_before_they_are_decoded() {
     let mut file = b"\x08\x0a\x3a".to_vec();
-    let empty_nodes = b"\x0a\x00".repeat(1_000_001);
+    let empty_nodes = b"\x0a\x00".repeat(500_001);
     prost::encode_length_delimiter(empty_nodes.len(), &mut file).unwrap();
-    fails(import_bytes(&[file, empty_nodes].concat()), 3, &["limit of 1000000 nodes"]);
+    fails(import_bytes(&[file, empty_nodes].concat()), 3, &["limit of 500000 nodes"]);
     let nest = |inner, _| graph("", "y = If(c)", "y").with("If", "then_branch", inner);
     fails(import(&recent((0..40).fold(clean(), nest))), 3, &["32 levels"]);
 }
