@@ -9,8 +9,8 @@ import pyte
 from common import ROOT
 from terminal import inspector
 
-COLUMNS, ROWS = 150, 38
-KEYS = ":/encoder/layer.0/attention/Softmax\r"
+COLUMNS, ROWS = 164, 42
+KEYS = ":/encoder/layer.0/attention/output/LayerNorm/Sub\r"
 CELL_WIDTH, CELL_HEIGHT, FONT_SIZE = 8, 16, 13.3
 INK, PAPER = "d8d8d8", "16181d"
 

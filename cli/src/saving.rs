@@ -35,7 +35,7 @@ pub fn is_same_file(one: &Path, other: &Path) -> bool {
 pub fn save(draft: &Draft, path: &Path, compress: bool) -> Result<u64> {
     Ok(progress::during("writing", |progress| {
         let advance = |done, total| progress.advance(done, total);
-        draft.save(path, &WriteOptions { compress, progress: Some(&advance)})
+        draft.save(path, &WriteOptions { compress, progress: Some(&advance) })
     })?)
 }
 

@@ -73,7 +73,13 @@ impl InstructionRow {
 impl Inspector {
     /// An instruction, final or retired.
     pub fn instruction(&self, id: InstructionId) -> Result<InstructionRow> {
-        let instruction = self.program.instruction(id)?;
+        self.instruction_in_brief(id, usize::MAX)
+    }
+
+    /// An instruction with only its first origins, for a view that has no room for more.
+    pub(crate) fn instruction_in_brief(&self, id: InstructionId, origins: usize) -> Result<InstructionRow> {
+        let mut instruction = self.program.instruction(id)?;
+        instruction.origins.truncate(origins);
         let kernel = instruction.launch.map(|launch| self.program.kernel(launch.kernel)).transpose()?;
         let own_label = instruction.results.first().filter(|_| self.is_migraphx()).map(|result| &result.name);
         Ok(InstructionRow {

@@ -8,6 +8,7 @@ use super::{
     panes::change_mark,
     prompt::Prompt,
     row::{Row, cell, path},
+    summary::in_brief,
     theme::Tone,
 };
 use crate::{
@@ -108,7 +109,9 @@ impl App {
                     filter,
                 ]
             }
-            (Pane::Body, _) => vec![self.assembly().map(|assembly| assembly.code.symbol.clone())],
+            (Pane::Body, _) => {
+                vec![self.selection.instruction.and_then(|id| in_brief(&self.inspector, id).ok()?.kernel)]
+            }
             (Pane::Assembly, _) => {
                 vec![self.assembly().map(|_| format!("{} {}", self.inspector.target(), self.position(pane)))]
             }

@@ -45,6 +45,13 @@ impl Cursor {
         self.top = self.top.clamp(lowest, self.row.saturating_sub(margin)).min(length.saturating_sub(height));
     }
 
+    /// Goes to a row and, if that is at the edge of the view or beyond, puts it in the middle.
+    pub fn jump(&mut self, row: usize, height: usize) {
+        if std::mem::replace(&mut self.row, row) != row {
+            self.reveal(row.saturating_sub(MARGIN)..row + MARGIN + 1, height);
+        }
+    }
+
     /// Goes to a row and, unless that is well in view, scrolls to show what follows it.
     pub fn lead_with(&mut self, row: usize, height: usize) {
         if row != self.row && !(self.top..self.top + height * 2 / 3).contains(&row) {

@@ -154,7 +154,7 @@ impl App {
 
     fn follow_in_nodes(&mut self, place: Place) {
         let (own, node_count) = (self.child_at(place), self.inspector.program().node_count());
-        let selection = &self.selection;
+        let (selection, was_at) = (&self.selection, self.child(self.cursor(Pane::Nodes).row));
         let nodes = |nodes: &[EntityId]| -> Vec<Child> {
             nodes.iter().filter(|node| node.0 < node_count).map(|&node| Child::Node(node)).collect()
         };
@@ -175,15 +175,16 @@ impl App {
             outline.reveal(nodes(&selection.legend).into_iter().chain(linked.iter().copied()));
         }
         let mut passing = linked.into_iter().filter(|&child| outline.passes(child));
-        let Some(first) = passing.next().and_then(|child| outline.position(child)) else { return };
+        let Some(first_child) = passing.next() else { return };
+        let Some(first) = outline.position(first_child) else { return };
         let last = passing.next_back().and_then(|child| outline.position(child)).unwrap_or(first);
         let has_shifted = outline.rows().len() != length_before;
         let height = self.layout().height(Pane::Nodes);
         let cursor = self.cursor_mut(Pane::Nodes);
-        if has_shifted {
+        if has_shifted && was_at == Some(first_child) {
             cursor.shift(first);
         }
-        cursor.row = first;
+        cursor.jump(first, height);
         if own.is_none() {
             cursor.reveal(first.min(last)..first.max(last) + 1, height);
         }
@@ -201,11 +202,12 @@ impl App {
             row
         });
         let has_shifted = std::mem::take(&mut self.is_list_new);
+        let height = self.layout().height(Pane::Instructions);
         let cursor = self.cursor_mut(Pane::Instructions);
         if has_shifted {
             cursor.shift(row);
         }
-        cursor.row = row;
+        cursor.jump(row, height);
     }
 
     fn follow_in_kernel(&mut self, place: Place) {

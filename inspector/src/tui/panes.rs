@@ -9,7 +9,7 @@ use super::{
     outline::node_row,
     row::{Row, cell, path},
     selection::Place,
-    summary::{instruction_row, label_width, line_row},
+    summary::{in_brief, instruction_row, label_width, line_row},
     task::Task,
     theme::{Tag, Tone},
 };
@@ -97,6 +97,7 @@ impl App {
             }
             Pane::Instructions => "No instructions here.".into(),
             Pane::Body => "No kernel body.".into(),
+            Pane::Assembly if self.stage.is_some() => "Machine code comes after the last pass.".into(),
             Pane::Assembly => "No machine code.".into(),
             _ => String::new(),
         })
@@ -183,7 +184,7 @@ impl App {
     fn instruction_row(&self, entry: &Entry) -> Result<Row> {
         let before = self.stage.as_ref().filter(|_| entry.is_retired()).map(|stage| &stage.before);
         let inspector = before.unwrap_or(&self.inspector);
-        let mut row = instruction_row(inspector, &inspector.instruction(entry.id)?)?.at(entry.place());
+        let mut row = instruction_row(inspector, &in_brief(inspector, entry.id)?)?.at(entry.place());
         if entry.is_retired() {
             row.cells[0] = cell("", Tone::Plain).left(label_width(&self.inspector));
         }
@@ -201,7 +202,7 @@ impl App {
     }
 
     fn body_row(&self, entry: &Entry) -> Result<Row> {
-        let line = self.inspector.instruction(entry.id)?;
+        let line = in_brief(&self.inspector, entry.id)?;
         let tag = self.tag_among(&line.symbols);
         let untagged = if entry.class == Class::Kernel { Tone::Plain } else { Tone::Faint };
         Ok(line_row(&self.inspector, &line, tag.map_or(untagged, Tone::Node))?.tagged(tag))
@@ -226,7 +227,7 @@ impl App {
         let digits = format!("{:x}", assembly.code.size).len();
         let mut row = Row::new([
             cell(format!("{:0digits$x}", machine.offset), Tone::Faint).left(digits),
-            cell(mnemonic, tone).at_least(18),
+            cell(mnemonic, tone).at_least(17),
             cell(operands.trim(), tone).share(1),
         ]);
         let origin_width = text::width(&origin).min(20);

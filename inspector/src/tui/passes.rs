@@ -63,5 +63,8 @@ impl App {
         self.listing = Arc::new(Listing::default());
         self.choose_shown();
         self.tasks.forget_program();
+        if !self.tabs().contains(&self.home) {
+            self.set_focus(Pane::Instructions);
+        }
     }
 }

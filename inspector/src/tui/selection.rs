@@ -6,6 +6,9 @@ use crate::{
 };
 use mxray_format::{Class, EntityId, Instruction, InstructionId, ModuleId, Role};
 
+/// A node may be named by every instruction, and a key has time to look at only so many.
+const MOST_CANDIDATES: usize = 64;
+
 /// Something that can be selected.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
@@ -118,11 +121,13 @@ pub fn entities(instruction: &Instruction) -> Vec<EntityId> {
 /// does its work, else the first that names it.
 fn instruction_for(node: EntityId, context: &Context) -> Result<Option<InstructionId>> {
     let inspector = context.inspector;
-    let naming = inspector.node(node)?.instructions.into_iter();
-    let candidates = naming.map(|id| inspector.outermost(id)).collect::<Result<Vec<_>>>()?;
-    if context.previous.is_some_and(|previous| candidates.contains(&previous)) {
-        return Ok(context.previous);
+    if let Some(previous) = context.previous
+        && inspector.program().instruction(previous)?.origins.iter().any(|origin| origin.entity == node)
+    {
+        return Ok(Some(previous));
     }
+    let naming = inspector.node(node)?.instructions.into_iter().take(MOST_CANDIDATES);
+    let candidates = naming.map(|id| inspector.outermost(id)).collect::<Result<Vec<_>>>()?;
     for &id in &candidates {
         let instruction = inspector.program().instruction(id)?;
         let mut own = instruction.origins.iter().filter(|origin| origin.entity == node);

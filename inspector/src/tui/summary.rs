@@ -6,10 +6,15 @@ use super::{
     theme::Tone,
 };
 use crate::{Inspector, Result, query::InstructionRow, text};
-use mxray_format::{Class, Shape};
+use mxray_format::{Class, InstructionId, Shape};
 
-/// No row has room for more nodes than this.
-const NODES_IN_A_ROW: usize = 48;
+/// No row has room for more nodes or operands than this, and an instruction may have any number.
+const MOST: usize = 256;
+
+/// As much of an instruction as a row can show.
+pub fn in_brief(inspector: &Inspector, id: InstructionId) -> Result<InstructionRow> {
+    inspector.instruction_in_brief(id, MOST)
+}
 
 /// An instruction of a graph. It leads with its nodes' scope, since kernel names repeat.
 pub fn instruction_row(inspector: &Inspector, row: &InstructionRow) -> Result<Row> {
@@ -36,7 +41,7 @@ pub fn instruction_row(inspector: &Inspector, row: &InstructionRow) -> Result<Ro
 
 /// A line of a kernel's body.
 pub fn line_row(inspector: &Inspector, row: &InstructionRow, tone: Tone) -> Result<Row> {
-    let operands = row.instruction.inputs.iter().map(|value| format!("@{}", value.instruction));
+    let operands = row.instruction.inputs.iter().take(MOST).map(|value| format!("@{}", value.instruction));
     let words: Vec<String> =
         [row.title().to_owned()].into_iter().chain(operands).chain(scalar(inspector, row)?).collect();
     let name = tensor_name(row).unwrap_or_default();
@@ -80,7 +85,7 @@ fn dims(row: &InstructionRow) -> String {
     match results.len() {
         1 => first.to_string(),
         count if results.iter().all(|result| result.shape == *shape) => format!("{first}×{count}"),
-        _ => row.shapes(),
+        count => format!("{first} +{}", count - 1),
     }
 }
 
@@ -103,7 +108,7 @@ impl Summary {
             bearers.extend(row.symbols.iter().map(|symbol| symbol.entity));
         }
         let (mut names, mut operators) = (Vec::new(), Vec::<(String, usize)>::new());
-        for &id in bearers.iter().take(NODES_IN_A_ROW) {
+        for id in bearers {
             let node = inspector.program().entity(id)?;
             let name = node.symbol(id).into_owned();
             let operator = if node.op_type.is_empty() { operator_in(&name) } else { &node.op_type };
@@ -115,8 +120,9 @@ impl Summary {
         }
         let counted = |(operator, count)| if count == 1 { operator } else { format!("{operator}×{count}") };
         let mark = row.symbols.iter().any(|symbol| symbol.inferred).then(|| "(inferred)".to_owned());
-        let nodes: Vec<String> =
+        let mut nodes: Vec<String> =
             mark.into_iter().chain(operators.into_iter().filter(|_| does_work).map(counted)).collect();
+        nodes.extend((row.instruction.origins.len() >= MOST).then(|| "…".into()));
         Ok(Self { lead: main_scope(&names).unwrap_or_else(|| names.join(" ")), nodes: nodes.join(" ") })
     }
 }
@@ -132,11 +138,10 @@ fn operator_in(name: &str) -> &str {
 
 /// The innermost scope that holds all the names or, failing that, most of them: `layer.0/attention +1`.
 fn main_scope(names: &[String]) -> Option<String> {
-    let middle = names.get(names.len() / 2)?;
+    let middle = names.get(names.len().checked_sub(1)? / 2)?;
     let outside = |scope: &str| names.iter().filter(|name| !name.starts_with(scope)).count();
     let scopes = middle.rmatch_indices('/').filter(|&(at, _)| at > 0).map(|(at, _)| &middle[..=at]);
-    let scopes: Vec<(&str, usize)> =
-        scopes.take(NODES_IN_A_ROW).map(|scope| (scope, outside(scope))).collect();
+    let scopes: Vec<(&str, usize)> = scopes.take(MOST).map(|scope| (scope, outside(scope))).collect();
     let (scope, others) = [0, names.len() / 4, names.len() / 2]
         .into_iter()
         .find_map(|allowed| scopes.iter().find(|(_, others)| *others <= allowed))?;

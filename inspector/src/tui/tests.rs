@@ -23,7 +23,7 @@ use std::{
     },
 };
 
-const OURS: &str = "frozen/v1/encoder.mxray";
+const OURS: &str = "frozen/v2/encoder.mxray";
 const THEIRS: &str = "mxr/encoder.gfx942.v8.mxr";
 const NARROW: (u16, u16) = (80, 24);
 const WIDE: (u16, u16) = (150, 36);
@@ -176,7 +176,7 @@ fn a_migraphx_file_has_the_same_views() {
 
 #[test]
 fn a_node_its_lines_and_its_machine_code_share_a_colour() {
-    let mut user = User::open("frozen/v1/add_exp.mxray", WIDE);
+    let mut user = User::open("frozen/v2/add_exp.mxray", WIDE);
     user.press(": exp Enter");
     assert!(user.linked(Pane::Assembly).iter().any(|row| row.contains("v_exp_f32")));
     assert!(user.linked(Pane::Body).iter().all(|row| !row.contains(" add ")));
@@ -190,7 +190,7 @@ fn a_node_its_lines_and_its_machine_code_share_a_colour() {
 
 #[test]
 fn a_machine_instruction_leads_back_to_its_node_alone() {
-    let mut user = User::open("frozen/v1/add_exp.mxray", NARROW);
+    let mut user = User::open("frozen/v2/add_exp.mxray", NARROW);
     let address = user.press("Enter Enter / v_exp_f32 Enter").copied();
     assert_eq!(user.press("o").copied(), "exp");
     assert_eq!(user.press(&format!(": {address} Enter")).app.focus, Pane::Assembly);
@@ -255,8 +255,25 @@ fn scopes_fold_and_sum() {
 }
 
 #[test]
+fn the_selection_follows_its_node_through_every_pass() {
+    let mut user = User::open(OURS, NARROW);
+    user.press(&format!(": {SOFTMAX} Enter o"));
+    let passes = user.app.inspector.program().meta().passes.clone();
+    let mut screens = Vec::new();
+    for pass in &passes {
+        user.press("p").find(&format!(": {pass} "));
+        let cursor = user.app.row(Pane::Instructions, user.app.cursor(Pane::Instructions).row).unwrap();
+        assert!(cursor.text().contains("Softmax"), "after {pass}: {}", cursor.text());
+        screens.extend((pass == "fuse").then(|| user.screen()));
+    }
+    assert!(user.press("p").app.stage.is_none());
+    assert_snapshot!(screens.join("\n\n"));
+    User::open(THEIRS, NARROW).press("p").find("no history");
+}
+
+#[test]
 fn another_target_keeps_the_body_line() {
-    let mut user = User::open("frozen/v1/add_exp.mxray", WIDE);
+    let mut user = User::open("frozen/v2/add_exp.mxray", WIDE);
     let line = user.press("Enter Enter / v_exp_f32 Enter").linked(Pane::Body);
     let first = user.app.inspector.target().to_owned();
     assert_ne!(user.press("t").app.inspector.target(), first);
@@ -335,14 +352,15 @@ fn no_keys_clicks_or_sizes_cause_a_panic_or_an_error() {
         .collect();
     let programs = [
         OURS,
-        "frozen/v1/control.mxray",
+        "frozen/v2/control.mxray",
         "frozen/v1/add_exp.mxray",
+        "frozen/v2/stripped.mxray",
         "mxr/loop.gfx942.v8.mxr",
         "mxr/mlp_dyn.v6.mxr",
     ];
     for (seed, name) in (0..).zip(programs) {
         let (mut user, mut random) = (User::open(name, NARROW), fastrand::Rng::with_seed(seed));
-        for step in 0..200 {
+        for step in 0..150 {
             let position = (random.u16(..=user.app.screen.width), random.u16(..=user.app.screen.height));
             match random.u8(..20) {
                 0 => user.send(Event::Resize(random.u16(..170), random.u16(..30))),

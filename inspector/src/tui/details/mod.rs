@@ -10,7 +10,7 @@ use super::{
     outline::Sums,
     row::{Cell, Row, cell, path},
     selection::Place,
-    summary::Summary,
+    summary::{Summary, in_brief},
     theme::{Tag, Tone},
 };
 use crate::{
@@ -145,7 +145,7 @@ pub fn entity_row(inspector: &Inspector, id: EntityId, legend: &[EntityId]) -> R
 
 /// A link to an instruction: its label, what it stands for and what it is.
 pub fn link_row(inspector: &Inspector, id: InstructionId) -> Result<Row> {
-    let row = inspector.instruction(id)?;
+    let row = in_brief(inspector, id)?;
     let Summary { lead, nodes } = Summary::of(inspector, &row)?;
     let mut cells = vec![cell(&row.label, Tone::Accent)];
     cells.extend((!lead.is_empty() && lead != row.label).then(|| path(lead, Tone::Plain)));
