@@ -129,11 +129,12 @@ impl User {
     fn screen(&self) -> String {
         let buffer = self.buffer();
         let line = |cells: &[ratatui::buffer::Cell]| {
-            let mut line = String::new();
+            let (mut line, mut width) = (String::new(), 0);
             for (column, cell) in cells.iter().enumerate() {
                 // A wide character covers the next cell.
-                if column >= text::width(&line) {
+                if column >= width {
                     line.push_str(cell.symbol());
+                    width += text::width(cell.symbol());
                 }
             }
             line.trim_end().to_owned()
