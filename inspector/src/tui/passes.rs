@@ -5,12 +5,15 @@ use super::{
     cursor::round_from,
     keymap::Direction,
     layout::Pane,
-    listing::Listing,
     selection::{Place, Selection},
+    task::discard,
 };
 use crate::{Result, query::Stage};
 use mxray_format::ModuleId;
-use std::sync::Arc;
+use std::{
+    mem::{replace, take},
+    sync::Arc,
+};
 
 impl App {
     /// The pass after which the program is shown; `None` for the final program.
@@ -58,11 +61,15 @@ impl App {
         if self.wanted_pass == self.shown_pass() {
             return;
         }
-        self.inspector = stage.as_ref().map_or_else(|| self.whole(), |stage| stage.after.clone());
-        (self.stage, self.module, self.selection) = (stage, ModuleId(0), Selection::default());
-        self.listing = Arc::new(Listing::default());
-        self.choose_shown();
         self.tasks.forget_program();
+        let inspector = stage.as_ref().map_or_else(|| self.whole(), |stage| stage.after.clone());
+        discard((
+            replace(&mut self.inspector, inspector),
+            replace(&mut self.stage, stage),
+            take(&mut self.listing),
+        ));
+        (self.module, self.selection) = (ModuleId(0), Selection::default());
+        self.choose_shown();
         if !self.tabs().contains(&self.home) {
             self.set_focus(Pane::Instructions);
         }

@@ -10,7 +10,7 @@ use super::{
     row::Row,
     selection::Place,
     sheets,
-    task::{Task, Waker},
+    task::{Task, Waker, discard},
     theme::Tone,
 };
 use crate::{
@@ -131,7 +131,7 @@ impl App {
             }
         }
         if has_listing {
-            self.listing = tasks.listing.value().cloned().unwrap_or_default();
+            discard(std::mem::replace(&mut self.listing, tasks.listing.value().cloned().unwrap_or_default()));
         }
         if has_filter || has_tree {
             self.apply_filter();

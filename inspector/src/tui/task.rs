@@ -88,3 +88,8 @@ impl<K: Clone + PartialEq + Send + 'static, V: Send + Sync + 'static> Task<K, V>
         self.answer.as_ref()?.1.as_ref().ok()
     }
 }
+
+/// Frees something large on another thread, since that can take longer than a frame.
+pub fn discard(value: impl Send + 'static) {
+    thread::spawn(move || drop(value));
+}
