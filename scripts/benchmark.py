@@ -14,7 +14,7 @@ import models
 import synthetic
 import terminal
 from common import MXRAY, ROOT, Argument, execute, mxray
-from measure import Cost, duration, measure, peak_heap_megabytes
+from measure import Cost, duration, measure, peak_megabytes
 
 FOLDER = models.FOLDER / "benchmark"
 GIGABYTE_WIDTH, MEGABYTE_WIDTH = 2048, 64
@@ -112,7 +112,8 @@ def inspector() -> Rows:
 
 def minilm() -> Rows:
     model = models.minilm()
-    cost = measure(MXRAY, *compiling(model.path, *model.flags))
+    command = [MXRAY, *compiling(model.path, *model.flags)]
+    cost = Cost(measure(*command).seconds, peak_megabytes("Pss", *command))
     beside = f"ONNX Runtime's session: {in_python(CREATE_SESSION, model.path)}"
     yield Row(
         "`compile`, MiniLM", cost, beside, "1.5 s, 250 MB", cost.seconds <= 1.5 and cost.megabytes <= 250
@@ -127,7 +128,10 @@ def weights() -> Rows:
     copy = FOLDER / "copy"
     limit = measure("sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', model, copy).seconds
     copy.unlink()
-    seconds, heap = measure(MXRAY, *compiling(model)).seconds, peak_heap_megabytes(MXRAY, *compiling(model))
+    seconds, heap = (
+        measure(MXRAY, *compiling(model)).seconds,
+        peak_megabytes("Pss_Anon", MXRAY, *compiling(model)),
+    )
     ours, met = f"{duration(seconds)}, {heap:.0f} MB of heap", seconds <= 2 * limit and heap < 256
     yield Row("`compile`, 1 GB", ours, f"`cp` and `sync`: {duration(limit)}", "2 times that, 256 MB", met)
 

@@ -16,6 +16,7 @@ from onnx import helper, numpy_helper
 
 import models
 from common import (
+    ROOT,
     Checks,
     execute,
     mxray,
@@ -84,9 +85,12 @@ def llvm_accepts(source: Source, gpu: str) -> str:
             done = execute(*tool.split(), *objects, cwd=objects[0].parent)
             require(not done.stderr, f"{tool}: {done.stderr}")
             printed.append(done.stdout)
+        ours = {row["asm"] for row in records("dump", program, "--isa")}
     notes, assembly, verdicts = printed
     require(notes.count(f"amdgcn-amd-amdhsa--{gpu}") == len(objects), f"not all are for {gpu}")
     require("<unknown>" not in assembly and ".long" not in assembly, "some code does not decode")
+    theirs = set(re.findall(r"^\t(.*?) *//", assembly, re.MULTILINE)) - {"s_nop 0", "s_code_end"}
+    require(ours - {"s_nop 0"} == theirs, f"`dump --isa` and llvm-objdump differ: {list(ours ^ theirs)[:5]}")
     require(verdicts.count("No errors.") == len(objects) and "warning" not in verdicts, verdicts)
     for listing in assembly.split("file format")[1:]:
         require(re.search(r"^; .*\.txt:\d+", listing, re.MULTILINE), "a kernel has no source lines")
@@ -188,6 +192,15 @@ def integer_products_are_exact() -> str:
     return f"{len(products)} products"
 
 
+def every_tensor_matches() -> str:
+    """`references.py` and `run --expect`, together as a user would use them."""
+    model = ROOT / "fixtures/models/encoder.onnx"
+    inputs = [f"--input={n}={model.with_suffix(f'.input.{n}.npy')}" for n in ("input_ids", "attention_mask")]
+    with scratch_folder() as folder:
+        execute(sys.executable, ROOT / "scripts/references.py", model, folder, *inputs)
+        return mxray("run", model, "--no-fuse", "--device=host", *inputs, "--expect", folder).splitlines()[-1]
+
+
 def main() -> None:
     checks = Checks(sys.argv[1:])
     sources: dict[str, Source] = {"minilm": models.minilm}
@@ -206,6 +219,7 @@ def main() -> None:
     checks.run("minilm symbols", minilm_symbols_are_small)
     checks.run("quantized minilm outputs", quantized_output_is_close)
     checks.run("quantized minilm MatMulInteger", integer_products_are_exact)
+    checks.run("encoder references", every_tensor_matches)
     checks.finish()
 
 

@@ -18,7 +18,7 @@ class Cost:
     seconds: float
     """The median of several runs, from start to exit."""
     megabytes: float
-    """The peak resident memory of the command's largest process, mapped files included."""
+    """The peak resident memory of the process, mapped files included, but not its LLVM workers."""
 
     def __str__(self) -> str:
         return f"{duration(self.seconds)}, {self.megabytes:.0f} MB"
@@ -42,14 +42,25 @@ def measure(*command: Argument) -> Cost:
     return Cost(statistics.median(times), kibibytes * 1024 / 1e6)
 
 
-def peak_heap_megabytes(*command: Argument) -> float:
-    """The most resident memory that is not a mapped file, sampled every two milliseconds."""
+def peak_megabytes(field: str, *command: Argument) -> float:
+    """The greatest sum of a field of `smaps_rollup` over the command and its children, by sampling."""
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     peak = 0
     while process.poll() is None:
-        with suppress(OSError):
-            if found := re.search(r"RssAnon:\s+(\d+)", Path(f"/proc/{process.pid}/status").read_text()):
-                peak = max(peak, int(found[1]))
+        family = (
+            p
+            for p in Path("/proc").glob("[0-9]*")
+            if process.pid in (int(p.name), number(p / "status", "PPid"))
+        )
+        peak = max(peak, sum(number(member / "smaps_rollup", field) for member in family))
         time.sleep(0.002)
     require(process.returncode == 0, f"{command} gave status {process.returncode}")
     return peak * 1024 / 1e6
+
+
+def number(file: Path, field: str) -> int:
+    """A field of a file in /proc, or 0 if the process has ended."""
+    with suppress(OSError):
+        if found := re.search(rf"^{field}:\s+(\d+)", file.read_text(), re.MULTILINE):
+            return int(found[1])
+    return 0

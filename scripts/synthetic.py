@@ -9,7 +9,7 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from common import Array
+from common import ROOT, Array
 
 
 def weights(seed: int, *shape: int) -> Array:
@@ -50,7 +50,7 @@ def pointwise(path: Path, count: int, width: int) -> None:
 
 
 def mxr(path: Path, count: int, width: int) -> None:
-    """A version 8 program of `count` instructions: literal, dot, relu, and so on."""
+    """A version 8 program of `count` instructions: a literal, a dot, a real code object, and so on."""
 
     def shape(rows: int) -> dict[str, Any]:
         extent = {"lens": [rows, width], "strides": [width, 1], "dynamic_dimensions": [], "dyn_strides": []}
@@ -64,9 +64,11 @@ def mxr(path: Path, count: int, width: int) -> None:
         nodes.append(start | fields | {"inputs": inputs, "debug_symbols": [f"/node.{len(nodes)}"]})
         return output
 
+    real = msgpack.unpackb((ROOT / "fixtures/mxr/encoder.gfx942.v8.mxr").read_bytes())
+    kernels = cycle(n for n in real["modules"]["main"]["nodes"] if n["name"] == "gpu::code_object")
     x = add("@param", [], operator={"parameter": "x"})
     while len(nodes) < count:
         literal = {"shape": shape(width), "data": [weights(len(nodes), width, width).tobytes()]}
-        x = add("relu", [add("dot", [x, add("@literal", [], width, literal=literal)])])
-    header = {"version": 8, "migraphx_version": "2.16.0", "targets": [], "contexts": []}
-    path.write_bytes(msgpack.packb(header | {"modules": {"main": {"name": "main", "nodes": nodes}}}))
+        product = add("dot", [x, add("@literal", [], width, literal=literal)])
+        x = add("gpu::code_object", [product], operator=next(kernels)["operator"])
+    path.write_bytes(msgpack.packb(real | {"modules": {"main": {"name": "main", "nodes": nodes}}}))
