@@ -6,7 +6,7 @@ use crate::{
     output,
     progress::Progress,
 };
-use mxray_compiler::{DebugSource, Options};
+use mxray_compiler::{DebugSource, ImportOptions, Options};
 use mxray_format::{Array, Draft, Program};
 use mxray_runtime::Device;
 use std::path::Path;
@@ -63,13 +63,25 @@ enum Listing {
 }
 
 impl CompileFlags {
+    pub fn import_options(&self) -> Result<ImportOptions> {
+        let mut import = ImportOptions::default();
+        import.dims = self.dim.clone();
+        import.shapes = self.shape.clone();
+        import.constants = arrays::read(&self.constants)?;
+        import.samples = self.samples.clone();
+        import.allow_unsupported = self.allow_unsupported;
+        Ok(import)
+    }
+
+    /// Whether a flag was given that means nothing for a program that is compiled already.
+    pub fn changes_the_program(&self) -> bool {
+        let binds_inputs = !(self.dim.is_empty() && self.shape.is_empty() && self.constants.is_empty());
+        binds_inputs || self.no_fuse || self.level.is_some() || !matches!(self.debug_source, Listing::Kernel)
+    }
+
     pub fn options(&self) -> Result<Options> {
         let mut options = Options::default();
-        options.import.dims = self.dim.clone();
-        options.import.shapes = self.shape.clone();
-        options.import.constants = arrays::read(&self.constants)?;
-        options.import.samples = self.samples.clone();
-        options.import.allow_unsupported = self.allow_unsupported;
+        options.import = self.import_options()?;
         options.targets = self.targets();
         options.no_fuse = self.no_fuse;
         options.unoptimized = self.level.as_deref() == Some("0");

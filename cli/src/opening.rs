@@ -6,7 +6,7 @@ use crate::{
     failure::{Failure, Result, Status},
     output, progress,
 };
-use mxray_compiler::{ImportOptions, read_model};
+use mxray_compiler::read_model;
 use mxray_format::{Bytes, Draft, FileKind, Module, Program, map_file, mxr, text};
 use mxray_inspector::{Inspector, query::FileInfo};
 use std::path::{Path, PathBuf};
@@ -74,7 +74,19 @@ impl OpenFlags {
     pub fn load(&self, path: &Path) -> Result<(FileInfo, Program)> {
         let mut mapped = Mapped::open(path)?;
         let program = match self.stored_program(&mut mapped).map_err(|failure| failure.about(path))? {
-            Some(program) => program,
+            Some(program) => {
+                if self.compile.changes_the_program() {
+                    output::notice(format_args!(
+                        "{} is compiled already, so the flags for compiling are ignored",
+                        path.display()
+                    ));
+                }
+                program
+            }
+            None if !path.is_file() => {
+                let message = "only a compiled program can come through a pipe; save a model as a file first";
+                return Err(Failure::new(Status::Invalid, message).about(path));
+            }
             None => {
                 progress::during("compiling", |progress| compiling::compile(path, &self.compile, progress))?
             }
@@ -108,7 +120,7 @@ impl Mapped {
                 for notice in &opened.notices {
                     output::notice(format_args!("{}: {notice}", file.path.display()));
                 }
-                file.version = Some(opened.version);
+                (file.version, file.notices) = (Some(opened.version), opened.notices);
                 Ok(Some(Program::from_draft(opened.draft)?))
             }
             FileKind::Text | FileKind::Onnx | FileKind::Other => Ok(None),
@@ -126,12 +138,12 @@ impl Mapped {
     }
 
     /// What a model or a text holds, without compiling it. Fills in what the compiler would refuse.
-    pub fn uncompiled(&mut self) -> Result<Program> {
+    pub fn uncompiled(&mut self, flags: &CompileFlags) -> Result<Program> {
         let path = &self.file.path;
         let draft = if self.file.kind == FileKind::Text {
             text::parse(&String::from_utf8_lossy(&self.contents), path.parent().unwrap_or(path))?
         } else {
-            let model = read_model(path, self.contents.clone(), &ImportOptions::default())?;
+            let model = read_model(path, self.contents.clone(), &flags.import_options()?)?;
             model.damage.map_or(Ok(()), Err)?;
             self.file.unsupported = model.unsupported;
             Draft {

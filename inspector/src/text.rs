@@ -78,8 +78,16 @@ fn bytes_within(chars: impl Iterator<Item = char>, columns: usize) -> usize {
     chars.take_while(fits).map(char::len_utf8).sum()
 }
 
-/// Several names with the scope that they share written once: `/layer.0/attention/{Add, Softmax}`.
+/// Several names, with the scope that neighbours share written once: `/layer.0/attention/{Add, Softmax}`.
 pub fn abbreviate(names: &[impl AsRef<str>]) -> String {
+    fn outer_scope(name: &str) -> Option<&str> {
+        Some(name.trim_start_matches('/').split_once('/')?.0)
+    }
+    let runs = names.chunk_by(|a, b| outer_scope(a.as_ref()) == outer_scope(b.as_ref()));
+    runs.map(under_one_scope).collect::<Vec<_>>().join(", ")
+}
+
+fn under_one_scope(names: &[impl AsRef<str>]) -> String {
     let Some((first, others)) = names.split_first() else { return String::new() };
     let first = first.as_ref();
     let shared_by = |name: &str| first.bytes().zip(name.bytes()).take_while(|(a, b)| a == b).count();
@@ -171,7 +179,7 @@ mod tests {
         assert_eq!(abbreviate(&["/a/b/Add", "/a/b/Add_1", "/a/bc/Mul"]), "/a/{b/Add, b/Add_1, bc/Mul}");
         assert_eq!(abbreviate(&["/Add", "/Mul"]), "/Add, /Mul");
         assert_eq!(abbreviate(&["/名/é", "/名/è"]), "/名/{é, è}");
-        assert_eq!(abbreviate(&["/a/Add"]), "/a/Add");
+        assert_eq!(abbreviate(&["/a/Add", "/b/Add", "/b/Mul", "w"]), "/a/Add, /b/{Add, Mul}, w");
     }
 
     #[test]

@@ -76,7 +76,7 @@ pub fn describe(path: &Path, flags: &OpenFlags, format: Format) -> Result {
 
 /// A file's program or, for a model, its source graph.
 fn read(mapped: &mut Mapped, flags: &OpenFlags) -> Result<Program> {
-    flags.stored_program(mapped)?.map_or_else(|| mapped.uncompiled(), Ok)
+    flags.stored_program(mapped)?.map_or_else(|| mapped.uncompiled(&flags.compile), Ok)
 }
 
 fn list(path: &Path, flags: &OpenFlags) -> (Listed, Status) {

@@ -54,6 +54,16 @@ struct Purposes {
     otherwise: Purpose,
 }
 
+impl MachineRow {
+    /// The offset that a GPU's branch goes to. Its operand counts words from the next instruction.
+    pub fn branch_target(&self) -> Option<u64> {
+        let is_branch = self.text.starts_with("s_branch ") || self.text.starts_with("s_cbranch_");
+        let &[low, high, _, _] = &self.bytes[..] else { return None };
+        let words = is_branch.then_some(i16::from_le_bytes([low, high]))?;
+        (self.offset + 4).checked_add_signed(4 * i64::from(words))
+    }
+}
+
 impl Assembly {
     /// What one of [`Self::rows`] is there for.
     pub fn purpose(&self, row: &MachineRow) -> &Purpose {

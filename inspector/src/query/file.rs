@@ -14,6 +14,8 @@ pub struct FileInfo {
     pub version: Option<u32>,
     /// Its length.
     pub bytes: u64,
+    /// What its reader had to say: damage that was read through, or a version that is not known.
+    pub notices: Vec<String>,
     /// For a model, what the compiler would refuse.
     pub unsupported: Vec<String>,
 }
@@ -22,7 +24,7 @@ impl FileInfo {
     /// What a glance at a file's contents tells.
     pub fn new(path: &Path, contents: &[u8]) -> Self {
         let (kind, bytes) = (FileKind::of(contents), contents.len() as u64);
-        Self { path: path.into(), kind, version: None, bytes, unsupported: Vec::new() }
+        Self { path: path.into(), kind, version: None, bytes, notices: Vec::new(), unsupported: Vec::new() }
     }
 
     /// Whether the file holds the program itself, not a source that it is compiled from.

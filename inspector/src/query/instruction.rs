@@ -41,9 +41,14 @@ pub struct Symbol {
 impl Symbol {
     /// The names in short, and marked if any is inferred: `/layer.0/{Add, Relu} (inferred)`.
     pub fn summary(symbols: &[Self]) -> String {
-        let names: Vec<&str> = symbols.iter().map(|symbol| symbol.name.as_str()).collect();
+        const MOST_NAMES: usize = 32;
+        let names: Vec<&str> = symbols.iter().take(MOST_NAMES).map(|symbol| symbol.name.as_str()).collect();
+        let more = match symbols.len() - names.len() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
         let mark = if symbols.iter().any(|symbol| symbol.inferred) { " (inferred)" } else { "" };
-        text::abbreviate(&names) + mark
+        format!("{}{more}{mark}", text::abbreviate(&names))
     }
 }
 

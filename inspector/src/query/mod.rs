@@ -5,6 +5,7 @@
 
 mod address;
 mod assembly;
+mod cost;
 mod diff;
 mod edges;
 mod extract;

@@ -66,6 +66,22 @@ impl Inspector {
         Ok(false)
     }
 
+    /// Where the program's symbols are from: `recorded`, `inferred`, `stripped` or `none`. Of a
+    /// MIGraphX program it may read every instruction.
+    pub fn symbol_state(&self) -> Result<&'static str> {
+        if self.program.meta().stripped {
+            return Ok("stripped");
+        }
+        if self.is_migraphx() {
+            for id in self.instruction_ids() {
+                if self.program.instruction(id)?.origins.iter().any(|origin| origin.inferred) {
+                    return Ok("inferred");
+                }
+            }
+        }
+        Ok(if self.program.entity_count() == 0 { "none" } else { "recorded" })
+    }
+
     /// A node's symbol, marked if its instructions are inferred.
     pub fn node_title(&self, id: EntityId) -> Result<String> {
         let node = self.node(id)?;

@@ -2,7 +2,7 @@
 
 use super::{Inspector, node::module_path};
 use crate::Result;
-use mxray_format::{Class, Entity, EntityId, Fate, Instruction, Role};
+use mxray_format::{Class, Entity, EntityId};
 use std::collections::HashMap;
 
 /// Deeper names keep the rest of their path, so that no name can make the tree costly to walk.
@@ -125,29 +125,6 @@ impl Inspector {
         }
         Ok(counts)
     }
-
-    /// The nodes among which an instruction's time or size is divided: those that it computes,
-    /// leaving out views, duplicates and the like unless it has no others.
-    pub fn cost_bearers(&self, instruction: &Instruction) -> Result<Vec<EntityId>> {
-        let (mut nodes, mut working) = (Vec::new(), Vec::new());
-        for origin in instruction.origins.iter().filter(|origin| origin.entity.0 < self.program.node_count())
-        {
-            nodes.push(origin.entity);
-            let computes = matches!(origin.role, Role::Computes | Role::Unknown);
-            if computes && self.program.entity(origin.entity)?.fate == Fate::Kernel {
-                working.push(origin.entity);
-            }
-        }
-        let mut bearers = if working.is_empty() { nodes } else { working };
-        bearers.dedup();
-        Ok(bearers)
-    }
-}
-
-/// Divides `total` among `among` as evenly as whole numbers allow, so that the shares add up.
-pub(super) fn shares<T: Copy>(total: u64, among: &[T]) -> impl Iterator<Item = (T, u64)> {
-    let count = among.len() as u64;
-    among.iter().zip(0..).map(move |(&item, at)| (item, total / count + u64::from(at < total % count)))
 }
 
 fn scope_names(node: &Entity) -> Vec<String> {

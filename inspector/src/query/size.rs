@@ -1,9 +1,9 @@
 //! Where a file's bytes go.
 
-use super::{Inspector, scope::shares};
+use super::{Inspector, cost::even_shares};
 use crate::Result;
 use mxray_format::{BlobId, Class, EntityId, Instruction, InstructionId, SectionKind, op};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// A file's length, divided in two ways that each add up to it.
 #[derive(Clone, Debug, Default)]
@@ -133,8 +133,8 @@ impl Inspector {
         nodes_of: impl Fn(InstructionId) -> Result<Vec<EntityId>>,
     ) -> Result<Vec<u64>> {
         let mut by_node = vec![0u64; self.program.node_count() as usize];
-        for (holder, bytes) in runs.flat_map(|run| shares(run.bytes, &run.holders)) {
-            for (node, share) in shares(bytes, &nodes_of(holder)?) {
+        for (holder, bytes) in runs.flat_map(|run| even_shares(run.bytes, &run.holders)) {
+            for (node, share) in even_shares(bytes, &nodes_of(holder)?) {
                 by_node[node.index()] += share;
             }
         }
@@ -147,10 +147,9 @@ impl Inspector {
         if self.is_migraphx() && !own.is_empty() {
             return Ok(own);
         }
-        let (mut nodes, mut pending) = (Vec::new(), vec![constant]);
+        let (mut nodes, mut pending, mut seen) = (Vec::new(), vec![constant], HashSet::new());
         while let Some(value) = pending.pop() {
-            // Users come after what they use; asking for that ends the walk in an invalid file too.
-            for id in self.direct_users(value)?.into_iter().filter(|&id| id > value) {
+            for id in self.direct_users(value)?.into_iter().filter(|&id| seen.insert((value, id))) {
                 let user = self.program.instruction(id)?;
                 let named = self.nodes_reading(&user, value)?;
                 if self.class(&user) == Class::View && (named.is_empty() || !self.is_migraphx()) {
@@ -168,7 +167,9 @@ impl Inspector {
     /// The nodes of the body's parameter for an operand or, failing that, of the whole instruction.
     fn nodes_reading(&self, user: &Instruction, operand: InstructionId) -> Result<Vec<EntityId>> {
         let slot = user.inputs.iter().position(|value| value.instruction == operand);
-        let parameter = slot.zip(Some(self.body(user)?)).and_then(|(slot, body)| body.get(slot).copied());
+        // A body starts with its parameters.
+        let body = self.body(user)?;
+        let parameter = slot.and_then(|slot| body.get(slot).copied());
         let parameter = parameter.map(|id| self.program.instruction(id)).transpose()?;
         let exact = parameter.filter(|line| line.op == op::PARAMETER && !line.origins.is_empty());
         self.cost_bearers(exact.as_ref().unwrap_or(user))

@@ -2,8 +2,8 @@
 
 use super::{Inspector, InstructionRow, NodeRow, SourceLocation};
 use crate::Result;
-use mxray_format::{EntityId, InstructionId, RewriteId, Tensor, TensorId};
-use std::collections::BTreeMap;
+use mxray_format::{Class, EntityId, EntityKind, InstructionId, RewriteId, Tensor, TensorId};
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Everything that the file knows about one source entity.
 #[derive(Clone, Debug)]
@@ -23,6 +23,8 @@ pub struct Story {
     /// The final instructions outside kernel bodies that stand for it, each with those lines of its
     /// body that do.
     pub places: Vec<(InstructionRow, Vec<InstructionRow>)>,
+    /// For an input or an initializer, the instructions that read those.
+    pub users: Vec<InstructionRow>,
     /// Where the exporter says that it came from.
     pub source: SourceLocation,
 }
@@ -60,13 +62,22 @@ impl Inspector {
         let tensors = |ids: &[Option<TensorId>]| -> Result<Vec<_>> {
             ids.iter().flatten().map(|&id| self.tensor(id)).collect()
         };
+        let places = self.places(&node)?;
+        let mut users = BTreeSet::new();
+        // Finding users reads every instruction, which a node's story must not.
+        for (row, _) in places.iter().filter(|_| node.entity.kind != EntityKind::Node) {
+            if matches!(row.class, Class::Parameter | Class::Constant) {
+                users.extend(self.users(row.id)?);
+            }
+        }
         Ok(Story {
             inputs: tensors(&node.entity.inputs)?,
             outputs: tensors(&node.entity.outputs)?,
             callers: self.callers(&node)?,
             decided_by: node.entity.decided_by.map(|id| self.pass_and_rule(id)).transpose()?.flatten(),
             steps: self.steps(id)?,
-            places: self.places(&node)?,
+            places,
+            users: users.into_iter().map(|id| self.instruction(id)).collect::<Result<_>>()?,
             source: SourceLocation::of(&node.entity),
             node,
         })
@@ -94,9 +105,7 @@ impl Inspector {
 
     fn callers(&self, node: &NodeRow) -> Result<Vec<(String, String)>> {
         let (mut callers, mut inner) = (Vec::new(), node.entity.clone());
-        // Bounded, so that a cycle in an invalid file cannot hang us.
-        for _ in self.node_ids() {
-            let Some(id) = inner.parent else { break };
+        while let Some(id) = inner.parent {
             let outer = self.program.entity(id)?;
             callers.push((outer.symbol(id).into_owned(), inner.parent_graph));
             inner = outer;

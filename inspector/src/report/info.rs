@@ -91,8 +91,10 @@ impl Listed {
     pub fn sound(file: &FileInfo, inspector: &Inspector) -> Result<Self> {
         let (summary, meta) = (Summary::of(file, inspector)?, inspector.program().meta());
         let inputs = some_of(meta.inputs.iter().map(|(name, shape)| format!("{name} {shape}")), 4);
-        let cells =
-            Self::cells(file, [&meta.producer, &meta.targets.join(","), summary.symbols, "ok", &inputs]);
+        let cells = Self::cells(
+            file,
+            [&meta.producer, &meta.targets.join(","), summary.symbols, status(file), &inputs],
+        );
         Ok(Self { cells, json: info_json(file, inspector, &summary) })
     }
 
@@ -125,24 +127,18 @@ impl Summary {
             summary.operators.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
             return Ok(summary);
         }
-        summary.symbols = match program.entity_count() {
-            _ if program.meta().stripped => "stripped",
-            0 => "none",
-            _ => "recorded",
-        };
+        summary.symbols = inspector.symbol_state()?;
         if program.meta().dialect == Dialect::Migraphx {
             // Equal kernels have code objects that differ in a stamp.
             let firsts = inspector.first_with_same_code()?;
             summary.kernels = firsts.iter().enumerate().filter(|(at, first)| first.index() == *at).count();
-            for id in inspector.instruction_ids() {
-                if program.instruction(id)?.origins.iter().any(|origin| origin.inferred) {
-                    summary.symbols = "inferred";
-                    break;
-                }
-            }
         }
         Ok(summary)
     }
+}
+
+fn status(file: &FileInfo) -> &'static str {
+    if file.notices.is_empty() { "ok" } else { "doubtful" }
 }
 
 fn kind(file: &FileInfo) -> &'static str {
@@ -194,8 +190,9 @@ fn info_json(file: &FileInfo, inspector: &Inspector, summary: &Summary) -> Value
         tensors.iter().map(|(name, shape)| json!({ "name": name, "shape": shape.to_string() })).collect()
     };
     let own = json!({
-        "status": "ok",
+        "status": status(file),
         "error": null,
+        "notices": file.notices,
         "producer": json::known(&meta.producer),
         "llvm": json::known(&meta.llvm),
         "targets": meta.targets,

@@ -1,4 +1,4 @@
-//! Why an instruction, or a machine instruction, is there.
+//! Why an instruction is there.
 
 use super::{
     Printer, isa, json,
@@ -7,14 +7,11 @@ use super::{
 };
 use crate::{
     Error, Inspector, Result,
-    query::{Address, Argument, Assembly, InstructionRow, KernelCode, SourceLocation, Statistics, Symbol},
+    query::{Argument, InstructionRow, KernelCode, SourceLocation, Statistics, Symbol},
     text,
 };
 use mxray_format::{Entity, EntityKind, InstructionId};
 use serde_json::{Value, json};
-
-/// Machine instructions shown on each side of an address.
-const CONTEXT: usize = 3;
 
 /// All that is told of an instruction.
 struct Details {
@@ -39,15 +36,11 @@ pub fn instruction(printer: &mut Printer, inspector: &Inspector, id: Instruction
         return printer.json(details.json(inspector)?);
     }
     let row = &details.row;
-    printer.heading(format_args!("{} {}  ({})", row.label, row.title(), row.class.name()))?;
+    printer.heading(format_args!("{} {}", row.label, row.title()))?;
     printer.table(2, &details.facts(inspector)?)?;
     printer.section("Arguments", &arguments(&details.arguments))?;
     for (title, rows) in [("Body", &details.body), ("Inputs", &details.inputs), ("Users", &details.users)] {
-        let mut table = Table::plain();
-        for row in rows {
-            table.row([&row.label, row.title(), &row.shapes(), &Symbol::summary(&row.symbols)]);
-        }
-        printer.section(title, &table)?;
+        printer.section(title, &story::rows(rows))?;
     }
     printer.section("Nodes", &nodes(inspector, &row.symbols)?)
 }
@@ -167,76 +160,7 @@ impl Details {
     }
 }
 
-/// The machine instruction at an address, and its nodes in each dispatch that runs it.
-pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) -> Result<()> {
-    let mut shown_code = None;
-    for &id in &address.dispatches {
-        let dispatch = inspector.instruction(id)?;
-        let Some(assembly) = inspector.assembly(&dispatch)? else { continue };
-        let Some(position) = assembly.position_of(address.offset) else {
-            let message =
-                format!("{:#x} is in the padding after the code of {}", address.offset, dispatch.title());
-            return Err(Error::NoMatch(message));
-        };
-        let row = &assembly.rows[position];
-        let (symbols, own_arguments) = (&assembly.purpose(row).symbols, inspector.arguments(&dispatch)?);
-        if printer.is_json() {
-            let more = json!({
-                "label": dispatch.label,
-                "dispatch_symbols": json::names(&dispatch.symbols),
-                "arguments": json::arguments(&own_arguments),
-                "nodes": nodes_json(inspector, symbols)?,
-            });
-            printer.json(json::merged(isa::machine_json(&dispatch, &assembly, row), more))?;
-            continue;
-        }
-        if shown_code.replace(assembly.code.fingerprint) != Some(assembly.code.fingerprint) {
-            printer.heading(format_args!(
-                "{}+{:#x}  ({})",
-                dispatch.title(),
-                address.offset,
-                inspector.target()
-            ))?;
-            surroundings(printer, &assembly, position)?;
-        }
-        let mut facts = Table::plain();
-        let note = isa::note(inspector, &dispatch, &assembly, row)?;
-        let is_exact = !assembly.purpose(row).lines.is_empty();
-        facts.field("line", &note);
-        if !is_exact && !dispatch.instruction.submodules.is_empty() && !inspector.program().meta().stripped {
-            facts.field(
-                "line",
-                "none: it serves the kernel as a whole, as the prologue and index arithmetic do",
-            );
-        }
-        facts.field("launch", isa::launch(&dispatch));
-        printer.section(format_args!("In {} {}", dispatch.label, dispatch.title()), &facts)?;
-        printer.table(2, &arguments(&own_arguments))?;
-        let (title, symbols) =
-            if is_exact { ("nodes", symbols) } else { ("nodes of the whole kernel", &dispatch.symbols) };
-        if !symbols.is_empty() {
-            printer.aside(format_args!("  {title}"))?;
-            printer.table(2, &nodes(inspector, symbols)?)?;
-        }
-    }
-    Ok(())
-}
-
-fn surroundings(printer: &mut Printer, assembly: &Assembly, position: usize) -> Result<()> {
-    let near =
-        assembly.rows.iter().enumerate().take(position + CONTEXT + 1).skip(position.saturating_sub(CONTEXT));
-    for (at, row) in near {
-        let line = isa::machine_line(row, "");
-        if at == position {
-            printer.line(format_args!("> {line}"))?
-        } else {
-            printer.aside(format_args!("  {line}"))?
-        }
-    }
-    Ok(())
-}
-
-fn arguments(arguments: &[Argument]) -> Table {
+pub(super) fn arguments(arguments: &[Argument]) -> Table {
     let mut table = Table::new(&[">kernarg", "use", "shape", "tensor"]);
     for argument in arguments {
         let offset = argument.kernarg_offset.map(|offset| format!("{offset:#04x}")).unwrap_or_default();
@@ -247,7 +171,7 @@ fn arguments(arguments: &[Argument]) -> Table {
 }
 
 /// The entities of some symbols, each ending at the innermost line of Python that made it.
-fn nodes(inspector: &Inspector, symbols: &[Symbol]) -> Result<Table> {
+pub(super) fn nodes(inspector: &Inspector, symbols: &[Symbol]) -> Result<Table> {
     let mut table = Table::plain();
     for symbol in symbols {
         let entity = inspector.program().entity(symbol.entity)?;
@@ -263,7 +187,7 @@ fn kind(entity: &Entity) -> &str {
     if entity.kind == EntityKind::Node { &entity.op_type } else { entity.kind.name() }
 }
 
-fn nodes_json(inspector: &Inspector, symbols: &[Symbol]) -> Result<Value> {
+pub(super) fn nodes_json(inspector: &Inspector, symbols: &[Symbol]) -> Result<Value> {
     let node = |symbol: &Symbol| {
         let entity = inspector.program().entity(symbol.entity)?;
         Ok(json!({

@@ -89,29 +89,40 @@ pub(super) fn launch(dispatch: &InstructionRow) -> String {
 }
 
 pub(super) fn machine_line(row: &MachineRow, note: &str) -> String {
+    let target = row.branch_target().map(|offset| format!(" <{offset:#06x}>")).unwrap_or_default();
     match note {
-        "" => format!("{:#06x}  {}", row.offset, row.text),
-        _ => format!("{:#06x}  {:ASSEMBLY_WIDTH$} ; {note}", row.offset, row.text),
+        "" => format!("{:#06x}  {}{target}", row.offset, row.text),
+        _ => format!("{:#06x}  {:ASSEMBLY_WIDTH$} ; {note}", row.offset, format!("{}{target}", row.text)),
     }
 }
 
-/// A machine instruction's body line and nodes or, in a kernel without a body, its source line.
-pub(super) fn note(
+/// A machine instruction's line and, if that is one of the body, its nodes.
+fn note(
     inspector: &Inspector,
     dispatch: &InstructionRow,
     assembly: &Assembly,
     row: &MachineRow,
 ) -> Result<String> {
-    let purpose = assembly.purpose(row);
-    let line = match (&purpose.lines[..], &row.line) {
-        ([], Some((file, line))) if dispatch.instruction.submodules.is_empty() => {
-            return Ok(format!("{file}:{line}"));
-        }
-        ([], _) => return Ok(String::new()),
+    let (line, purpose) = (line_of(inspector, dispatch, assembly, row)?, assembly.purpose(row));
+    if purpose.lines.is_empty() || purpose.symbols.is_empty() {
+        return Ok(line);
+    }
+    Ok(format!("{line}  {}", Symbol::summary(&purpose.symbols)))
+}
+
+/// A machine instruction's body line or, in a kernel without a body, its source line.
+pub(super) fn line_of(
+    inspector: &Inspector,
+    dispatch: &InstructionRow,
+    assembly: &Assembly,
+    row: &MachineRow,
+) -> Result<String> {
+    Ok(match (&assembly.purpose(row).lines[..], &row.line) {
+        ([], Some((file, line))) if dispatch.instruction.submodules.is_empty() => format!("{file}:{line}"),
+        ([], _) => String::new(),
         (&[line], _) => format!("@{line} {}", inspector.program().instruction(line)?.op),
         ([first, .., last], _) => format!("@{first}..@{last}"),
-    };
-    Ok(format!("{line}  {}", Symbol::summary(&purpose.symbols)).trim_end().into())
+    })
 }
 
 pub(super) fn machine_json(dispatch: &InstructionRow, assembly: &Assembly, row: &MachineRow) -> Value {

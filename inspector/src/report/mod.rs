@@ -3,6 +3,7 @@
 //! Every report writes through a [`Printer`], which is what keeps a model's names from reaching the
 //! terminal raw.
 
+mod address;
 mod diff;
 mod dot;
 mod dump;
@@ -19,12 +20,13 @@ mod ranking;
 mod size;
 mod story;
 
+pub use address::address;
 pub use diff::diff;
 pub use dot::dot;
 pub use dump::{nodes, symbols};
 pub use extract::extracted;
 pub use info::{Listed, info, list};
-pub use instruction::{address, instruction};
+pub use instruction::instruction;
 pub use isa::isa;
 pub(crate) use lines::{Emphasis, Line, Subject};
 pub use migraphx::migraphx;

@@ -144,6 +144,13 @@ impl<'a> Printer<'a> {
         self.raw(&json.chars().map(escape).collect::<String>())
     }
 
+    /// A table's lines, to be the values of a field in another.
+    pub(super) fn aligned(table: &Table) -> Result<Vec<String>> {
+        let mut bytes = Vec::new();
+        Printer::new(&mut bytes, Style::Piped).table(0, table)?;
+        Ok(String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect())
+    }
+
     /// A table under a heading; nothing if it has no rows.
     pub(super) fn section(&mut self, title: impl Display, table: &Table) -> Result<()> {
         if table.is_empty() {

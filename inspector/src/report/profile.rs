@@ -73,7 +73,7 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
     if let Some((count, time)) = remainder(&profile.nodes, &shown) {
         nodes.row(share(time).into_iter().chain([format!("({count} more)")]));
     }
-    printer.section("By node, with a fused kernel's time divided evenly", &nodes)?;
+    printer.section("By node (within a fused kernel, an estimate)", &nodes)?;
 
     for (title, list) in [
         ("Ambiguous, and so given to no node", &profile.ambiguous),

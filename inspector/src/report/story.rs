@@ -9,8 +9,9 @@ use crate::{
     query::{InstructionRow, SourceLocation, Step, Story, Symbol, TensorRow},
     text,
 };
-use mxray_format::{Attributes, EntityId, EntityKind, Fate, InstructionId, Role};
+use mxray_format::{Attributes, Class, EntityId, EntityKind, Fate, InstructionId, Role};
 use serde_json::{Value, json};
+use std::collections::{HashMap, HashSet};
 
 /// The longest that an attribute's value is shown.
 const ATTRIBUTE_WIDTH: usize = 100;
@@ -40,14 +41,25 @@ pub fn story(printer: &mut Printer, inspector: &Inspector, id: EntityId) -> Resu
     facts.fields("doc", entity.doc.lines().filter(|_| story.source.stack.is_empty()));
     printer.table(2, &facts)?;
 
-    printer.section("History", &history(&story.steps))?;
+    printer.section("History", &history(&story))?;
     if !story.places.is_empty() {
         printer.heading("Instructions")?;
     }
     for (row, lines) in &story.places {
         place(printer, inspector, id, row, lines)?;
     }
+    printer.section("Users", &rows(&story.users))?;
     printer.section("Source", &source(&story.source))
+}
+
+/// Instructions, each with its shapes and nodes.
+pub(super) fn rows(rows: &[InstructionRow]) -> Table {
+    let mut table = Table::plain();
+    for row in rows {
+        let shapes = some_of(row.instruction.results.iter().map(|result| &result.shape), 1);
+        table.row([&row.label, row.title(), &shapes, &Symbol::summary(&row.symbols)]);
+    }
+    table
 }
 
 pub(super) fn attributes(attributes: &Attributes) -> impl Iterator<Item = String> {
@@ -59,8 +71,8 @@ pub(super) fn attributes(attributes: &Attributes) -> impl Iterator<Item = String
 fn fate(inspector: &Inspector, story: &Story) -> Result<String> {
     let entity = &story.node.entity;
     let meaning = match entity.fate {
-        Fate::Unknown if entity.kind != EntityKind::Node => return Ok(String::new()),
-        Fate::Kernel if entity.kind != EntityKind::Node => return Ok(String::new()),
+        Fate::Unknown | Fate::Kernel if entity.kind != EntityKind::Node => return Ok(String::new()),
+        Fate::Folded if entity.kind != EntityKind::Node => "a constant holds it",
         Fate::Kernel => "it does work at run time",
         Fate::View => "it became indexing",
         Fate::Folded => "it was evaluated while compiling",
@@ -97,15 +109,27 @@ fn whereabouts(row: &TensorRow) -> String {
 }
 
 /// A row for each run of rewrites by one rule, with what they took and made on balance.
-fn history(steps: &[Step]) -> Table {
+fn history(story: &Story) -> Table {
+    // The lines of a body are listed with their dispatch; here it is enough to say where they went.
+    let mut names = HashMap::new();
+    for (row, lines) in story.places.iter().filter(|(row, _)| row.kernel.is_some()) {
+        let place = format!("{} {}", row.label, row.title());
+        let is_named = row.names(story.node.id);
+        for line in lines {
+            names.insert(line.id, (!is_named).then(|| format!("{} inside {place}", line.title())));
+        }
+        names.insert(row.id, Some(place));
+    }
+    let only_in = |own: &[&(InstructionId, String)], other: &[&(InstructionId, String)]| {
+        let other: HashSet<_> = other.iter().map(|(id, _)| id).collect();
+        let own = own.iter().filter(|(id, _)| !other.contains(id));
+        some_of(own.filter_map(|(id, op)| names.get(id).map_or(Some(op), Option::as_ref)), 12)
+    };
+
     let mut table = Table::plain();
-    for run in steps.chunk_by(|a, b| (&a.pass, &a.rule) == (&b.pass, &b.rule)) {
+    for run in story.steps.chunk_by(|a, b| (&a.pass, &a.rule) == (&b.pass, &b.rule)) {
         let took: Vec<_> = run.iter().flat_map(|step| &step.took).collect();
         let made: Vec<_> = run.iter().flat_map(|step| &step.made).collect();
-        let only_in = |own: &[&(InstructionId, String)], other: &[&(InstructionId, String)]| {
-            let other: std::collections::HashSet<_> = other.iter().map(|(id, _)| id).collect();
-            some_of(own.iter().filter(|(id, _)| !other.contains(id)).map(|(_, op)| op), 12)
-        };
         let change = match (only_in(&took, &made), only_in(&made, &took)) {
             (took, made) if took.is_empty() && made.is_empty() => continue,
             (took, made) if took.is_empty() => format!("+ {made}"),
@@ -132,7 +156,11 @@ fn place(
     let code = match inspector.machine_ranges(row, node) {
         Ok(None) => String::new(),
         Ok(Some(ranges)) if ranges.is_empty() => {
-            "no machine instruction of its own: LLVM merged it into others".into()
+            let works = lines.iter().any(|line| line.class == Class::Kernel);
+            format!(
+                "no machine instruction of its own{}",
+                if works { ": LLVM merged it into others" } else { "" }
+            )
         }
         Ok(Some(ranges)) => {
             let bytes = ranges.iter().map(|range| range.end - range.start).sum();
@@ -214,6 +242,7 @@ fn story_json(inspector: &Inspector, story: &Story) -> Result<Value> {
         "callers": story.callers.iter().map(|(node, graph)| json!({ "node": node, "graph": graph })).collect::<Value>(),
         "history": story.steps.iter().map(step).collect::<Value>(),
         "places": places,
+        "users": json::indices(story.users.iter().map(|user| &user.id)),
         "target": json::known(inspector.target()),
         "source": json::source(&story.source),
     }))

@@ -10,7 +10,7 @@ use crate::{
     query::{InstructionRow, KernelCode, Symbol},
     text,
 };
-use mxray_format::{Class, InstructionId, mxr};
+use mxray_format::{Class, InstructionId, Value, mxr};
 use mxray_llvm::KernelMetadata;
 use std::collections::{BTreeMap, HashMap};
 
@@ -139,6 +139,10 @@ fn compare_operands(
         changes.compare_named(Category::Code, "field", rows.map(|row| spelled(&row.instruction.attributes)));
     }
 
+    for (&in_a, &in_b) in rows[0].instruction.inputs.iter().zip(&rows[1].instruction.inputs) {
+        compare_views(sides, [in_a, in_b], changes)?;
+    }
+
     let (inputs_a, inputs_b) = (sides[0].inputs(rows[0].id)?, sides[1].inputs(rows[1].id)?);
     for (&in_a, &in_b) in inputs_a.iter().zip(&inputs_b).filter(|_| inputs_a.len() == inputs_b.len()) {
         let inputs = [sides[0].instruction(in_a)?, sides[1].instruction(in_b)?];
@@ -148,6 +152,25 @@ fn compare_operands(
             let [before, after] = inputs.map(|input| vec![format!("{} {}", input.label, input.title())]);
             changes.push(Category::Fusion, "input", before, after);
         }
+    }
+    Ok(())
+}
+
+/// Two slices of one size differ only in their settings. Other views show in an operand's shape.
+fn compare_views(sides: [&Inspector; 2], mut values: [Value; 2], changes: &mut Changes) -> Result<()> {
+    /// Chains of views are short; this keeps a long one from being walked for each of its users.
+    const LONGEST_CHAIN: usize = 16;
+    for _ in 0..LONGEST_CHAIN {
+        let a = sides[0].program().instruction(values[0].instruction)?;
+        let b = sides[1].program().instruction(values[1].instruction)?;
+        let (Some(&next_a), Some(&next_b)) = (a.inputs.first(), b.inputs.first()) else { break };
+        if sides[0].class(&a) != Class::View || a.op != b.op {
+            break;
+        }
+        if matches!(mxr::op::bare_name(&a.op), "slice" | "get_tuple_elem") {
+            changes.compare_named(Category::Shapes, &a.op, [&a, &b].map(|view| spelled(&view.attributes)));
+        }
+        values = [next_a, next_b];
     }
     Ok(())
 }

@@ -78,6 +78,11 @@ impl Inspector {
         let (a, b) = (Build::of(self, by_node)?, Build::of(other, by_node)?);
         let mut changes = Changes::default();
         compare_meta(self.program.meta(), other.program.meta(), &mut changes);
+        changes.compare(
+            Category::Build,
+            "symbols",
+            [self.symbol_state()?.into(), other.symbol_state()?.into()],
+        );
         compare_nodes(&a, &b, &mut changes)?;
         let pairs = kernels::compare(&a, &b, targets, &mut changes)?;
         weights::compare(&a, &b, &pairs, &mut changes)?;
@@ -125,7 +130,6 @@ fn compare_meta(a: &Meta, b: &Meta, changes: &mut Changes) {
     compare("LLVM", |meta| meta.llvm.clone());
     compare("targets", |meta| Vec::from_iter(BTreeSet::from_iter(meta.targets.clone())).join(", "));
     compare("model hash", |meta| meta.model_hash.clone());
-    compare("stripped", |meta| if meta.stripped { "yes" } else { "no" }.into());
     changes.compare_named(Category::Build, "option", [a, b].map(|meta| meta.options.clone()));
 
     let spelled = |(name, shape): &(String, Shape)| (name.clone(), shape.to_string());

@@ -5,7 +5,11 @@ use super::{
     build::{Build, Key, about},
     kernels::Pairs,
 };
-use crate::{Result, query::InstructionRow, text};
+use crate::{
+    Result,
+    query::{InstructionRow, Statistics},
+    text,
+};
 use mxray_format::{Array, Class, InstructionId};
 use std::collections::{HashMap, HashSet};
 
@@ -42,8 +46,10 @@ pub(super) fn compare(a: &Build, b: &Build, pairs: &Pairs, changes: &mut Changes
             [Some(before), Some(after)] if before.hash == after.hash => {}
             [Some(before), Some(after)] if shapes[0] == shapes[1] => {
                 let data = a.inspector.constant(before.row.id)?.zip(b.inspector.constant(after.row.id)?);
-                let distance = data.map(|(before, after)| distance(&before, &after));
-                changes.push(Category::Weights, "values", vec![shapes[0].clone()], Vec::from_iter(distance));
+                if let Some((before, after)) = data {
+                    let [before, after] = contrast(&before, &after);
+                    changes.push(Category::Weights, "values", vec![before], vec![after]);
+                }
             }
             _ => changes.compare(Category::Weights, "constant", shapes),
         }
@@ -77,6 +83,21 @@ fn constants<'a>(build: &'a Build, pairs: &Pairs, side: usize) -> Result<Vec<Con
     Ok(found)
 }
 
+/// Two arrays of one shape, each in a line.
+fn contrast(a: &Array, b: &Array) -> [String; 2] {
+    let value = |array: &Array| array.shape.dtype.read(&array.data).map(text::number);
+    if let (1, Some(before), Some(after)) = (a.shape.bytes() / a.shape.dtype.size(), value(a), value(b))
+        && before != after
+    {
+        return [before, after];
+    }
+    let summary = |array: &Array| match Statistics::of(array) {
+        Some(statistics) => format!("{}: {statistics}", array.shape),
+        None => array.shape.to_string(),
+    };
+    [summary(a), format!("{}; {}", summary(b), distance(a, b))]
+}
+
 /// How far apart two arrays of one shape are.
 fn distance(a: &Array, b: &Array) -> String {
     let dtype = a.shape.dtype;
@@ -89,5 +110,5 @@ fn distance(a: &Array, b: &Array) -> String {
         farthest = farthest.zip(apart).map(|(farthest, apart)| farthest.max(apart));
     }
     let by = farthest.map(|farthest| format!(", by up to {}", text::number(farthest))).unwrap_or_default();
-    format!("{differing} of {} changed{by}", a.data.len() / size)
+    format!("{differing} of {} differ{by}", a.data.len() / size)
 }

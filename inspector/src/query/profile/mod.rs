@@ -8,7 +8,7 @@ mod trace;
 
 pub use trace::Trace;
 
-use super::{Inspector, scope::shares};
+use super::Inspector;
 use crate::{Error, Result};
 use join::Verdict;
 use mxray_format::InstructionId;
@@ -109,15 +109,6 @@ impl Inspector {
             }
         }
         Ok(profile)
-    }
-
-    /// An instruction's time, divided evenly among the nodes that it computes.
-    pub(crate) fn time_by_node(
-        &self,
-        id: InstructionId,
-        time: u64,
-    ) -> Result<Vec<(mxray_format::EntityId, u64)>> {
-        Ok(shares(time, &self.cost_bearers(&self.program.instruction(id)?)?).collect())
     }
 }
 

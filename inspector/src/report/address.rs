@@ -1,0 +1,82 @@
+//! What is at a program counter: addr2line for models.
+
+use super::{Printer, instruction, isa, json, printer::Table};
+use crate::{
+    Error, Inspector, Result,
+    query::{Address, Assembly, InstructionRow, MachineRow},
+};
+use serde_json::json;
+
+/// Machine instructions shown on each side of an address.
+const CONTEXT: usize = 3;
+
+/// The machine instruction at an address, and its nodes in each dispatch that runs it.
+pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) -> Result<()> {
+    let (mut shown_code, mut found) = (None, false);
+    for &id in &address.dispatches {
+        let dispatch = inspector.instruction(id)?;
+        let Some(assembly) = inspector.assembly(&dispatch)? else { continue };
+        let Some(position) = assembly.position_of(address.offset) else { continue };
+        let row = &assembly.rows[position];
+        found = true;
+        if printer.is_json() {
+            let more = json!({
+                "label": dispatch.label,
+                "dispatch_symbols": json::names(&dispatch.symbols),
+                "arguments": json::arguments(&inspector.arguments(&dispatch)?),
+                "nodes": instruction::nodes_json(inspector, &assembly.purpose(row).symbols)?,
+            });
+            printer.json(json::merged(isa::machine_json(&dispatch, &assembly, row), more))?;
+            continue;
+        }
+        if shown_code.replace(assembly.code.fingerprint) != Some(assembly.code.fingerprint) {
+            printer.heading(format_args!(
+                "{}+{:#x} on {}",
+                dispatch.title(),
+                address.offset,
+                inspector.target()
+            ))?;
+            surroundings(printer, &assembly, position)?;
+        }
+        meaning(printer, inspector, &dispatch, &assembly, row)?;
+    }
+    let in_padding = || Error::NoMatch(format!("{:#x} is in the padding after the code", address.offset));
+    found.then_some(()).ok_or_else(in_padding)
+}
+
+fn surroundings(printer: &mut Printer, assembly: &Assembly, position: usize) -> Result<()> {
+    let rows = assembly.rows.iter().enumerate();
+    for (at, row) in rows.take(position + CONTEXT + 1).skip(position.saturating_sub(CONTEXT)) {
+        let line = isa::machine_line(row, "");
+        if at == position {
+            printer.line(format_args!("> {line}"))?;
+        } else {
+            printer.aside(format_args!("  {line}"))?;
+        }
+    }
+    Ok(())
+}
+
+/// What a machine instruction is for in one dispatch.
+fn meaning(
+    printer: &mut Printer,
+    inspector: &Inspector,
+    dispatch: &InstructionRow,
+    assembly: &Assembly,
+    row: &MachineRow,
+) -> Result<()> {
+    let purpose = assembly.purpose(row);
+    let is_exact = !purpose.lines.is_empty();
+    let has_lines = !dispatch.instruction.submodules.is_empty() && !inspector.program().meta().stripped;
+    let mut facts = Table::plain();
+    if has_lines && !is_exact {
+        facts.field("line", "none: it serves the kernel as a whole, as the prologue and index arithmetic do");
+    }
+    facts.field("line", isa::line_of(inspector, dispatch, assembly, row)?);
+    let (key, symbols) =
+        if is_exact { ("nodes", &purpose.symbols) } else { ("kernel's nodes", &dispatch.symbols) };
+    facts.fields(key, Printer::aligned(&instruction::nodes(inspector, symbols)?)?);
+    facts.field("launch", isa::launch(dispatch));
+    facts.fields("arguments", Printer::aligned(&instruction::arguments(&inspector.arguments(dispatch)?))?);
+    printer.section(format_args!("In {}", dispatch.label), &facts)
+}
