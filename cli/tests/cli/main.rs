@@ -13,6 +13,7 @@ mod migraphx;
 mod models;
 mod operators;
 mod random_graphs;
+mod reading;
 mod run;
 mod support;
 mod terminal;
