@@ -44,15 +44,17 @@ impl Format {
         let style = match (self.json, io::stdout().is_terminal()) {
             (true, _) => Style::Json,
             (false, false) => Style::Piped,
-            (false, true) => {
-                let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
-                Style::Terminal {
-                    emphasis: !no_color && std::env::var_os("TERM").is_none_or(|term| term != "dumb"),
-                }
-            }
+            (false, true) => terminal(),
         };
         print(|out| Ok(write(&mut Printer::new(out, style))?))
     }
+}
+
+fn terminal() -> Style {
+    let no_color = std::env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty());
+    let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+    let columns = terminal_size::terminal_size().map_or(usize::MAX, |(width, _)| width.0.into());
+    Style::Terminal { emphasis: !no_color && !is_dumb, columns }
 }
 
 /// Lends standard output to `write`, and flushes it whether or not that succeeds.

@@ -58,6 +58,19 @@ impl InstructionRow {
         self.kernel.as_ref().unwrap_or(&self.instruction.op)
     }
 
+    /// Its label and its title: `@13 add_exp`.
+    pub fn heading(&self) -> String {
+        format!("{} {}", self.label, self.title())
+    }
+
+    /// `grid 1024, workgroup 256`; empty if it launches no kernel.
+    pub fn launch_size(&self) -> String {
+        let launch = self.instruction.launch;
+        launch
+            .map(|launch| format!("grid {}, workgroup {}", launch.grid, launch.workgroup))
+            .unwrap_or_default()
+    }
+
     /// The shapes of its results, as text.
     pub fn shapes(&self) -> String {
         let shapes = self.instruction.results.iter().map(|result| result.shape.to_string());

@@ -1,6 +1,6 @@
 //! What is at a program counter: addr2line for models.
 
-use super::{Printer, instruction, isa, json, printer::Table};
+use super::{Printer, instruction, isa, json, table::Table};
 use crate::{
     Error, Inspector, Result,
     query::{Address, Assembly, InstructionRow, MachineRow},
@@ -75,8 +75,8 @@ fn meaning(
     facts.field("line", isa::line_of(inspector, dispatch, assembly, row)?);
     let (key, symbols) =
         if is_exact { ("nodes", &purpose.symbols) } else { ("kernel's nodes", &dispatch.symbols) };
-    facts.fields(key, Printer::aligned(&instruction::nodes(inspector, symbols)?)?);
-    facts.field("launch", isa::launch(dispatch));
-    facts.fields("arguments", Printer::aligned(&instruction::arguments(&inspector.arguments(dispatch)?))?);
+    facts.fields(key, instruction::nodes(inspector, symbols)?.nested());
+    facts.field("launch", dispatch.launch_size());
+    facts.fields("arguments", instruction::arguments(&inspector.arguments(dispatch)?).nested());
     printer.section(format_args!("In {}", dispatch.label), &facts)
 }

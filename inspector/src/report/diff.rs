@@ -1,6 +1,6 @@
 //! What changed between two builds.
 
-use super::{Printer, Subject, printer::Table};
+use super::{Printer, Subject, table::Table};
 use crate::{Result, query::Change, text};
 use serde_json::json;
 

@@ -1,6 +1,6 @@
 //! A line for each instruction, or for each node.
 
-use super::{Printer, Style, json, printer::Table};
+use super::{Printer, Style, json, table::Table};
 use crate::{
     Inspector, Result,
     query::{InstructionRow, Symbol},
@@ -18,7 +18,7 @@ pub fn symbols(
     inspector: &Inspector,
     ids: impl Iterator<Item = InstructionId>,
 ) -> Result<()> {
-    let mut rows = Rows::new(printer, &["module", ">index", "op", "kernel", "symbols"]);
+    let mut rows = Rows::new(printer, &["module", ">index", "op", "~kernel", "symbols"]);
     let mut module: Option<(ModuleId, String)> = None;
     for id in ids {
         let row = inspector.instruction(id)?;

@@ -2,7 +2,7 @@
 
 use super::{
     Printer, json,
-    printer::{Table, some_of},
+    table::{Table, some_of},
 };
 use crate::{Result, query::Extracted, text};
 use serde_json::json;

@@ -2,7 +2,7 @@
 
 use super::{
     Printer, json,
-    printer::{Table, some_of},
+    table::{Table, some_of},
 };
 use crate::{Inspector, Result, query::FileInfo, text};
 use mxray_format::{Dialect, FileKind, SectionKind, Shape};
@@ -196,7 +196,7 @@ fn info_json(file: &FileInfo, inspector: &Inspector, summary: &Summary) -> Value
         "producer": json::known(&meta.producer),
         "llvm": json::known(&meta.llvm),
         "targets": meta.targets,
-        "options": json::pairs(&meta.options),
+        "options": meta.options.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect::<Value>(),
         "model": json::known(&meta.model_name),
         "model_hash": json::known(&meta.model_hash),
         "metadata": json::pairs(&meta.model_metadata),

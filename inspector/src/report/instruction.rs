@@ -1,9 +1,8 @@
 //! Why an instruction is there.
 
 use super::{
-    Printer, isa, json,
-    printer::{Table, some_of},
-    story,
+    Printer, json, story,
+    table::{Table, some_of},
 };
 use crate::{
     Error, Inspector, Result,
@@ -36,7 +35,7 @@ pub fn instruction(printer: &mut Printer, inspector: &Inspector, id: Instruction
         return printer.json(details.json(inspector)?);
     }
     let row = &details.row;
-    printer.heading(format_args!("{} {}", row.label, row.title()))?;
+    printer.heading(row.heading())?;
     printer.table(2, &details.facts(inspector)?)?;
     printer.section("Arguments", &arguments(&details.arguments))?;
     for (title, rows) in [("Body", &details.body), ("Inputs", &details.inputs), ("Users", &details.users)] {
@@ -79,7 +78,7 @@ impl Details {
     fn facts(&self, inspector: &Inspector) -> Result<Table> {
         let (row, mut facts) = (&self.row, Table::plain());
         match &self.dispatch {
-            Some(dispatch) => facts.field("line of", format_args!("{} {}", dispatch.label, dispatch.title())),
+            Some(dispatch) => facts.field("line of", dispatch.heading()),
             None => facts.field("module", &self.module),
         }
         if row.label != format!("@{}", row.id) {
@@ -95,7 +94,7 @@ impl Details {
         if row.kernel.is_none() {
             facts.fields("attributes", story::attributes(&row.instruction.attributes));
         }
-        facts.field("launch", isa::launch(row));
+        facts.field("launch", row.launch_size());
         match &self.code {
             Ok(code) => facts.fields(inspector.target(), code.iter().map(KernelCode::summary)),
             Err(error) => facts.field(inspector.target(), error),

@@ -1,6 +1,6 @@
 //! The machine code of dispatches, each machine instruction with its nodes.
 
-use super::{Printer, json, printer::Table};
+use super::{Printer, json, table::Table};
 use crate::{
     Error, Inspector, Result,
     query::{Assembly, InstructionRow, MachineRow, Symbol},
@@ -53,7 +53,7 @@ pub fn isa(
             }
             Ok(None) => {}
             Err(Error::Code(error)) if error.is_unsupported() => return Err(error.into()),
-            Err(error) => failures.push((format!("{} {}", dispatch.label, dispatch.title()), error)),
+            Err(error) => failures.push((dispatch.heading(), error)),
         }
     }
     Ok(failures)
@@ -66,10 +66,10 @@ fn listing(
     assembly: &Assembly,
     same_as: Option<&String>,
 ) -> Result<()> {
-    printer.heading(format_args!("{} {}", dispatch.label, dispatch.title()))?;
+    printer.heading(dispatch.heading())?;
     let mut facts = Table::plain();
     facts.field("nodes", Symbol::summary(&dispatch.symbols));
-    facts.field("launch", launch(dispatch));
+    facts.field("launch", dispatch.launch_size());
     let same = same_as.map(|label| format!("; the same code as {label}")).unwrap_or_default();
     facts.field(inspector.target(), assembly.code.summary() + &same);
     printer.table(2, &facts)?;
@@ -81,11 +81,6 @@ fn listing(
         printer.line(format_args!("  {}", machine_line(row, &notes[&row.line])))?;
     }
     Ok(())
-}
-
-pub(super) fn launch(dispatch: &InstructionRow) -> String {
-    let launch = dispatch.instruction.launch;
-    launch.map(|launch| format!("grid {}, workgroup {}", launch.grid, launch.workgroup)).unwrap_or_default()
 }
 
 pub(super) fn machine_line(row: &MachineRow, note: &str) -> String {

@@ -19,6 +19,7 @@ mod profile;
 mod ranking;
 mod size;
 mod story;
+mod table;
 
 pub use address::address;
 pub use diff::diff;

@@ -1,14 +1,9 @@
 //! Lines, tables and JSON, with every name made safe.
 
-use super::{Emphasis, Line, Subject};
+use super::{Emphasis, Line, Subject, table::Table};
 use crate::{Result, text};
 use serde_json::Value;
-use std::{collections::HashMap, fmt::Display, io::Write};
-
-/// On a terminal, a cell is shortened to this unless it is the last of its row.
-const WIDEST_SHOWN: usize = 48;
-/// Elsewhere nothing is shortened, but one long name does not push every row aside.
-const WIDEST_ALIGNED: usize = 96;
+use std::{fmt::Display, io::Write};
 
 /// Who reads a report.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,6 +14,8 @@ pub enum Style {
     Terminal {
         /// Whether headings are bold.
         emphasis: bool,
+        /// The width that tables are fitted to.
+        columns: usize,
     },
     /// A script: one JSON object a line.
     Json,
@@ -35,55 +32,6 @@ pub struct Printer<'a> {
     subject: Option<Subject>,
 }
 
-/// Rows of cells, of which each column is as wide as its widest.
-pub(super) struct Table {
-    /// A title that starts with `>` aligns its column to the right.
-    titles: &'static [&'static str],
-    rows: Vec<Vec<String>>,
-    /// The subjects and amounts of those rows that have them.
-    about: HashMap<usize, (Option<Subject>, u64)>,
-}
-
-impl Table {
-    pub fn new(titles: &'static [&'static str]) -> Self {
-        Self { titles, rows: Vec::new(), about: HashMap::new() }
-    }
-
-    /// A table without a header.
-    pub fn plain() -> Self {
-        Self::new(&[])
-    }
-
-    pub fn row<T: Display>(&mut self, cells: impl IntoIterator<Item = T>) {
-        let cells: Vec<String> = cells.into_iter().map(|cell| cell.to_string()).collect();
-        self.rows.extend(Some(cells).filter(|cells| !cells.is_empty()));
-    }
-
-    /// Says what the last row is about, and how much of the table's quantity it has.
-    pub fn about(&mut self, subject: impl Into<Option<Subject>>, amount: u64) {
-        self.about.insert(self.rows.len().saturating_sub(1), (subject.into(), amount));
-    }
-
-    /// A key and its value, unless that is empty.
-    pub fn field(&mut self, key: &str, value: impl Display) {
-        let value = value.to_string();
-        if !value.is_empty() {
-            self.row([key, &value]);
-        }
-    }
-
-    /// A key on the first of several values.
-    pub fn fields<T: Display>(&mut self, key: &str, values: impl IntoIterator<Item = T>) {
-        for (at, value) in values.into_iter().enumerate() {
-            self.field(if at == 0 { key } else { "" }, value);
-        }
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.rows.is_empty()
-    }
-}
-
 impl<'a> Printer<'a> {
     /// A printer of reports in this style.
     pub fn new(out: &'a mut dyn Write, style: Style) -> Self {
@@ -92,7 +40,8 @@ impl<'a> Printer<'a> {
 
     /// The lines of a report, as a terminal would show them.
     pub(crate) fn lines_of(report: impl FnOnce(&mut Printer) -> Result<()>) -> Result<Vec<Line>> {
-        let (mut nowhere, style) = (std::io::sink(), Style::Terminal { emphasis: false });
+        let (mut nowhere, style) =
+            (std::io::sink(), Style::Terminal { emphasis: false, columns: usize::MAX });
         let mut printer = Printer { kept: Some(Vec::new()), ..Printer::new(&mut nowhere, style) };
         report(&mut printer)?;
         Ok(printer.kept.unwrap_or_default())
@@ -144,13 +93,6 @@ impl<'a> Printer<'a> {
         self.raw(&json.chars().map(escape).collect::<String>())
     }
 
-    /// A table's lines, to be the values of a field in another.
-    pub(super) fn aligned(table: &Table) -> Result<Vec<String>> {
-        let mut bytes = Vec::new();
-        Printer::new(&mut bytes, Style::Piped).table(0, table)?;
-        Ok(String::from_utf8_lossy(&bytes).lines().map(str::to_owned).collect())
-    }
-
     /// A table under a heading; nothing if it has no rows.
     pub(super) fn section(&mut self, title: impl Display, table: &Table) -> Result<()> {
         if table.is_empty() {
@@ -160,50 +102,12 @@ impl<'a> Printer<'a> {
         self.table(2, table)
     }
 
-    /// A table, without those of its columns that are empty.
     pub(super) fn table(&mut self, indent: usize, table: &Table) -> Result<()> {
-        let on_terminal = matches!(self.style, Style::Terminal { .. });
-        let header: Vec<String> =
-            table.titles.iter().map(|title| title.trim_start_matches('>').into()).collect();
-        let mut widths = Vec::new();
-        for (column, cell) in table.rows.iter().flat_map(|row| row.iter().enumerate()) {
-            widths.resize(widths.len().max(column + 1), 0);
-            widths[column] = text::width(&text::safe(cell)).max(widths[column]);
-        }
-        let widest = if on_terminal { WIDEST_SHOWN } else { WIDEST_ALIGNED };
-        let shown: Vec<usize> = (0..widths.len()).filter(|&column| widths[column] > 0).collect();
-        let lay_out = |row: &[String]| {
-            let mut cells = Vec::new();
-            for &column in &shown {
-                let width = widths[column].max(header.get(column).map_or(0, String::len)).min(widest);
-                let cell = row.get(column).map_or("", String::as_str);
-                let is_last = row.iter().skip(column + 1).all(String::is_empty);
-                let cell =
-                    if on_terminal && !is_last { text::shorten(cell, width) } else { text::safe(cell) };
-                let padding = " ".repeat(width.saturating_sub(text::width(&cell)));
-                let to_right = table.titles.get(column).is_some_and(|title| title.starts_with('>'));
-                let margin = " ".repeat(if cells.is_empty() { indent } else { 1 });
-                cells.push(
-                    if to_right { [&*margin, &padding, &cell] } else { [&*margin, &cell, &padding] }.concat(),
-                );
-            }
-            cells
+        let screen = match self.style {
+            Style::Terminal { columns, .. } => Some(columns),
+            Style::Piped | Style::Json => None,
         };
-        let largest = table.about.values().map(|about| about.1).max();
-        if header.iter().any(|title| !title.is_empty()) && !table.is_empty() {
-            let amount = largest.map(|largest| (0, largest));
-            self.emit(Line {
-                cells: lay_out(&header),
-                emphasis: Some(Emphasis::Aside),
-                subject: None,
-                amount,
-            })?;
-        }
-        table.rows.iter().enumerate().try_for_each(|(at, row)| {
-            let (subject, amount) = table.about.get(&at).copied().unwrap_or((self.subject, 0));
-            let amount = largest.map(|largest| (amount, largest));
-            self.emit(Line { cells: lay_out(row), emphasis: None, subject, amount })
-        })
+        table.lines(indent, screen, self.subject).try_for_each(|line| self.emit(line))
     }
 
     fn emphasized(&mut self, emphasis: Emphasis, line: &str) -> Result<()> {
@@ -218,7 +122,7 @@ impl<'a> Printer<'a> {
         }
         let joined = line.cells.join(" ");
         let text = joined.trim_end_matches(' ');
-        match line.emphasis.filter(|_| self.style == Style::Terminal { emphasis: true }) {
+        match line.emphasis.filter(|_| matches!(self.style, Style::Terminal { emphasis: true, .. })) {
             Some(Emphasis::Heading) => self.raw(&format!("\x1b[1m{text}\x1b[0m")),
             Some(Emphasis::Aside) => self.raw(&format!("\x1b[2m{text}\x1b[0m")),
             None => self.raw(text),
@@ -232,15 +136,5 @@ impl<'a> Printer<'a> {
         self.started = true;
         self.out.write_all(line.as_bytes())?;
         Ok(self.out.write_all(b"\n")?)
-    }
-}
-
-/// The first few items, and how many more there are.
-pub(super) fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let shown = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
     }
 }

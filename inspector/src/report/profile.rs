@@ -2,8 +2,8 @@
 
 use super::{
     Printer, Subject, json,
-    printer::{Table, some_of},
     ranking::{largest, remainder, scope_rows},
+    table::{Table, some_of},
 };
 use crate::{
     Inspector, Result,
@@ -50,13 +50,13 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
     scope_rows(&mut scopes, &tree, &sums, top, |scope| share(sums[scope]).into());
     printer.section("By scope", &scopes)?;
 
-    let mut kernels = Table::new(&[">time", ">share", ">calls", ">each", "instruction", "nodes"]);
+    let mut kernels = Table::new(&[">time", ">share", ">calls", ">each", "~instruction", "~nodes"]);
     let (ids, times): (Vec<InstructionId>, Vec<u64>) =
         profile.instructions.iter().map(|(id, timing)| (id, timing.time)).unzip();
     let shown = largest(&times, top);
     for id in shown.iter().map(|&at| ids[at]) {
         let row = inspector.instruction(id)?;
-        let names = [format!("{} {}", row.label, row.title()), Symbol::summary(&row.symbols)];
+        let names = [row.heading(), Symbol::summary(&row.symbols)];
         kernels.row(timed(profile.instructions[&id]).chain(names));
         kernels.about(Subject::Instruction(id), profile.instructions[&id].time);
     }
@@ -65,7 +65,7 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
     }
     printer.section("By instruction", &kernels)?;
 
-    let (mut nodes, shown) = (Table::new(&[">time", ">share", "node"]), largest(&profile.nodes, top));
+    let (mut nodes, shown) = (Table::new(&[">time", ">share", "~node"]), largest(&profile.nodes, top));
     for &node in &shown {
         nodes.row(share(profile.nodes[node]).into_iter().chain([inspector.node_title(EntityId::at(node))?]));
         nodes.about(Subject::Node(EntityId::at(node)), profile.nodes[node]);
@@ -79,7 +79,7 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
         ("Ambiguous, and so given to no node", &profile.ambiguous),
         ("Not in this program", &profile.unmatched),
     ] {
-        let mut table = Table::new(&[">time", ">share", ">calls", ">each", "kernel", "may be"]);
+        let mut table = Table::new(&[">time", ">share", ">calls", ">each", "~kernel", "may be"]);
         for unplaced in list.iter().take(top) {
             let labels = unplaced.candidates.iter().map(|&id| Ok(inspector.instruction(id)?.label));
             let candidates = some_of(labels.collect::<Result<Vec<_>>>()?, 8);
@@ -103,7 +103,7 @@ pub fn folded(printer: &mut Printer, inspector: &Inspector, profile: &Profile) -
     };
     for (&id, timing) in &profile.instructions {
         let row = inspector.instruction(id)?;
-        let kernel = format!("{} {}", row.label, row.title());
+        let kernel = row.heading();
         let shares = inspector.time_by_node(id, timing.time)?;
         if shares.is_empty() {
             stack(&["[no node]", &kernel], timing.time)?;

@@ -1,6 +1,6 @@
 //! The largest few of some amount, by node and by scope. `size` and `profile` share these.
 
-use super::{Subject, printer::Table};
+use super::{Subject, table::Table};
 use crate::query::{Child, ScopeTree};
 use std::{cmp::Reverse, collections::HashSet};
 
@@ -29,18 +29,25 @@ pub fn scope_rows(
 ) {
     // A scope is at least as large as those inside it and comes before them, so it is shown if they are.
     let shown: HashSet<usize> = largest(sums, top.saturating_add(1)).into_iter().collect();
-    let inner = |scope: usize| -> Vec<usize> {
-        let scopes = tree.scopes[scope].children.iter().filter_map(|child| match *child {
-            Child::Scope(inner) if shown.contains(&inner) => Some(inner),
+    // Each entry is a scope or, after the scopes inside it, how many of those are left out.
+    let mut pending = vec![(0, 0)];
+    while let Some((at, left_out)) = pending.pop() {
+        let scope = &tree.scopes[at];
+        if left_out > 0 {
+            let blanks = cells(at).into_iter().map(|_| String::new());
+            table.row(blanks.chain([format!("{}({left_out} more)", "  ".repeat(scope.depth))]));
+            continue;
+        }
+        if let Some(depth) = scope.depth.checked_sub(1) {
+            table.row(cells(at).into_iter().chain([format!("{}{}", "  ".repeat(depth), scope.name)]));
+            table.about(Subject::Scope(at), sums[at]);
+        }
+        let inner = scope.children.iter().filter_map(|child| match *child {
+            Child::Scope(inner) if sums[inner] > 0 => Some(inner),
             _ => None,
         });
-        scopes.rev().collect()
-    };
-    let mut pending = inner(0);
-    while let Some(scope) = pending.pop() {
-        let name = format!("{}{}", "  ".repeat(tree.scopes[scope].depth - 1), tree.scopes[scope].name);
-        table.row(cells(scope).into_iter().chain([name]));
-        table.about(Subject::Scope(scope), sums[scope]);
-        pending.extend(inner(scope));
+        let (listed, others): (Vec<usize>, Vec<usize>) = inner.partition(|inner| shown.contains(inner));
+        pending.extend((!listed.is_empty() && !others.is_empty()).then_some((at, others.len())));
+        pending.extend(listed.into_iter().rev().map(|inner| (inner, 0)));
     }
 }

@@ -2,8 +2,8 @@
 
 use super::{
     Printer, Subject, json,
-    printer::Table,
     ranking::{largest, remainder, scope_rows},
+    table::Table,
 };
 use crate::{
     Inspector, Result,
@@ -26,7 +26,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
     }
     let share = |part: u64| [bytes(part), percent(part, size.total)];
 
-    let mut sections = Table::new(&[">size", ">share", "kind", "sections"]);
+    let mut sections = Table::new(&[">size", ">share", "kind", "~sections"]);
     let mut kinds: Vec<_> = size.sections.iter().map(|part| part.kind).collect();
     kinds.sort();
     kinds.dedup();
@@ -52,7 +52,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
     printer.section("By scope", &scopes)?;
 
     let (mut nodes, shown) =
-        (Table::new(&[">size", ">share", ">weights", ">code", "node"]), largest(&by_node, top));
+        (Table::new(&[">size", ">share", ">weights", ">code", "~node"]), largest(&by_node, top));
     for &node in &shown {
         nodes.row(
             split(size.weights[node], size.code[node]).chain([inspector.node_title(EntityId::at(node))?]),
@@ -80,7 +80,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
 }
 
 fn wasteful(printer: &mut Printer, inspector: &Inspector, waste: &[Waste], top: usize) -> Result<()> {
-    let mut table = Table::new(&[">saving", "constant", "shape", "why", "nodes"]);
+    let mut table = Table::new(&[">saving", "constant", "~shape", "why", "~nodes"]);
     for waste in waste.iter().take(top) {
         let row = inspector.instruction(waste.constant)?;
         let why = match waste.cause {
@@ -104,7 +104,7 @@ fn scratch_chart(printer: &mut Printer, inspector: &Inspector, steps: &[(Instruc
     let heights: Vec<u64> = columns.filter_map(|steps| steps.iter().map(|step| step.1).max()).collect();
     let mut facts = Table::plain();
     facts.field("arena", bytes(inspector.program().meta().scratch_bytes));
-    facts.field("peak", format_args!("{} in use at {} {}", bytes(peak), row.label, row.title()));
+    facts.field("peak", format_args!("{} in use at {}", bytes(peak), row.heading()));
     facts.field("", Symbol::summary(&row.symbols));
     facts.field(
         "in use",

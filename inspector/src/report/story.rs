@@ -2,14 +2,14 @@
 
 use super::{
     Printer, json,
-    printer::{Table, some_of},
+    table::{Table, some_of},
 };
 use crate::{
     Inspector, Result,
     query::{InstructionRow, SourceLocation, Step, Story, Symbol, TensorRow},
     text,
 };
-use mxray_format::{Attributes, Class, EntityId, EntityKind, Fate, InstructionId, Role};
+use mxray_format::{Attributes, Class, Dialect, EntityId, EntityKind, Fate, InstructionId, Role};
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
 
@@ -39,6 +39,9 @@ pub fn story(printer: &mut Printer, inspector: &Inspector, id: EntityId) -> Resu
         facts.field(if at == 0 { "makes" } else { "" }, described(output) + &whereabouts(output));
     }
     facts.fields("doc", entity.doc.lines().filter(|_| story.source.stack.is_empty()));
+    if inspector.program().rewrite_count() == 0 && inspector.program().meta().dialect == Dialect::Mxray {
+        facts.field("history", "this file records none; compile the model again to have it");
+    }
     printer.table(2, &facts)?;
 
     printer.section("History", &history(&story))?;
@@ -54,7 +57,7 @@ pub fn story(printer: &mut Printer, inspector: &Inspector, id: EntityId) -> Resu
 
 /// Instructions, each with its shapes and nodes.
 pub(super) fn rows(rows: &[InstructionRow]) -> Table {
-    let mut table = Table::plain();
+    let mut table = Table::new(&["", "~", "~", "~"]);
     for row in rows {
         let shapes = some_of(row.instruction.results.iter().map(|result| &result.shape), 1);
         table.row([&row.label, row.title(), &shapes, &Symbol::summary(&row.symbols)]);
@@ -103,7 +106,7 @@ fn whereabouts(row: &TensorRow) -> String {
         (Some(line), Some(dispatch)) => {
             format!("  never stored: it is {} inside {}", line.label, dispatch.label)
         }
-        (Some(holder), None) => format!("  held by {} {}", holder.label, holder.title()),
+        (Some(holder), None) => format!("  held by {}", holder.heading()),
         (None, _) => String::new(),
     }
 }
@@ -113,7 +116,7 @@ fn history(story: &Story) -> Table {
     // The lines of a body are listed with their dispatch; here it is enough to say where they went.
     let mut names = HashMap::new();
     for (row, lines) in story.places.iter().filter(|(row, _)| row.kernel.is_some()) {
-        let place = format!("{} {}", row.label, row.title());
+        let place = row.heading();
         let is_named = row.names(story.node.id);
         for line in lines {
             names.insert(line.id, (!is_named).then(|| format!("{} inside {place}", line.title())));
@@ -177,7 +180,7 @@ fn place(
 /// An instruction, and how it stands for a node.
 fn standing(row: &InstructionRow, node: EntityId) -> String {
     let role = row.symbols.iter().find(|symbol| symbol.entity == node).map(role).unwrap_or_default();
-    let parts = [format!("{} {}", row.label, row.title()), row.shapes(), role];
+    let parts = [row.heading(), row.shapes(), role];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ")
 }
 

@@ -74,7 +74,7 @@ fn look_alike_kernels_are_told_apart_by_order_and_counted_once() {
     let stacks = mxray(&["profile", ENCODER, &scratch.write("trace", rocprofv3(&launches)), "--folded"]).ok();
     let time = |line: &str| line.rsplit(' ').next().unwrap().parse::<u64>().unwrap();
     assert_eq!(stacks.lines().map(time).sum::<u64>(), total + 77);
-    assert!(stacks.contains("\nencoder;layer.1;attention;Softmax;@121 mul_add_reduce_max"), "{stacks}");
+    assert!(stacks.contains("\nencoder;layer.1;attention;Softmax;@120 mul_add_reduce_max"), "{stacks}");
 }
 
 #[test]

@@ -66,7 +66,7 @@ pub(super) fn about([in_a, in_b]: [Option<&InstructionRow>; 2]) -> Change {
     let rows = || in_a.into_iter().chain(in_b);
     let subject = match rows().find(|row| !row.symbols.is_empty()) {
         Some(row) => row.symbols.iter().map(|symbol| symbol.name.clone()).collect(),
-        None => rows().take(1).map(|row| format!("{} {}", row.label, row.title())).collect(),
+        None => rows().take(1).map(|row| row.heading()).collect(),
     };
     let node = in_a.and_then(|row| row.symbols.first()).map(|symbol| symbol.entity);
     Change { subject, node, instruction: in_a.map(|row| row.id), ..Change::default() }

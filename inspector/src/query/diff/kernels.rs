@@ -107,7 +107,7 @@ fn report_regrouping(alone: &[(usize, &Work)], changes: &mut Changes) {
             changes.about.subject = names;
         }
         let line = |row: &InstructionRow| {
-            format!("{} {}  {}", row.label, row.title(), Symbol::summary(&row.symbols)).trim_end().to_owned()
+            format!("{}  {}", row.heading(), Symbol::summary(&row.symbols)).trim_end().to_owned()
         };
         let [before, after] = rows.map(|rows| rows.into_iter().map(line).collect());
         changes.push(Category::Fusion, "kernels", before, after);
@@ -130,10 +130,7 @@ fn compare_operands(
         changes.compare(Category::Shapes, "operands", [operand_shapes(0)?, operand_shapes(1)?]);
     }
     changes.compare(Category::Shapes, "result", results);
-    let launch = |row: &InstructionRow| {
-        row.instruction.launch.map(|launch| format!("grid {}, workgroup {}", launch.grid, launch.workgroup))
-    };
-    changes.compare(Category::Shapes, "launch", rows.map(|row| launch(row).unwrap_or_default()));
+    changes.compare(Category::Shapes, "launch", rows.map(InstructionRow::launch_size));
     if rows.iter().all(|row| row.kernel.is_none()) {
         changes.compare(Category::Code, "operator", rows.map(|row| row.title().into()));
         changes.compare_named(Category::Code, "field", rows.map(|row| spelled(&row.instruction.attributes)));
@@ -149,7 +146,7 @@ fn compare_operands(
         let parameters = inputs.each_ref().map(|input| mxr::op::parameter_name(&input.instruction));
         let other_parameter = matches!(parameters, [Some(before), Some(after)] if before != after);
         if other_parameter || partners.get(&in_a).is_some_and(|&partner| partner != in_b) {
-            let [before, after] = inputs.map(|input| vec![format!("{} {}", input.label, input.title())]);
+            let [before, after] = inputs.map(|input| vec![input.heading()]);
             changes.push(Category::Fusion, "input", before, after);
         }
     }

@@ -84,6 +84,8 @@ fn no_header(text: &str) -> Error {
         "these are PC samples, which hold neither kernel names nor times; pass the kernel_trace.csv of the same run"
     } else if first_line.contains("kernelname") {
         "the trace has no times; profile again with rocprofv3's `--kernel-trace` or rocprof's `--timestamp on`"
+    } else if ["starttimestamp", "durationns"].iter().any(|column| first_line.contains(column)) {
+        "the trace has times, but no column Kernel_Name to say whose they are"
     } else {
         "this is neither the text of `migraphx-driver perf` nor a CSV with the columns Kernel_Name, \
          Start_Timestamp and End_Timestamp (or rocprof's KernelName, BeginNs and EndNs)"
@@ -135,6 +137,7 @@ impl Columns {
             let axes = columns.iter().map(|&column| number(column)).collect::<Result<Vec<_>, _>>();
             axes.map(|axes| axes.into_iter().reduce(u64::saturating_mul))
         };
+        let launch = product(&self.grid)?.zip(product(&self.workgroup)?);
         let time = match (self.duration, self.start, self.end) {
             (Some(duration), ..) => number(duration)?,
             (None, Some(start), Some(end)) => {
@@ -147,7 +150,7 @@ impl Columns {
         let instruction = self.instruction.and_then(|column| number(column).ok());
         let event = Event {
             name: name.into(),
-            launch: product(&self.grid)?.zip(product(&self.workgroup)?),
+            launch,
             label: instruction.map(|index| format!("@{index}")),
             timing: Timing { time, calls: self.calls.map_or(Ok(1), number)? },
         };

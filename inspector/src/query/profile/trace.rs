@@ -50,7 +50,11 @@ impl Trace {
             Some(trace) => trace,
             None => table::parse(&text)?,
         };
-        if trace.events.is_empty() { refuse("the trace has a header but no launches") } else { Ok(trace) }
+        if trace.events.is_empty() {
+            refuse("the trace has a header but no launches with a kernel's name")
+        } else {
+            Ok(trace)
+        }
     }
 }
 
