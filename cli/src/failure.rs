@@ -43,7 +43,10 @@ impl Failure {
     /// Says which file the failure is about, unless the message already does.
     pub fn about(self, path: &std::path::Path) -> Self {
         let path = path.display().to_string();
-        if self.message.is_empty() || self.message.contains(&path) {
+        let subject =
+            ["cannot read ", "cannot write "].iter().find_map(|verb| self.message.strip_prefix(verb));
+        let after_path = subject.unwrap_or(&self.message).strip_prefix(&path);
+        if self.message.is_empty() || after_path.is_some_and(|rest| rest.starts_with(": ")) {
             return self;
         }
         Self::new(self.status, format_args!("{path}: {}", self.message))

@@ -28,6 +28,6 @@ pub fn run(options: Options) -> Result {
     options.input.read(|opened| {
         let targets = &options.input.flags.compile.arch;
         let files = progress::during("writing", |_| opened.inspector.extract(targets, &options.output))?;
-        options.format.print(|printer| report::extracted(printer, &files))
+        options.format.print(|printer| report::extracted(printer, &opened.inspector, &files))
     })
 }

@@ -33,7 +33,7 @@ pub fn run(options: Options) -> Result {
             opened.inspector.clone()
         } else {
             let bytes = opened.inspector.program().to_draft()?.to_bytes(&WriteOptions::default())?;
-            Inspector::new(Program::parse(bytes.into())?)
+            Inspector::new(Program::parse(bytes)?)
         };
         let size = inspector.size(Some(opened.file.bytes))?;
         options.format.print(|printer| report::size(printer, &inspector, &size, options.top.rows()))

@@ -169,8 +169,11 @@ impl Inspector {
         if !stated.is_empty() {
             return Ok(stated.into_iter().map(u64::from).collect());
         }
-        // The arguments are worth showing even if the code object is damaged.
-        let metadata = self.kernel_code(launch.kernel).ok().flatten().and_then(|code| code.metadata);
+        let metadata = match self.kernel_code(launch.kernel) {
+            // The arguments are worth showing even if the code object makes no sense.
+            Err(Error::Code(_)) => None,
+            code => code?.and_then(|code| code.metadata),
+        };
         Ok(metadata.iter().flat_map(|metadata| &metadata.arguments).map(|argument| argument.offset).collect())
     }
 }

@@ -4,11 +4,11 @@ use super::{
     Printer, json,
     table::{Table, some_of},
 };
-use crate::{Result, query::Extracted, text};
+use crate::{Inspector, Result, query::Extracted, text};
 use serde_json::json;
 
 /// A line for each file, with the dispatches that launch its code.
-pub fn extracted(printer: &mut Printer, files: &[Extracted]) -> Result<()> {
+pub fn extracted(printer: &mut Printer, inspector: &Inspector, files: &[Extracted]) -> Result<()> {
     let mut table = Table::new(&[">size", "dispatches", "file"]);
     for file in files {
         if printer.is_json() {
@@ -20,7 +20,8 @@ pub fn extracted(printer: &mut Printer, files: &[Extracted]) -> Result<()> {
                 "dispatches": json::indices(&file.dispatches),
             }))?;
         } else {
-            let dispatches = some_of(file.dispatches.iter().map(|id| format!("@{id}")), 3);
+            let labels = file.dispatches.iter().map(|&id| Ok(inspector.instruction(id)?.label));
+            let dispatches = some_of(labels.collect::<Result<Vec<_>>>()?, 3);
             table.row([text::bytes(file.contents.len() as u64), dispatches, file.path.display().to_string()]);
         }
     }

@@ -32,7 +32,7 @@ pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Re
     }
     let (program, meta) = (inspector.program(), inspector.program().meta());
     let mut facts = Table::plain();
-    facts.field("kind", long_kind(file));
+    facts.field("kind", file.kind.describe(file.version));
     facts.field("size", text::bytes(file.bytes) + &largest_parts(inspector));
     let llvm = if meta.llvm.is_empty() { String::new() } else { format!(", with LLVM {}", meta.llvm) };
     facts.field("producer", format_args!("{}{llvm}", meta.producer));
@@ -150,17 +150,6 @@ fn kind(file: &FileInfo) -> &'static str {
         FileKind::Onnx => "onnx",
         FileKind::Other => "other",
     }
-}
-
-fn long_kind(file: &FileInfo) -> String {
-    let kind = match file.kind {
-        FileKind::Mxray => "mxray program",
-        FileKind::Mxr => "MIGraphX program in msgpack",
-        FileKind::MxrJson => "MIGraphX program in JSON",
-        FileKind::Text => "mxray program as text",
-        FileKind::Onnx | FileKind::Other => "ONNX model",
-    };
-    file.version.map_or(kind.into(), |version| format!("{kind}, version {version}"))
 }
 
 /// ` (weights 90.3 MB, code 412 kB)`, where the section table says.

@@ -46,6 +46,16 @@ fn options_fusion_targets_and_code_are_told_apart() {
 }
 
 #[test]
+fn damaged_code_is_damage_not_a_difference() {
+    let scratch = Scratch::new();
+    let sound = compiled(&scratch, "sound", ADD_EXP, &["--arch=gfx942"]);
+    let mut bytes = std::fs::read(&sound).unwrap();
+    let code = bytes.windows(4).position(|bytes| bytes == b"\x7fELF").unwrap();
+    bytes[code + 100] ^= 1;
+    mxray(&["diff", &sound, &scratch.write("damaged", bytes)]).fails(3, "damaged file");
+}
+
+#[test]
 fn one_changed_weight_is_found_under_its_name() {
     let scratch = Scratch::new();
     let mut model = std::fs::read(fixture("models/counter.onnx")).unwrap();

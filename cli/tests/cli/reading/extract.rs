@@ -33,6 +33,15 @@ fn kernels_that_share_a_symbol_get_files_of_their_own() {
 }
 
 #[test]
+fn dispatches_keep_migraphx_labels() {
+    let listed = mxray(&["extract", "fixtures/mxr/if.gfx942.v8.mxr", "-o", &Scratch::new().path("out")]).ok();
+    assert!(
+        listed.lines().any(|line| line.contains("If_7_if:@2") && line.contains("mul_exp_kernel")),
+        "{listed}"
+    );
+}
+
+#[test]
 fn nothing_to_write_and_nowhere_to_write_are_told_apart() {
     let scratch = Scratch::new();
     mxray(&["extract", "fixtures/mxr/mlp.v8.mxr", "-o", &scratch.path("out")]).fails(1, "no code objects");

@@ -67,6 +67,8 @@ fn every_reading_command_names_a_file_that_it_cannot_read() {
             .iter()
             .for_each(|command| _ = mxray(&[command, &[file.as_str()][..]].concat()).fails(3, file));
     }
+    scratch.write("empty", "");
+    finish(command(&["dump", "empty"]).current_dir(scratch.path(""))).fails(3, "error: empty: ");
     mxray(&["dump", "fixtures"]).fails(3, "`mxray info fixtures` lists");
     assert!(!std::fs::exists(folder).unwrap());
 }

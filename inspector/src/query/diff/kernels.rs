@@ -6,13 +6,13 @@ use super::{
     spelled,
 };
 use crate::{
-    Inspector, Result,
+    Error, Inspector, Result,
     query::{InstructionRow, KernelCode, Symbol},
     text,
 };
 use mxray_format::{Class, InstructionId, Value, mxr};
 use mxray_llvm::KernelMetadata;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 /// Instructions of the two programs that do the same work.
 pub(super) type Pairs = Vec<[InstructionId; 2]>;
@@ -49,7 +49,7 @@ pub(super) fn compare(a: &Build, b: &Build, targets: &[String], changes: &mut Ch
         for inspectors in &targets {
             let suffix =
                 if targets.len() > 1 { format!(" ({})", inspectors[0].target()) } else { String::new() };
-            compare_code(inspectors, rows, &suffix, changes);
+            compare_code(inspectors, rows, &suffix, changes)?;
         }
     }
     Ok(pairs.into_iter().map(|rows| rows.map(|row| row.id)).collect())
@@ -100,7 +100,7 @@ fn report_regrouping(alone: &[(usize, &Work)], changes: &mut Changes) {
     }
     for rows in groups.into_values() {
         changes.about = about([rows[0].first().copied(), rows[1].first().copied()]);
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         let names = rows.iter().flatten().flat_map(|row| &row.symbols).map(|symbol| &symbol.name);
         let names: Vec<_> = names.filter(|&name| seen.insert(name)).cloned().collect();
         if !names.is_empty() {
@@ -172,7 +172,12 @@ fn compare_views(sides: [&Inspector; 2], mut values: [Value; 2], changes: &mut C
     Ok(())
 }
 
-fn compare_code(sides: &[Inspector; 2], rows: [&InstructionRow; 2], suffix: &str, changes: &mut Changes) {
+fn compare_code(
+    sides: &[Inspector; 2],
+    rows: [&InstructionRow; 2],
+    suffix: &str,
+    changes: &mut Changes,
+) -> Result<()> {
     let property = format!("machine code{suffix}");
     let code = |side: usize| match rows[side].instruction.launch {
         Some(launch) => sides[side].kernel_code(launch.kernel),
@@ -180,12 +185,14 @@ fn compare_code(sides: &[Inspector; 2], rows: [&InstructionRow; 2], suffix: &str
     };
     let [a, b] = match [code(0), code(1)] {
         [Ok(Some(a)), Ok(Some(b))] => [a, b],
+        [Err(damage @ Error::Format(_)), _] | [_, Err(damage @ Error::Format(_))] => return Err(damage),
         unusual => {
             let describe = |code: Result<Option<KernelCode>>| match code {
                 Ok(code) => code.map(|code| text::counted(code.size as usize, "byte")).unwrap_or_default(),
                 Err(error) => error.to_string(),
             };
-            return changes.compare(Category::Code, &property, unusual.map(describe));
+            changes.compare(Category::Code, &property, unusual.map(describe));
+            return Ok(());
         }
     };
     if let (Some(a), Some(b)) = (&a.metadata, &b.metadata) {
@@ -204,6 +211,7 @@ fn compare_code(sides: &[Inspector; 2], rows: [&InstructionRow; 2], suffix: &str
             [(a.size, "byte"), (b.size, others)].map(|(size, noun)| text::counted(size as usize, noun));
         changes.push(Category::Code, &property, vec![before], vec![after]);
     }
+    Ok(())
 }
 
 fn needs(kernel: &KernelMetadata) -> [(&'static str, u64); 7] {

@@ -9,7 +9,7 @@ use crate::Result;
 use build::Build;
 use mxray_format::{Attributes, Entity, EntityId, InstructionId, Meta, Shape};
 use std::{
-    collections::{BTreeSet, HashMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
     hash::Hash,
 };
 
@@ -109,7 +109,7 @@ impl Changes {
 
     /// Compares two lists of named values, name by name.
     fn compare_named(&mut self, category: Category, kind: &str, lists: [Vec<(String, String)>; 2]) {
-        let mut values = std::collections::BTreeMap::<String, [Vec<String>; 2]>::new();
+        let mut values = BTreeMap::<String, [Vec<String>; 2]>::new();
         for (side, list) in lists.into_iter().enumerate() {
             list.into_iter().for_each(|(name, value)| values.entry(name).or_default()[side].push(value));
         }

@@ -8,7 +8,10 @@ use super::{
     trace::{Event, Trace},
 };
 use crate::text::counted;
-use std::{collections::HashMap, rc::Rc};
+use std::{
+    collections::{HashMap, HashSet},
+    rc::Rc,
+};
 
 /// A path is not sought from an event with more candidates, since each step costs as many.
 const MOST_PATHS: usize = 256;
@@ -109,7 +112,7 @@ impl<'a> Names<'a> {
 fn narrow_by_order(schedule: &Schedule, candidates: &mut [Slots]) -> usize {
     // What the trace never shows, it may have been told to leave out.
     let mut visible = vec![false; schedule.slots.len()];
-    let mut marked = std::collections::HashSet::new();
+    let mut marked = HashSet::new();
     for slots in candidates.iter().filter(|slots| marked.insert(slots.as_ptr())) {
         slots.iter().for_each(|&slot| visible[slot] = true);
     }
@@ -192,34 +195,33 @@ fn place_library_kernels<'a>(
     // The runtime's own kernels copy and fill memory.
     let is_unknown = |event: &'a Event| !names.knows(&event.name) && !event.name.starts_with("__amd_rocclr_");
 
-    // The calls that come before the last placed launch; `None` after an ambiguous one.
-    let (mut done, mut unknown) = (Some(calls.len()), Vec::new());
-    for at in 0..=events.len() {
-        let reached = match candidates.get(at).map(|slots| &**slots) {
+    // The slot of the last launch, unless that is ambiguous. The trace begins as after a run's end.
+    let (mut previous, mut unknown) = (Some(schedule.slots.len()), Vec::new());
+    for (at, event) in events.iter().map(Some).chain([None]).enumerate() {
+        let current = match candidates.get(at).map(|slots| &**slots) {
             Some([]) => {
-                unknown.extend(is_unknown(&events[at]).then_some(at));
+                unknown.extend(event.is_some_and(is_unknown).then_some(at));
                 continue;
             }
-            Some(&[slot]) => Some(calls_before(slot)),
+            Some(&[slot]) => Some(slot),
             Some(_) => None,
             None => Some(0),
         };
-        if let (Some(from), Some(to), false) = (done, reached, unknown.is_empty()) {
-            let within_a_run = from < to && at < events.len();
-            let between = if from <= to && at < events.len() {
-                calls[from..to].to_vec()
+        if let (Some(from), Some(to), false) = (previous, current, unknown.is_empty()) {
+            let (first, end, within_a_run) = (calls_before(from), calls_before(to), from < to);
+            let between: Slots = if within_a_run {
+                calls[first..end].into()
             } else {
-                [&calls[from..], &calls[..to]].concat()
+                [&calls[first..], &calls[..end]].concat().into()
             };
             if between.len() == unknown.len() {
-                unknown.iter().zip(between).for_each(|(&event, call)| candidates[event] = [call].into());
+                unknown.iter().zip(&*between).for_each(|(&event, &call)| candidates[event] = [call].into());
             } else if within_a_run {
                 // Between runs anything may happen; within one, a call may launch several kernels.
-                let between = Slots::from(between);
                 unknown.iter().for_each(|&event| candidates[event] = between.clone());
             }
         }
         unknown.clear();
-        done = reached;
+        previous = current;
     }
 }

@@ -159,43 +159,53 @@ impl Columns {
     }
 }
 
-/// A count, as any locale's spreadsheet writes one: `1234567`, `1,234,567`, `1.234.567,00`, `1.234567E+6`.
-///
-/// Every number that we read is whole, so `1,234` and `1.234` both have a thousands separator.
-fn whole_number(cell: &str) -> Result<u64, &'static str> {
-    const NOT_A_COUNT: &str = "is not a whole number";
-    const ROUNDED: &str = "has lost digits in a spreadsheet: use the profiler's own file, or format the \
-                           column as a number before saving";
-    /// Spreadsheets keep 15 digits, which leaves a timestamp exact to 100 ns or better.
-    const KEPT_DIGITS: usize = 15;
+const NOT_A_COUNT: &str = "is not a whole number";
 
+/// A count, as any locale's spreadsheet writes one: `1234567`, `1,234,567`, `1.234.567,00`, `1.234567E+6`.
+fn whole_number(cell: &str) -> Result<u64, &'static str> {
     if let Ok(number) = cell.parse() {
         return Ok(number);
     }
     let is_decoration = |c: char| c.is_whitespace() || matches!(c, '\'' | '’' | '"' | '=' | '_');
-    let text = cell.replace(is_decoration, "").to_ascii_lowercase();
-    if let Some((mantissa, exponent)) = text.split_once('e') {
-        let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
-        let digits: u128 = format!("{whole}{fraction}").parse().map_err(|_| NOT_A_COUNT)?;
-        let shift = i64::from(exponent.parse::<i8>().map_err(|_| NOT_A_COUNT)?) - fraction.len() as i64;
-        // Up to eleven digits are shown in full unless the column asks for an exponent.
-        let written = whole.len() + fraction.len();
-        if shift > 0 && written as i64 + shift > 11 && written + 2 < KEPT_DIGITS {
-            return Err(ROUNDED);
-        }
-        let scale = 10u128.checked_pow(shift.unsigned_abs() as u32).ok_or(NOT_A_COUNT)?;
-        let number = if shift < 0 { Some(digits / scale) } else { digits.checked_mul(scale) };
-        return number.and_then(|number| number.try_into().ok()).ok_or(NOT_A_COUNT);
+    let text = cell.replace(is_decoration, "");
+    match text.split_once(['e', 'E']) {
+        Some((mantissa, exponent)) => scientific(mantissa, exponent),
+        None => grouped(&text),
     }
+}
+
+fn scientific(mantissa: &str, exponent: &str) -> Result<u64, &'static str> {
+    /// Spreadsheets turn to an exponent on their own from here on, and then keep six digits.
+    const SHORTENED_FROM: u64 = 100_000_000_000;
+    /// At best they keep 15 digits, of which they drop the zeros at the end.
+    const ENOUGH_DIGITS: usize = 13;
+
+    let (whole, fraction) = mantissa.split_once(['.', ',']).unwrap_or((mantissa, ""));
+    let digits = format!("{whole}{fraction}");
+    let shift = i64::from(exponent.parse::<i8>().map_err(|_| NOT_A_COUNT)?) - fraction.len() as i64;
+    let scale = u32::try_from(shift.abs()).ok().and_then(|power| 10u128.checked_pow(power));
+    let scaled =
+        |(value, scale): (u128, u128)| if shift < 0 { Some(value / scale) } else { value.checked_mul(scale) };
+    let number =
+        digits.parse().ok().zip(scale).and_then(scaled).and_then(|number| u64::try_from(number).ok());
+    match number.ok_or(NOT_A_COUNT)? {
+        SHORTENED_FROM.. if shift > 0 && digits.len() < ENOUGH_DIGITS => Err(
+            "has lost digits in a spreadsheet: use the profiler's own file, or format the column as a number \
+             before saving",
+        ),
+        number => Ok(number),
+    }
+}
+
+/// Every number that we read is whole, so `1,234` and `1.234` both have a thousands separator.
+fn grouped(text: &str) -> Result<u64, &'static str> {
     let mut groups: Vec<&str> = text.split(['.', ',']).collect();
-    let is_fraction = |last: &&str| last.bytes().all(|digit| digit == b'0');
     let has_decimals = match groups[..] {
-        [_] => false,
+        [] | [_] => false,
         [first, last] => last.len() != 3 || first.len() > 3,
         [.., last] => last.len() != 3 || text.contains('.') && text.contains(','),
-        [] => false,
     };
-    if has_decimals && groups.pop_if(|last| is_fraction(last)).is_none() {
+    if has_decimals && groups.pop_if(|decimals| decimals.bytes().all(|digit| digit == b'0')).is_none() {
         return Err(NOT_A_COUNT);
     }
     groups.concat().parse().map_err(|_| NOT_A_COUNT)
