@@ -12,7 +12,7 @@ mod running;
 mod saving;
 mod version;
 
-use clap::{CommandFactory, Parser};
+use clap::{Parser, Subcommand};
 use commands::{Command, inspect};
 use std::process::ExitCode;
 
@@ -61,7 +61,7 @@ fn main() -> ExitCode {
 /// Turns `mxray FILE` into `mxray inspect FILE`. A mistyped command is left for clap to correct.
 fn with_default_command(mut arguments: Vec<std::ffi::OsString>) -> Vec<std::ffi::OsString> {
     let Some(first) = arguments.get(1) else { return arguments };
-    let is_command = first == "help" || Cli::command().find_subcommand(first).is_some();
+    let is_command = first == "help" || first.to_str().is_some_and(Command::has_subcommand);
     let is_file = |word: &std::ffi::OsString| {
         let text = word.to_string_lossy();
         !text.starts_with('-') && (text.contains(['.', '/']) || std::path::Path::new(word).exists())

@@ -4,14 +4,7 @@ use super::{Inspector, InstructionRow, KernelCode, Symbol};
 use crate::Result;
 use mxray_format::{EntityId, InstructionId, KernelId};
 use mxray_llvm::{CodeObject, Llvm};
-use std::{
-    collections::HashMap,
-    ops::Range,
-    sync::{Arc, Mutex, PoisonError},
-};
-
-/// The disassembly of each kernel and target that has been asked for.
-pub(super) type Disassemblies = Mutex<HashMap<(KernelId, String), Arc<[MachineRow]>>>;
+use std::{collections::HashMap, ops::Range, sync::Arc};
 
 /// A kernel's machine code as one of its dispatches sees it.
 #[derive(Clone, Debug)]
@@ -86,7 +79,7 @@ impl Inspector {
         let Some(launch) = dispatch.instruction.launch else { return Ok(None) };
         let Some(code) = self.kernel_code(launch.kernel)? else { return Ok(None) };
         Ok(Some(Assembly {
-            rows: self.disassembly(&code)?,
+            rows: self.indexes.disassemblies.get(launch.kernel, &self.target, || disassemble(&code))?,
             purposes: self.purposes(dispatch, launch.kernel)?,
             code,
         }))
@@ -141,17 +134,6 @@ impl Inspector {
             purposes.by_line.insert(line, Purpose { lines, symbols: self.symbols(&origins)? });
         }
         Ok(purposes)
-    }
-
-    fn disassembly(&self, code: &KernelCode) -> Result<Arc<[MachineRow]>> {
-        let key = (code.kernel, self.target.clone());
-        let known = || self.indexes.disassemblies.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(rows) = known().get(&key) {
-            return Ok(rows.clone());
-        }
-        let rows = disassemble(code)?;
-        known().insert(key, rows.clone());
-        Ok(rows)
     }
 }
 

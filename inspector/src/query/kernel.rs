@@ -65,6 +65,10 @@ pub struct Argument {
 impl Inspector {
     /// A kernel's code for the target, if it has any. An error concerns this kernel alone.
     pub fn kernel_code(&self, kernel: KernelId) -> Result<Option<KernelCode>> {
+        self.indexes.code.get(kernel, &self.target, || self.read_code(kernel))
+    }
+
+    fn read_code(&self, kernel: KernelId) -> Result<Option<KernelCode>> {
         let record = self.program.kernel(kernel)?;
         let Some(code) = record.code.iter().find(|code| code.target == self.target) else { return Ok(None) };
         let object = self.program.blob(code.blob)?.bytes()?;

@@ -44,8 +44,11 @@ pub use story::{Step, Story, TensorRow};
 pub use waste::{Cause, Waste};
 
 use crate::{Error, Result};
-use mxray_format::{InstructionId, Program};
-use std::sync::{Arc, OnceLock};
+use mxray_format::{InstructionId, KernelId, Program};
+use std::{
+    collections::HashMap,
+    sync::{Arc, Mutex, OnceLock, PoisonError},
+};
 
 /// Answers questions about a program, as compiled for one of its targets.
 ///
@@ -60,8 +63,27 @@ pub struct Inspector {
 /// What is worked out from whole tables, on first use.
 #[derive(Default)]
 struct Indexes {
-    disassemblies: assembly::Disassemblies,
+    code: PerKernel<Option<KernelCode>>,
+    disassemblies: PerKernel<Arc<[MachineRow]>>,
     links: OnceLock<flow::Links>,
+}
+
+/// What is worked out once for each kernel and target, however many dispatches ask.
+#[derive(Default)]
+struct PerKernel<T>(Mutex<HashMap<(KernelId, String), T>>);
+
+impl<T: Clone> PerKernel<T> {
+    fn get(&self, kernel: KernelId, target: &str, make: impl FnOnce() -> Result<T>) -> Result<T> {
+        let key = (kernel, target.to_owned());
+        let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(value) = known().get(&key) {
+            return Ok(value.clone());
+        }
+        // Made outside the lock, so that a slow kernel does not hold up another thread.
+        let value = make()?;
+        known().insert(key, value.clone());
+        Ok(value)
+    }
 }
 
 impl Inspector {

@@ -114,6 +114,18 @@ fn what_the_trace_cannot_decide_is_reported_and_given_to_no_node() {
 }
 
 #[test]
+fn hundreds_of_look_alikes_are_placed_from_the_kernel_after_them() {
+    let (scratch, mut program) = (Scratch::new(), Handmade::default());
+    let x = program.parameter("x");
+    let mut launch = |(kernel, time)| {
+        let label = program.kernel(kernel, &[], &[&x], &[]);
+        (Printed { label, ..foreign(kernel, 0).0 }, time)
+    };
+    let run: Vec<Launch> = ["same"; 300].into_iter().chain(["last"]).zip(1..).map(&mut launch).collect();
+    assert_eq!(placed(&profile(&program.save(&scratch, "program"), rocprofv3(&run[9..]))), truth(&run[9..]));
+}
+
+#[test]
 fn launches_follow_branches_and_loops() {
     // The prints list the main module first.
     for (name, order) in

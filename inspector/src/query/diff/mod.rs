@@ -113,8 +113,16 @@ impl Changes {
         for (side, list) in lists.into_iter().enumerate() {
             list.into_iter().for_each(|(name, value)| values.entry(name).or_default()[side].push(value));
         }
-        for (name, [before, after]) in values.into_iter().filter(|(_, [before, after])| before != after) {
-            self.push(category, &format!("{kind} {name}"), before, after);
+        for (name, [before, after]) in values {
+            // A name such as `dim` may be given several times.
+            let only_in = |own: &[String], other: &[String]| -> Vec<String> {
+                let other: BTreeSet<_> = other.iter().collect();
+                own.iter().filter(|value| !other.contains(value)).cloned().collect()
+            };
+            let (before, after) = (only_in(&before, &after), only_in(&after, &before));
+            if before != after {
+                self.push(category, &format!("{kind} {name}"), before, after);
+            }
         }
     }
 

@@ -123,13 +123,19 @@ fn narrow_by_order(schedule: &Schedule, candidates: &mut [Slots]) -> usize {
         events.into_iter().zip(paths).for_each(|(slots, path)| *slots = path.into());
         return 0;
     }
+    let mut previous = vec![Vec::new(); next.len()];
+    for (slot, successors) in next.iter().enumerate() {
+        successors.iter().for_each(|&successor| previous[successor].push(slot));
+    }
     let (mut start, mut breaks) = (0, 0);
-    while start < events.len() {
-        if events[start].len() > MOST_PATHS {
-            start += 1;
-            continue;
-        }
-        let paths = prune(&next, follow(&next, events[start].to_vec(), &events[start + 1..]));
+    while let Some(skipped) = events[start..].iter().position(|slots| slots.len() <= MOST_PATHS) {
+        start += skipped;
+        let paths = prune(&next, follow(&next, events[start].to_vec(), events[start + 1..].iter()));
+        // Events with too many candidates to start from are reached backwards.
+        let earlier = &mut events[start - skipped..start];
+        let way_back = follow(&previous, paths[0].clone(), earlier.iter().rev());
+        earlier.iter_mut().rev().zip(&way_back[1..]).for_each(|(slots, path)| **slots = path[..].into());
+
         let end = start + paths.len();
         // If a launch is missing from a row of look-alikes, there is no telling which.
         let last = events[end - 1].clone();
@@ -146,7 +152,7 @@ fn narrow_by_order(schedule: &Schedule, candidates: &mut [Slots]) -> usize {
 /// Each event's candidates on the paths from the program's start to its end, if there are any.
 fn whole_runs(next: &[Vec<usize>], run: &Ends, events: &[&mut Slots]) -> Option<Vec<Vec<usize>>> {
     let (first, rest) = events.split_first()?;
-    let mut paths = follow(next, common(run.firsts.iter().copied(), first), rest);
+    let mut paths = follow(next, common(run.firsts.iter().copied(), first), rest.iter());
     let complete = paths.len() == events.len();
     let last = paths.last_mut()?;
     last.retain(|slot| run.lasts.contains(slot));
@@ -154,7 +160,11 @@ fn whole_runs(next: &[Vec<usize>], run: &Ends, events: &[&mut Slots]) -> Option<
 }
 
 /// The slots that can be reached from `start` at each of the events, for as long as any can.
-fn follow(next: &[Vec<usize>], start: Vec<usize>, events: &[&mut Slots]) -> Vec<Vec<usize>> {
+fn follow<'a>(
+    next: &[Vec<usize>],
+    start: Vec<usize>,
+    events: impl Iterator<Item = &'a &'a mut Slots>,
+) -> Vec<Vec<usize>> {
     let mut reached = vec![start];
     for candidates in events {
         let successors = reached[reached.len() - 1].iter().flat_map(|&slot| &next[slot]);
