@@ -65,7 +65,7 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
     }
     printer.section("By instruction", &kernels)?;
 
-    let (mut nodes, shown) = (Table::new(&[">time", ">share", "~node"]), largest(&profile.nodes, top));
+    let (mut nodes, shown) = (Table::new(&[">time", ">share", "node"]), largest(&profile.nodes, top));
     for &node in &shown {
         nodes.row(share(profile.nodes[node]).into_iter().chain([inspector.node_title(EntityId::at(node))?]));
         nodes.about(Subject::Node(EntityId::at(node)), profile.nodes[node]);

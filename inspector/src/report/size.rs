@@ -52,7 +52,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
     printer.section("By scope", &scopes)?;
 
     let (mut nodes, shown) =
-        (Table::new(&[">size", ">share", ">weights", ">code", "~node"]), largest(&by_node, top));
+        (Table::new(&[">size", ">share", ">weights", ">code", "node"]), largest(&by_node, top));
     for &node in &shown {
         nodes.row(
             split(size.weights[node], size.code[node]).chain([inspector.node_title(EntityId::at(node))?]),
@@ -80,7 +80,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
 }
 
 fn wasteful(printer: &mut Printer, inspector: &Inspector, waste: &[Waste], top: usize) -> Result<()> {
-    let mut table = Table::new(&[">saving", "constant", "~shape", "why", "~nodes"]);
+    let mut table = Table::new(&[">saving", "constant", "shape", "why", "~nodes"]);
     for waste in waste.iter().take(top) {
         let row = inspector.instruction(waste.constant)?;
         let why = match waste.cause {
