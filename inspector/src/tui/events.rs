@@ -29,7 +29,7 @@ use std::{
 };
 
 /// How long a frame waits for the work that a key has started, so that it is drawn once, whole.
-const GRACE: Duration = Duration::from_millis(6);
+const GRACE: Duration = Duration::from_millis(4);
 
 /// How long a key waits for the jump that the one before it started, so that typing ahead works.
 const PATIENCE: Duration = Duration::from_millis(500);

@@ -30,7 +30,7 @@ impl<K: Clone + PartialEq + Send + 'static, V: Send + Sync + 'static> Task<K, V>
         let (requests, inbox) = channel::<(K, Job<V>)>();
         let (outbox, answers) = channel();
         let waker = waker.clone();
-        thread::spawn(move || {
+        in_background(move || {
             while let Ok(oldest) = inbox.recv() {
                 let (key, job) = inbox.try_iter().last().unwrap_or(oldest);
                 let answer = job().map(Arc::new).map_err(|error| error.to_string());
@@ -91,5 +91,14 @@ impl<K: Clone + PartialEq + Send + 'static, V: Send + Sync + 'static> Task<K, V>
 
 /// Frees something large on another thread, since that can take longer than a frame.
 pub fn discard(value: impl Send + 'static) {
-    thread::spawn(move || drop(value));
+    in_background(move || drop(value));
+}
+
+/// Starts a thread that gives way to the interface's when there are too few cores for both.
+fn in_background(work: impl FnOnce() + Send + 'static) {
+    thread::spawn(|| {
+        // On Linux this is a property of the thread. Without it the work is done all the same.
+        let _ = rustix::process::nice(8);
+        work();
+    });
 }
