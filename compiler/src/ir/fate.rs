@@ -1,7 +1,7 @@
 //! What became of each source entity and tensor.
 
 use super::{Graph, Op};
-use mxray_format::{EntityId, Fate, ModuleKind, RewriteId, Role, TensorId, Value};
+use mxray_format::{EntityId, Fate, InstructionId, ModuleKind, RewriteId, Role, TensorId, Value};
 use rustc_hash::FxHashMap;
 
 impl Graph {
@@ -45,6 +45,11 @@ impl Graph {
             *fate = (Fate::Removed, self.dropped.get(&EntityId::at(at)).copied().unwrap_or_default());
         }
         fates
+    }
+
+    /// Whether the compiler took an instruction's value, as it does one that decides a shape.
+    pub fn was_evaluated(&self, id: InstructionId) -> bool {
+        self[id].origins.iter().any(|origin| self.evaluated.contains_key(&origin.entity))
     }
 
     /// The live value that holds each source tensor, where one does.

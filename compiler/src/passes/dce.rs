@@ -9,7 +9,7 @@ pub fn run(rewriter: &mut Rewriter) -> Result<(), IrError> {
             && instruction.use_count() == 0
             && !matches!(instruction.op, Op::Parameter | Op::Return)
         {
-            rewriter.remove_unused("unused", id);
+            rewriter.remove_unused(if rewriter.was_evaluated(id) { "used-up" } else { "unused" }, id);
         }
     }
     Ok(())
