@@ -65,6 +65,12 @@ def large_program() -> Path:
     return program_of(made(synthetic.layers, 100_000, 8))
 
 
+def compile_cost(memory: str, model: Path, *flags: str) -> Cost:
+    """The cost of compiling, with this kind of memory summed over mxray, its LLVM workers and linkers."""
+    command = [MXRAY, *compiling(model, *flags)]
+    return Cost(measure(*command).seconds, peak_megabytes(memory, *command))
+
+
 def in_python(code: str, path: Path) -> Cost:
     command: list[Argument] = [sys.executable, "-c", code, path]
     return Cost(min(float(execute(*command).stdout) for _ in range(3)), measure(*command).megabytes)
@@ -112,8 +118,7 @@ def inspector() -> Rows:
 
 def minilm() -> Rows:
     model = models.minilm()
-    command = [MXRAY, *compiling(model.path, *model.flags)]
-    cost = Cost(measure(*command).seconds, peak_megabytes("Pss", *command))
+    cost = compile_cost("Pss", model.path, *model.flags)
     beside = f"ONNX Runtime's session: {in_python(CREATE_SESSION, model.path)}"
     yield Row(
         "`compile`, MiniLM", cost, beside, "1.5 s, 250 MB", cost.seconds <= 1.5 and cost.megabytes <= 250
@@ -128,21 +133,28 @@ def weights() -> Rows:
     copy = FOLDER / "copy"
     limit = measure("sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', model, copy).seconds
     copy.unlink()
-    seconds, heap = (
-        measure(MXRAY, *compiling(model)).seconds,
-        peak_megabytes("Pss_Anon", MXRAY, *compiling(model)),
+    ours = compile_cost("Pss_Anon", model)
+    met = ours.seconds <= 2 * limit and ours.megabytes < 256
+    yield Row(
+        "`compile`, 1 GB",
+        f"{ours} of heap",
+        f"`cp` and `sync`: {duration(limit)}",
+        "2 times that, 256 MB",
+        met,
     )
-    ours, met = f"{duration(seconds)}, {heap:.0f} MB of heap", seconds <= 2 * limit and heap < 256
-    yield Row("`compile`, 1 GB", ours, f"`cp` and `sync`: {duration(limit)}", "2 times that, 256 MB", met)
 
 
 def scaling() -> Rows:
     for make, kind in (synthetic.layers, "nodes"), (synthetic.pointwise, "pointwise nodes"):
         for count in 30_000, 100_000:
-            small, large = (measure(MXRAY, *compiling(made(make, n, 8))) for n in (count // 10, count))
+            small, large = (compile_cost("Pss_Anon", made(make, n, 8)) for n in (count // 10, count))
             met = large.seconds <= 12 * small.seconds and large.megabytes <= 12 * small.megabytes
             yield Row(
-                f"`compile`, {count:,} {kind}", large, f"{count // 10:,}: {small}", "12 times that", met
+                f"`compile`, {count:,} {kind}",
+                f"{large} of heap",
+                f"{count // 10:,}: {small}",
+                "12 times that",
+                met,
             )
 
 

@@ -18,7 +18,7 @@ class Cost:
     seconds: float
     """The median of several runs, from start to exit."""
     megabytes: float
-    """The peak resident memory of the process, mapped files included, but not its LLVM workers."""
+    """The peak resident memory of the command's largest process, mapped files included."""
 
     def __str__(self) -> str:
         return f"{duration(self.seconds)}, {self.megabytes:.0f} MB"

@@ -52,7 +52,9 @@ struct Cli {
 fn main() -> ExitCode {
     mxray_llvm::serve_if_worker();
     let cli = Cli::parse_from(with_default_command(std::env::args_os().collect()));
-    match cli.command.map_or_else(|| version::print(cli.verbose), Command::run) {
+    let outcome = cli.command.map_or_else(|| version::print(cli.verbose), Command::run);
+    mxray_llvm::stop_workers();
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     }

@@ -31,6 +31,6 @@ pub use compile::Job;
 pub use disassemble::MachineInstruction;
 pub use elf::{CodeObject, KernelArgument, KernelMetadata, Line, LineTable, MachineCode, strip_dwarf};
 pub use error::{Error, Result};
-pub use pool::Llvm;
+pub use pool::{Llvm, stop_workers};
 pub use target::Target;
 pub use worker::serve_if_worker;

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 use std::thread;
 
+static FOUND: OnceLock<Result<Llvm>> = OnceLock::new();
+
 /// An installation of LLVM, with the worker processes that have it loaded.
 pub struct Llvm {
     place: Place,
@@ -21,7 +23,6 @@ impl Llvm {
     /// The process's LLVM, found on first use: the one that `MXRAY_LLVM` names (a folder or the library),
     /// or else the first that loads of the Rust toolchain's, ROCm's and the system's.
     pub fn get() -> Result<&'static Self> {
-        static FOUND: OnceLock<Result<Llvm>> = OnceLock::new();
         FOUND.get_or_init(Self::find).as_ref().map_err(Clone::clone)
     }
 
@@ -80,6 +81,14 @@ impl Llvm {
             lock(&self.idle).push(worker);
         }
         result
+    }
+}
+
+/// Ends the idle workers and waits for them. They would end with this process anyway, but stay as zombies
+/// where nothing adopts orphans, as in many containers.
+pub fn stop_workers() {
+    if let Some(Ok(llvm)) = FOUND.get() {
+        lock(&llvm.idle).clear();
     }
 }
 
