@@ -2,7 +2,7 @@
 
 Usage: check_install.py [WORD]...    runs the checks whose names hold any WORD, or all
 
-Git installs what is committed. The builds are unoptimised, to share their dependencies with the tests.
+Git installs what is committed. The builds are unoptimised, to save time.
 """
 
 import os
@@ -37,13 +37,13 @@ def works(binary: Path, expected_llvm: str, **settings: str) -> str:
     return f"compiles, dumps and inspects with {expected_llvm}"
 
 
-def installed_works(*source: Argument) -> str:
+def installed_works(target: Path, *source: Argument) -> str:
     with scratch_folder() as root:
-        execute("cargo", "install", "--debug", "--root", root, "--target-dir", ROOT / "target", *source)
+        execute("cargo", "install", "--debug", "--root", root, "--target-dir", target, *source)
         return works(root / "bin/mxray", "the Rust toolchain")
 
 
-def packages_work() -> str:
+def packages_work(target: Path) -> str:
     with scratch_folder() as folder:
         execute(
             "cargo",
@@ -62,7 +62,7 @@ def packages_work() -> str:
             crates[archive.stem.rpartition("-")[0]] = folder / archive.stem
         command = crates.pop("mxray")
         patches = [f"--config=patch.crates-io.{name}.path='{path}'" for name, path in crates.items()]
-        return installed_works("--path", command, *patches)
+        return installed_works(target, "--path", command, *patches)
 
 
 def reads_without_llvm() -> str:
@@ -87,8 +87,10 @@ def shell_support_loads() -> str:
 
 def main() -> None:
     checks = Checks(sys.argv[1:])
-    checks.run("from Git", installed_works, "--locked", "--git", ROOT.as_uri(), "mxray")
-    checks.run("from packages", packages_work)
+    # Not the checkout's target folder: Cargo would take the crates built there for these.
+    with scratch_folder() as target:
+        checks.run("from Git", installed_works, target, "--locked", "--git", ROOT.as_uri())
+        checks.run("from packages", packages_work, target)
     for version in 19, 22:
         folder = f"/usr/lib/llvm-{version}"
         checks.run(f"Debian's LLVM {version}", lambda f: works(MXRAY, f, MXRAY_LLVM=f), folder)
