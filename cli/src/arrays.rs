@@ -1,6 +1,6 @@
 //! Arrays named on the command line, as `NAME=FILE`.
 
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use mxray_format::{Array, map_file};
 use mxray_runtime::npy;
 use std::path::{Path, PathBuf};

@@ -58,6 +58,15 @@ fn wrong_inputs_and_damaged_files_are_refused() {
 }
 
 #[test]
+fn an_input_may_be_an_onnx_tensor() {
+    let scratch = Scratch::new();
+    // dims: 1, data_type: FLOAT, raw_data: 2.0
+    let input = format!("state={}", scratch.write("state.pb", b"\x08\x01\x10\x01\x4a\x04\0\0\0\x40"));
+    let printed = mxray(&["run", &model("counter"), "--device", "host", "--input", &input]).ok();
+    assert_eq!(printed, "next_state f32[1] = [9]\n");
+}
+
+#[test]
 fn a_program_from_migraphx_is_refused() {
     mxray(&["run", &fixture("mxr/mlp.v8.mxr"), "--device", "host"]).fails(4, "from MIGraphX cannot run");
 }

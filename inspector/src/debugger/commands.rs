@@ -63,8 +63,7 @@ impl Debugger {
             return Ok(());
         }
         let (command, argument) = parse(line)?;
-        let is_required = command.usage.starts_with(char::is_alphabetic);
-        if if argument.is_empty() { is_required } else { command.takes == Takes::Nothing } {
+        if !command.accepts(argument) {
             return Err(Error::Malformed(format!("usage: {}", command.synopsis())));
         }
         (command.run)(self, argument, out)?;
@@ -73,6 +72,14 @@ impl Debugger {
 }
 
 impl Command {
+    /// An argument may be left out where the usage has it in brackets.
+    fn accepts(&self, argument: &str) -> bool {
+        match self.takes {
+            Takes::Nothing => argument.is_empty(),
+            _ => !argument.is_empty() || self.usage.starts_with('['),
+        }
+    }
+
     fn synopsis(&self) -> String {
         format!("{} {}", self.name, self.usage).trim_end().to_owned()
     }
