@@ -130,6 +130,19 @@ fn positions_past_32_bits_are_indexed_whole() {
     );
 }
 
+#[test]
+fn many_results_spill_no_registers() {
+    let chain =
+        (0..60).map(|at| if at == 0 { "sub %x, %sum".into() } else { format!("mul %r{}, %x", at - 1) });
+    let text =
+        returning("%x = parameter : f32[8,512]\n%sum = reduce_sum %x axes=[1]\n", &chain.collect::<Vec<_>>());
+    let scratch = Scratch::new();
+    let code = mxray(&["dump", &scratch.write("case.txt", text), "--arch", "gfx942", "--isa"]).ok();
+    assert!(
+        code.contains("global_store") && !code.contains("v_writelane") && !code.contains("scratch_store")
+    );
+}
+
 type Function = (&'static str, fn(f64) -> f64, f64);
 
 /// Each function with its reference, and the most that it may err in units of the last place.

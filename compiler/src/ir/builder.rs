@@ -185,8 +185,7 @@ impl Builder {
             self.values.insert(id, array);
         }
         for id in self.graph.operands_first([root], |id| self.used_up.insert(id)) {
-            let entities = self.graph.instructions[id.index()].origins.iter().map(|origin| origin.entity);
-            self.graph.evaluated.extend(entities.map(|entity| (entity, RewriteId(0))));
+            self.graph.record_evaluated(&self.graph[id].origins.clone());
         }
         eval::packed(&self.values[&root])
     }

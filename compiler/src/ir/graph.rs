@@ -220,6 +220,16 @@ impl Graph {
         id
     }
 
+    /// Notes that the compiler used up a value. One that was only inserted for a node, such as a
+    /// Relu's zero, says nothing of the node's own work.
+    pub(super) fn record_evaluated(&mut self, origins: &[Origin]) {
+        let step = RewriteId::at(self.rewrites.len() - 1);
+        for origin in origins {
+            let record = if origin.role == Role::Inserted { &mut self.dropped } else { &mut self.evaluated };
+            record.entry(origin.entity).or_insert(step);
+        }
+    }
+
     pub(super) fn record_use(&mut self, value: Value, user: InstructionId, slot: u32) {
         let producer = self.edit(value.instruction);
         producer.uses.push((user, slot));

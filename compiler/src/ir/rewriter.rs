@@ -228,7 +228,8 @@ impl<'g> Rewriter<'g> {
         let taken = self.retire_only(roots);
         let constants: Vec<_> =
             taken.iter().copied().filter(|&id| self[id].op.as_constant().is_some()).collect();
-        self.record_evaluated(&constants);
+        let origins = self.inherited(&constants);
+        self.graph.record_evaluated(&origins);
         taken
     }
 
@@ -256,12 +257,6 @@ impl<'g> Rewriter<'g> {
         taken
     }
 
-    fn record_evaluated(&mut self, instructions: &[InstructionId]) {
-        for origin in self.inherited(instructions) {
-            self.graph.evaluated.entry(origin.entity).or_insert(origin.added_by);
-        }
-    }
-
     fn record_dropped(&mut self, instructions: &[InstructionId]) {
         for origin in self.inherited(instructions) {
             self.graph.dropped.insert(origin.entity, origin.added_by);
@@ -278,10 +273,8 @@ impl Patch<'_, '_> {
             latest.ok_or_else(|| IrError::Invalid("an instruction must derive from another".into()))?;
         let mut origins = self.rewriter.inherited(from);
         if op.as_constant().is_some() {
+            self.rewriter.graph.record_evaluated(&origins);
             origins = held(origins);
-            for origin in &origins {
-                self.rewriter.graph.evaluated.entry(origin.entity).or_insert(origin.added_by);
-            }
         }
         let mut instruction = Instruction::new(self[latest].module, op, inputs.to_vec(), vec![shape]);
         instruction.life.rank = self[latest].life.rank;

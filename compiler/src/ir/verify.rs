@@ -67,7 +67,11 @@ pub(super) fn check_control(graph: &Graph, id: InstructionId) -> Result<(), IrEr
             })
         }
         (Op::Dispatch, _, &[body]) => {
-            let (parameters, returns) = signature(graph, body);
+            let (_, returns) = signature(graph, body);
+            // A kernel is compiled for its arguments' strides as well.
+            let lines = graph.order(body).into_iter().filter(|&line| graph[line].op == Op::Parameter);
+            let parameters: Vec<_> = lines.map(|line| graph[line].results[0].shape.clone()).collect();
+            let inputs: Vec<_> = instruction.inputs.iter().map(|&input| graph.shape(input).clone()).collect();
             same("takes", &parameters, &inputs).and(same("returns", &returns, &results))
         }
         (&Op::Loop { carried }, [trips, condition, rest @ ..], &[body])

@@ -3,7 +3,7 @@
 
 use crate::eval;
 use crate::ir::{Binary, Graph, IrError, Op, Rewriter, infer, result_of};
-use mxray_format::{Array, InstructionId, Value};
+use mxray_format::{Array, DType, InstructionId, Value};
 
 /// A constant under construction, and the instructions that went into it.
 #[derive(Clone)]
@@ -62,6 +62,10 @@ fn fold(
     let mut dims = vec![1; weights.array.shape.dims.len()];
     dims[0] = scale.array.shape.elements();
     let weights = apply(Op::Binary(Binary::Mul), [weights, apply(Op::Reshape { dims }, [scale])?])?;
+    // Scaled weights can leave the range of `f16` although the scaled result does not.
+    if weights.array.shape.dtype == DType::F16 && !(is_finite(&weights) && bias.iter().all(is_finite)) {
+        return Ok(());
+    }
 
     let (op, x) = (rewriter[convolution].op.clone(), rewriter[convolution].inputs[0]);
     let mut patch = rewriter.patch("scale-into-weights");
@@ -85,9 +89,11 @@ fn next_step(graph: &Graph, id: InstructionId) -> Option<Step> {
     let fits =
         dims.iter().enumerate().all(|(axis, &dim)| dim == 1 || (axis + skipped == 1 && dim == result[1]));
     // An infinite scale would turn a zero weight into a NaN.
-    let is_finite =
-        |constant: &Term| eval::elements(&constant.array).all(|element| element.as_f64().is_finite());
     Some(Step { id: user, binary, constant: fits.then(|| term(graph, other))?.filter(is_finite)? })
+}
+
+fn is_finite(constant: &Term) -> bool {
+    eval::elements(&constant.array).all(|element| element.as_f64().is_finite())
 }
 
 /// A constant, or the reshape of one that folding left in place.

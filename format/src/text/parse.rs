@@ -198,7 +198,7 @@ impl<'a> Parser<'a> {
                 if shape.strides.is_empty() && shape.elements() > 1 {
                     shape.strides = vec![0; shape.dims.len()];
                 }
-                literal(&[element], start, shape)?
+                literal(&[element][..usize::from(shape.elements() > 0)], start, shape)?
             }
             Data::Reference(target) => {
                 self.references.push((start, id, target));

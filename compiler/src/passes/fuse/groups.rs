@@ -191,7 +191,9 @@ impl<'a> Grouping<'a> {
         let members = [&other.members[..], &group.members].concat();
         let is_argument = |value: &&Value| self.group_of.get(&value.instruction) != Some(&at);
         let arguments = other.reads.union(&group.reads).filter(is_argument).count();
-        let results = if self.fusion.store_all { members.len() } else { 1 };
+        // Whether a further user will join too is not known yet.
+        let may_be_stored = |&&id: &&InstructionId| self.fusion.store_all || self.graph[id].use_count() > 1;
+        let results = 1 + members.iter().filter(may_be_stored).count();
         let fits = members.len()
             <= if matches!(domain, Domain::Tiles(_)) { MAX_MEMBERS_WITH_TILES } else { MAX_MEMBERS }
             && arguments + results <= MAX_POINTERS

@@ -66,7 +66,7 @@ fn split_wide_concat(rewriter: &mut Rewriter, id: InstructionId) -> Result<(), I
 /// Only kernels can read a constant that is stored unexpanded.
 fn expand_broadcast_operands(rewriter: &mut Rewriter, id: InstructionId) {
     let is_unexpanded = |graph: &Graph, value: Value| !graph.shape(value).strides.is_empty();
-    if !rewriter[id].op.is_pure() {
+    if !rewriter[id].op.is_pure() && rewriter[id].op != Op::Dispatch {
         for (slot, input) in (0..).zip(rewriter[id].inputs.clone()) {
             if is_unexpanded(rewriter, input) {
                 rewriter.copy_operand("expand", id, slot);

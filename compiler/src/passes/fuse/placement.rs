@@ -24,14 +24,16 @@ pub struct Placements(FxHashMap<InstructionId, Placement>);
 impl Placements {
     pub fn of(graph: &Graph, order: &[InstructionId], fusion: Fusion) -> Self {
         let mut placements = Self(FxHashMap::default());
-        let mut chain_lengths = FxHashMap::default();
+        // The instructions and origins that would be copied with each inline one.
+        let mut chains_of: FxHashMap<_, (u32, usize)> = FxHashMap::default();
         for &id in order {
             let instruction = &graph[id];
-            let lengths = instruction.inputs.iter().filter_map(|input| chain_lengths.get(&input.instruction));
-            let length = 1 + lengths.sum::<u32>();
+            let chains = instruction.inputs.iter().filter_map(|input| chains_of.get(&input.instruction));
+            let (length, origins) =
+                chains.fold((1, instruction.origins.len()), |sum, chain| (sum.0 + chain.0, sum.1 + chain.1));
             let is_kept = || {
                 (fusion.store_all && !graph[result_of(id)].name.is_empty())
-                    || (instruction.origins.len() > MAX_COPIED_ORIGINS && instruction.use_count() > 1)
+                    || (origins > MAX_COPIED_ORIGINS && instruction.use_count() > 1)
             };
             let placement = match &instruction.op {
                 Op::Constant(array) if array.shape.bytes() == array.shape.dtype.size() && !is_kept() => {
@@ -44,7 +46,7 @@ impl Placements {
                 _ => Placement::Inline,
             };
             if placement == Placement::Inline {
-                chain_lengths.insert(id, length);
+                chains_of.insert(id, (length, origins));
             }
             placements.0.insert(id, placement);
         }
