@@ -141,9 +141,11 @@ pub fn erf(x: Register) -> Register {
     let (magnitude, saturated) = (abs(x), by_width(x, 4.0, 6.0));
     let term = |k: u32| FRAC_2_SQRT_PI * alternating(k) * inverse_factorial(k) / f64::from(2 * k + 1);
     let near = magnitude * polynomial(x * x, (0..by_width(x, 10, 18)).map(term));
-    let log_erfc = fitted(at_most(magnitude, saturated), [1.0, saturated], by_width(x, 10, 26), |x| {
-        libm::log(libm::erfc(x))
-    });
+    // Without its leading −x², what is left of ln erfc is small, and so is the fit's rounding.
+    let far = at_most(magnitude, saturated);
+    let rest =
+        fitted(far, [1.0, saturated], by_width(x, 10, 26), |x| libm::log(libm::erfc(x) * libm::exp(x * x)));
+    let log_erfc = far.multiply_add(-far, rest);
     with_sign((x.like(1.0) - exp(log_erfc)).unless(magnitude.compare("olt", 1.0), near), x)
 }
 
