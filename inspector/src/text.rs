@@ -22,7 +22,9 @@ pub(crate) fn field(name: &str) -> Cow<'_, str> {
 }
 
 fn escape(text: &str, needs_escape: impl Fn(char) -> bool) -> Cow<'_, str> {
-    if !text.contains(&needs_escape) {
+    // Nearly every name is plain ASCII, which a test without branches finds many bytes at a time.
+    let is_plain = |byte: u8| (b' '..=b'~').contains(&byte) & (byte != b'\\') & (byte != b',');
+    if text.bytes().fold(true, |plain, byte| plain & is_plain(byte)) || !text.contains(&needs_escape) {
         return text.into();
     }
     let mut escaped = String::with_capacity(text.len() + 8);
