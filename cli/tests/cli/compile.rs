@@ -94,6 +94,16 @@ fn the_same_model_gives_the_same_bytes_from_any_folder() {
 }
 
 #[test]
+fn the_listing_is_extracted_under_the_name_that_dwarf_has() {
+    let scratch = Scratch::new();
+    let odd = scratch.write("my \"new\"\\\tmodel.onnx", fs::read(model("add_exp")).unwrap());
+    mxray(&["extract", &odd, "--arch", "gfx942", "-o", &scratch.path("")]).ok();
+    let named = records(&odd, "--isa")[0]["file"].clone();
+    assert_eq!(named, "my \"new\"__model.kernel.txt");
+    assert!(Path::new(&scratch.path(named.as_str().unwrap())).exists());
+}
+
+#[test]
 fn a_dumped_program_compiles_again_with_its_symbols_and_results() {
     for name in ["cnn", "control"] {
         let scratch = Scratch::new();

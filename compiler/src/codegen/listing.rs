@@ -26,14 +26,23 @@ pub fn add(draft: &mut Draft, dispatches: &[InstructionId], source: DebugSource)
         DebugSource::Ir => of_program(draft, &bodies)?,
         DebugSource::Onnx => of_model(draft, &bodies),
     };
-    let model = &draft.meta.model_name;
-    let name = format!("{}.{}.txt", model.strip_suffix(".onnx").unwrap_or(model), source.name());
+    let name = file_name(&draft.meta.model_name, source);
     let blob = BlobId::at(draft.blobs.len());
     draft.blobs.push(Blob::new(Bytes::from(text)));
     draft.attachments.push(Attachment { kind: AttachmentKind::Listing, name: name.clone(), blob });
     let (header_lines, lines): (Vec<_>, Vec<_>) = places.into_iter().unzip();
     draft.kernels.iter_mut().zip(lines).for_each(|(kernel, lines)| kernel.lines = lines);
     Ok(Listing { name, header_lines })
+}
+
+/// A debugger finds the listing by this name, so it must be one that a file can be given unchanged.
+fn file_name(model: &str, source: DebugSource) -> String {
+    const MAX_STEM_BYTES: usize = 200;
+    let stem = model.strip_suffix(".onnx").unwrap_or(model);
+    let is_plain =
+        |c: char| c.is_alphanumeric() || c == ' ' || (c.is_ascii_punctuation() && !matches!(c, '/' | '\\'));
+    let stem = stem[..stem.floor_char_boundary(MAX_STEM_BYTES)].replace(|c| !is_plain(c), "_");
+    format!("{stem}.{}.txt", source.name())
 }
 
 fn instructions(draft: &Draft, module: ModuleId) -> &[Instruction] {
