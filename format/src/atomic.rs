@@ -4,6 +4,10 @@ use crate::{Error, Result};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek};
 use std::path::Path;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::{thread, time::Duration};
+
+const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Creates or replaces the file at `path` with what `fill` writes.
 ///
@@ -35,6 +39,24 @@ fn buffered<T>(file: &File, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T
     Ok(value)
 }
 
+/// Keeps the disk busy while `write` runs, so that little is left for the final sync.
+fn flushing<T>(file: &File, write: impl FnOnce() -> Result<T>) -> Result<T> {
+    thread::scope(|scope| {
+        let (writing, ended) = mpsc::channel::<()>();
+        let flusher = thread::Builder::new().spawn_scoped(scope, move || {
+            while ended.recv_timeout(FLUSH_INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                file.sync_data()?;
+            }
+            io::Result::Ok(())
+        });
+        let written = write();
+        drop(writing);
+        // The system reports a failed flush only once, so the final sync would not see it.
+        let flushed = flusher.ok().and_then(|flusher| flusher.join().ok()).unwrap_or(Ok(()));
+        written.and_then(|value| Ok(flushed.map(|()| value)?))
+    })
+}
+
 /// A pipe or a device must not be renamed over, and cannot seek.
 fn write_device<T>(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<T> {
     let mut device = File::options().write(true).open(path)?;
@@ -58,7 +80,7 @@ fn replace<T>(
             // Some file systems have no permissions to keep.
             file.set_permissions(old.permissions()).ok();
         }
-        let value = buffered(file, fill)?;
+        let value = flushing(file, || buffered(file, fill))?;
         file.sync_all()?;
         Ok(value)
     };

@@ -142,6 +142,12 @@ impl Graph {
         graph
     }
 
+    /// Whether the latest pass changed anything, or is the first, which follows the import's changes.
+    pub fn needs_verifying(&self) -> bool {
+        self.passes.len() <= 2
+            || self.rewrites.last().is_some_and(|last| last.pass as usize + 1 == self.passes.len())
+    }
+
     pub fn shape(&self, value: Value) -> &Shape {
         &self[value].shape
     }
@@ -159,8 +165,15 @@ impl Graph {
     pub fn order(&self, module: ModuleId) -> Vec<InstructionId> {
         let mut ranked: Vec<_> =
             self[module].members.iter().copied().filter(|&id| self[id].is_live()).collect();
-        ranked.sort_by_key(|&id| (self[id].life.rank, id));
-        self.operands_first(ranked, |_| true)
+        let key = |id: InstructionId| (self[id].life.rank, id);
+        ranked.sort_by_cached_key(|&id| key(id));
+        // Ranks alone nearly always do, and checking that is cheaper than the walk.
+        let is_earlier = |operand: InstructionId, user| {
+            self[operand].is_live() && self[operand].module == module && key(operand) < key(user)
+        };
+        let is_in_order =
+            ranked.iter().all(|&id| self[id].inputs.iter().all(|input| is_earlier(input.instruction, id)));
+        if is_in_order { ranked } else { self.operands_first(ranked, |_| true) }
     }
 
     /// The roots and all that they depend on, each after its operands. Only instructions that

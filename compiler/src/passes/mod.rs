@@ -58,9 +58,10 @@ pub fn named(name: &str) -> Result<&'static Pass> {
 }
 
 impl Pass {
-    /// Runs the pass, and verifies what it leaves.
+    /// Runs the pass, and verifies what it changed.
     pub fn apply(&self, graph: &mut Graph, fusion: Fusion) -> Result<()> {
-        let outcome = (self.run)(&mut Rewriter::new(graph, self.name), fusion).and_then(|()| verify(graph));
+        let outcome = (self.run)(&mut Rewriter::new(graph, self.name), fusion)
+            .and_then(|()| if graph.needs_verifying() { verify(graph) } else { Ok(()) });
         outcome.map_err(|error| match error {
             IrError::TooLarge(message) => Error::Invalid(message),
             error => Error::Internal(format!("the pass {} broke the program: {error}", self.name)),
