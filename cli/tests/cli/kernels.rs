@@ -1,5 +1,6 @@
 //! What kernels compute, on the host, and that the same bodies compile for every GPU.
 
+use crate::models::numbers;
 use crate::support::{Scratch, mxray};
 use mxray_format::{Array, DType, Shape, map_file};
 use mxray_runtime::npy;
@@ -28,10 +29,6 @@ fn run_arrays(text: &str, inputs: &[(String, Array)], flags: &[&str]) -> Vec<Arr
     mxray(&run.into_iter().chain(inputs.iter().map(String::as_str)).collect::<Vec<_>>()).ok();
     let files = (0..).map_while(|number| map_file(format!("{folder}/{number}.npy").as_ref()).ok());
     files.map(|file| npy::read(&file).unwrap()).collect()
-}
-
-fn numbers(Array { shape, data }: &Array) -> Vec<f64> {
-    data.chunks(shape.dtype.size() as usize).map(|bytes| shape.dtype.read(bytes).unwrap()).collect()
 }
 
 pub fn run_text(text: &str, inputs: &[(String, Array)], flags: &[&str]) -> Vec<Vec<f64>> {

@@ -44,10 +44,13 @@ pub fn input_flags(folder: &str, name: &str) -> Vec<String> {
 
 /// The shape and the elements of a `.npy` file.
 pub fn load(path: &str) -> (Shape, Vec<f64>) {
-    let Array { shape, data } = npy::read(&map_file(path.as_ref()).unwrap()).unwrap();
-    let elements =
-        data.chunks(shape.dtype.size() as usize).map(|bytes| shape.dtype.read(bytes).unwrap()).collect();
-    (shape, elements)
+    let array = npy::read(&map_file(path.as_ref()).unwrap()).unwrap();
+    (array.shape.clone(), numbers(&array))
+}
+
+/// The elements of a packed array.
+pub fn numbers(Array { shape, data }: &Array) -> Vec<f64> {
+    data.chunks(shape.dtype.size() as usize).map(|bytes| shape.dtype.read(bytes).unwrap()).collect()
 }
 
 /// Writes a `.npy` file in which every `f32` is the same, and gives its path.
