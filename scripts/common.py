@@ -18,6 +18,9 @@ ROOT = Path(__file__).resolve().parent.parent
 MXRAY = Path(os.environ.get("MXRAY", ROOT / "target/release/mxray"))
 """The binary under test."""
 
+GUARDED = {**os.environ, "MXRAY_GUARD_PAGES": "1"}
+"""An environment in which a host kernel that goes past a tensor ends the run."""
+
 Array = NDArray[Any]
 Inputs = Mapping[str, Array]
 Argument = str | Path
@@ -63,7 +66,8 @@ def run_on_host(program: Path, inputs: Inputs, *flags: Argument) -> list[Array]:
             np.save(folder / f"input{index}.npy", value)
             bindings += ["--input", f"{name}={folder}/input{index}.npy"]
         outputs = folder / "outputs"
-        mxray("run", program, "--device", "host", *bindings, "--output-dir", outputs, *flags)
+        arguments = ["--device", "host", *bindings, "--output-dir", str(outputs)]
+        execute(MXRAY, "run", program, *arguments, *flags, env=GUARDED)
         return [np.load(path) for path in sorted(outputs.glob("*.npy"), key=lambda path: int(path.stem))]
 
 

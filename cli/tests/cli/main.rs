@@ -7,6 +7,7 @@ mod dwarf;
 mod files;
 mod frozen;
 mod gpu;
+mod guards;
 mod hip;
 mod kernels;
 mod migraphx;

@@ -13,10 +13,11 @@ pub struct Run {
     pub stderr: String,
 }
 
-/// The binary, started in the repository's root so that `fixtures/…` names a fixture.
+/// The binary, started in the repository's root so that `fixtures/…` names a fixture. Its host
+/// kernels run with a guard page after each tensor.
 pub fn command(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_mxray"));
-    command.args(arguments).current_dir(ROOT);
+    command.args(arguments).current_dir(ROOT).env("MXRAY_GUARD_PAGES", "1");
     command
 }
 

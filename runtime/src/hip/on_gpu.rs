@@ -149,7 +149,8 @@ impl OnGpu {
             Error::Device(format!("cannot launch instruction {}: {reason}", dispatch.instruction))
         };
         groups.checked_mul(size).ok_or_else(|| failed(&"HIP allows fewer than 2^32 work-items"))?;
-        let mut addresses: Vec<_> = dispatch.arguments.iter().map(|&memory| self.address(memory)).collect();
+        let mut addresses: Vec<_> =
+            dispatch.arguments.iter().map(|place| self.address(place.memory)).collect();
         let mut parameters: Vec<_> = addresses.iter_mut().map(|address| (&raw mut *address).cast()).collect();
         let (function, parameters) = (self.functions[dispatch.kernel], parameters.as_mut_ptr());
         // SAFETY: there is a pointer to each argument, which HIP copies before it returns.

@@ -2,13 +2,15 @@
 
 mod dwarf;
 mod folder;
+mod guard;
 mod kernels;
 
 use crate::{
     Error, Result,
     device::{KernelCode, Loaded},
-    plan::{Constant, Dispatch, Memory, Plan, Work},
+    plan::{Constant, Dispatch, Memory, Place, Plan, Work},
 };
+use guard::Guards;
 use kernels::{Arguments, Kernels};
 use memmap2::MmapMut;
 use mxray_format::{Bytes, Program};
@@ -36,6 +38,7 @@ pub(crate) struct Host {
     kernels: Kernels,
     /// The threads besides the caller's.
     helpers: Option<ThreadPool>,
+    guards: Option<Guards>,
 }
 
 impl Host {
@@ -53,20 +56,40 @@ impl Host {
             (count > 0).then(|| ThreadPoolBuilder::new().num_threads(count).stack_size(STACK_BYTES).build());
         let helpers =
             helpers.transpose().map_err(|error| Error::Device(format!("cannot start threads: {error}")))?;
-        Ok(Self { arena, constants, kernels: Kernels::load(program, kernels)?, helpers })
+        let kernels = Kernels::load(program, kernels)?;
+        Ok(Self { arena, constants, kernels, helpers, guards: Guards::if_wanted(plan)? })
     }
 
-    fn launch(&mut self, dispatch: &Dispatch) {
+    /// Runs a dispatch, and says how long its kernel took.
+    #[allow(unsafe_code)]
+    fn launch(&mut self, dispatch: &Dispatch) -> Result<Duration> {
         let arena = self.arena.as_mut_ptr();
-        let pointer = |memory: &Memory| match *memory {
+        let pointer = |place: &Place| match place.memory {
             Memory::Arena(offset) => arena.wrapping_add(offset as usize),
             Memory::Constant(at) => self.constants[at].as_ptr().cast_mut(),
         };
-        let arguments = Arguments(dispatch.arguments.iter().map(pointer).collect());
+        let tensors: Vec<_> = dispatch.arguments.iter().map(pointer).collect();
+        let run = |pointers| {
+            let start = Instant::now();
+            self.spread(dispatch, &Arguments(pointers));
+            start.elapsed()
+        };
+        match &self.guards {
+            // SAFETY: the plan keeps places in bounds, and the host is borrowed exclusively.
+            Some(guards) => unsafe { guards.around(dispatch, &tensors, run) },
+            None => Ok(run(tensors)),
+        }
+    }
+
+    fn spread(&self, dispatch: &Dispatch, arguments: &Arguments) {
         let entry = self.kernels.entry(dispatch.kernel);
+        let run = |workgroups| match &self.guards {
+            Some(guards) => guards.watch(dispatch.instruction, || entry.run(arguments, workgroups)),
+            None => entry.run(arguments, workgroups),
+        };
         let total = u64::from(dispatch.workgroups);
         let Some(helpers) = self.helpers.as_ref().filter(|_| total > 1) else {
-            return entry.run(&arguments, 0..dispatch.workgroups);
+            return run(0..dispatch.workgroups);
         };
         let threads = total.min(helpers.current_num_threads() as u64 + 1);
         let share = total.div_ceil(threads * SHARES_PER_THREAD);
@@ -75,7 +98,7 @@ impl Host {
             while let first = next.fetch_add(share, Ordering::Relaxed)
                 && first < total
             {
-                entry.run(&arguments, first as u32..total.min(first + share) as u32);
+                run(first as u32..total.min(first + share) as u32);
             }
         };
         helpers.in_place_scope(|scope| {
@@ -102,7 +125,7 @@ impl Loaded for Host {
 
     fn start(&mut self, work: &Work) -> Result<()> {
         match *work {
-            Work::Dispatch(ref dispatch) => self.launch(dispatch),
+            Work::Dispatch(ref dispatch) => _ = self.launch(dispatch)?,
             Work::Copy { from, to } => match from.memory {
                 Memory::Arena(at) => {
                     self.arena.copy_within(at as usize..(at + from.bytes) as usize, to as usize)
@@ -114,9 +137,7 @@ impl Loaded for Host {
     }
 
     fn time(&mut self, dispatch: &Dispatch) -> Result<Duration> {
-        let start = Instant::now();
-        self.launch(dispatch);
-        Ok(start.elapsed())
+        self.launch(dispatch)
     }
 
     fn finish(&mut self) -> Result<()> {

@@ -177,21 +177,23 @@ impl Lowering<'_> {
         let launch = launch.ok_or_else(|| site.invalid("has no launch size"))?;
         let workgroups = u32::try_from(launch.grid.div_ceil(launch.workgroup.into()))
             .map_err(|_| site.invalid("has too many workgroups"))?;
-        self.check_against_body(site)?;
+        let sizes = self.sizes_in_body(site)?;
         let results = self.results(site, self.plan.steps.len())?;
         let kernels = &mut self.plan.kernels;
         let kernel = *self.kernels.entry(launch.kernel).or_insert_with(|| {
             kernels.push(launch.kernel);
             kernels.len() - 1
         });
-        let arguments = site.operands.iter().chain(&results).map(|stored| stored.place.memory).collect();
-        let dispatch = Dispatch { instruction: site.id, launch, kernel, workgroups, arguments };
+        let arguments = site.operands.iter().chain(&results).zip(sizes);
+        let arguments = arguments.map(|(stored, bytes)| Place { bytes, ..stored.place }).collect();
+        let operands = site.operands.len();
+        let dispatch = Dispatch { instruction: site.id, launch, kernel, workgroups, arguments, operands };
         self.plan.steps.push(Step::Work(Work::Dispatch(dispatch)));
         Ok(results)
     }
 
     /// A kernel reads and writes as much as its body says, so each argument must hold that much.
-    fn check_against_body(&self, site: &Site) -> Result<()> {
+    fn sizes_in_body(&self, site: &Site) -> Result<Vec<u64>> {
         let [body] = site.instruction.submodules[..] else { return Err(site.invalid("must have one body")) };
         let mut shapes = HashMap::new();
         let mut used = Vec::new();
@@ -211,14 +213,11 @@ impl Lowering<'_> {
         if given.len() != used.len() {
             return Err(site.invalid(format_args!("has {} arguments for {}", given.len(), used.len())));
         }
-        match used
-            .iter()
-            .zip(given)
-            .position(|(value, held)| !shapes.get(value).is_some_and(|shape| fits(shape, held)))
-        {
-            Some(at) => Err(site.invalid(format_args!("disagrees with its body about argument {at}"))),
-            None => Ok(()),
-        }
+        let size = |(at, (value, held))| match shapes.get(value) {
+            Some(shape) if fits(shape, held) => Ok(shape.bytes()),
+            _ => Err(site.invalid(format_args!("disagrees with its body about argument {at}"))),
+        };
+        used.iter().zip(given).enumerate().map(size).collect()
     }
 
     /// The memory of an instruction's results, which are complete after the step `written_by`.

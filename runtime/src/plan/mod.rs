@@ -103,7 +103,10 @@ pub(crate) struct Dispatch {
     /// The launch's kernel, as a position in [`Plan::kernels`].
     pub kernel: usize,
     pub workgroups: u32,
-    pub arguments: Vec<Memory>,
+    /// As much of each operand and then of each result as the kernel uses.
+    pub arguments: Vec<Place>,
+    /// How many of the arguments are operands.
+    pub operands: usize,
 }
 
 pub(crate) struct Loop {
