@@ -61,6 +61,12 @@ pub enum Error {
     /// The file may be valid, but what is asked cannot be done with it.
     #[error("{0}")]
     Unsupported(String),
+    /// The file may be valid, but this process may not take the memory that it needs.
+    #[error("out of memory: there is no room for {bytes} more bytes")]
+    OutOfMemory {
+        /// How much was asked for.
+        bytes: u64,
+    },
     /// A MIGraphX file is cut short or damaged.
     #[error("damaged MIGraphX file: at byte {offset}, {place}: {reason}")]
     DamagedMxr {
@@ -78,7 +84,7 @@ pub enum Error {
 pub enum ErrorKind {
     /// The input is unreadable, damaged or invalid.
     Input,
-    /// The input may be valid, but needs something that this version cannot do.
+    /// The input may be valid, but needs something that this version or this machine cannot do.
     Unsupported,
     /// The output could not be written.
     Output,
@@ -89,7 +95,12 @@ impl Error {
     pub fn kind(&self) -> ErrorKind {
         match self {
             Self::Write { .. } | Self::Output(_) => ErrorKind::Output,
-            Self::NewerVersion { .. } | Self::Unsupported(_) => ErrorKind::Unsupported,
+            Self::NewerVersion { .. } | Self::Unsupported(_) | Self::OutOfMemory { .. } => {
+                ErrorKind::Unsupported
+            }
+            Self::Read { source, .. } if source.kind() == std::io::ErrorKind::OutOfMemory => {
+                ErrorKind::Unsupported
+            }
             _ => ErrorKind::Input,
         }
     }

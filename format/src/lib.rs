@@ -33,6 +33,7 @@
 //! decide the bytes of a file. It cannot share a build with a crate that selects their opposites.
 
 mod atomic;
+mod batches;
 mod class;
 mod container;
 mod error;

@@ -1,6 +1,6 @@
 //! The one place where a file is mapped.
 
-use crate::{Bytes, Error, Result};
+use crate::{Bytes, Error, Result, batches::BATCH_SIZE};
 use memmap2::Mmap;
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::{fs::File, io::Read, path::Path};
@@ -45,7 +45,7 @@ fn map(path: &Path) -> std::io::Result<Bytes> {
 
 /// Visits some bytes a stretch at a time, so that a pass over a mapped file keeps little of it resident.
 pub fn scan(bytes: &[u8], mut visit: impl FnMut(&[u8])) {
-    for stretch in bytes.chunks(1 << 24) {
+    for stretch in bytes.chunks(BATCH_SIZE) {
         visit(stretch);
         release(stretch);
     }

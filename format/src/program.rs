@@ -1,6 +1,6 @@
 //! A program, read one record at a time.
 
-use crate::container::{Container, Pages, StoredBlob, hash_of};
+use crate::container::{Container, Pages, StoredBlob};
 use crate::tables::{self, META, Reader, Summary, Tables};
 use crate::*;
 use std::{fmt, path::Path, sync::Arc};
@@ -171,7 +171,7 @@ impl Program {
     /// A blob, still unread.
     pub fn blob(&self, id: BlobId) -> Result<Blob> {
         let blob = match &self.0.backing {
-            Backing::File(_) => self.stored_blob(id)?.map(Blob::new),
+            Backing::File(_) => self.stored_blob(id)?.map(StoredBlob::into_blob),
             Backing::Memory { blobs, .. } => blobs.get(id.index()).cloned(),
         };
         blob.ok_or_else(|| Error::Invalid(format!("there is no blob {id}")))
@@ -184,10 +184,7 @@ impl Program {
 
     /// The XXH3-128 hash of a blob's bytes. A file has it on record; otherwise the blob is read.
     pub fn blob_hash(&self, id: BlobId) -> Result<u128> {
-        match self.stored_blob(id)? {
-            Some(blob) => Ok(blob.hash()),
-            None => Ok(hash_of(&self.blob(id)?.pieces()?)),
-        }
+        self.blob(id)?.hash()
     }
 
     /// A source entity.

@@ -64,7 +64,9 @@ fn check(path: &Path) -> Result<String> {
     let coverage = if program.layout().is_some() {
         "every checksum matches"
     } else {
-        (0..program.blob_count()).try_for_each(|blob| program.blob(BlobId(blob))?.pieces().map(drop))?;
+        (0..program.blob_count()).try_for_each(|blob| {
+            program.blob(BlobId(blob))?.batches()?.try_for_each(|batch| batch.map(drop))
+        })?;
         "well-formed (it has no checksums)"
     };
     check_code(&program)?;

@@ -1,9 +1,10 @@
 //! Blobs as they lie in a file.
 
 use super::{Container, SectionKind, planes};
-use crate::{BlobId, BlobSource, Bytes, Error, Result, limits};
+use crate::batches::{BATCH_SIZE, room_for};
+use crate::{Blob, BlobId, BlobSource, Bytes, Error, Result, limits};
 use crate::{mapping::release, scan, tables::v1};
-use xxhash_rust::xxh3::{Xxh3, xxh3_64, xxh3_128};
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 /// The sections that hold blobs, in the order in which they are written.
 pub const BLOB_SECTIONS: [SectionKind; 3] =
@@ -21,14 +22,8 @@ pub struct Storage {
     pub compressed: bool,
 }
 
-/// The hash that identifies a blob.
-pub fn hash_of(pieces: &[Bytes]) -> u128 {
-    let mut hasher = Xxh3::new();
-    pieces.iter().for_each(|piece| scan(piece, |stretch| hasher.update(stretch)));
-    hasher.digest128()
-}
-
 /// A blob whose record makes sense, but whose bytes have not been looked at.
+#[derive(Clone)]
 pub struct StoredBlob {
     id: BlobId,
     record: v1::Blob,
@@ -101,39 +96,38 @@ impl StoredBlob {
         }
     }
 
-    pub fn hash(&self) -> u128 {
+    pub fn into_blob(self) -> Blob {
+        let hash = self.hash();
+        Blob::new(self).with_hash(hash)
+    }
+
+    fn hash(&self) -> u128 {
         u128::from(self.record.hash_high) << 64 | u128::from(self.record.hash_low)
     }
 
     /// Decodes and checks the blob in bounded memory. What `each` has seen is good only on success.
     fn check(&self, each: &mut dyn FnMut(&[u8])) -> Result<()> {
-        let mut hasher = Xxh3::new();
-        let mut take = |batch: &[u8]| {
-            hasher.update(batch);
-            each(batch);
-        };
-        match self.record.planes {
-            0 => scan(&self.stored, take),
-            _ if xxh3_64(&self.stored) != self.record.checksum => return Err(self.damaged()),
-            width => self.decode(width as usize, &mut take).ok_or_else(|| {
-                Error::Invalid(format!("blob {} does not decompress to its {} bytes", self.id, self.size()))
-            })?,
-        }
-        if hasher.digest128() == self.hash() { Ok(()) } else { Err(self.damaged()) }
+        self.clone().into_blob().batches()?.try_for_each(|batch| batch.map(|batch| each(&batch)))
     }
 
-    fn decode(&self, width: usize, each: &mut dyn FnMut(&[u8])) -> Option<()> {
-        let (mut stored, mut left) = (&self.stored[..], self.size());
-        let mut batch = Vec::new();
-        while left > 0 {
-            batch.resize(left.min(planes::BATCH_SIZE as u64) as usize, 0);
-            let before = stored;
-            planes::decode(&mut stored, width, &mut batch)?;
-            release(&before[..before.len() - stored.len()]);
-            each(&batch);
-            left -= batch.len() as u64;
+    /// The next `size` bytes, from the start of `rest`, which moves on.
+    fn decode(&self, rest: &mut Bytes, size: usize, is_last: bool) -> Result<Bytes> {
+        if self.record.planes == 0 {
+            return Ok(rest.split_to(size));
         }
-        stored.iter().all(|&byte| byte == 0).then_some(())
+        let (mut batch, mut after) = (room_for(size as u64)?, &rest[..]);
+        batch.resize(size, 0);
+        let agrees = planes::decode(&mut after, self.record.planes as usize, &mut batch)?;
+        if !agrees || is_last && after.iter().any(|&byte| byte != 0) {
+            return Err(Error::Invalid(format!(
+                "blob {} does not decompress to its {} bytes",
+                self.id,
+                self.size()
+            )));
+        }
+        let used = rest.len() - after.len();
+        release(&rest.split_to(used));
+        Ok(batch.into())
     }
 
     fn damaged(&self) -> Error {
@@ -154,23 +148,35 @@ impl BlobSource for StoredBlob {
                 Err(self.damaged())
             };
         }
-        let mut bytes = Vec::new();
-        if !usize::try_from(self.size()).is_ok_and(|size| bytes.try_reserve_exact(size).is_ok()) {
-            return Err(Error::Invalid(format!(
-                "the {} bytes of blob {} do not fit in memory",
-                self.size(),
-                self.id
-            )));
-        }
+        let mut bytes = room_for(self.size())?;
         self.check(&mut |batch| bytes.extend_from_slice(batch))?;
         Ok(bytes.into())
     }
 
-    /// For streaming: unlike `bytes`, this leaves little of a raw blob resident.
+    /// Unlike `bytes`, this leaves little of a raw blob resident.
     fn pieces(&self) -> Result<Vec<Bytes>> {
         match self.record.planes {
             0 => self.check(&mut |_| {}).map(|()| vec![self.stored.clone()]),
             _ => Ok(vec![self.bytes()?]),
         }
+    }
+
+    fn stream(&self) -> Result<Box<dyn Iterator<Item = Result<Bytes>> + Send>> {
+        if self.record.planes != 0 {
+            let mut hasher = Xxh3::new();
+            scan(&self.stored, |stretch| hasher.update(stretch));
+            if hasher.digest() != self.record.checksum {
+                return Err(self.damaged());
+            }
+        }
+        let (blob, mut rest, mut hasher) = (self.clone(), self.stored.clone(), Xxh3::new());
+        // An empty blob has one batch too, in which its hash is checked.
+        Ok(Box::new((0..self.size().max(1)).step_by(BATCH_SIZE).map(move |start| {
+            let left = blob.size() - start;
+            let is_last = left <= BATCH_SIZE as u64;
+            let batch = blob.decode(&mut rest, left.min(BATCH_SIZE as u64) as usize, is_last)?;
+            hasher.update(&batch);
+            if is_last && hasher.digest128() != blob.hash() { Err(blob.damaged()) } else { Ok(batch) }
+        })))
     }
 }

@@ -7,7 +7,7 @@ mod planes;
 mod write;
 
 pub use blobs::Storage;
-pub(crate) use blobs::{BLOB_SECTIONS, StoredBlob, hash_of};
+pub(crate) use blobs::{BLOB_SECTIONS, StoredBlob};
 pub(crate) use header::MAGIC;
 pub(crate) use pages::Pages;
 pub use write::WriteOptions;

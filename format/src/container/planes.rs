@@ -3,15 +3,13 @@
 //! A float's exponent is predictable and its mantissa is noise. Rotating the sign bit to the bottom
 //! gives the exponent a byte of its own, and planes keep the noise from hiding it.
 
+use crate::{Error, Result, batches::room_for};
 use bytes::BufMut;
 use rayon::prelude::*;
 use std::io;
-use zstd::zstd_safe::CParameter;
+use zstd::zstd_safe::{CParameter, DCtx};
 
 const CHUNK_SIZE: usize = 1 << 20;
-
-/// The bytes that are worked on at once, on all cores.
-pub const BATCH_SIZE: usize = 16 * CHUNK_SIZE;
 
 /// The stored form of a batch of whole elements, `width` bytes each.
 pub fn encode(batch: &[u8], width: usize) -> io::Result<Vec<u8>> {
@@ -41,26 +39,30 @@ fn encode_chunk(chunk: &[u8], width: usize) -> io::Result<Vec<u8>> {
     Ok(stored)
 }
 
-/// Fills `batch` from the start of `stored`, and moves `stored` on. `None` if they do not agree.
-pub fn decode(stored: &mut &[u8], width: usize, batch: &mut [u8]) -> Option<()> {
+/// Fills `batch` from the start of `stored`, and moves `stored` on. Tells whether the two agree.
+pub fn decode(stored: &mut &[u8], width: usize, batch: &mut [u8]) -> Result<bool> {
     let mut next_piece = || {
         let length = u32::from_le_bytes(*stored.split_off(..4)?.first_chunk()?);
         stored.split_off(..length as usize)
     };
     let count = batch.len().div_ceil(CHUNK_SIZE) * width;
-    let pieces = (0..count).map(|_| next_piece()).collect::<Option<Vec<_>>>()?;
+    let Some(pieces) = (0..count).map(|_| next_piece()).collect::<Option<Vec<_>>>() else { return Ok(false) };
     let chunks = batch.par_chunks_mut(CHUNK_SIZE).zip(pieces.par_chunks(width));
-    chunks.try_for_each(|(chunk, pieces)| decode_chunk(pieces, chunk))
+    chunks
+        .map(|(chunk, pieces)| decode_chunk(pieces, chunk))
+        .try_reduce(|| true, |one, other| Ok(one && other))
 }
 
-fn decode_chunk(pieces: &[&[u8]], chunk: &mut [u8]) -> Option<()> {
+fn decode_chunk(pieces: &[&[u8]], chunk: &mut [u8]) -> Result<bool> {
     let size = chunk.len() / pieces.len();
-    let mut planes = vec![0; chunk.len()];
+    let mut planes = room_for(chunk.len() as u64)?;
+    planes.resize(chunk.len(), 0);
+    let mut decoder = DCtx::try_create().ok_or(Error::OutOfMemory { bytes: chunk.len() as u64 })?;
     for (&piece, plane) in pieces.iter().zip(planes.chunks_exact_mut(size)) {
         if piece.len() == size {
             plane.copy_from_slice(piece);
-        } else if zstd::bulk::decompress_to_buffer(piece, plane).ok()? != size {
-            return None;
+        } else if decoder.decompress(plane, piece) != Ok(size) {
+            return Ok(false);
         }
     }
     match pieces.len() {
@@ -68,9 +70,9 @@ fn decode_chunk(pieces: &[&[u8]], chunk: &mut [u8]) -> Option<()> {
         2 => interleave::<2>(&planes, chunk),
         4 => interleave::<4>(&planes, chunk),
         8 => interleave::<8>(&planes, chunk),
-        _ => return None,
+        _ => return Ok(false),
     }
-    Some(())
+    Ok(true)
 }
 
 /// The width is a constant so that the loop is vectorised.

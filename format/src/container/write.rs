@@ -1,16 +1,16 @@
 //! Writing a program file: blobs as they come, then the tables, and the header last.
 
 use super::header::{Entry, HEADER_SIZE, Header, check_name};
-use super::{BLOB_SECTIONS, SECTION_ALIGNMENT, SectionKind, VERSION, hash_of, pages, planes};
+use super::{BLOB_SECTIONS, SECTION_ALIGNMENT, SectionKind, VERSION, pages, planes};
 use crate::tables::{self, BLOBS, META, Record, Summary, known_section, v1};
-use crate::{BlobId, Bytes, Draft, Error, Result, limits, mapping::release, write_file};
+use crate::{Blob, BlobId, Bytes, Draft, Error, Result, limits, write_file};
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 /// Blobs from this size on start at a page, so that they can be mapped alone.
-const LARGE_BLOB: usize = 1 << 16;
+const LARGE_BLOB: u64 = 1 << 16;
 
 /// How to write a program file.
 #[derive(Clone, Copy, Default)]
@@ -34,7 +34,7 @@ impl Draft {
         Ok(out.into_inner().into())
     }
 
-    /// Writes the program file to an empty `out`, one blob in memory at a time, and returns its
+    /// Writes the program file to an empty `out`, a part of one blob at a time, and returns its
     /// length. The same draft always gives the same bytes.
     pub fn write(&self, out: &mut (impl Write + Seek), options: &WriteOptions) -> Result<u64> {
         let tables = tables::encode(self)?.archive()?;
@@ -103,9 +103,8 @@ impl<W: Write + Seek> Writer<'_, W> {
     fn blobs(&mut self, draft: &Draft, options: &WriteOptions) -> Result<Vec<v1::Blob>> {
         let uses = blob_uses(draft);
         let (mut done, total) = (0, draft.blobs.iter().map(|blob| blob.size()).fold(0, u64::saturating_add));
-        let mut advance = |batch: &[u8]| {
-            release(batch);
-            done += batch.len() as u64;
+        let mut advance = |bytes: u64| {
+            done = bytes.saturating_add(done);
             options.progress.inspect(|progress| progress(done, total));
         };
         let mut records = vec![v1::Blob::default(); draft.blobs.len()];
@@ -113,21 +112,15 @@ impl<W: Write + Seek> Writer<'_, W> {
         for section in BLOB_SECTIONS {
             let offset = self.align(SECTION_ALIGNMENT)?;
             for (index, &(_, width)) in uses.iter().enumerate().filter(|(_, used)| used.0 == section) {
-                let pieces = draft.blobs[index].pieces()?;
-                let (hash, size) = (hash_of(&pieces), pieces.iter().map(Bytes::len).sum::<usize>());
+                let blob = &draft.blobs[index];
+                let (hash, size) = (blob.hash()?, blob.size());
                 records[index] = if let Some(&equal) = written.get(&(hash, size)) {
-                    pieces.iter().for_each(|piece| advance(piece));
+                    advance(size);
                     equal
                 } else {
-                    let width =
-                        options.compress.then_some(if size.is_multiple_of(width) { width } else { 1 });
-                    let place = self.blob(pieces, size, width, &mut advance)?;
-                    v1::Blob {
-                        size: size as u64,
-                        hash_low: hash as u64,
-                        hash_high: (hash >> 64) as u64,
-                        ..place
-                    }
+                    let width = if size.is_multiple_of(width as u64) { width } else { 1 };
+                    let place = self.blob(blob, options.compress.then_some(width), &mut advance)?;
+                    v1::Blob { size, hash_low: hash as u64, hash_high: (hash >> 64) as u64, ..place }
                 };
                 written.insert((hash, size), records[index]);
             }
@@ -146,34 +139,31 @@ impl<W: Write + Seek> Writer<'_, W> {
     }
 
     /// Stores one blob: in planes of `width`, unless its first batch shows that this saves too little.
-    fn blob(
-        &mut self,
-        pieces: Vec<Bytes>,
-        size: usize,
-        width: Option<usize>,
-        advance: &mut dyn FnMut(&[u8]),
-    ) -> Result<v1::Blob> {
-        let mut batches = batches(pieces).peekable();
-        let Some(first) = batches.peek() else { return Ok(v1::Blob::default()) };
-        let trial = width.map(|width| planes::encode(first, width)).transpose()?;
+    fn blob(&mut self, blob: &Blob, width: Option<usize>, advance: &mut dyn FnMut(u64)) -> Result<v1::Blob> {
+        let (size, mut batches) = (blob.size(), blob.batches()?);
+        let Some(first) = batches.next().transpose()? else { return Ok(v1::Blob::default()) };
+        let trial = width.map(|width| planes::encode(&first, width)).transpose()?;
         let mut trial = trial.filter(|stored| stored.len() < first.len() - first.len() / 32);
+        let batches = std::iter::once(Ok(first)).chain(batches);
         let Some(width) = width.filter(|_| trial.is_some()) else {
             let offset = self.align(if size >= LARGE_BLOB { 4096 } else { 64 })?;
             for batch in batches {
+                let batch = batch?;
                 self.put(&batch)?;
-                advance(&batch);
+                advance(batch.len() as u64);
             }
-            return Ok(v1::Blob { offset, stored_size: size as u64, ..v1::Blob::default() });
+            return Ok(v1::Blob { offset, stored_size: size, ..v1::Blob::default() });
         };
         let (offset, mut hasher) = (self.position, Xxh3::new());
         for batch in batches {
+            let batch = batch?;
             let stored = trial.take().map_or_else(|| planes::encode(&batch, width), Ok)?;
             hasher.update(&stored);
             self.put(&stored)?;
-            advance(&batch);
+            advance(batch.len() as u64);
         }
         // A blob that compresses too well is padded, or readers would take it for a bomb.
-        let least = size as u64 / limits::COMPRESSION_RATIO;
+        let least = size / limits::COMPRESSION_RATIO;
         let padding = vec![0; least.saturating_sub(self.position - offset) as usize];
         hasher.update(&padding);
         self.put(&padding)?;
@@ -200,25 +190,6 @@ impl<W: Write + Seek> Writer<'_, W> {
         self.out.write_all(&header.to_bytes())?;
         Ok(self.position)
     }
-}
-
-/// The pieces as whole batches. Only one that spans two pieces is copied.
-fn batches(pieces: Vec<Bytes>) -> impl Iterator<Item = Bytes> {
-    let mut pieces = pieces.into_iter().filter(|piece| !piece.is_empty()).peekable();
-    let mut take = move |most: usize| {
-        let piece = pieces.peek_mut()?;
-        let part = piece.split_to(most.min(piece.len()));
-        pieces.next_if(Bytes::is_empty);
-        Some(part).filter(|part| !part.is_empty())
-    };
-    std::iter::from_fn(move || {
-        let (mut parts, mut size) = (Vec::new(), 0);
-        while let Some(part) = take(planes::BATCH_SIZE - size) {
-            size += part.len();
-            parts.push(part);
-        }
-        if parts.len() > 1 { Some(parts.concat().into()) } else { parts.pop() }
-    })
 }
 
 /// For each blob, its section and the width of its elements.

@@ -1,7 +1,8 @@
 //! Bulk data, left untouched until it is asked for.
 
-use crate::{Bytes, Result, text::Reference};
+use crate::{Bytes, Result, batches::Batches, text::Reference};
 use std::{fmt, sync::Arc};
+use xxhash_rust::xxh3::Xxh3;
 
 /// A weight, a code object or an attachment. Cloning one copies no data.
 #[derive(Clone)]
@@ -9,6 +10,8 @@ pub struct Blob {
     source: Arc<dyn BlobSource>,
     /// How a parsed text pointed to it, so that it is printed the same way.
     reference: Option<Arc<Reference>>,
+    /// Its hash, where a file has that on record and reading checks it.
+    recorded_hash: Option<u128>,
 }
 
 /// Somewhere that a blob's bytes can be had from.
@@ -25,17 +28,26 @@ pub trait BlobSource: Send + Sync {
     fn pieces(&self) -> Result<Vec<Bytes>> {
         Ok(vec![self.bytes()?])
     }
+    /// The same pieces, each decoded only when it is asked for. An error takes the place of the
+    /// last one at the latest.
+    fn stream(&self) -> Result<Box<dyn Iterator<Item = Result<Bytes>> + Send>> {
+        Ok(Box::new(self.pieces()?.into_iter().map(Ok)))
+    }
 }
 
 impl Blob {
     /// A blob that is read from `source` on demand.
     pub fn new(source: impl BlobSource + 'static) -> Self {
-        Self { source: Arc::new(source), reference: None }
+        Self { source: Arc::new(source), reference: None, recorded_hash: None }
+    }
+
+    pub(crate) fn with_hash(self, hash: u128) -> Self {
+        Self { recorded_hash: Some(hash), ..self }
     }
 
     pub(crate) fn referring_to(reference: Reference) -> Self {
         let reference = Arc::new(reference);
-        Self { source: reference.clone(), reference: Some(reference) }
+        Self { source: reference.clone(), reference: Some(reference), recorded_hash: None }
     }
 
     pub(crate) fn reference(&self) -> Option<&Reference> {
@@ -60,6 +72,22 @@ impl Blob {
     /// The same bytes, in as many pieces as it takes not to copy them.
     pub fn pieces(&self) -> Result<Vec<Bytes>> {
         self.source.pieces()
+    }
+
+    /// The same bytes in bounded memory, in batches of 16 MiB and a shorter last one. Damage may be
+    /// found as late as that one, so what has been seen is good only if no error follows.
+    pub fn batches(&self) -> Result<impl Iterator<Item = Result<Bytes>> + Send + use<>> {
+        Ok(Batches::new(self.source.stream()?))
+    }
+
+    /// The hash that identifies it.
+    pub(crate) fn hash(&self) -> Result<u128> {
+        if let Some(hash) = self.recorded_hash {
+            return Ok(hash);
+        }
+        let mut hasher = Xxh3::new();
+        self.batches()?.try_for_each(|batch| batch.map(|batch| hasher.update(&batch)))?;
+        Ok(hasher.digest128())
     }
 }
 

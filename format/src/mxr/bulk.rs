@@ -1,6 +1,7 @@
 //! Weights and code objects, which stay in the file until they are asked for.
 
-use crate::{BlobSource, Bytes, Error, Result};
+use crate::batches::{BATCH_SIZE, room_for};
+use crate::{BlobSource, Bytes, Result, mapping};
 use std::ops::Range;
 
 /// A run of bytes inside a file. The parser has checked its layout.
@@ -47,27 +48,47 @@ impl Bulk {
         bytes
     }
 
-    fn decode(&self, count: usize, into: &mut Vec<u8>) {
+    /// Fills `into` with the first `count` bytes, and gives the length of the numbers that spell them.
+    fn decode(&self, count: usize, into: &mut Vec<u8>) -> usize {
         match &self.layout {
             Layout::Chunks(_) | Layout::Miscounted => {
                 for chunk in self.written() {
                     into.extend_from_slice(&chunk[..chunk.len().min(count - into.len())]);
                 }
+                0
             }
             Layout::Integers(span) => {
                 let mut written = self.file[span.clone()].iter().copied();
                 let next =
                     || written.next().and_then(|byte| if byte < 0x80 { Some(byte) } else { written.next() });
                 into.extend(std::iter::from_fn(next).take(count));
+                span.len() - written.len()
             }
             Layout::Decimals { items: span, .. } => {
+                let mut length = 0;
                 let number = |text: &[u8]| {
+                    length += text.len();
                     let digits = text.iter().filter(|byte| byte.is_ascii_digit());
                     digits.fold(0u8, |number, digit| number.wrapping_mul(10).wrapping_add(digit - b'0'))
                 };
-                into.extend(self.file[span.clone()].split(|&byte| byte == b',').map(number).take(count));
+                let numbers = self.file[span.clone()].split_inclusive(|&byte| byte == b',');
+                into.extend(numbers.take(count).map(number));
+                length
             }
         }
+    }
+
+    /// Takes a batch off the front of bytes that are written as numbers.
+    fn take_batch(&mut self) -> Result<Bytes> {
+        let count = self.size.min(BATCH_SIZE);
+        self.size -= count;
+        let mut batch = room_for(count as u64)?;
+        let length = self.decode(count, &mut batch);
+        if let Layout::Integers(span) | Layout::Decimals { items: span, .. } = &mut self.layout {
+            mapping::release(&self.file[span.start..][..length]);
+            span.start += length;
+        }
+        Ok(batch.into())
     }
 }
 
@@ -86,10 +107,7 @@ impl BlobSource for Bulk {
         {
             return Ok(self.file.slice(chunk.clone()));
         }
-        let mut bytes = Vec::new();
-        bytes.try_reserve_exact(self.size).map_err(|_| {
-            Error::Unsupported(format!("a blob of {} bytes does not fit in memory", self.size))
-        })?;
+        let mut bytes = room_for(self.size as u64)?;
         self.decode(self.size, &mut bytes);
         Ok(bytes.into())
     }
@@ -99,5 +117,13 @@ impl BlobSource for Bulk {
             Layout::Chunks(chunks) => Ok(chunks.iter().map(|chunk| self.file.slice(chunk.clone())).collect()),
             _ => Ok(vec![self.bytes()?]),
         }
+    }
+
+    fn stream(&self) -> Result<Box<dyn Iterator<Item = Result<Bytes>> + Send>> {
+        if let Layout::Chunks(_) = self.layout {
+            return Ok(Box::new(self.pieces()?.into_iter().map(Ok)));
+        }
+        let mut rest = self.clone();
+        Ok(Box::new(std::iter::from_fn(move || (rest.size > 0).then(|| rest.take_batch()))))
     }
 }

@@ -2,38 +2,39 @@
 
 use super::syntax::BYTE_LISTS;
 use super::value::{Field, Value};
-use crate::{Blob, Bytes, mapping};
+use crate::{Blob, Bytes, Result};
 use rmp::encode as msgpack;
-use std::collections::VecDeque;
 use std::io::{self, Write};
 
 /// The most that MIGraphX puts in one bin.
 const CHUNK_BYTES: u64 = u32::MAX as u64 - 1;
-/// How much of a weight is mapped at a time.
-const WRITE_BYTES: usize = 1 << 23;
 
 /// A blob's bytes, to be written from front to back.
-pub struct Pieces(VecDeque<Bytes>);
+pub struct Pieces {
+    batches: Box<dyn Iterator<Item = Result<Bytes>>>,
+    batch: Bytes,
+}
 
 impl Pieces {
     pub fn of(blob: &Blob) -> io::Result<Self> {
-        Ok(Self(blob.pieces().map_err(io::Error::other)?.into()))
+        Ok(Self { batches: Box::new(blob.batches().map_err(io::Error::other)?), batch: Bytes::new() })
     }
 
     /// Writes the next `count` bytes, as they are or each as an integer.
     pub fn write(&mut self, mut count: usize, as_integers: bool, out: &mut impl Write) -> io::Result<()> {
         while count > 0 {
-            let piece = self.0.front_mut().ok_or(io::ErrorKind::UnexpectedEof)?;
-            let part = piece.split_to(count.min(piece.len()).min(WRITE_BYTES));
+            if self.batch.is_empty() {
+                self.batch =
+                    self.batches.next().ok_or(io::ErrorKind::UnexpectedEof)?.map_err(io::Error::other)?;
+            }
+            let part = self.batch.split_to(count.min(self.batch.len()));
             count -= part.len();
-            self.0.pop_front_if(|piece| piece.is_empty());
             if as_integers {
                 let integer = |&byte: &u8| (byte >= 0x80).then_some(0xcc).into_iter().chain([byte]);
                 out.write_all(&part.iter().flat_map(integer).collect::<Vec<_>>())?;
             } else {
                 out.write_all(&part)?;
             }
-            mapping::release(&part);
         }
         Ok(())
     }

@@ -57,12 +57,8 @@ impl WeightsFile {
     }
 }
 
-impl BlobSource for Reference {
-    fn size(&self) -> u64 {
-        self.size
-    }
-
-    fn bytes(&self) -> Result<Bytes> {
+impl Reference {
+    fn target(&self) -> Result<Blob> {
         let blob = self.file.program()?.blob(self.id)?;
         if blob.size() != self.size {
             let (id, name, found, size) = (self.id, &self.file.name, blob.size(), self.size);
@@ -70,7 +66,21 @@ impl BlobSource for Reference {
                 "blob {id} of {name} has {found} bytes, but its shape takes {size}"
             )));
         }
-        blob.bytes()
+        Ok(blob)
+    }
+}
+
+impl BlobSource for Reference {
+    fn size(&self) -> u64 {
+        self.size
+    }
+
+    fn bytes(&self) -> Result<Bytes> {
+        self.target()?.bytes()
+    }
+
+    fn stream(&self) -> Result<Box<dyn Iterator<Item = Result<Bytes>> + Send>> {
+        Ok(Box::new(self.target()?.batches()?))
     }
 }
 

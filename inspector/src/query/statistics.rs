@@ -2,8 +2,8 @@
 
 use super::Inspector;
 use crate::{Result, text};
-use mxray_format::{Array, DType, InstructionId};
-use std::fmt;
+use mxray_format::{Array, DType, InstructionId, Shape};
+use std::{convert::Infallible, fmt};
 
 const BINS: usize = 32;
 
@@ -35,18 +35,49 @@ impl Inspector {
         };
         Ok(Some(Array { shape: result.shape.clone(), data: self.program.blob(blob)?.bytes()? }))
     }
+
+    /// A summary of a constant's data, read in bounded memory. `None` for any other instruction, and
+    /// for an element type that we cannot read.
+    pub fn statistics(&self, id: InstructionId) -> Result<Option<Statistics>> {
+        let instruction = self.program.instruction(id)?;
+        let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) else {
+            return Ok(None);
+        };
+        let (blob, shape) = (self.program.blob(blob)?, &result.shape);
+        if leaves_gaps(shape, blob.size()) {
+            return Ok(self.constant(id)?.as_ref().and_then(Statistics::of));
+        }
+        Statistics::gather(shape, |visit| {
+            for batch in blob.batches()? {
+                elements(shape.dtype, &batch?).for_each(&mut *visit);
+            }
+            Ok(())
+        })
+    }
 }
 
 impl Statistics {
     /// Summarises an array in time proportional to its stored size, however far it is broadcast.
     /// `None` if its element type is not one that we can read.
     pub fn of(array: &Array) -> Option<Self> {
-        if array.shape.dtype == DType::Other {
-            return None;
+        let Ok(found) = Self::gather::<Infallible>(&array.shape, |visit| {
+            for_each_stored(array, visit);
+            Ok(())
+        });
+        found
+    }
+
+    /// `pass` visits the stored elements, and is called twice.
+    fn gather<E>(
+        shape: &Shape,
+        pass: impl Fn(&mut dyn FnMut(f64)) -> Result<(), E>,
+    ) -> Result<Option<Self>, E> {
+        if shape.dtype == DType::Other {
+            return Ok(None);
         }
         let mut found = Self { histogram: vec![0; BINS], ..Self::default() };
         let (mut least, mut greatest, mut finite) = (f64::INFINITY, f64::NEG_INFINITY, 0u64);
-        for_each_stored(array, |value| {
+        pass(&mut |value| {
             found.count += 1;
             found.nans += u64::from(value.is_nan());
             found.infinities += u64::from(value.is_infinite());
@@ -54,25 +85,25 @@ impl Statistics {
             if value.is_finite() {
                 (least, greatest, finite) = (least.min(value), greatest.max(value), finite + 1);
             }
-        });
+        })?;
         found.range = (finite > 0).then_some((least, greatest));
 
         // Halved, and divided before summing, so that the extremes of f64 do not overflow.
         let half_span = greatest / 2.0 - least / 2.0;
-        for_each_stored(array, |value| {
+        pass(&mut |value| {
             if value.is_finite() {
                 found.mean += value / finite as f64;
                 let bin = (value / 2.0 - least / 2.0) / half_span * BINS as f64;
                 found.histogram[(bin as usize).min(BINS - 1)] += 1;
             }
-        });
+        })?;
 
-        let repeats = array.shape.elements() / found.count.max(1);
+        let repeats = shape.elements() / found.count.max(1);
         let counts = [&mut found.count, &mut found.nans, &mut found.infinities, &mut found.zeros];
         for count in counts.into_iter().chain(&mut found.histogram) {
             *count *= repeats;
         }
-        Some(found)
+        Ok(Some(found))
     }
 }
 
@@ -87,17 +118,29 @@ impl fmt::Display for Statistics {
     }
 }
 
-/// Visits the elements in the order of their storage, and a broadcast one just once.
-fn for_each_stored(array: &Array, mut visit: impl FnMut(f64)) {
-    let Array { shape, data } = array;
-    let size = shape.dtype.size() as usize;
+fn elements(dtype: DType, data: &[u8]) -> impl Iterator<Item = f64> {
+    data.chunks_exact(dtype.size() as usize).filter_map(move |bytes| dtype.read(bytes))
+}
+
+/// The extent and stride of each axis that is not broadcast, and the number of elements along them.
+fn stored_axes(shape: &Shape) -> (Vec<(u64, u64)>, u64) {
     let axes = shape.dims.iter().copied().zip(shape.effective_strides());
     let axes: Vec<(u64, u64)> = axes.filter(|&(dim, stride)| stride != 0 || dim == 0).collect();
     let distinct = axes.iter().fold(1u64, |count, axis| count.saturating_mul(axis.0));
-    if distinct >= (data.len() / size) as u64 {
-        return data.chunks_exact(size).filter_map(|bytes| shape.dtype.read(bytes)).for_each(visit);
+    (axes, distinct)
+}
+
+/// Whether the strides skip some of the elements in this many bytes.
+fn leaves_gaps(shape: &Shape, bytes: u64) -> bool {
+    stored_axes(shape).1 < bytes / shape.dtype.size()
+}
+
+/// Visits the elements in the order of their storage, and a broadcast one just once.
+fn for_each_stored(Array { shape, data }: &Array, mut visit: impl FnMut(f64)) {
+    if !leaves_gaps(shape, data.len() as u64) {
+        return elements(shape.dtype, data).for_each(visit);
     }
-    // The strides leave gaps.
+    let (size, (axes, distinct)) = (shape.dtype.size() as usize, stored_axes(shape));
     for mut index in 0..distinct {
         let mut offset = 0u64;
         for &(dim, stride) in axes.iter().rev() {
