@@ -20,7 +20,7 @@ pub struct Job<'a> {
     pub ir: &'a str,
     /// What to compile it for.
     pub target: &'a Target,
-    /// `-O2` with both vectorisers, or else `-O0`.
+    /// `-O2` without the loop vectoriser, or else `-O0`.
     pub optimize: bool,
 }
 

@@ -13,6 +13,10 @@ const OLDEST_VERSION: c_uint = 17;
 const CODE_OBJECT_VERSION: &CStr = c"--amdhsa-code-object-version=5";
 /// Otherwise the parser drops faulty debug information with a warning, and aborts on other faults.
 const LEAVE_FAULTS_TO_THE_VERIFIER: &CStr = c"--disable-auto-upgrade-debug-info";
+/// From LLVM 20 to 22 the loop vectoriser can take an index that wraps, such as `i % 4`, for one that does
+/// not, and read past the row: llvm/llvm-project#191382. The pass builder's own switch has no effect on
+/// `default<O2>`.
+const NO_LOOP_VECTORISER: [&CStr; 2] = [c"--vectorize-loops=false", c"--interleave-loops=false"];
 
 // Values of the C API's enums.
 const CODEGEN_NONE: c_int = 0;
@@ -63,7 +67,6 @@ c_api! {
     fn LLVMParseIRInContext(Ref, Ref, &mut Ref, &mut Message) -> c_int;
     fn LLVMVerifyModule(Ref, c_int, &mut Message) -> c_int;
     fn LLVMCreatePassBuilderOptions() -> Ref;
-    fn LLVMPassBuilderOptionsSetLoopVectorization(Ref, c_int);
     fn LLVMPassBuilderOptionsSetSLPVectorization(Ref, c_int);
     fn LLVMDisposePassBuilderOptions(Ref);
     fn LLVMRunPasses(Ref, Text, Ref, Ref) -> Ref;
@@ -102,7 +105,8 @@ impl Library {
         let version = format!("{major}.{minor}.{patch}");
         let llvm = Self { library, api, version, machines: HashMap::new(), disassemblers: HashMap::new() };
         llvm.initialize("AMDGPU")?;
-        let options = [c"mxray", CODE_OBJECT_VERSION, LEAVE_FAULTS_TO_THE_VERIFIER].map(CStr::as_ptr);
+        let options = [c"mxray", CODE_OBJECT_VERSION, LEAVE_FAULTS_TO_THE_VERIFIER];
+        let options: Vec<_> = options.into_iter().chain(NO_LOOP_VECTORISER).map(CStr::as_ptr).collect();
         // SAFETY: the strings are static, and the count is the array's.
         unsafe {
             (llvm.api.LLVMParseCommandLineOptions)(options.len() as c_int, options.as_ptr(), c"".as_ptr())
@@ -226,7 +230,6 @@ impl Library {
         // SAFETY: the options are freed after their last use, and the error by taking its message.
         unsafe {
             let options = (self.api.LLVMCreatePassBuilderOptions)();
-            (self.api.LLVMPassBuilderOptionsSetLoopVectorization)(options, 1);
             (self.api.LLVMPassBuilderOptionsSetSLPVectorization)(options, 1);
             let error = (self.api.LLVMRunPasses)(module, c"default<O2>".as_ptr(), machine, options);
             (self.api.LLVMDisposePassBuilderOptions)(options);
