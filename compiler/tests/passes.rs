@@ -56,7 +56,10 @@ fn passes_leave_the_expected_text() {
 fn history_shows_what_stopping_after_a_pass_would_have() {
     const PASSES: [&str; 7] = ["dce", "fold", "simplify", "batchnorm", "cse", "fuse", "memory"];
     each_case(|case, _| {
-        let Ok(whole) = outcome(case, &PASSES) else { return };
+        let whole = outcome(case, &PASSES);
+        let is_refused = fs::read_to_string(case.with_extension("expected")).unwrap().starts_with("error: ");
+        assert_eq!(whole.is_err(), is_refused, "{}: {:?}", case.display(), whole.err());
+        let Ok(whole) = whole else { return };
         // Launches are given after the last pass, so only what comes before fusion can be the same.
         for count in 1..=5 {
             let remembered = whole.after_pass(count as u32).unwrap().program;

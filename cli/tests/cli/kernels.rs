@@ -2,7 +2,7 @@
 
 use crate::models::numbers;
 use crate::support::{Scratch, mxray};
-use mxray_format::{Array, DType, Shape, map_file};
+use mxray_format::{Array, DType, Program, Shape, map_file};
 use mxray_runtime::npy;
 use std::fmt::Write;
 
@@ -64,7 +64,7 @@ fn exact_primitives(dtype: DType) -> (String, Vec<String>) {
                 [200, 9, 1 << (bits - 1), (1i128 << bits) - 1]
             };
             let values = format!("0 1 2 7 {bits} {}", ends.map(|end| end.to_string()).join(" "));
-            (values, "neg abs not", "add sub mul div rem min max and or xor shl shr")
+            (values, "neg abs not", "add sub mul div rem pow min max and or xor shl shr")
         }
     };
     let (list, count) = (values.replace(' ', ", "), values.split(' ').count());
@@ -125,6 +125,61 @@ fn positions_past_32_bits_are_indexed_whole() {
         run_text(text, &[], &[]),
         [[5_999_899_999.0, 5_999_999_999.0, 5_999_899_998.0, 5_999_999_998.0]]
     );
+}
+
+#[test]
+fn a_short_row_repeats_however_it_divides_a_vector() {
+    for row in [2, 4, 8, 16] {
+        let types = ["f32", "f16", "i8"];
+        let mut text = format!("%a = parameter : f32[2,256,{row}]\n%b = parameter : f32[2,1,{row}]\n");
+        for ty in types {
+            writeln!(text, "%{ty} = convert %b to={ty}\n%wide_{ty} = broadcast %{ty} dims=[2,256,{row}]")
+                .unwrap();
+        }
+        text += "%product = mul %a, %b\nreturn %product, %wide_f32, %wide_f16, %wide_i8";
+        let (a, b) = (vec![1.0; 512 * row], Vec::from_iter((0..2 * row).map(|at| at as f32)));
+        let inputs = [("a".into(), floats(&[2, 256, row], &a)), ("b".into(), floats(&[2, 1, row], &b))];
+        let expected = Vec::from_iter((0..a.len()).map(|at| f64::from(b[at / (256 * row) * row + at % row])));
+        assert!(run_text(&text, &inputs, &[]) == vec![expected; 1 + types.len()], "rows of {row}");
+    }
+}
+
+#[test]
+fn a_product_of_narrow_factors_can_stay_unrounded() {
+    let text = "%a = constant [2048,1] : f16[1,2]\n%b = constant [1,1] : bf16[2,1]\n\
+                %sum = dot %a, %b to=f32\nreturn %sum";
+    for flags in [&[][..], &["--passes="]] {
+        assert_eq!(run_text(text, &[], flags), [[2049.0]]);
+    }
+}
+
+#[test]
+fn dispatches_that_differ_in_a_number_share_a_kernel() {
+    const PARTS: usize = 40;
+    let mut prelude = format!("%x = parameter : f32[2,{}]\n", PARTS + 2);
+    for at in 0..PARTS {
+        let slice = format!("slice %x starts=[0,{}] steps=[1,-2] dims=[2,2]", at + 2);
+        writeln!(prelude, "%s{at} = {slice}\n%c{at} = constant {} : f32[]", at + 2).unwrap();
+    }
+    let text = returning(&prelude, &Vec::from_iter((0..PARTS).map(|at| format!("mul %s{at}, %c{at}"))));
+    let x = Vec::from_iter((0..2 * (PARTS + 2)).map(|at| at as f32));
+    let expected =
+        (0..PARTS).map(|at| [2, 0, PARTS + 4, PARTS + 2].map(|from| ((at + from) * (at + 2)) as f64));
+    assert_eq!(run_text(&text, &[("x".into(), floats(&[2, PARTS + 2], &x))], &[]), Vec::from_iter(expected));
+
+    let scratch = Scratch::new();
+    let (source, file) = (scratch.write("case.txt", text), scratch.path("case.mxray"));
+    mxray(&["compile", &source, "--arch", "gfx942", "-o", &file]).ok();
+    assert_eq!(Program::open(&file).unwrap().kernel_count(), 1);
+}
+
+#[test]
+fn a_slice_at_a_given_place_stays_inside() {
+    let text = "%x = constant [0,1,2,3,4,5] : f32[2,3]\n%at = constant [9,-9] : i64[2]\n\
+                %part = slice_at %x, %at steps=[1,-1] dims=[1,2]\nreturn %part";
+    for flags in [&[][..], &["--passes="]] {
+        assert_eq!(run_text(text, &[], flags), [[4.0, 3.0]]);
+    }
 }
 
 #[test]
@@ -193,7 +248,10 @@ fn ulps(found: f64, exact: f64, dtype: DType) -> f64 {
 }
 
 fn maths_program(dtype: DType) -> String {
-    let calls = FUNCTIONS.iter().map(|(name, ..)| format!("{name} %x")).chain(["pow %x, %y".into()]);
+    let calls = FUNCTIONS
+        .iter()
+        .map(|(name, ..)| format!("{name} %x"))
+        .chain(["pow", "rem"].map(|name| format!("{name} %x, %y")));
     returning(
         &format!("%x = parameter : {dtype}[40000]\n%y = parameter : {dtype}[40000]\n"),
         &calls.collect::<Vec<_>>(),
@@ -221,6 +279,9 @@ fn emitted_functions_are_accurate() {
                 4.0 + y.abs().min(64.0) + 4.0 * (y * x.abs().ln()).abs().min(750.0)
             };
             assert!(ulps(found, x.powf(y), dtype) <= limit, "{dtype} pow({x:e}, {y:e}) = {found:e}");
+        }
+        for ((&x, &y), &found) in xs.iter().zip(&ys).zip(&results[FUNCTIONS.len() + 1]) {
+            assert_eq!(format!("{found:e}"), format!("{:e}", x % y), "{dtype} rem({x:e}, {y:e})");
         }
     }
 }

@@ -57,10 +57,10 @@ impl Body {
     pub fn summary(&self) -> String {
         const MAX_WORDS: usize = 5;
         let is_work = |op: &Op| op.is_pure() && op.as_constant().is_none();
-        let computes = self.iter().any(|line| is_work(&line.op) && !line.op.is_view());
+        let computes = self.iter().any(|line| is_work(&line.op) && !line.op.only_indexes());
         let mut words = Vec::new();
         for op in self.iter().map(|line| &line.op).filter(|op| is_work(op)) {
-            let is_telling = !computes || !op.is_view() || matches!(op, Op::Window { .. });
+            let is_telling = !computes || !op.only_indexes() || matches!(op, Op::Window { .. });
             if is_telling && !words.contains(&op.name()) && words.len() < MAX_WORDS {
                 words.push(op.name());
             }

@@ -8,7 +8,7 @@ use super::index::Index;
 use super::machine::Machine;
 use super::pointwise::{self, memory_type, register_type};
 use crate::eval::{self, Scalar};
-use crate::ir::{Op, packed_shape};
+use crate::ir::{Op, packed_shape, start_range};
 use mxray_format::Shape;
 
 pub struct Elements<'f> {
@@ -53,7 +53,7 @@ impl<'f> Elements<'f> {
                 value
             };
             // A load belongs to the line that needs the value, however many views lie between.
-            if op.is_view() || *op == Op::Parameter || op.as_constant().is_some() {
+            if op.only_indexes() || *op == Op::Parameter || op.as_constant().is_some() {
                 compute()
             } else {
                 self.for_line(line, compute)
@@ -88,6 +88,7 @@ impl<'f> Elements<'f> {
                 shape.dtype,
             ),
             Op::Iota { .. } => self.machine.register(position).resize(Type::Int(64), false),
+            Op::SliceAt { steps, .. } => self.slice_at(line, steps, position, finished),
             Op::Pad { low, gaps, .. } => self.pad(line, low, gaps, position, finished),
             Op::Concat { axis } => self.concat(line, *axis, position, finished),
             Op::Gather { axis } => self.gather(line, *axis, position, finished),
@@ -120,6 +121,27 @@ impl<'f> Elements<'f> {
             (Op::Bitcast { .. }, &[x]) => pointwise::bitcast(x, from, to),
             (_, operands) => pointwise::convert(operands[0], from, to),
         }
+    }
+
+    fn slice_at(
+        &self,
+        line: usize,
+        steps: &[i64],
+        position: &Index,
+        finished: Finished<'_, 'f>,
+    ) -> Register<'f> {
+        let Line { inputs, shape, .. } = &self.body[line];
+        let source = &self.body[inputs[0]].shape.dims;
+        let shifted = |(axis, coordinate): (usize, Index)| {
+            let [least, greatest] =
+                start_range(source[axis], steps[axis], shape.dims[axis]).map(|at| at as i64);
+            let start = clamped(self.get(inputs[1], &(axis as i64).into(), finished), least, greatest);
+            coordinate * steps[axis]
+                + self.machine.variable(start - least, (greatest - least + 1) as u64)
+                + least
+        };
+        let coordinates = position.coordinates(&shape.dims).into_iter().enumerate().map(shifted);
+        self.get(inputs[0], &Index::position(coordinates, source), finished)
     }
 
     fn pad(
@@ -189,9 +211,7 @@ impl<'f> Elements<'f> {
         let mut at = position.coordinates(&[dims[0], indices.shape.elements(), dims[2]]);
         let index = self.get(self.body[line].inputs[1], &at[1], finished).resize(Type::Int(64), true);
         let index = index.unless(index.compare("slt", 0), index + dims[1] as i64);
-        let index =
-            index.intrinsic("smax", &[index.like(0)]).intrinsic("smin", &[index.like(dims[1] as i64 - 1)]);
-        at[1] = self.machine.variable(index, dims[1]);
+        at[1] = self.machine.variable(clamped(index, 0, dims[1] as i64 - 1), dims[1]);
         self.get(self.body[line].inputs[0], &Index::position(at, &dims), finished)
     }
 
@@ -199,6 +219,10 @@ impl<'f> Elements<'f> {
     pub fn type_of(&self, line: usize) -> Type {
         register_type(self.body[line].shape.dtype)
     }
+}
+
+fn clamped(index: Register, least: i64, greatest: i64) -> Register {
+    index.intrinsic("smax", &[index.like(least)]).intrinsic("smin", &[index.like(greatest)])
 }
 
 /// Whether any of the conditions holds, unless there are none.
@@ -216,7 +240,7 @@ pub fn memory_offset(body: &Body, line: usize, position: u64) -> Option<i64> {
 }
 
 fn is_loaded(body: &Body, line: usize) -> bool {
-    body[line].inputs.is_empty() || (body[line].op.is_view() && is_loaded(body, body[line].inputs[0]))
+    body[line].inputs.is_empty() || (body[line].op.only_indexes() && is_loaded(body, body[line].inputs[0]))
 }
 
 /// The extents before, of and after an axis.

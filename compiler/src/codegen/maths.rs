@@ -202,7 +202,7 @@ pub fn pow<'f>(base: Register<'f>, exponent: Register<'f>) -> Register<'f> {
     let is_odd = is_whole & nearest(y * 0.5).compare("une", y * 0.5);
     let mut magnitude = exp(y * log(abs(x)));
     if base.ty == Type::Double {
-        // Integers take this way, and need 3² to be 9 exactly.
+        // The logarithm is no finer than the result, and 3² must be 9 exactly.
         let is_small = is_whole & y.compare("oge", 0.0) & y.compare("olt", 64.0);
         magnitude = magnitude.unless(is_small, by_squaring(abs(x), y.truncate(Type::Int(32), false)));
     }
@@ -220,4 +220,25 @@ fn by_squaring<'f>(base: Register<'f>, exponent: Register<'f>) -> Register<'f> {
         (product.unless((exponent & (1 << bit)).compare("ne", 0), product * square), square * square)
     };
     (0..6).fold((base.like(1.0), base), step).0
+}
+
+/// As C's `fmod`, by long division of the significands. Before LLVM 22, `frem` on AMDGPU is
+/// `a - trunc(a / b) * b`, which is wrong once the quotient is rounded.
+pub fn remainder<'f>(a: Register<'f>, b: Register<'f>) -> Register<'f> {
+    let (integer, fraction_bits) = (Type::Int(a.ty.bits()), by_width(a, 23, 52));
+    let spare_bits = i64::from(integer.bits()) - fraction_bits - 1;
+    let at_least = |x: Register<'f>, least: i64| x.intrinsic("smax", &[x.like(least)]);
+    let bits = [a, b].map(|x| abs(x).cast("bitcast", integer));
+    // A subnormal has the exponent of the least normal number, and no leading one.
+    let exponents = bits.map(|bits| at_least(bits.apply("lshr", fraction_bits) - 1, 0));
+    let [dividend, divisor] = [0, 1].map(|at| bits[at] - exponents[at].apply("shl", fraction_bits));
+    let (divisor, shift) = (at_least(divisor, 1), at_least(exponents[0] - exponents[1], 0));
+    let [rest, _] = a.function.iterate([dividend, shift], |[rest, shift]| {
+        let step = shift.intrinsic("smin", &[shift.like(spare_bits)]);
+        ([rest.apply("shl", step) % divisor, shift - step], shift.compare("ne", step))
+    });
+    let last_place = (bits[1] | 1).cast("bitcast", a.ty) - (bits[1] & !1).cast("bitcast", a.ty);
+    with_sign(rest.cast("uitofp", a.ty) * last_place, a)
+        .unless(abs(a).compare("olt", abs(b)), a)
+        .unless(abs(a).compare("ueq", f64::INFINITY) | b.compare("ueq", 0.0), f64::NAN)
 }

@@ -108,9 +108,10 @@ pub fn binary<'f>(binary: Binary, a: Register<'f>, b: Register<'f>, dtype: DType
         Binary::Sub => a - b,
         Binary::Mul => a * b,
         Binary::Div if dtype.is_float() => a / b,
-        Binary::Rem if dtype.is_float() => a % b,
+        Binary::Rem if dtype.is_float() => maths::remainder(a, b),
         Binary::Div | Binary::Rem => divide(binary, a, b, dtype),
-        Binary::Pow => maths::pow(a, b),
+        Binary::Pow if dtype.is_float() => maths::pow(a, b),
+        Binary::Pow => integer_power(a, b, dtype),
         Binary::Min | Binary::Max => {
             let wins = compare(if binary == Binary::Min { Compare::Lt } else { Compare::Gt }, a, b, dtype);
             b.unless(if dtype.is_float() { wins | a.is_nan() } else { wins }, a)
@@ -139,6 +140,19 @@ fn divide<'f>(binary: Binary, a: Register<'f>, b: Register<'f>, dtype: DType) ->
         (by_zero, ["udiv", "urem"])
     };
     a.apply(opcodes[usize::from(binary == Binary::Rem)], b.unless(traps, 1)).unless(by_zero, 0)
+}
+
+/// By squaring, which wraps as multiplying does.
+fn integer_power<'f>(base: Register<'f>, exponent: Register<'f>, dtype: DType) -> Register<'f> {
+    let [power, ..] = base.function.iterate([base.like(1), base, exponent], |[power, square, bits]| {
+        let (power, higher) =
+            (power.unless((bits & 1).compare("ne", 0), power * square), bits.apply("lshr", 1));
+        ([power, square * square, higher], higher.compare("ne", 0))
+    });
+    if !dtype.is_signed() {
+        return power;
+    }
+    power.unless(exponent.compare("slt", 0) & base.compare("ne", 1) & base.compare("ne", -1), 0)
 }
 
 pub fn compare<'f>(compare: Compare, a: Register<'f>, b: Register<'f>, dtype: DType) -> Register<'f> {

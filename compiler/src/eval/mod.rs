@@ -5,7 +5,7 @@ mod scalar;
 
 pub use scalar::{Scalar, integer_range};
 
-use crate::ir::{Binary, IrError, Op, infer, packed_shape};
+use crate::ir::{Binary, IrError, Op, infer, packed_shape, start_range};
 use mxray_format::{Array, DType, Shape};
 
 /// The most bytes that one evaluation may make beyond what its operands hold.
@@ -105,7 +105,7 @@ pub fn steps_per_element(op: &Op, operands: &[&Shape]) -> u64 {
 fn inner_dims(op: &Op, operands: &[&Shape]) -> Vec<u64> {
     match (op, operands) {
         (Op::Reduce { axes, .. }, [x]) => axes.iter().map(|&axis| x.dims[axis]).collect(),
-        (Op::Dot, [a, _]) => a.dims[a.dims.len() - 1..].to_vec(),
+        (Op::Dot { .. }, [a, _]) => a.dims[a.dims.len() - 1..].to_vec(),
         (Op::Convolution { .. }, [_, w]) => w.dims[1..].to_vec(),
         _ => Vec::new(),
     }
@@ -211,6 +211,11 @@ impl Evaluation<'_> {
             (Op::Slice { starts, steps, .. }, [x]) => {
                 x.bytes_at(|axis| starts[axis].wrapping_add_signed(steps[axis] * at[axis] as i64))
             }
+            (Op::SliceAt { steps, dims }, [x, starts]) => x.bytes_at(|axis| {
+                let [least, greatest] = start_range(x.dims()[axis], steps[axis], dims[axis]);
+                let start = starts.at(|_| axis as u64).as_i64().clamp(least as i64, greatest as i64);
+                (start + steps[axis] * at[axis] as i64) as u64
+            }),
             (Op::Window { sizes, strides, dilations }, [x]) => {
                 x.bytes_at(|axis| match axis.checked_sub(x.dims().len() - sizes.len()) {
                     Some(spatial) => {
@@ -263,7 +268,7 @@ impl Evaluation<'_> {
                     x.at(|axis| axes.binary_search(&axis).map_or(at[axis], |reduced| inner[reduced]))
                 })
             }
-            (Op::Dot, [a, b]) => self.accumulate(zero, Binary::Add, |inner| {
+            (Op::Dot { .. }, [a, b]) => self.accumulate(zero, Binary::Add, |inner| {
                 let factor = |x: &Operand, summed: usize| {
                     let rank = x.dims().len();
                     x.at(|axis| if axis == rank - summed { inner[0] } else { at[at.len() - rank + axis] })

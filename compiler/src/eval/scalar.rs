@@ -143,7 +143,13 @@ impl Scalar {
             Binary::Sub => a.wrapping_sub(b),
             Binary::Mul => a.wrapping_mul(b),
             Binary::Div => a.checked_div(b).unwrap_or(0),
-            Binary::Rem | Binary::Pow => a.checked_rem(b).unwrap_or(0),
+            Binary::Rem => a.checked_rem(b).unwrap_or(0),
+            Binary::Pow if b < 0 && a.abs() != 1 => 0,
+            // `wrapping_pow` takes 32 bits of the exponent at a time.
+            Binary::Pow => {
+                let high = a.wrapping_pow((b >> 32) as u32).wrapping_pow(1 << 16).wrapping_pow(1 << 16);
+                high.wrapping_mul(a.wrapping_pow(b as u32))
+            }
             Binary::Min => a.min(b),
             Binary::Max => a.max(b),
             Binary::And => a & b,

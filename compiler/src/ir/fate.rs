@@ -18,9 +18,11 @@ impl Graph {
             [ModuleKind::Body, ModuleKind::Graph].into_iter().flat_map(|kind| self.live_modules(kind))
         {
             let (order, is_body) = (self.order(module), self[module].kind == ModuleKind::Body);
-            let computes = |op: &Op| op.is_pure() && !op.is_view() && op.as_constant().is_none();
+            let computes = |op: &Op| op.is_pure() && !op.only_indexes() && op.as_constant().is_none();
             let is_copy = is_body && !order.iter().any(|&id| computes(&self[id].op));
             for instruction in order.into_iter().map(|id| &self[id]) {
+                let expands = matches!(instruction.op, Op::Broadcast { .. })
+                    && !self.shape(instruction.inputs[0]).strides.is_empty();
                 for origin in &instruction.origins {
                     let (fate, step) = match (&instruction.op, origin.role) {
                         (Op::Dispatch, _)
@@ -30,11 +32,13 @@ impl Graph {
                         (_, Role::Merged) => {
                             (Fate::Merged, *self.merged.get(&origin.entity).unwrap_or(&origin.added_by))
                         }
-                        // Copying a constant, or assisting a duplicate, is not the node's own work.
-                        (_, Role::Inserted) if is_copy || self.merged.contains_key(&origin.entity) => {
+                        // Expanding a constant, or assisting a duplicate, is not the node's own work.
+                        (_, Role::Inserted)
+                            if (is_copy && expands) || self.merged.contains_key(&origin.entity) =>
+                        {
                             continue;
                         }
-                        (op, _) if op.is_view() && !is_copy => (Fate::View, origin.added_by),
+                        (op, _) if op.only_indexes() && !is_copy => (Fate::View, origin.added_by),
                         _ => (Fate::Kernel, origin.added_by),
                     };
                     offer(origin.entity, fate, step);

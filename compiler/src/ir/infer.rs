@@ -1,6 +1,6 @@
 //! The shape of each primitive's result, and what it demands of its operands.
 
-use super::{Binary, Op, Reduction, Unary};
+use super::{Binary, Op, Reduction, Unary, start_range};
 use mxray_format::{DType, Shape};
 
 /// The largest tensor, and the longest axis: 256 GiB, beyond the memory of any one GPU's buffer.
@@ -78,6 +78,12 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
         ensure!(fits, "{name} does not take {dtype}");
         Ok(dtype)
     };
+    let sums = |a: &Shape, b: &Shape, to: Option<DType>| {
+        let Some(to) = to else { return takes(a.dtype != DType::Bool, alike(a, b)?) };
+        let widens = |x: &Shape| to == DType::F32 && x.dtype.is_float() && x.dtype != DType::F64;
+        ensure!(widens(a) && widens(b), "{name} cannot sum {} and {} in {to}", a.dtype, b.dtype);
+        Ok(to)
+    };
     let (dtype, dims) = match (op, operands) {
         (Op::Constant(array), []) => {
             let shape = &array.shape;
@@ -109,6 +115,15 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
             (*to, x.dims.clone())
         }
         (_, [x]) if op.is_view() => (x.dtype, view_dims(op, x)?),
+        (Op::SliceAt { steps, dims }, [x, starts]) => {
+            let rank = x.dims.len();
+            let fits = starts.dtype == DType::I64 && starts.dims == [rank as u64];
+            ensure!(fits, "the starts of a slice of {x} must be i64[{rank}], not {starts}");
+            let has_room = |axis: usize| start_range(x.dims[axis], steps[axis], dims[axis]).is_sorted();
+            let fits = steps.len() == rank && dims.len() == rank && (0..rank).all(has_room);
+            ensure!(fits, "the slice does not fit {x}");
+            (x.dtype, dims.clone())
+        }
         (Op::Pad { low, high, gaps }, [x, fill]) => {
             ensure!(fill.elements() == 1, "the fill value must have one element, not {fill}");
             ensure!(
@@ -146,7 +161,7 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
             let ordered = matches!(kind, Reduction::Min | Reduction::Max);
             (takes(ordered || x.dtype != DType::Bool, x.dtype)?, dims.collect())
         }
-        (Op::Dot, [a, b]) => {
+        (Op::Dot { to }, [a, b]) => {
             let (Some((a_batch, &[m, k])), Some((b_batch, &[b_k, n]))) =
                 (a.dims.split_last_chunk(), b.dims.split_last_chunk())
             else {
@@ -154,9 +169,9 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
             };
             ensure!(k == b_k, "{a} and {b} cannot be multiplied");
             let dims = [broadcast_dims(a_batch, b_batch)?, vec![m, n]].concat();
-            (takes(a.dtype != DType::Bool, alike(a, b)?)?, dims)
+            (sums(a, b, *to)?, dims)
         }
-        (Op::Convolution { strides, dilations, low, high, groups }, [x, w]) => {
+        (Op::Convolution { strides, dilations, low, high, groups, to }, [x, w]) => {
             let fits = [strides, dilations, low, high].iter().all(|list| list.len() + 2 == x.dims.len());
             ensure!(fits && w.dims.len() == x.dims.len(), "{x}, {w} and the attributes differ in rank");
             let fits =
@@ -167,7 +182,7 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
                 let extent = x.dims[axis + 2].saturating_add(low[axis]).saturating_add(high[axis]);
                 dims.push(window_count(extent, w.dims[axis + 2], strides[axis], dilations[axis])?);
             }
-            (takes(x.dtype != DType::Bool, alike(x, w)?)?, dims)
+            (sums(x, w, *to)?, dims)
         }
         _ => return Err(IrError::Invalid(format!("{name} does not take {} operand(s)", operands.len()))),
     };
@@ -242,8 +257,7 @@ fn unary_takes(unary: Unary, dtype: DType) -> bool {
 fn binary_takes(binary: Binary, dtype: DType) -> bool {
     use Binary::*;
     match binary {
-        Add | Sub | Mul | Div | Rem => dtype != DType::Bool,
-        Pow => dtype.is_float(),
+        Add | Sub | Mul | Div | Rem | Pow => dtype != DType::Bool,
         Min | Max => true,
         And | Or | Xor => !dtype.is_float(),
         Shl | Shr => !dtype.is_float() && dtype != DType::Bool,

@@ -54,6 +54,12 @@ pub enum Op {
         dilations: Vec<u64>,
     },
 
+    /// `(x, starts)`: a `Slice` whose starts are an `i64` vector. Each is clamped, so that the slice
+    /// stays inside `x`.
+    SliceAt {
+        steps: Vec<i64>,
+        dims: Vec<u64>,
+    },
     /// `(x, fill)`, `fill` having one element. Puts `gaps[i]` of it between neighbours as well.
     Pad {
         low: Vec<u64>,
@@ -75,14 +81,18 @@ pub enum Op {
         axes: Vec<usize>,
     },
     /// `[…, M, K] × […, K, N]`, both of rank 2 or more, the leading axes broadcast.
-    Dot,
-    /// `([N, C, spatial…], [M, C / groups, kernel…])`, padded with zeros.
+    Dot {
+        /// `f32` keeps the sums unrounded. Each operand may then be `f16`, `bf16` or `f32`.
+        to: Option<DType>,
+    },
+    /// `([N, C, spatial…], [M, C / groups, kernel…])`, padded with zeros. `to` is as for `Dot`.
     Convolution {
         strides: Vec<u64>,
         dilations: Vec<u64>,
         low: Vec<u64>,
         high: Vec<u64>,
         groups: u64,
+        to: Option<DType>,
     },
 
     If,
@@ -144,7 +154,7 @@ families! {
         Div = "div",
         /// Has the dividend's sign, as C's `%` and `fmod`. An integer's by zero is 0.
         Rem = "rem",
-        /// Floats only.
+        /// An integer's negative power is truncated, and 0 for a base of 0.
         Pow = "pow",
         /// NaN if either is. Takes `bool` too.
         Min = "min",
@@ -192,6 +202,11 @@ impl Reduction {
 trait Field: Sized {
     fn store(&self) -> Attribute;
     fn load(attribute: &Attribute) -> Option<Self>;
+
+    /// What it is where a file leaves it out, if a file may.
+    fn absent() -> Option<Self> {
+        None
+    }
 }
 
 macro_rules! integer_fields {
@@ -239,10 +254,34 @@ impl<T: Field> Field for Vec<T> {
     }
 }
 
+impl<T: Field> Field for Option<T> {
+    fn store(&self) -> Attribute {
+        self.as_ref().map_or(Attribute::List(Vec::new()), T::store)
+    }
+
+    fn load(attribute: &Attribute) -> Option<Self> {
+        T::load(attribute).map(Some)
+    }
+
+    fn absent() -> Option<Self> {
+        Some(None)
+    }
+}
+
 fn field<T: Field>(attributes: &Attributes, name: &str) -> Result<T, String> {
-    let (_, value) =
-        attributes.iter().find(|(key, _)| key == name).ok_or_else(|| format!("`{name}` is missing"))?;
-    T::load(value).ok_or_else(|| format!("`{name}` has the wrong type"))
+    match attributes.iter().find(|(key, _)| key == name) {
+        Some((_, value)) => T::load(value).ok_or_else(|| format!("`{name}` has the wrong type")),
+        None => T::absent().ok_or_else(|| format!("`{name}` is missing")),
+    }
+}
+
+/// A field as an attribute, unless it may be left out.
+fn attribute<T: Field + PartialEq>(name: &str, value: &T) -> Option<(String, Attribute)> {
+    (T::absent().as_ref() != Some(value)).then(|| (name.into(), value.store()))
+}
+
+fn given<const N: usize>(attributes: [Option<(String, Attribute)>; N]) -> Attributes {
+    attributes.into_iter().flatten().collect()
 }
 
 /// One row a primitive gives its name and attributes, in both directions.
@@ -262,7 +301,7 @@ macro_rules! spellings {
 
             pub fn attributes(&self) -> Attributes {
                 match self {
-                    $(Self::$variant { $($field),* } => vec![$((stringify!($field).into(), $field.store())),*],)*
+                    $(Self::$variant { $($field),* } => given([$(attribute(stringify!($field), $field)),*]),)*
                     Self::Reduce { axes, .. } => vec![("axes".into(), axes.store())],
                     Self::Constant(_) | Self::Unary(_) | Self::Binary(_) | Self::Compare(_) => Vec::new(),
                 }
@@ -297,11 +336,12 @@ spellings! {
     Broadcast { dims } = "broadcast",
     Slice { starts, steps, dims } = "slice",
     Window { sizes, strides, dilations } = "window",
+    SliceAt { steps, dims } = "slice_at",
     Pad { low, high, gaps } = "pad",
     Concat { axis } = "concat",
     Gather { axis } = "gather",
-    Dot {} = "dot",
-    Convolution { strides, dilations, low, high, groups } = "convolution",
+    Dot { to } = "dot",
+    Convolution { strides, dilations, low, high, groups, to } = "convolution",
     If {} = op::IF,
     Loop { carried } = op::LOOP,
     Dispatch {} = op::DISPATCH,
@@ -315,6 +355,11 @@ impl Op {
         op::is_view(self.name())
     }
 
+    /// Whether it is a view, or one whose place is given at run time.
+    pub fn only_indexes(&self) -> bool {
+        self.is_view() || matches!(self, Self::SliceAt { .. })
+    }
+
     /// Whether each element of the result comes from the same element of each operand.
     pub fn is_pointwise(&self) -> bool {
         use Op::*;
@@ -323,7 +368,7 @@ impl Op {
 
     /// Whether it is a matrix product or a convolution.
     pub fn is_contraction(&self) -> bool {
-        matches!(self, Self::Dot | Self::Convolution { .. })
+        matches!(self, Self::Dot { .. } | Self::Convolution { .. })
     }
 
     /// Whether it has one result, which the interpreter and a kernel can compute from its operands.
@@ -335,4 +380,10 @@ impl Op {
     pub fn as_constant(&self) -> Option<&Array> {
         if let Self::Constant(array) = self { Some(array) } else { None }
     }
+}
+
+/// The least and the greatest start of `len` elements, `step` apart, on an axis of this extent.
+pub fn start_range(extent: u64, step: i64, len: u64) -> [i128; 2] {
+    let reach = i128::from(len.saturating_sub(1)) * i128::from(step);
+    [-reach.min(0), i128::from(extent) - 1 - reach.max(0)]
 }

@@ -172,6 +172,31 @@ impl Function {
         self.enter(after);
     }
 
+    /// Runs `step` on its own results until it says not to go on, and gives the last ones.
+    pub fn iterate<'f, const N: usize>(
+        &'f self,
+        first: [Register<'f>; N],
+        step: impl FnOnce([Register<'f>; N]) -> ([Register<'f>; N], Register<'f>),
+    ) -> [Register<'f>; N] {
+        let ([head, latch, after], before) = (self.labels(), self.block.get());
+        // A `phi` names the next values before they are written.
+        let carried = first.map(|value| self.fresh(value.ty));
+        self.jump(head);
+        self.enter(head);
+        let (next, goes_on) = step(std::array::from_fn(|at| {
+            let (ty, first, later) = (first[at].ty, first[at].operand, carried[at].operand);
+            self.compute(ty, format_args!("phi {ty} [{first}, %b{before}], [{later}, %b{latch}]"))
+        }));
+        self.jump(latch);
+        self.enter(latch);
+        for (carried, next) in carried.iter().zip(next) {
+            self.statement(format_args!("{} = bitcast {next} to {}", carried.operand, next.ty));
+        }
+        self.statement(format_args!("br {goes_on}, label %b{head}, label %b{after}"));
+        self.enter(after);
+        carried
+    }
+
     fn next_name(&self) -> u32 {
         self.names.update(|count| count + 1);
         self.names.get()

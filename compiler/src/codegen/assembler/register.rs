@@ -93,7 +93,7 @@ impl fmt::Display for Operand {
 /// A value or a constant. It prints with its type, as most operands are written.
 #[derive(Clone, Copy)]
 pub struct Register<'f> {
-    function: &'f Function,
+    pub function: &'f Function,
     pub ty: Type,
     pub(super) operand: Operand,
 }
@@ -238,10 +238,18 @@ operators! {
     Sub sub "sub" "fsub",
     Mul mul "mul" "fmul",
     Div div "udiv" "fdiv",
-    Rem rem "urem" "frem",
     BitAnd bitand "and" "and",
     BitOr bitor "or" "or",
     BitXor bitxor "xor" "xor",
+}
+
+/// Only for integers: `frem` is not exact on every target.
+impl<'f, A: Argument<'f>> ops::Rem<A> for Register<'f> {
+    type Output = Self;
+
+    fn rem(self, other: A) -> Self {
+        self.apply("urem", other)
+    }
 }
 
 impl ops::Neg for Register<'_> {

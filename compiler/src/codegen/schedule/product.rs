@@ -57,9 +57,13 @@ impl Product {
         }
     }
 
+    fn is_dot(&self, body: &Body) -> bool {
+        matches!(body[self.line].op, Op::Dot { .. })
+    }
+
     /// Whether a factor's neighbours in memory are neighbours in depth, rather than across.
     pub fn is_deep_contiguous(&self, body: &Body, side: usize) -> bool {
-        if body[self.line].op != Op::Dot {
+        if !self.is_dot(body) {
             return side == 0;
         }
         let step = if side == 0 { 1 } else { self.extents[1] };
@@ -95,8 +99,8 @@ impl Product {
                 }
                 Index::position(at, dims)
             }
-            op => {
-                let is_batched = *op == Op::Dot && self.batches > 1;
+            _ => {
+                let is_batched = self.is_dot(body) && self.batches > 1;
                 let batch = if is_batched {
                     broadcast(&dims[..dims.len() - 2], &result[..result.len() - 2], &batch)
                 } else {
@@ -114,7 +118,7 @@ impl Product {
     /// The position in the result of an element of a product.
     pub fn position(&self, body: &Body, batch: Index, row: Index, column: Index) -> Index {
         let (result, row) = (&body[self.line].shape.dims, batch * self.extents[0] as i64 + row);
-        if body[self.line].op == Op::Dot {
+        if self.is_dot(body) {
             return row * self.extents[1] as i64 + column;
         }
         let dims = [result[0], result[1], self.extents[1] / result[0]];

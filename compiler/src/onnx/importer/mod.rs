@@ -30,8 +30,6 @@ pub struct Lowered {
 pub struct Importer {
     pub source: Rc<Source>,
     pub builder: RefCell<Builder>,
-    /// Results of nodes, and the wider values that they were rounded from.
-    pub unrounded: RefCell<FxHashMap<Value, Value>>,
     inputs: Rc<Inputs>,
     bindings: RefCell<Bindings>,
     lessons: RefCell<Lessons>,
@@ -62,7 +60,6 @@ pub fn lower(source: &Rc<Source>, inputs: &Rc<Inputs>, allow_unsupported: bool) 
         let importer = Rc::new(Importer {
             source: source.clone(),
             builder: Builder::new().into(),
-            unrounded: RefCell::default(),
             inputs: inputs.clone(),
             bindings: Bindings::new(source.tensors.len()).into(),
             lessons: lessons.into(),

@@ -97,6 +97,11 @@ impl<'a> Val<'a> {
         1.0 / ((-self).exp() + 1.0)
     }
 
+    /// This value, but 0 for an infinity or a NaN.
+    pub fn finite_or_zero(self) -> Self {
+        self.when(self.abs().lt(f64::INFINITY), 0)
+    }
+
     pub fn cast(self, to: DType) -> Self {
         if self.dtype() == to { self } else { self.pointwise(Op::Convert { to }, &[self]) }
     }
@@ -107,26 +112,17 @@ impl<'a> Val<'a> {
 
     /// An `f16` or `bf16` as `f32`, so that a formula of several steps is rounded once.
     pub fn wide(self) -> Self {
-        if matches!(self.dtype(), DType::F16 | DType::BF16) { self.cast(DType::F32) } else { self }
+        self.wider_type().map_or(self, |wider| self.cast(wider))
+    }
+
+    /// The type of the [`wide`](Self::wide) value, if that is another.
+    pub fn wider_type(self) -> Option<DType> {
+        matches!(self.dtype(), DType::F16 | DType::BF16).then_some(DType::F32)
     }
 
     /// The formula on the [`wide`](Self::wide) value, rounded to this one's type.
     pub fn widened(self, formula: impl FnOnce(Self) -> Self) -> Self {
         formula(self.wide()).cast(self.dtype())
-    }
-
-    /// Rounded to a narrower type, in such a way that [`unrounded`](Self::unrounded) finds this value.
-    pub fn rounded(self, to: DType) -> Self {
-        let rounded = self.cast(to);
-        if to != self.dtype() && to.is_float() {
-            self.cx.importer.unrounded.borrow_mut().insert(rounded.value, self.value);
-        }
-        rounded
-    }
-
-    /// What this value was [`rounded`](Self::rounded) from, or else itself.
-    pub fn unrounded(self) -> Self {
-        self.cx.importer.unrounded.borrow().get(&self.value).map_or(self, |&value| self.cx.val(value))
     }
 
     /// [`wide`](Self::wide), and an integer as `f64`.

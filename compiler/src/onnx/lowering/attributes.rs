@@ -25,6 +25,11 @@ impl Cx {
         Ok(self.maybe(name)?.unwrap_or(default))
     }
 
+    /// An attribute that names an element type, where 0 stands for none.
+    pub fn maybe_type(&self, name: &str) -> Result<Option<DType>> {
+        if self.attr_or(name, 0i64)? == 0 { Ok(None) } else { self.maybe(name) }
+    }
+
     /// A list of exactly `count` extents, such as `strides`.
     pub fn per_axis(&self, name: &str, count: usize, default: u64) -> Result<Vec<u64>> {
         let list = self.attr_or(name, vec![default; count])?;

@@ -6,6 +6,7 @@ use super::{Cx, Operand, Result, ensure, invalid, normalize_axes, normalize_axis
 use crate::eval::{self, Scalar};
 use crate::ir::{Op, Reduction};
 use mxray_format::{Array, DType, Shape, Value};
+use std::collections::BTreeSet;
 
 /// The most elements of a constant that a lowering may read as a list.
 const MAX_LIST: u64 = 1 << 20;
@@ -66,6 +67,12 @@ impl<'a> Val<'a> {
     /// The positions of distinct axes, in the order given.
     pub fn axes(self, axes: &[i64]) -> Result<Vec<usize>> {
         normalize_axes(axes, self.rank())
+    }
+
+    /// The positions of these axes in ascending order, each once however often it is given.
+    pub fn axis_set(self, axes: &[i64]) -> Result<Vec<usize>> {
+        let positions: BTreeSet<_> = axes.iter().map(|&axis| self.axis(axis)).collect::<Result<_>>()?;
+        Ok(positions.into_iter().collect())
     }
 
     /// The positions of an axis and of all that follow it.
@@ -234,16 +241,14 @@ impl<'a> Val<'a> {
         self.reduce(Reduction::Sum, axes)
     }
 
+    /// Of floats.
     pub fn mean(self, axes: &[usize]) -> Result<Self> {
         let (sum, count) = (self.sum(axes)?, self.combined(axes)?);
         Ok(if count == 1 { sum } else { sum / count })
     }
 
-    /// ONNX defines it by steps in the input's type. They are taken so in `f16`, unless the sum of a
-    /// row could overflow.
     pub fn softmax(self, axes: &[usize]) -> Result<Self> {
-        let stays = self.dtype() == DType::F16 && self.combined(axes)? as f64 <= half::f16::MAX.into();
-        let x = if stays { self } else { self.wide() };
+        let x = self.wide();
         let exponentials = (x - x.reduce(Reduction::Max, axes)?).exp();
         Ok((exponentials / exponentials.sum(axes)?).cast(self.dtype()))
     }
@@ -251,16 +256,35 @@ impl<'a> Val<'a> {
     pub fn log_softmax(self, axes: &[usize]) -> Result<Self> {
         let x = self.wide();
         let shifted = x - x.reduce(Reduction::Max, axes)?;
-        Ok((shifted - shifted.exp().sum(axes)?.log()).cast(self.dtype()))
+        Ok((shifted - shifted.shifted_log_sum_exp(axes)?).cast(self.dtype()))
+    }
+
+    /// The logarithm of the sum of the exponentials. It takes [`wide`](Self::wide) values.
+    pub fn log_sum_exp(self, axes: &[usize]) -> Result<Self> {
+        let shift = self.reduce(Reduction::Max, axes)?.finite_or_zero();
+        Ok((self - shift).shifted_log_sum_exp(axes)? + shift)
+    }
+
+    /// The same where the greatest element is 0. Its 1 is kept out of the sum, where it would swallow
+    /// small terms that are all of the result.
+    fn shifted_log_sum_exp(self, axes: &[usize]) -> Result<Self> {
+        let is_greatest = self.eq(0);
+        let others = self.exp().unless(is_greatest, 0).sum(axes)?;
+        Ok((others + (is_greatest.cast(self.dtype()).sum(axes)? - 1)).log1p())
     }
 
     /// `[…, M, K] × […, K, N]`.
     pub fn dot(self, other: Self) -> Result<Self> {
-        self.cx.op(Op::Dot, &[self, other])
+        self.cx.op(Op::Dot { to: None }, &[self, other])
+    }
+
+    /// The product of the [`wide`](Self::wide) values, for a formula that goes on. It copies neither.
+    pub fn wide_dot(self, other: Self) -> Result<Self> {
+        self.cx.op(Op::Dot { to: self.wider_type().or(other.wider_type()) }, &[self, other])
     }
 
     /// How many elements a reduction over these axes combines.
-    fn combined(self, axes: &[usize]) -> Result<u64> {
+    pub fn combined(self, axes: &[usize]) -> Result<u64> {
         axes.iter().map(|&axis| self.dim(axis)).product()
     }
 

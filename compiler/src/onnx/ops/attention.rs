@@ -41,22 +41,25 @@ fn attention(cx: &Cx) -> Result<Vec<Val<'_>>> {
         (keys, values) = (cx.concat(&[cx.input(4)?, keys], 2)?, cx.concat(&[cx.input(5)?, values], 2)?);
     }
 
-    // Both sides take a root of the scale, so that their product does not overflow in `f16`.
     let scale = cx.attr_or("scale", (queries.dim(3)? as f64).sqrt().recip())?;
-    let root = scale.abs().sqrt();
-    let products = grouped_dot(queries * root.copysign(scale), (keys * root).transposed()?)?;
+    let products = grouped_dot(queries, keys.transposed()?)?.scaled(scale);
     let cap = cx.attr_or("softcap", 0.0)?;
     let capped = if cap > 0.0 { (products / cap).tanh() * cap } else { products };
     let masked = mask(capped, past)?;
     let scores = masked.unwrap_or(capped);
-    let precise = scores.cast(cx.attr_or("softmax_precision", scores.dtype())?);
+    // The scores are at least `f32` already, and are never rounded on their way.
+    let precise = scores
+        .cast(cx.maybe_type("softmax_precision")?.filter(|&to| to == DType::F64).unwrap_or(scores.dtype()));
     let weights = if masked.is_some() { masked_softmax(precise)? } else { precise.softmax(&[3])? };
     let weights = weights.cast(scores.dtype());
-    let y = grouped_dot(weights.cast(values.dtype()), values)?.cast(input.dtype());
+    let y =
+        grouped_dot(weights.cast(values.wider_type().unwrap_or(values.dtype())), values)?.cast(input.dtype());
 
     let stage: usize = cx.attr_or("qk_matmul_output_mode", 0)?;
     ensure!(stage < 4, "attribute `qk_matmul_output_mode` is {stage}, not from 0 to 3");
-    Ok(vec![laid_out_like(input, y)?, keys, values, [products, capped, scores, weights][stage]])
+    let shown =
+        (cx.output_count() > 3).then(|| [products, capped, scores, weights][stage].cast(input.dtype()));
+    Ok([laid_out_like(input, y)?, keys, values].into_iter().chain(shown).collect())
 }
 
 /// A product for each head of `a`. Neighbouring heads share one of `b`, which is not repeated.
@@ -66,7 +69,9 @@ fn grouped_dot<'a>(a: Val<'a>, b: Val<'a>) -> Result<Val<'a>> {
         shared > 0 && heads % shared == 0,
         "{heads} query heads cannot share {shared} key or value heads"
     );
-    a.reshape([batch, shared, heads / shared * rows, inner])?.dot(b)?.reshape([batch, heads, rows, columns])
+    a.reshape([batch, shared, heads / shared * rows, inner])?
+        .wide_dot(b)?
+        .reshape([batch, heads, rows, columns])
 }
 
 /// The scores with their bias, and −∞ where a query may not see a key. `None` if nothing is masked.

@@ -83,7 +83,9 @@ fn non_zero(cx: &Cx) -> Result<Val<'_>> {
 fn eye_like(cx: &Cx) -> Result<Val<'_>> {
     let x = cx.input(0)?;
     let [rows, columns] = x.shaped()?;
-    Ok(diagonals(cx, rows, columns)?.eq(cx.attr_or::<i64>("k", 0)?).cast(cx.attr_or("dtype", x.dtype())?))
+    Ok(diagonals(cx, rows, columns)?
+        .eq(cx.attr_or::<i64>("k", 0)?)
+        .cast(cx.maybe_type("dtype")?.unwrap_or(x.dtype())))
 }
 
 /// For each element of a matrix, how far above the main diagonal it is.

@@ -1,38 +1,35 @@
 //! Convolutions.
 
-use super::windows::{AutoPad, Windows, convolve};
+use super::patches::overlap;
+use super::windows::{AutoPad, Windows, add_bias, convolve};
 use super::{LATEST, Row, row};
-use crate::ir::Op;
 use crate::onnx::lowering::{Cx, Result, Val, ensure, invalid};
 
-pub const ROWS: &[Row] = &[
-    row("Conv", 1..=LATEST, |cx| add_bias(convolve(cx.input(0)?, cx.input(1)?)?)),
-    row("ConvTranspose", 1..=LATEST, |cx| add_bias(conv_transpose(cx)?)),
-];
+pub const ROWS: &[Row] = &[row("Conv", 1..=LATEST, conv), row("ConvTranspose", 1..=LATEST, conv_transpose)];
 
-fn add_bias(y: Val<'_>) -> Result<Val<'_>> {
-    y.cx.optional(2).map_or(Ok(y), |bias| Ok(y + bias.per_channel(y)?))
+fn conv(cx: &Cx) -> Result<Val<'_>> {
+    let [x, weights] = cx.inputs()?;
+    let sums = convolve(x, weights, cx.optional(2).and(x.wider_type()))?;
+    Ok(add_bias(sums, 2)?.cast(x.dtype()))
 }
 
-/// A plain convolution of the input, spread out by the strides, with the mirrored weights.
+/// One product gives the patch that each input pixel adds to the output. A convolution of the input
+/// spread out with zeros would do the same, but for an infinite weight, which makes NaNs of those.
 fn conv_transpose(cx: &Cx) -> Result<Val<'_>> {
     let [x, weights] = cx.inputs()?;
-    let extents = x.at_least(3)?.split_off(2);
-    let windows = Windows::of(cx, &extents, &weights.at_least(3)?[2..])?;
-    let (mut low, mut high, mut kept) = (Vec::new(), Vec::new(), Vec::new());
-    for (axis, (cropped, len)) in output_spans(cx, &extents, &windows)?.into_iter().enumerate() {
-        let margin = windows.reach(axis) - 1;
-        let spread = (extents[axis] - 1) * windows.strides[axis] + 1;
-        low.push(margin.saturating_sub(cropped));
-        high.push((cropped + len).saturating_sub(spread));
-        kept.push((cropped.saturating_sub(margin), len));
-    }
-    let (none, groups) = (vec![0; extents.len()], cx.attr_or("group", 1)?);
-    let gaps: Vec<_> = windows.strides.iter().map(|stride| stride - 1).collect();
-    let operands = [x.spread(&none, &none, &gaps, 0)?, mirrored(weights, groups)?];
-    let (strides, dilations) = (vec![1; extents.len()], windows.dilations);
-    let y = cx.op(Op::Convolution { strides, dilations, low, high, groups }, &operands)?;
-    (2..).zip(kept).try_fold(y, |y, (axis, (start, len))| y.narrow(axis, start, len))
+    let (dims, kernel) = (x.at_least(3)?, weights.at_least(3)?.split_off(2));
+    let (batch, channels, extents, groups) = (dims[0], dims[1], &dims[2..], cx.attr_or("group", 1u64)?);
+    ensure!(groups > 0 && channels % groups == 0, "{channels} channels do not fit {groups} group(s)");
+    ensure!(weights.dim(0)? == channels, "{} does not fit {}", weights.shape(), x.shape());
+    let mut windows = Windows::of(cx, extents, &kernel)?;
+    let image: Vec<_>;
+    (windows.low, image) = output_spans(cx, extents, &windows)?.into_iter().unzip();
+
+    let (filters, area, pixels) = (weights.dim(1)?, kernel.iter().product::<u64>(), extents.iter().product());
+    let by_group = weights.reshape([groups, channels / groups, filters * area])?.transposed()?;
+    let patches = by_group.wide_dot(x.reshape([batch, groups, channels / groups, pixels])?)?;
+    let y = overlap(patches.reshape([batch, groups * filters, area * pixels])?, &windows, extents, &image)?;
+    Ok(add_bias(y, 2)?.cast(x.dtype()))
 }
 
 /// On each spatial axis, where the output starts in the uncropped result, and its length.
@@ -58,16 +55,4 @@ fn output_spans(cx: &Cx, extents: &[u64], windows: &Windows) -> Result<Vec<(u64,
         Ok((if auto_pad == AutoPad::SameUpper { excess / 2 } else { excess.div_ceil(2) }, len))
     };
     (0..rank).map(span).collect()
-}
-
-/// `[C, M / groups, kernel…]` as `[M, C / groups, kernel…]`, each spatial axis reversed.
-fn mirrored(weights: Val<'_>, groups: u64) -> Result<Val<'_>> {
-    let dims = weights.at_least(3)?;
-    ensure!(groups > 0 && dims[0] % groups == 0, "{} channels do not fit {groups} group(s)", dims[0]);
-    let reversed = (2..dims.len()).try_fold(weights, Val::reverse)?;
-    if groups == 1 {
-        return reversed.move_axis(0, 1);
-    }
-    let grouped = reversed.reshape([&[groups, dims[0] / groups], &dims[1..]].concat())?;
-    grouped.move_axis(1, 2)?.reshape([&[groups * dims[1], dims[0] / groups], &dims[2..]].concat())
 }

@@ -75,10 +75,7 @@ impl Total {
     fn reduce(self, x: Val<'_>, axis: usize) -> Result<Val<'_>> {
         match self {
             Self::Plain(kind) => x.reduce(kind, &[axis]),
-            Self::LogSumExp => {
-                let shift = finite_or_zero(x.reduce(Reduction::Max, &[axis])?);
-                Ok((x - shift).exp().sum(&[axis])?.log() + shift)
-            }
+            Self::LogSumExp => x.log_sum_exp(&[axis]),
         }
     }
 
@@ -86,13 +83,9 @@ impl Total {
         match self {
             Self::Plain(kind) => a.binary(kind.combiner(), b),
             Self::LogSumExp => {
-                let shift = finite_or_zero(a.max(b));
-                ((a - shift).exp() + (b - shift).exp()).log() + shift
+                let greater = a.max(b);
+                greater + (a.min(b) - greater.finite_or_zero()).exp().log1p()
             }
         }
     }
-}
-
-fn finite_or_zero(x: Val<'_>) -> Val<'_> {
-    x.when(x.abs().lt(f64::INFINITY), 0)
 }

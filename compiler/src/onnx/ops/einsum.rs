@@ -64,7 +64,8 @@ fn einsum(cx: &Cx) -> Result<Val<'_>> {
         });
     }
     let result = result.ok_or_else(|| invalid!("there is no operand"))?;
-    result.arranged(&output.iter().map(std::slice::from_ref).collect::<Vec<_>>())
+    let axes: Vec<_> = output.iter().map(std::slice::from_ref).collect();
+    Ok(result.arranged(&axes)?.cast(operands[0].dtype()))
 }
 
 /// The labels of one subscript, whose ellipsis stands for so many axes.
@@ -121,7 +122,10 @@ impl<'a> Term<'a> {
     fn keeping(mut self, keep: impl Fn(&Label) -> bool) -> Result<Self> {
         let summed: Vec<_> = (0..self.labels.len()).filter(|&axis| !keep(&self.labels[axis])).collect();
         self.labels.retain(keep);
-        Ok(Self { value: self.value.sum(&summed)?.squeeze(&summed)?, labels: self.labels })
+        if !summed.is_empty() {
+            self.value = self.value.wide().sum(&summed)?.squeeze(&summed)?;
+        }
+        Ok(self)
     }
 
     fn axes(&self, labels: &[Label]) -> Vec<usize> {
@@ -147,7 +151,7 @@ impl<'a> Term<'a> {
         let columns: Vec<_> = b.labels.iter().copied().filter(|label| !shared.contains(label)).collect();
         let (batch, inner): (Vec<_>, Vec<_>) = shared.into_iter().partition(is_needed);
         let (left, right) = (a.arranged(&[&batch, &rows, &inner])?, b.arranged(&[&batch, &inner, &columns])?);
-        let product = if inner.is_empty() { left * right } else { left.dot(right)? };
+        let product = if inner.is_empty() { left.wide() * right.wide() } else { left.wide_dot(right)? };
         let dims = [a.extents(&batch), a.extents(&rows), b.extents(&columns)].concat();
         Ok(Self { value: product.reshape(dims)?, labels: [batch, rows, columns].concat() })
     }

@@ -14,12 +14,11 @@ pub const ROWS: &[Row] = &[
     row("Div", 7..=LATEST, |cx| binary(cx, Val::div)),
     row("Pow", 7..=LATEST, |cx| binary(cx, pow)),
     row("Mod", 10..=LATEST, modulo),
-    row("Sum", 1..=LATEST, |cx| variadic(cx, Val::add)),
+    row("Sum", 1..=LATEST, |cx| Ok(wide_sum(cx)?.cast(cx.input(0)?.dtype()))),
     row("Min", 1..=LATEST, |cx| variadic(cx, Val::min)),
     row("Max", 1..=LATEST, |cx| variadic(cx, Val::max)),
     row("Mean", 1..=LATEST, |cx| {
-        let sum = variadic(cx, |sum, x| sum.wide() + x.wide())?;
-        Ok((sum / cx.all_inputs()?.len() as u64).cast(cx.input(0)?.dtype()))
+        Ok((wide_sum(cx)? / cx.all_inputs()?.len() as u64).cast(cx.input(0)?.dtype()))
     }),
     row("Clip", 1..=10, |cx| Ok(clip(cx.input(0)?, cx.maybe::<f64>("min")?, cx.maybe("max")?))),
     row("Clip", 11..=LATEST, |cx| Ok(clip(cx.input(0)?, cx.optional(1), cx.optional(2)))),
@@ -33,8 +32,7 @@ pub const ROWS: &[Row] = &[
     row("Sqrt", 1..=LATEST, |cx| unary(cx, Val::sqrt)),
     row("Exp", 1..=LATEST, |cx| unary(cx, Val::exp)),
     row("Expm1", 29..=LATEST, |cx| unary(cx, Val::expm1)),
-    // Rounding a sum that is just above 1 to `f16` would leave nothing of its logarithm.
-    row("Log", 1..=LATEST, |cx| unary(cx, |x| x.unrounded().log().cast(x.dtype()))),
+    row("Log", 1..=LATEST, |cx| unary(cx, Val::log)),
     row("Log1p", 29..=LATEST, |cx| unary(cx, Val::log1p)),
     row("Erf", 9..=LATEST, |cx| {
         unary(cx, |x| if x.dtype().is_float() { x.erf() } else { x.through_real(Val::erf) })
@@ -45,8 +43,8 @@ pub const ROWS: &[Row] = &[
     row("Asin", 7..=LATEST, |cx| composite(cx, |x| (x / ((1.0 - x) * (1.0 + x)).sqrt()).atan())),
     row("Acos", 7..=LATEST, |cx| composite(cx, |x| ((1.0 - x) / (1.0 + x)).sqrt().atan() * 2)),
     row("Atan", 7..=LATEST, |cx| unary(cx, Val::atan)),
-    row("Sinh", 9..=LATEST, |cx| composite(cx, |x| (x.expm1() - (-x).expm1()) * 0.5)),
-    row("Cosh", 9..=LATEST, |cx| composite(cx, |x| (x.exp() + (-x).exp()) * 0.5)),
+    row("Sinh", 9..=LATEST, |cx| composite(cx, sinh)),
+    row("Cosh", 9..=LATEST, |cx| composite(cx, cosh)),
     row("Tanh", 1..=LATEST, |cx| unary(cx, Val::tanh)),
     row("Asinh", 9..=LATEST, |cx| composite(cx, asinh)),
     row("Acosh", 9..=LATEST, |cx| composite(cx, acosh)),
@@ -95,24 +93,34 @@ fn variadic<'a>(cx: &'a Cx, combine: impl Fn(Val<'a>, Val<'a>) -> Val<'a>) -> Re
     Ok(cx.all_inputs()?.into_iter().skip(1).fold(cx.input(0)?, combine))
 }
 
+fn wide_sum(cx: &Cx) -> Result<Val<'_>> {
+    variadic(cx, |sum, x| sum.wide() + x.wide())
+}
+
 fn clip<'a, T: Operand<'a>>(x: Val<'a>, least: Option<T>, greatest: Option<T>) -> Val<'a> {
     let raised = least.map_or(x, |least| x.max(least));
     greatest.map_or(raised, |greatest| raised.min(greatest))
 }
 
 fn pow<'a>(base: Val<'a>, exponent: Val<'a>) -> Val<'a> {
-    if base.dtype().is_float() && base.dtype() == exponent.dtype() {
-        return base.pow(exponent);
-    }
-    base.through_real(|real| {
-        let power = real.pow(exponent.cast(real.dtype()));
-        if base.dtype().is_float() {
-            return power;
+    let both = |dtype| base.cast(dtype).pow(exponent.cast(dtype));
+    let fits_f32 = |x: Val| x.dtype() == DType::F32 || x.dtype().size() <= 2;
+    match (base.dtype().is_float(), exponent.dtype().is_float()) {
+        _ if base.dtype() == exponent.dtype() => base.pow(exponent),
+        (true, _) => both(if fits_f32(base) && fits_f32(exponent) { DType::F32 } else { DType::F64 }),
+        (false, false) => both(DType::I64),
+        (false, true) => {
+            // A whole power that came out a rounding error too low must not be truncated.
+            let (power, root) = (both(DType::F64), base.cast(DType::F64).sqrt());
+            let nearest = power.round();
+            let power = nearest.when((power - nearest).abs().lt(nearest.abs() * 1e-13), power);
+            let is_whole = exponent.eq(exponent.round()) & exponent.abs().lt(64);
+            both(DType::I64)
+                .cast(base.dtype())
+                .when(is_whole, root.when(exponent.eq(0.5), power).cast(base.dtype()))
         }
-        // A whole power that came out a rounding error too low must not be truncated.
-        let nearest = power.round();
-        nearest.when((power - nearest).abs().lt(nearest.abs() * 1e-12), power)
-    })
+    }
+    .cast(base.dtype())
 }
 
 fn modulo(cx: &Cx) -> Result<Val<'_>> {
@@ -138,6 +146,24 @@ fn sign(x: Val<'_>) -> Val<'_> {
     }
 }
 
+/// Beyond this, e⁻ˣ is lost beside eˣ even in `f64`.
+const ONE_SIDED: f64 = 20.0;
+
+/// Half of e^|x|, which is still finite where that has just overflowed.
+fn half_exp(x: Val<'_>) -> Val<'_> {
+    let root = (x.abs() * 0.5).exp();
+    root * 0.5 * root
+}
+
+fn sinh(x: Val<'_>) -> Val<'_> {
+    let far = half_exp(x);
+    ((x.expm1() - (-x).expm1()) * 0.5).unless(x.gt(ONE_SIDED), far).unless(x.lt(-ONE_SIDED), -far)
+}
+
+fn cosh(x: Val<'_>) -> Val<'_> {
+    ((x.exp() + (-x).exp()) * 0.5).unless(x.abs().gt(ONE_SIDED), half_exp(x))
+}
+
 /// Beyond this, `x² ± 1` is `x²` even in `f64`, and far beyond it the square would overflow.
 const HUGE: f64 = 1e9;
 
@@ -145,7 +171,7 @@ fn asinh(x: Val<'_>) -> Val<'_> {
     let (size, square) = (x.abs(), x.square());
     let moderate = (size + square / ((square + 1).sqrt() + 1)).log1p();
     let magnitude = moderate.unless(size.gt(HUGE), size.log() + LN_2);
-    (-magnitude).when(x.lt(0), magnitude)
+    (-magnitude).when(x.lt(0), magnitude.when(x.gt(0), x))
 }
 
 fn acosh(x: Val<'_>) -> Val<'_> {

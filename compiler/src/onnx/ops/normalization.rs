@@ -51,13 +51,14 @@ fn batch(cx: &Cx) -> Result<Vec<Val<'_>>> {
     let precision = if x.dtype() == DType::F64 { DType::F64 } else { DType::F32 };
     let [scale, bias, mean, variance] = parameters.map(|parameter| parameter.cast(precision));
     let factor = scale * inverse_deviation(variance)?;
-    let [factor, shift] = [factor, bias - mean * factor].map(|term| term.cast(x.dtype()));
+    let mut terms = [mean, factor, bias];
     // Without `spatial`, there is a parameter for each element of a sample.
-    if x.rank() < 2 || !cx.attr_or("spatial", true)? {
-        return Ok(vec![x * factor + shift]);
+    if x.rank() >= 2 && cx.attr_or("spatial", true)? {
+        terms = [mean.per_channel(x)?, factor.per_channel(x)?, bias.per_channel(x)?];
     }
-    let (factor, shift) = (factor.per_channel(x)?, shift.per_channel(x)?);
-    Ok(vec![x * factor + shift])
+    // Centring comes first, since the scaled mean could swallow the bias.
+    let [mean, factor, bias] = terms;
+    Ok(vec![x.widened(|x| (x - mean) * factor + bias)])
 }
 
 fn batch_training(cx: &Cx) -> Result<Vec<Val<'_>>> {
@@ -85,8 +86,11 @@ fn layer(cx: &Cx) -> Result<Vec<Val<'_>>> {
     let scaled = moments.centred * inverse * scale.wide();
     let y = cx.optional(2).map_or(scaled, |bias| scaled + bias.wide()).cast(x.dtype());
     ensure!(y.dims() == x.dims(), "the scale and the bias must broadcast to {}", x.shape());
-    let stash = cx.attr_or("stash_type", DType::F32)?;
-    let statistics = [moments.mean, inverse].into_iter().take(cx.output_count().saturating_sub(1));
+    if cx.output_count() < 2 {
+        return Ok(vec![y]);
+    }
+    let stash = cx.maybe_type("stash_type")?.unwrap_or(DType::F32);
+    let statistics = [moments.mean, inverse].into_iter().take(cx.output_count() - 1);
     Ok([y].into_iter().chain(statistics.map(|statistic| statistic.cast(stash))).collect())
 }
 
@@ -118,7 +122,7 @@ fn group(cx: &Cx) -> Result<Val<'_>> {
 
 fn mean_variance(cx: &Cx) -> Result<Val<'_>> {
     let x = cx.input(0)?;
-    let mut axes = x.axes(&cx.attr_or::<Vec<i64>>("axes", vec![0, 2, 3])?)?;
+    let mut axes = x.axis_set(&cx.attr_or::<Vec<i64>>("axes", vec![0, 2, 3])?)?;
     if axes.is_empty() {
         axes.extend(0..x.rank());
     }

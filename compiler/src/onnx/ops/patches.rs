@@ -1,9 +1,11 @@
 //! Relatives of the convolution that place or read a kernel's patches one element at a time.
 
 use super::sampling::{Filter, Outside, blend, neighbours};
-use super::windows::Windows;
+use super::windows::{Windows, add_bias};
 use super::{LATEST, Row, row};
+use crate::ir::check_limits;
 use crate::onnx::lowering::{Cx, Result, Val, ensure};
+use mxray_format::Shape;
 
 pub const ROWS: &[Row] = &[row("Col2Im", 18..=LATEST, col2im), row("DeformConv", 19..=LATEST, deform_conv)];
 
@@ -20,18 +22,24 @@ fn product(extents: &[u64]) -> u64 {
     extents.iter().fold(1, |product, &extent| product.saturating_mul(extent))
 }
 
-/// Each pixel sums, over the places in a block, the one block that has it in that place.
 fn col2im(cx: &Cx) -> Result<Val<'_>> {
     let [x, image, block] = cx.inputs()?;
     let ([batch, rows, _], image, block) = (x.shaped()?, image.extents()?, block.extents()?);
     let (rank, area) = (image.len(), product(&block));
     ensure!(area > 0 && rows % area == 0, "{} does not hold blocks of {block:?}", x.shape());
     ensure!(rank > 0 && block.len() == rank, "blocks of {block:?} do not fit an image of {image:?}");
-    // This also refuses extents that are past the limits.
-    let mut places = cx.iota(area)?.reshape(&block[..])?.broadcast([&image[..], &block].concat())?;
+    check_limits(&Shape::new(x.dtype(), [&image[..], &block].concat()))?;
     let windows = Windows::of(cx, &image, &block)?;
     let counts = window_counts(&windows, &image);
     let x = x.fitting(&[batch, rows, product(&counts)], "the input")?;
+    overlap(x.reshape([batch, rows / area, area * product(&counts)])?, &windows, &counts, &image)
+}
+
+/// Adds up `patches [N, C, places in a window × windows]` in images, with `counts` windows on each axis.
+/// Each pixel sums, over the places in a window, the one window that has it in that place.
+pub fn overlap<'a>(patches: Val<'a>, windows: &Windows, counts: &[u64], image: &[u64]) -> Result<Val<'a>> {
+    let (cx, block, rank) = (patches.cx, &windows.sizes, image.len());
+    let mut places = cx.iota(product(block))?.reshape(&block[..])?.broadcast([image, block].concat())?;
     let mut covered = Vec::new();
     for axis in 0..rank {
         let within = cx.iota_on(block[axis], rank + axis, 2 * rank)? * windows.dilations[axis];
@@ -40,7 +48,7 @@ fn col2im(cx: &Cx) -> Result<Val<'_>> {
         covered.push(start.ge(0) & (start % windows.strides[axis]).eq(0) & window.lt(counts[axis]));
         places = places * counts[axis] + window;
     }
-    let terms = x.reshape([batch, rows / area, area * product(&counts)])?.gather(2, places)?;
+    let terms = patches.gather(2, places)?;
     let terms = covered.into_iter().fold(terms, |terms, covered| terms.when(covered, 0));
     let block_axes: Vec<_> = (2 + rank..2 + 2 * rank).collect();
     terms.sum(&block_axes)?.squeeze(&block_axes)
@@ -80,8 +88,8 @@ fn deform_conv(cx: &Cx) -> Result<Val<'_>> {
     }
 
     let inner = weights.dim(1)? * area;
-    let columns = columns.cast(x.dtype()).reshape([batch, groups, inner, product(&counts)])?;
-    let y = weights.reshape([groups, filters / groups, inner])?.dot(columns)?;
+    let columns = columns.reshape([batch, groups, inner, product(&counts)])?;
+    let y = weights.reshape([groups, filters / groups, inner])?.wide_dot(columns)?;
     let y = y.reshape([&[batch, filters], &counts[..]].concat())?;
-    cx.optional(3).map_or(Ok(y), |bias| Ok(y + bias.per_channel(y)?))
+    Ok(add_bias(y, 3)?.cast(x.dtype()))
 }

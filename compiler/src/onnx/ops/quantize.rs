@@ -20,11 +20,6 @@ pub const ROWS: &[Row] = &[
     row("Unpack", 29..=LATEST, packing::unpack),
 ];
 
-/// An attribute that names an element type, where 0 stands for none.
-fn type_attribute(cx: &Cx, name: &str) -> Result<Option<DType>> {
-    if cx.attr_or(name, 0i64)? == 0 { Ok(None) } else { cx.maybe(name) }
-}
-
 /// A scale or zero point for the whole tensor, or for each place on one axis, ready to broadcast.
 fn along<'a>(parameter: Val<'a>, x: Val, axis: i64) -> Result<Val<'a>> {
     if parameter.elements() == 1 {
@@ -67,8 +62,8 @@ fn centred<'a>(codes: Val<'a>, zero_point: Option<Val<'a>>, dtype: DType) -> Res
 fn quantize_linear(cx: &Cx) -> Result<Val<'_>> {
     let [x, scale] = cx.inputs()?;
     let zero_point = cx.optional(2).map(|zero_point| spread_over(zero_point, x)).transpose()?;
-    let dtype = type_attribute(cx, "output_dtype")?.or(zero_point.map(Val::dtype)).unwrap_or(DType::U8);
-    let precision = type_attribute(cx, "precision")?.unwrap_or(scale.dtype());
+    let dtype = cx.maybe_type("output_dtype")?.or(zero_point.map(Val::dtype)).unwrap_or(DType::U8);
+    let precision = cx.maybe_type("precision")?.or(scale.wider_type()).unwrap_or(scale.dtype());
     let precision = if precision.is_float() { precision } else { DType::F64 };
     Ok(encode(x.cast(precision) / spread_over(scale, x)?.cast(precision), zero_point, dtype))
 }
@@ -76,7 +71,7 @@ fn quantize_linear(cx: &Cx) -> Result<Val<'_>> {
 fn dequantize_linear(cx: &Cx) -> Result<Val<'_>> {
     let [x, scale] = cx.inputs()?;
     let zero_point = cx.optional(2).map(|zero_point| spread_over(zero_point, x)).transpose()?;
-    let dtype = type_attribute(cx, "output_dtype")?.unwrap_or(scale.dtype());
+    let dtype = cx.maybe_type("output_dtype")?.unwrap_or(scale.dtype());
     Ok((centred(x, zero_point, DType::F32)? * spread_over(scale, x)?.cast(DType::F32)).cast(dtype))
 }
 
@@ -93,13 +88,13 @@ fn dynamic_quantize_linear(cx: &Cx) -> Result<Vec<Val<'_>>> {
 fn integer_matmul<'a>([a, b]: [Val<'a>; 2], zero_points: [Option<Val<'a>>; 2]) -> Result<Val<'a>> {
     let a_zero = zero_points[0].map(|zero_point| per_line(zero_point, a, -2)).transpose()?;
     let b_zero = zero_points[1].map(|zero_point| per_line(zero_point, b, -1)).transpose()?;
-    matmul(centred(a, a_zero, DType::I32)?, centred(b, b_zero, DType::I32)?)
+    matmul(centred(a, a_zero, DType::I32)?, centred(b, b_zero, DType::I32)?, Val::dot)
 }
 
 fn integer_convolution<'a>([x, w]: [Val<'a>; 2], zero_points: [Option<Val<'a>>; 2]) -> Result<Val<'a>> {
     let x_zero = zero_points[0].map(|zero_point| zero_point.reshape([])).transpose()?;
     let w_zero = zero_points[1].map(|zero_point| along(zero_point, w, 0)).transpose()?;
-    convolve(centred(x, x_zero, DType::I32)?, centred(w, w_zero, DType::I32)?)
+    convolve(centred(x, x_zero, DType::I32)?, centred(w, w_zero, DType::I32)?, None)
 }
 
 fn qlinear_matmul(cx: &Cx) -> Result<Val<'_>> {

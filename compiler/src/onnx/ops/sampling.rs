@@ -66,6 +66,21 @@ pub enum Outside {
     },
 }
 
+impl Outside {
+    /// A position that reads the same, near enough to `0..=last` for a float to tell its neighbours apart.
+    fn brought_near(self, position: Val<'_>, last: f64, reach: f64) -> Val<'_> {
+        match self {
+            Self::Zeros | Self::Border => position.clamp(-reach, last + reach),
+            Self::Reflection { about_centres } => position % period(last, about_centres),
+        }
+    }
+}
+
+/// After how many pixels an axis and its mirror image repeat.
+fn period(last: f64, about_centres: bool) -> f64 {
+    2.0 * if about_centres { last.max(1.0) } else { last + 1.0 }
+}
+
 /// The weighted pixels around some positions in `images [N, C, spatial…]`.
 ///
 /// `planes` counts over `N × C`, and `positions` has the coordinates on each spatial axis. They
@@ -86,12 +101,13 @@ pub fn neighbours<'a>(
     for (position, extent) in positions.iter().zip(extents) {
         pitch /= taps;
         let (position, last) = (position.unsqueeze(position.rank())?, extent as f64 - 1.0);
+        let position = outside.brought_near(position, last, taps as f64);
         let mut pixel = match filter {
             Some(filter) => {
                 let offsets = (all_taps / pitch % taps - (filter.radius() - 1)).cast(position.dtype());
-                let pixel = position.floor() + offsets;
-                weights.push(filter.weights((pixel - position).abs()));
-                pixel
+                let whole = position.floor();
+                weights.push(filter.weights((offsets - (position - whole)).abs()));
+                whole + offsets
             }
             None => position.round(),
         };
@@ -99,9 +115,8 @@ pub fn neighbours<'a>(
             Outside::Zeros => inside.push(pixel.ge(0) & pixel.le(last)),
             Outside::Border => {}
             Outside::Reflection { about_centres } => {
-                let margin = if about_centres { 0.0 } else { 0.5 };
-                let span = last + 2.0 * margin;
-                pixel = (last + margin) - ((pixel + margin).abs() % (2.0 * span) - span).abs();
+                let (margin, period) = (if about_centres { 0.0 } else { 0.5 }, period(last, about_centres));
+                pixel = (last + margin) - ((pixel + margin).abs() % period - period / 2.0).abs();
             }
         }
         places = places * extent + pixel.clamp(0, last).cast(DType::I64);

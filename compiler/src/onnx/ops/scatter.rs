@@ -2,6 +2,7 @@
 
 use super::gather::{flatten_tuples, from_start, take_along};
 use super::ordering::{last_not_above, sort};
+use super::reduce::integer_mean;
 use super::{LATEST, Row, row};
 use crate::eval::Scalar;
 use crate::ir::Reduction;
@@ -58,16 +59,16 @@ pub fn scatter_rows<'a>(data: Val<'a>, targets: Val<'a>, updates: Val<'a>, merge
             data.wide().binary(kind.combiner(), hits.reduce(kind, updates.wide())?).cast(data.dtype())
         }
         Merge::Mean => {
-            let exact = match data.dtype() {
-                DType::U64 | DType::F64 => data.dtype(),
-                float if float.is_float() => DType::F32,
-                _ => DType::I64,
+            let sum = |[data, updates]: [Val<'a>; 2]| Ok(data + hits.reduce(Reduction::Sum, updates)?);
+            let count = hits.reduce(Reduction::Sum, data.cx.full(DType::I64, &targets.dims(), 1)?)? + 1;
+            let mean = if data.dtype().is_float() {
+                let total = sum([data.wide(), updates.wide()])?;
+                total / count.cast(total.dtype())
+            } else {
+                // An integer mean rounds down, not towards zero.
+                integer_mean([data, updates], count, sum)?[0]
             };
-            let sum = data.cast(exact) + hits.reduce(Reduction::Sum, updates.cast(exact))?;
-            let count = hits.reduce(Reduction::Sum, data.cx.full(exact, &targets.dims(), 1)?)? + 1;
-            let mean = sum / count;
-            // An integer mean rounds down, not towards zero.
-            if exact.is_signed() { mean - (sum % count).lt(0).cast(exact) } else { mean }.cast(data.dtype())
+            mean.cast(data.dtype())
         }
     })
 }

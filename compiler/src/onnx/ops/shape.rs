@@ -58,7 +58,7 @@ fn squeeze(cx: &Cx) -> Result<Val<'_>> {
     let x = cx.input(0)?;
     let dims = x.dims();
     let axes = match cx.moved_ints("axes", 13, 1)? {
-        Some(axes) if !axes.is_empty() => x.axes(&axes)?,
+        Some(axes) if !axes.is_empty() => x.axis_set(&axes)?,
         _ => (0..dims.len()).filter(|&axis| dims[axis] == 1).collect(),
     };
     ensure!(axes.iter().all(|&axis| dims[axis] == 1), "axes {axes:?} of {} are not all 1 long", x.shape());

@@ -1,6 +1,7 @@
 //! The layers that take attention's place with a state of fixed size.
 
 use super::attention::split_heads;
+use super::windows::add_bias;
 use crate::ir::Op;
 use crate::onnx::lowering::{Cx, Result, Val, ensure};
 use mxray_format::DType;
@@ -16,15 +17,13 @@ pub fn causal_convolution(cx: &Cx) -> Result<Vec<Val<'_>>> {
         None => x.pad(&[history], &[0], 0)?,
     };
     let (strides, dilations, groups) = (vec![1], vec![dilation], channels.max(1));
-    let depthwise = Op::Convolution { strides, dilations, low: vec![0], high: vec![0], groups };
-    let mut y = cx.op(depthwise, &[signal, weights])?;
-    if let Some(bias) = cx.optional(2) {
-        y = y + bias.per_channel(y)?;
-    }
+    let depthwise =
+        Op::Convolution { strides, dilations, low: vec![0], high: vec![0], groups, to: x.wider_type() };
+    let mut y = add_bias(cx.op(depthwise, &[signal, weights])?, 2)?;
     if cx.choice("activation", &[("none", false), ("silu", true), ("swish", true)])? {
-        y = y.widened(|y| y * y.sigmoid());
+        y = y * y.sigmoid();
     }
-    Ok(vec![y, signal.narrow(2, len, history)?])
+    Ok(vec![y.cast(x.dtype()), signal.narrow(2, len, history)?])
 }
 
 /// LinearAttention's inputs in `f32`, each `[batch, tokens, heads, …]` with the state's heads.

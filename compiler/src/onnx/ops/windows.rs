@@ -2,6 +2,7 @@
 
 use crate::ir::Op;
 use crate::onnx::lowering::{Cx, Result, Val, ensure};
+use mxray_format::DType;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum AutoPad {
@@ -70,9 +71,15 @@ impl Windows {
 }
 
 /// The convolution of `x` with `weights` that the node's attributes describe, without a bias.
-pub fn convolve<'a>(x: Val<'a>, weights: Val<'a>) -> Result<Val<'a>> {
+pub fn convolve<'a>(x: Val<'a>, weights: Val<'a>, to: Option<DType>) -> Result<Val<'a>> {
     let cx = x.cx;
     let Windows { strides, dilations, low, high, .. } =
         Windows::of(cx, &x.at_least(3)?[2..], &weights.at_least(3)?[2..])?;
-    cx.op(Op::Convolution { strides, dilations, low, high, groups: cx.attr_or("group", 1)? }, &[x, weights])
+    let groups = cx.attr_or("group", 1)?;
+    cx.op(Op::Convolution { strides, dilations, low, high, groups, to }, &[x, weights])
+}
+
+/// A result `[N, C, …]` with the node's bias, if it has one at this input.
+pub fn add_bias(y: Val<'_>, position: usize) -> Result<Val<'_>> {
+    y.cx.optional(position).map_or(Ok(y), |bias| Ok(y + bias.wide().per_channel(y)?))
 }

@@ -3,11 +3,13 @@
 mod bad_files;
 mod build;
 mod control;
+mod edges;
 mod inputs;
 mod malformed;
 mod manual;
 mod opsets;
 mod ordinary_files;
+mod rounding;
 mod unsupported;
 
 use super::proto::{GraphProto, ModelProto};
@@ -52,6 +54,12 @@ fn check(model: &ModelProto, inputs: &[&str], outputs: &[&str]) -> Imported {
     imported
 }
 
+/// The same for statements that make `y` from constants.
+#[track_caller]
+fn check_constant(statements: &str, expected: &str) {
+    check(&model(29, graph("", statements, "y")), &[], &[expected]);
+}
+
 #[track_caller]
 fn check_run(imported: &Imported, inputs: &[&str], outputs: &[&str]) {
     let actual = run(&imported.graph, Graph::MAIN, inputs.iter().copied().map(array).collect());
@@ -60,6 +68,9 @@ fn check_run(imported: &Imported, inputs: &[&str], outputs: &[&str]) {
         let [got, wanted] =
             [actual, &expected].map(|array| Vec::from_iter(eval::elements(array).map(Scalar::as_f64)));
         assert_eq!(actual.shape, expected.shape);
+        if !expected.shape.dtype.is_float() {
+            assert!(eval::elements(actual).eq(eval::elements(&expected)), "got {got:?}, not {wanted:?}");
+        }
         let is_close =
             |(got, wanted): (&f64, &f64)| got == wanted || (got - wanted).abs() <= 1e-6 * wanted.abs();
         assert!(got.iter().zip(&wanted).all(is_close), "got {got:?}, not {wanted:?}");

@@ -51,9 +51,3 @@ fn normalisations_changed_what_their_parameters_span() {
 fn a_cut_may_run_on_into_constant_padding() {
     check_in(10, "y = Pad(x) pads=[0,0,-3,0,0,2] value=9.0", "f32[1,2,1] 9 9");
 }
-
-#[test]
-fn the_logarithm_of_a_narrow_sum_is_taken_before_that_is_rounded() {
-    let model = recent(graph("x:f16[2]", "sum = ReduceSum(x) keepdims=0; y = Log(sum)", "sum y"));
-    check(&model, &["f16[2] 1 0.000244140625"], &["f16[] 1", "f16[] 0.00024411083"]);
-}

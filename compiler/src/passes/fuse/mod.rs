@@ -6,6 +6,7 @@
 mod groups;
 mod placement;
 mod runs;
+mod sharing;
 
 pub use runs::Runs;
 
@@ -35,6 +36,7 @@ pub fn run(rewriter: &mut Rewriter, fusion: Fusion) -> Result<(), IrError> {
     for id in rewriter.top_level() {
         expand_broadcast_operands(rewriter, id);
     }
+    sharing::pass_starts(rewriter)?;
     for module in rewriter.live_modules(ModuleKind::Graph) {
         let order = rewriter.order(module);
         let placements = Placements::of(rewriter, &order, fusion);

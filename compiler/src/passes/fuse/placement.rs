@@ -1,6 +1,7 @@
 //! Decides for each instruction whether it becomes indexing, work in a kernel, or neither.
 
 use super::Fusion;
+use super::sharing::{passed_scalars, scalar};
 use crate::ir::{Graph, Op, result_of};
 use crate::passes::MAX_COPIED_ORIGINS;
 use mxray_format::InstructionId;
@@ -24,6 +25,7 @@ pub struct Placements(FxHashMap<InstructionId, Placement>);
 impl Placements {
     pub fn of(graph: &Graph, order: &[InstructionId], fusion: Fusion) -> Self {
         let mut placements = Self(FxHashMap::default());
+        let passed = passed_scalars(graph, order);
         // The instructions and origins that would be copied with each inline one.
         let mut chains_of: FxHashMap<_, (u32, usize)> = FxHashMap::default();
         for &id in order {
@@ -36,11 +38,11 @@ impl Placements {
                     || (origins > MAX_COPIED_ORIGINS && instruction.use_count() > 1)
             };
             let placement = match &instruction.op {
-                Op::Constant(array) if array.shape.bytes() == array.shape.dtype.size() && !is_kept() => {
-                    Placement::Inline
-                }
+                _ if scalar(graph, id).is_some() && !passed.contains(&id) && !is_kept() => Placement::Inline,
                 op if !op.is_pure() || op.as_constant().is_some() => Placement::Outside,
-                op if !op.is_view() && !matches!(op, Op::Pad { .. } | Op::Iota { .. }) => Placement::Member,
+                op if !op.only_indexes() && !matches!(op, Op::Pad { .. } | Op::Iota { .. }) => {
+                    Placement::Member
+                }
                 Op::Reshape { .. } if placements.ends_a_node(graph, id) => Placement::Member,
                 _ if is_kept() || length > MAX_INLINE_CHAIN => stored(graph, id),
                 _ => Placement::Inline,
