@@ -1,0 +1,99 @@
+"""Reductions, running totals, ordering and losses."""
+
+import numpy as np
+
+from differential.bounds import largest, perturbed, summed
+from differential.builder import Builder, Row
+from differential.exact import ordered, unless
+from differential.graph import Rule
+from differential.operators.shapes import with_list
+from differential.reference import Call
+from differential.tensors import FLOATS, I32, I64, Skip, Tensor
+
+
+def reduce(g: Builder) -> None:
+    since = 13 if g.row.op == "ReduceSum" else 18
+    x = g.operand(empty=g.row.op not in ("ReduceMean", "ReduceLogSum"))
+    if g.row.op == "ReduceLogSum":
+        x = g.apply("Abs", x)
+    axes = g.some(range(x.rank))[: g.one_of(1, 1, 2, 5)]
+    if axes and g.chance(0.03):
+        axes.append(axes[0])
+    listed = [g.signed(axis, x.rank) for axis in axes] if g.chance(0.85) else None
+    no_op = g.since(since, 1 if g.chance(0.2) else None)
+    with_list(g, x, "axes", listed, since, keepdims=g.maybe(0, 1), noop_with_empty_axes=no_op)
+
+
+def arg_extreme(g: Builder) -> None:
+    x = g.operand(1, empty=False)
+    last = g.since(12, g.maybe(0, 1))
+    g.add(x, axis=g.maybe(g.axis(x.rank), g.axis(x.rank)), keepdims=g.maybe(0, 1), select_last_index=last)
+
+
+def top_k(g: Builder) -> None:
+    x = g.operand(1, most=5000, empty=False)
+    axis = g.axis(x.rank)
+    k = min(g.one_of(1, 2, 3, 5, 33, 5000), x.shape[axis])
+    if g.opset < 10:
+        g.node("TopK", [x], {"axis": axis, "k": k}, 2)
+    else:
+        g.node("TopK", [x, g.ints([k])], {"axis": axis, "largest": g.since(11, g.maybe(0, 1))}, 2)
+
+
+def running(g: Builder) -> None:
+    x = g.operand(1)
+    g.add(x, g.ints(g.axis(x.rank), g.one_of(I32, I64)), exclusive=g.maybe(0, 1), reverse=g.maybe(0, 1))
+
+
+def loss(g: Builder) -> None:
+    x = g.operand(2, 4, most=4000, empty=False)
+    classes = x.shape[1]
+    labels = g.given(g.integers(0, classes - 1, x.shape[:1] + x.shape[2:], g.one_of(I32, I64)))
+    weights = g.given(g.uniform(0.1, 2, (classes,), x.dtype)) if g.chance(0.5) else None
+    attributes = {"reduction": g.maybe("none", "sum", "mean"), "ignore_index": g.maybe(classes - 1, -100)}
+    outputs = g.between(1, 2) if g.row.op == "SoftmaxCrossEntropyLoss" else 1
+    g.node(g.row.op, [x, labels, weights], attributes, outputs)
+
+
+def axis_length(call: Call) -> int:
+    return int(call.operands[0].values.shape[int(call.operands[1].values)])
+
+
+def multiplied(rule: Rule) -> Rule:
+    """`rule`, if the factors can be multiplied in any order without leaving the range of `f32`."""
+
+    def guarded(call: Call) -> list[Tensor]:
+        x, rest = call.operands[0], [operand.values for operand in call.operands[1:]]
+        if x.values.dtype in FLOATS:
+            size = np.where(x.real == 0, 1, np.abs(x.real))
+            if not (call.run([np.maximum(size, 1 / size), *rest])[0] < 1e30).all():
+                raise Skip("a step of its formula may overflow")
+        return rule(call)
+
+    return guarded
+
+
+def is_empty(call: Call) -> bool:
+    return not call.operands[0].values.size
+
+
+FIRST = slice(1)
+SUM = summed(data=FIRST)
+# The logarithm of a sum near 1 keeps only the sum's absolute error.
+LOGARITHM = perturbed(lambda call: 8 + np.sqrt(call.operands[0].values.size))
+
+ROWS = [
+    *(Row(op, 7, reduce, SUM, weight=3) for op in ("ReduceSum", "ReduceMean")),
+    *(Row(op, 7, reduce, SUM) for op in ("ReduceL1", "ReduceSumSquare")),
+    Row("ReduceL2", 7, reduce, summed(data=FIRST, tame=FIRST)),
+    Row("ReduceProd", 7, reduce, multiplied(SUM)),
+    *(Row(op, 7, reduce, ordered, weight=2) for op in ("ReduceMin", "ReduceMax")),
+    *(Row(op, 7, reduce, LOGARITHM, FLOATS) for op in ("ReduceLogSum", "ReduceLogSumExp")),
+    *(Row(op, 7, arg_extreme, ordered, weight=1.5) for op in ("ArgMin", "ArgMax")),
+    Row("TopK", 7, top_k, ordered),
+    Row("CumSum", 11, running, summed(axis_length, FIRST), weight=2),
+    Row("CumProd", 26, running, multiplied(summed(axis_length, FIRST)), weight=2),
+    Row("NegativeLogLikelihoodLoss", 12, loss, unless(is_empty, perturbed(largest))),
+    # ONNX Runtime takes the logarithm of a sum that is just above 1.
+    Row("SoftmaxCrossEntropyLoss", 12, loss, perturbed(noise=256)),
+]
