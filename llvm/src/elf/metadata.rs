@@ -72,12 +72,6 @@ impl Metadata {
         Ok(None)
     }
 
-    /// The processor in a target such as `amdgcn-amd-amdhsa--gfx90a:xnack-`.
-    pub fn gpu(&self) -> Option<String> {
-        let (_, processor) = self.0["amdhsa.target"].as_str()?.split_once("--")?;
-        processor.split(':').next().map(str::to_owned)
-    }
-
     pub fn kernel(&self, symbol: &str) -> Option<KernelMetadata> {
         let kernel =
             list(&self.0["amdhsa.kernels"]).find(|kernel| kernel[".name"].as_str() == Some(symbol))?;

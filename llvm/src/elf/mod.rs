@@ -1,6 +1,5 @@
 //! Reading code objects, without LLVM.
 
-mod gpus;
 mod lines;
 mod metadata;
 mod strip;
@@ -15,6 +14,9 @@ use crate::{Error, Result, Target};
 use metadata::Metadata;
 use object::read::elf::{ElfFile64, FileHeader};
 use object::{LittleEndian, Object, ObjectSection, ObjectSymbol, SymbolKind, elf};
+
+/// `EF_AMDGPU_MACH`.
+const GPU_IN_FLAGS: u32 = 0xff;
 
 type Elf<'a> = ElfFile64<'a, LittleEndian>;
 
@@ -77,29 +79,16 @@ impl<'a> CodeObject<'a> {
 
     /// Whether the header's flags name any GPU, be it one that is newer than this crate.
     pub(crate) fn names_a_gpu(&self) -> bool {
-        self.gpu_number() != 0
-    }
-
-    /// The `EF_AMDGPU_MACH` field.
-    fn gpu_number(&self) -> u8 {
-        self.elf.elf_header().e_flags(LittleEndian).0 as u8
+        self.elf.elf_header().e_flags(LittleEndian).0 & GPU_IN_FLAGS != 0
     }
 
     fn processor(&self) -> Result<Processor> {
         match self.elf.elf_header().e_machine(LittleEndian) {
             elf::EM_X86_64 => Ok(Processor::X86_64),
             elf::EM_AARCH64 => Ok(Processor::Aarch64),
-            elf::EM_AMDGPU => {
-                if let Some(name) = gpus::name(self.gpu_number()) {
-                    return Ok(Processor::Gpu(name.to_owned()));
-                }
-                let name = Metadata::read(&self.elf)?.and_then(|metadata| metadata.gpu());
-                let target =
-                    name.and_then(|name| Target::parse(&name).ok()).filter(|target| !target.is_host());
-                target
-                    .map(|target| target.0)
-                    .ok_or_else(|| Error::damaged("it does not say which GPU it is for"))
-            }
+            elf::EM_AMDGPU => mxray_format::gpu_of(self.elf.data())
+                .map(Processor::Gpu)
+                .ok_or_else(|| Error::damaged("it does not say which GPU it is for")),
             _ => Err(Error::damaged("it is for neither an AMD GPU nor a known CPU")),
         }
     }

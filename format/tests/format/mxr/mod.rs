@@ -5,6 +5,7 @@ mod damage;
 mod export;
 mod prints;
 mod production;
+mod targets;
 
 use mxray_format::{Bytes, Program, mxr};
 use std::path::{Path, PathBuf};

@@ -1,0 +1,51 @@
+//! Which GPU a code object is for, however its LLVM spells that.
+
+use super::build::*;
+use super::production::code_object;
+use mxray_format::{Program, gpu_of, mxr};
+use serde_json::{Value, json};
+
+const NUMBER_AT: usize = 48;
+
+/// A real code object with this number in its flags, and this target id in its metadata.
+fn edited(number: u8, id: &str) -> Vec<u8> {
+    let mut elf = code_object("if.gfx942.v8.mxr").to_vec();
+    let start = elf.windows(7).position(|window| window == b"amdgcn-").unwrap();
+    let length = usize::from(match elf[start - 1] {
+        short @ 0xa0..=0xbf => short - 0xa0,
+        long => long,
+    });
+    elf.splice(start..start + length, id.bytes());
+    elf[NUMBER_AT] = number;
+    elf
+}
+
+fn targets(code: Value) -> Vec<String> {
+    let opened = mxr::read(&file(8, vec![kernel("@0", code)])).unwrap();
+    assert_eq!(opened.notices, [""; 0]);
+    Program::from_draft(opened.draft).unwrap().meta().targets.clone()
+}
+
+#[test]
+fn the_flags_decide_and_the_metadata_names_only_an_unlisted_gpu() {
+    for (number, id, gpu) in [
+        (0x41, "amdgcn-amd-amdhsa-unknown-gfx1100", "gfx1100"),
+        (0x4c, "spelled some other way", "gfx942"),
+        (0x3f, "amdgcn-amd-amdhsa--gfx942", "gfx90a"),
+        (0x54, "", "gfx11-generic"),
+        (0xf0, "amdgcn-amd-amdhsa--gfx1400:xnack-", "gfx1400"),
+        (0xf0, "amdgpu14.00-amd-amdhsa-unknown-gfx1400", "gfx1400"),
+    ] {
+        let elf = edited(number, id);
+        assert_eq!(targets(json!(elf)), [gpu]);
+        assert_eq!(targets(json!([bin(&elf)])), [gpu]);
+
+        let id = "hip-amdgpu-amd-amdhsa-unknown-next";
+        let sizes = [1, 56 + id.len(), elf.len(), id.len()].map(|it| (it as u64).to_le_bytes()).concat();
+        assert_eq!(
+            targets(json!([b"__CLANG_OFFLOAD_BUNDLE__", &sizes[..], id.as_bytes(), &elf].concat())),
+            [gpu]
+        );
+    }
+    assert_eq!(gpu_of(&edited(0xf0, "amdgcn-amd-amdhsa--")), None);
+}
