@@ -43,6 +43,10 @@ def installed_works(target: Path, *source: Argument) -> str:
         return works(root / "bin/mxray", "the Rust toolchain")
 
 
+def debians_llvm_works(version: int) -> str:
+    return works(MXRAY, f"LLVM     {version}.", MXRAY_LLVM=f"/usr/lib/llvm-{version}")
+
+
 def packages_work(target: Path) -> str:
     with scratch_folder() as folder:
         execute(
@@ -92,8 +96,8 @@ def main() -> None:
         checks.run("from Git", installed_works, target, "--locked", "--git", ROOT.as_uri())
         checks.run("from packages", packages_work, target)
     for version in 19, 22:
-        folder = f"/usr/lib/llvm-{version}"
-        checks.run(f"Debian's LLVM {version}", lambda f: works(MXRAY, f, MXRAY_LLVM=f), folder)
+        checks.run(f"Debian's LLVM {version}", debians_llvm_works, version)
+    checks.run("Debian's libraries", lambda: works(MXRAY, "-linux-gnu/libLLVM", MXRAY_LLVM="/usr"))
     checks.run("without LLVM", reads_without_llvm)
     checks.run("completions and man page", shell_support_loads)
     checks.finish()

@@ -19,11 +19,19 @@ impl Place {
         if self.path.is_file() {
             return std::path::absolute(&self.path).ok();
         }
-        let folders = [self.path.join("lib"), self.path.join("lib64"), self.path.clone()];
-        folders
-            .iter()
-            .flat_map(|folder| newest_first(folder, is_library_name))
+        let lib = self.path.join("lib");
+        let folders = [lib.clone(), self.path.join("lib64"), multiarch(&lib), self.path.clone()];
+        let own = folders.iter().flat_map(|folder| newest_first(folder, is_library_name));
+        own.chain(self.debian_libraries().unwrap_or_default())
             .find(|path| path.metadata().is_ok_and(|file| file.is_file() && file.len() >= SMALLEST_LIBRARY))
+    }
+
+    /// Debian keeps the library of `/usr/lib/llvm-22` outside it, with those of the other versions.
+    fn debian_libraries(&self) -> Option<Vec<PathBuf>> {
+        let root = self.path.canonicalize().ok()?;
+        let version: u32 = root.file_name()?.to_str()?.strip_prefix("llvm-")?.parse().ok()?;
+        let fits = |name: &str| is_library_name(name) && numbers_in(name).first() == Some(&version);
+        Some(newest_first(&multiarch(root.parent()?), fits))
     }
 
     /// The linker that came with this library or, failing that, any: ELF is stable across versions.
@@ -72,6 +80,11 @@ fn system_roots() -> Vec<PathBuf> {
     let versioned = |folder| newest_first(Path::new(folder), |name| name.starts_with("llvm"));
     let plain = ["/usr/local", "/usr"].map(PathBuf::from);
     versioned("/usr/lib").into_iter().chain(plain).chain(versioned("/usr/lib64")).collect()
+}
+
+/// Where Debian and its derivatives keep this machine's libraries.
+fn multiarch(lib: &Path) -> PathBuf {
+    lib.join(format!("{}-linux-gnu", env::consts::ARCH))
 }
 
 fn linker_under(root: &Path) -> Option<PathBuf> {
@@ -124,6 +137,23 @@ mod tests {
         for name in ["libLLVM-C.so", "libLLVMSPIRVLib.so.19", "libLLVM-19.a", "libc.so"] {
             assert!(!is_library_name(name), "{name}");
         }
+    }
+
+    #[test]
+    fn debians_libraries_are_found_from_each_root() {
+        let folder = tempfile::tempdir().unwrap();
+        let usr = folder.path().canonicalize().unwrap();
+        let libraries = multiarch(&usr.join("lib"));
+        for folder in [&libraries, &usr.join("lib/llvm-19"), &usr.join("lib/llvm-20")] {
+            std::fs::create_dir_all(folder).unwrap();
+        }
+        for name in ["libLLVM-15.so.1", "libLLVM.so.19.1", "libLLVM.so.22.1"] {
+            std::fs::File::create(libraries.join(name)).unwrap().set_len(SMALLEST_LIBRARY).unwrap();
+        }
+        let found = |root| Place { origin: "", path: usr.join(root) }.library();
+        assert_eq!(found(""), Some(libraries.join("libLLVM.so.22.1")));
+        assert_eq!(found("lib/llvm-19"), Some(libraries.join("libLLVM.so.19.1")));
+        assert_eq!(found("lib/llvm-20"), None);
     }
 
     #[test]
