@@ -89,7 +89,13 @@ impl Llvm {
             let message = String::from_utf8_lossy(&output.stderr);
             return Err(Error::Link(format!("{} ({})", message.trim(), output.status)));
         }
-        // The linker signs its output with the path that it was built in.
-        remove_sections(&output.stdout, |name| name == b".comment")
+        remove_sections(&output.stdout, |name| match name {
+            // The linker signs its output with the path that it was built in.
+            b".comment" => true,
+            // Before LLVM 23 it has no rule for the frame's address, which aborts ROCgdb. Without the
+            // section ROCgdb takes a kernel for the outermost frame, as it is.
+            b".debug_frame" => !target.is_host(),
+            _ => false,
+        })
     }
 }

@@ -18,7 +18,9 @@ pub enum Error {
     #[error("{0}; install LLVM's linker (apt install lld-22), or set MXRAY_LLD to an ld.lld")]
     NoLinker(String),
     /// A name that cannot be a target's.
-    #[error("unknown target {0:?}: expected `host` or a GPU such as gfx90a, gfx942 or gfx1100")]
+    #[error(
+        "unknown target {0:?}: expected `host` or a GPU such as gfx90a, gfx1100 or gfx942:sramecc+:xnack-"
+    )]
     UnknownTarget(String),
     /// A target that the LLVM in use does not know.
     #[error(

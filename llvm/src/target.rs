@@ -10,15 +10,15 @@ pub struct Target(pub(crate) Processor);
 
 impl Target {
     /// Takes `host` or a GPU's name. Whether LLVM knows that GPU is for [`crate::Llvm::check_target`] to say.
+    ///
+    /// HIP's `gfx942:sramecc+:xnack-` is `gfx942`, since code is compiled to run with either setting of each feature.
     pub fn parse(name: &str) -> Result<Self> {
-        let is_gpu = |digits: &str| {
-            (3..=4).contains(&digits.len()) && digits.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'))
-        };
         match name {
             "host" if cfg!(target_arch = "aarch64") => Ok(Self(Processor::Aarch64)),
             "host" if cfg!(target_arch = "x86_64") => Ok(Self(Processor::X86_64)),
-            _ if name.strip_prefix("gfx").is_some_and(is_gpu) => Ok(Self(Processor::Gpu(name.to_owned()))),
-            _ => Err(Error::UnknownTarget(name.to_owned())),
+            _ => gpu_in(name)
+                .map(|gpu| Self(Processor::Gpu(gpu.to_owned())))
+                .ok_or_else(|| Error::UnknownTarget(name.to_owned())),
         }
     }
 
@@ -40,6 +40,17 @@ impl Target {
             _ => 1,
         }
     }
+}
+
+/// The GPU of a target id, which may have the triple before it as `rocminfo` prints it.
+fn gpu_in(id: &str) -> Option<&str> {
+    let mut parts = id.strip_prefix("amdgcn-amd-amdhsa--").unwrap_or(id).split(':');
+    let gpu = parts.next()?;
+    let digits = gpu.strip_prefix("gfx")?;
+    let is_gpu =
+        (3..=4).contains(&digits.len()) && digits.bytes().all(|b| matches!(b, b'0'..=b'9' | b'a'..=b'f'));
+    let is_feature = |part: &str| matches!(part.strip_suffix(['+', '-']), Some("sramecc" | "xnack"));
+    (is_gpu && parts.all(is_feature)).then_some(gpu)
 }
 
 impl fmt::Display for Target {

@@ -40,13 +40,17 @@ fn check_object(dump: &str, arguments: &[Output], named: &[String], is_gpu: bool
         variables.iter().zip(named).all(|(variable, name)| name_of(variable).starts_with(&letters(name))),
         "{dump}"
     );
-    let space = format!("DW_AT_address_class\t(0x0000000{})", u8::from(is_gpu));
-    assert!(entries(dump, "DW_TAG_pointer_type").iter().all(|pointer| pointer.contains(&space)), "{dump}");
+    let space = "DW_AT_address_class\t(0x00000000)";
+    assert!(entries(dump, "DW_TAG_pointer_type").iter().all(|pointer| pointer.contains(space)), "{dump}");
     // One expression, not a list of ranges, holds over the whole function.
     for variable in parameters.iter().chain(&variables) {
         assert_eq!(variable.contains("DW_AT_location"), !is_optimised, "{variable}");
         assert_eq!(variable.contains("DW_AT_location\t(DW_OP_fbreg"), !is_optimised, "{variable}");
+        let is_private = variable.contains(", DW_OP_lit5, DW_OP_swap, DW_OP_xderef)");
+        assert_eq!(is_private, is_gpu && !is_optimised, "{variable}");
     }
+    // A debugger must find a rule for the frame's address in every entry, or no entry.
+    assert_eq!((dump.contains(" FDE "), dump.contains("CFA=")), (!is_gpu, !is_gpu), "{dump}");
     assert!(is_optimised || entries(dump, "DW_TAG_subprogram")[0].contains("DW_AT_frame_base"), "{dump}");
 }
 
@@ -73,7 +77,12 @@ fn every_argument_and_named_value_is_described() {
                 .filter(|line| !["parameter", "constant"].contains(&&*line.op))
                 .flat_map(|line| line.results);
             let named: Vec<_> = computed.map(|result| result.name).filter(|name| !name.is_empty()).collect();
-            let dump = finish(Command::new("llvm-dwarfdump-22").arg(object["path"].as_str().unwrap())).ok();
+            let dump = finish(
+                Command::new("llvm-dwarfdump-22")
+                    .args(["--debug-info", "--debug-frame"])
+                    .arg(object["path"].as_str().unwrap()),
+            )
+            .ok();
             check_object(&dump, &arguments, &named, object["target"] != "host", level == "-O2");
         }
     }

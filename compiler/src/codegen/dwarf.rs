@@ -12,6 +12,11 @@ use std::fmt::Write;
 
 /// Metadata nodes from here on are variables: the arguments, then one for each line of the body.
 const FIRST_VARIABLE: usize = 10;
+/// The metadata node that says where a variable is, given the address of its stack slot.
+const IN_SLOT: &str = "!5";
+/// DWARF numbers AMDGPU's address spaces unlike LLVM: 1 is the generic one. The host has only 0.
+const GLOBAL_SPACE: u8 = 0;
+const PRIVATE_LANE_SPACE: u8 = 5;
 /// Words that a debugger's expression parser would not take for a variable.
 const RESERVED: &[&str] = &[
     "bool", "char", "class", "const", "double", "enum", "false", "float", "if", "int", "long", "new",
@@ -59,7 +64,7 @@ impl<'f> DebugInfo<'f> {
         let slot = |ty, variable: usize| {
             let (slot, node) = (machine.stack(ty, 1), FIRST_VARIABLE + variable);
             function.statement(format_args!(
-                "call void @llvm.dbg.declare(metadata {slot}, metadata !{node}, metadata !DIExpression())"
+                "call void @llvm.dbg.declare(metadata {slot}, metadata !{node}, metadata {IN_SLOT})"
             ));
             slot
         };
@@ -98,9 +103,9 @@ impl<'f> DebugInfo<'f> {
             variables.push(format!("!{node}"));
         };
         for (number, &line) in arguments.iter().enumerate() {
-            let (element, space) = (base_type(self.body[line].shape.dtype), device.global_space());
+            let element = base_type(self.body[line].shape.dtype);
             let ty = format!(
-                "!DIDerivedType(tag: DW_TAG_pointer_type, baseType: {element}, size: 64, dwarfAddressSpace: {space})"
+                "!DIDerivedType(tag: DW_TAG_pointer_type, baseType: {element}, size: 64, dwarfAddressSpace: {GLOBAL_SPACE})"
             );
             let name =
                 if names[line].is_empty() { format!("argument{number}") } else { identifier(&names[line]) };
@@ -117,6 +122,11 @@ impl<'f> DebugInfo<'f> {
         let (optimized, flag) = if self.optimize { (true, " | DISPFlagOptimized") } else { (false, "") };
         let (variables, listing, version) =
             (variables.join(", "), escape(listing), env!("CARGO_PKG_VERSION"));
+        // Upstream LLVM has no other way to give a location an address space. Clang uses the same.
+        let in_slot = match device {
+            Device::Gpu => format!("DW_OP_constu, {PRIVATE_LANE_SPACE}, DW_OP_swap, DW_OP_xderef"),
+            Device::Host => String::new(),
+        };
         text + &format!(
             "!llvm.dbg.cu = !{{!1}}\n\
              !llvm.module.flags = !{{!3, !4}}\n\
@@ -127,7 +137,8 @@ impl<'f> DebugInfo<'f> {
              isOptimized: {optimized}, emissionKind: FullDebug, nameTableKind: None)\n\
              !2 = !DIFile(filename: \"{listing}\", directory: \".\")\n\
              !3 = !{{i32 7, !\"Dwarf Version\", i32 5}}\n\
-             !4 = !{{i32 2, !\"Debug Info Version\", i32 3}}\n"
+             !4 = !{{i32 2, !\"Debug Info Version\", i32 3}}\n\
+             {IN_SLOT} = !DIExpression({in_slot})\n"
         )
     }
 }

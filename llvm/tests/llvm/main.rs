@@ -111,6 +111,24 @@ fn an_unknown_target_is_unsupported() {
 }
 
 #[test]
+fn a_target_id_is_its_gpu() {
+    for id in ["gfx90a:xnack+", "gfx90a:sramecc+:xnack-", "amdgcn-amd-amdhsa--gfx90a:sramecc-"] {
+        assert_eq!(Target::parse(id).unwrap().name(), "gfx90a");
+    }
+    for id in ["gfx90a:", "gfx90a:xnack", "gfx90a:fast+", "host:xnack-"] {
+        assert_eq!(Target::parse(id), Err(Error::UnknownTarget(id.to_owned())));
+    }
+    // Both features are "any" in the flags, so HIP loads the code whatever the GPU has.
+    assert_eq!(double("gfx942:sramecc+:xnack-")[48..50], [0x4c, 0x05]);
+}
+
+#[test]
+fn gpu_code_has_no_frame_table() {
+    let elf = double("gfx942");
+    assert!(contains(&elf, ".debug_line") && !contains(&elf, "_frame"));
+}
+
+#[test]
 fn bytes_that_crash_the_disassembler_become_data() {
     let end = [0x00, 0x00, 0x81, 0xbf];
     let bytes = [&end[..], &[0x3e, 0x2e, 0x6d, 0xe9, 0xc4, 0x0b, 0x72, 0xff], &end, &[0xab]].concat();
@@ -176,4 +194,19 @@ fn llvms_own_tools_agree() {
         let ours: Vec<_> = disassemble(&elf).into_iter().map(|instruction| instruction.text).collect();
         assert_eq!(ours, expected.take(ours.len()).collect::<Vec<_>>(), "{target}");
     }
+}
+
+#[test]
+#[ignore = "needs llvm-readelf-22"]
+fn each_number_in_the_flags_is_the_gpu_that_llvm_says() {
+    let (mut elf, mut compared) = (double("gfx942"), 0);
+    for number in 0x20..=0xff {
+        elf[48] = number;
+        let header = tool("llvm-readelf-22", &["--file-header"], &elf);
+        if let Some(gpu) = header.split([' ', ',', '\n']).find(|word| word.starts_with("gfx")) {
+            assert_eq!(CodeObject::parse(&elf).unwrap().target().unwrap(), gpu);
+            compared += 1;
+        }
+    }
+    assert!(compared > 50, "{compared}");
 }
