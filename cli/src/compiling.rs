@@ -3,12 +3,11 @@
 use crate::{
     arrays::{self, NamedFile},
     failure::{Failure, Result, Status},
-    output,
+    gpus, output,
     progress::Progress,
 };
 use mxray_compiler::{DebugSource, ImportOptions, Options};
 use mxray_format::{Array, Draft, Program};
-use mxray_runtime::Device;
 use std::path::Path;
 
 /// What to compile for on a machine without a GPU.
@@ -97,7 +96,7 @@ impl CompileFlags {
         if !self.arch.is_empty() {
             return self.arch.clone();
         }
-        let installed = || Device::gpus_if_any().first().map(|gpu| gpu.target().to_string());
+        let installed = || gpus::if_any().first().map(|gpu| gpu.target().to_string());
         match self.default_arch.clone().or_else(installed) {
             Some(target) => vec![target],
             None => DEFAULT_TARGETS.map(String::from).into(),

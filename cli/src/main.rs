@@ -5,6 +5,7 @@ mod attaching;
 mod commands;
 mod compiling;
 mod failure;
+mod gpus;
 mod opening;
 mod output;
 mod progress;

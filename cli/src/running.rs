@@ -3,6 +3,7 @@
 use crate::{
     arrays::{self, NamedFile},
     failure::{Failure, Result, Status},
+    gpus,
     opening::Input,
     output, progress,
 };
@@ -105,8 +106,8 @@ impl RunFlags {
         let host = Device::host(self.threads);
         Ok(match self.device {
             Some(DeviceKind::Host) => vec![host],
-            Some(DeviceKind::Hip) => Device::gpus()?,
-            None => Device::gpus_if_any().into_iter().chain([host]).collect(),
+            Some(DeviceKind::Hip) => gpus::required()?,
+            None => gpus::if_any().into_iter().chain([host]).collect(),
         })
     }
 

@@ -31,7 +31,21 @@ impl Device {
 
     /// The GPUs that HIP finds, if any. Without AMD's driver this costs one look at `/dev`.
     pub fn gpus_if_any() -> Vec<Self> {
-        if hip::may_have_gpus() { Self::gpus().unwrap_or_default() } else { Vec::new() }
+        Self::gpus_if_installed().unwrap_or_default()
+    }
+
+    /// As [`Self::gpus_if_any`], but says why if there is a driver and a library of HIP, and yet no GPU.
+    pub fn gpus_if_installed() -> Result<Vec<Self>> {
+        if hip::is_installed() { Self::gpus() } else { Ok(Vec::new()) }
+    }
+
+    /// The libraries that were found before the one that drives this device, each with its fault.
+    pub fn libraries_passed_over(&self) -> &[String] {
+        if self.is_gpu() { hip::libraries_passed_over() } else { &[] }
+    }
+
+    pub(crate) fn is_gpu(&self) -> bool {
+        matches!(self.0, Kind::Gpu(_))
     }
 
     /// What code must be compiled for to run here: `host`, `gfx942` and the like.

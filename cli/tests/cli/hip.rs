@@ -1,7 +1,9 @@
 //! The calls that `run` makes to HIP, checked by the test double in `tests/doubles/hip.c`.
 
 use crate::{debug, models::*, support::*};
-use std::process::Command;
+use mxray_format::{Array, DType, Shape};
+use mxray_runtime::npy;
+use std::{path::Path, process::Command};
 
 /// A fixture model compiled for gfx942 and the host, on a machine whose HIP is the double.
 struct Machine {
@@ -10,21 +12,26 @@ struct Machine {
     scratch: Scratch,
 }
 
+fn build_double(path: &str, flags: &[&str]) {
+    std::fs::create_dir_all(Path::new(path).parent().unwrap()).unwrap();
+    let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/doubles/hip.c");
+    finish(Command::new("cc").args(["-shared", "-fPIC", source, "-ldl", "-o", path]).args(flags)).ok();
+}
+
 impl Machine {
     fn new(model: &'static str, flags: &[&str]) -> Self {
         let scratch = Scratch::new();
-        let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/doubles/hip.c");
-        let built = Command::new("cc")
-            .args(["-shared", "-fPIC", source, "-ldl", "-o", &scratch.path("hip")])
-            .status();
-        assert!(built.unwrap().success());
+        build_double(&scratch.path("hip"), &[]);
         let program = compiled(model, &[&["--arch", "gfx942", "--arch", "host"], flags].concat(), &scratch);
         mxray(&["extract", &program, "-o", &scratch.path("kernels")]).ok();
         Self { model, program, scratch }
     }
 
     fn command(&self, verb: &str, flags: &[&str]) -> Command {
-        let mut command = with_inputs(self.model, &[&[verb, &self.program], flags].concat());
+        self.with_double(with_inputs(self.model, &[&[verb, &self.program], flags].concat()))
+    }
+
+    fn with_double(&self, mut command: Command) -> Command {
         command.env("MXRAY_HIP", self.scratch.path("hip"));
         command.env("HIP_DOUBLE_GPUS", "gfx1100,gfx942:sramecc+:xnack-");
         command.env("HIP_DOUBLE_KERNELS", self.scratch.path("kernels"));
@@ -100,7 +107,8 @@ fn without_a_fitting_gpu_the_host_runs_it_or_is_suggested() {
     ] {
         let run = |flags| finish(machine.command("run", flags).env(variable, value));
         run(&["--device", "hip"]).fails(4, words).fails(4, "--device host");
-        run(&[]).fails(0, "running on the host");
+        let cause = if words.starts_with("only") { "no code for GPU 0" } else { words };
+        run(&[]).fails(0, "running on the host").fails(0, cause);
     }
 }
 
@@ -127,4 +135,66 @@ fn a_call_that_fails_is_named_and_nothing_leaks() {
             assert_eq!(machine.calls([function]).map(|count| count > 0), [true]);
         }
     }
+}
+
+#[test]
+fn a_library_that_is_old_or_incomplete_is_named_and_hides_no_other() {
+    let machine = Machine::new("counter", &[]);
+    let path = |name: &str| machine.scratch.path(name);
+    let library = |root: &str| path(&format!("{root}/lib/libamdhip64.so"));
+    build_double(&library("old"), &["-DVERSION_5"]);
+    build_double(&path("gone/libhsa-gone.so"), &[]);
+    build_double(&library("incomplete"), &["-Wl,--no-as-needed", "-L", &path("gone"), "-lhsa-gone"]);
+    build_double(&path("good/libamdhip64.so.6"), &[]);
+
+    for (root, fault) in [("old", "HIP 6 or later is needed"), ("incomplete", "libhsa-gone.so: cannot open")]
+    {
+        let named = format!("{}: {fault}", library(root));
+        let run = |variables: &[(&str, &str)]| {
+            let mut command = machine.command("run", &["--device", "hip"]);
+            finish(command.env_remove("MXRAY_HIP").envs(variables.iter().copied()))
+        };
+        run(&[("MXRAY_HIP", &library(root))]).fails(4, &named);
+        let both = format!("{}/lib:{}", path(root), path("good"));
+        for variables in [
+            &[("ROCM_PATH", &*path(root)), ("LD_LIBRARY_PATH", &path("good"))][..],
+            &[("ROCM_PATH", ""), ("LD_LIBRARY_PATH", &both)],
+        ] {
+            let found = run(variables).fails(0, &format!("note: passed over {named}"));
+            assert_eq!((found.stderr.lines().count(), &*found.stdout), (1, "next_state f32[1] = [3]\n"));
+        }
+    }
+}
+
+#[test]
+fn compiling_for_the_installed_gpu_says_why_there_is_none() {
+    let machine = Machine::new("counter", &[]);
+    let compile = command(&["compile", &model("counter"), "-o", &machine.scratch.path("default.mxray")]);
+    finish(machine.with_double(compile).env("HIP_DOUBLE_GPUS", ""))
+        .fails(0, "note: HIP finds no GPU: hipInit failed with status 100");
+}
+
+#[test]
+fn a_tensor_larger_than_the_staging_memory_arrives_whole() {
+    const COUNT: u32 = 2_500_003;
+    let machine = Machine::new("counter", &[]);
+    let path = |name: &str| machine.scratch.path(name);
+    let data = (0..COUNT).flat_map(u32::to_le_bytes).collect();
+    let array = Array { shape: Shape::new(DType::I32, [COUNT.into()]), data };
+    npy::save(&array, path("x.npy").as_ref()).unwrap();
+    let text = format!(
+        "module main {{\n%x = parameter : i32[{COUNT}] from input \"x\"\nreturn %x from output \"y\"\n}}"
+    );
+    let (text, input) = (machine.scratch.write("echo.txt", text), format!("--input=x={}", path("x.npy")));
+    finish(&mut machine.with_double(command(&[
+        "run",
+        &text,
+        "--device=hip",
+        &input,
+        "--output-dir",
+        &path("out"),
+    ])))
+    .ok();
+    assert!(std::fs::read(path("out/0.npy")).unwrap().ends_with(&array.data));
+    assert_eq!(machine.calls(["hipHostMalloc", "hipMemcpyWithStream 4194304"]), [1, 2]);
 }

@@ -1,4 +1,5 @@
-/* A stand-in for libamdhip64 that holds its caller to HIP's documented rules.
+/* A stand-in for libamdhip64 that holds its caller to HIP's documented rules, and keeps it from
+ * what is known to go wrong: code objects in a mapped file, unpinned uploads and fenced timings.
  *
  * "Device" memory is inaccessible except during a call, work on a stream waits until the stream is
  * synchronised, and a launch runs the same kernel's host code. A broken rule aborts the process.
@@ -8,6 +9,7 @@
  *   HIP_DOUBLE_FAIL     a function that fails
  *   HIP_DOUBLE_LOG      a file that gets a line for each call, and for whatever is never released
  *
+ * With -DVERSION_5 it lacks what HIP 6 added.
  * With -DREAL_HEADERS -D__HIP_PLATFORM_AMD__ the compiler checks all of it against HIP's headers.
  */
 #define _GNU_SOURCE
@@ -27,7 +29,7 @@
 typedef int hipError_t, hipMemcpyKind, hipStreamCaptureMode;
 enum { hipSuccess = 0, hipErrorNoDevice = 100, hipErrorUnknown = 999 };
 enum { hipMemcpyHostToDevice = 1, hipMemcpyDeviceToHost, hipMemcpyDeviceToDevice };
-enum { hipStreamCaptureModeThreadLocal = 1 };
+enum { hipStreamCaptureModeThreadLocal = 1, hipEventDisableSystemFence = 0x20000000 };
 typedef struct ihipStream_t *hipStream_t;
 typedef struct ihipEvent_t *hipEvent_t;
 typedef struct ihipModule_t *hipModule_t;
@@ -44,6 +46,7 @@ _Static_assert(sizeof(hipDeviceProp_tR0600) == 1472 && _Alignof(hipDeviceProp_tR
 _Static_assert(offsetof(hipDeviceProp_tR0600, gcnArchName) == 1160, "layout");
 _Static_assert(hipMemcpyHostToDevice == 1 && hipMemcpyDeviceToHost == 2, "kinds");
 _Static_assert(hipMemcpyDeviceToDevice == 3 && hipStreamCaptureModeThreadLocal == 1, "kinds");
+_Static_assert(hipEventDisableSystemFence == 0x20000000, "flags");
 
 enum { MAX_ARGUMENTS = 64, MAX_ALLOCATIONS = 8 };
 
@@ -65,7 +68,7 @@ struct ihipEvent_t { unsigned long recorded_at; };
 struct ihipModule_t { const char *image; size_t bytes; };
 struct ihipModuleSymbol_t { void (*entry)(void *const *, uint32_t, uint32_t); unsigned arguments; };
 
-static struct { char *start; size_t bytes; } allocations[MAX_ALLOCATIONS];
+static struct { char *start; size_t bytes; } allocations[MAX_ALLOCATIONS], pinned;
 static int initialised, current_gpu, live_objects;
 static unsigned long launches;
 static hipStream_t only_stream;
@@ -107,6 +110,20 @@ static int on_device(const void *pointer, size_t bytes) {
         if (start && first >= start && first + bytes <= start + allocations[at].bytes) return 1;
     }
     return 0;
+}
+
+static int is_pinned(const char *first, size_t bytes) {
+    return pinned.start && first >= pinned.start && first + bytes <= pinned.start + pinned.bytes;
+}
+
+static int is_in_a_file(const void *pointer) {
+    FILE *maps = fopen("/proc/self/maps", "r");
+    REQUIRE(maps);
+    unsigned long start, end, inode, found = 0;
+    while (fscanf(maps, "%lx-%lx %*s %*s %*s %lu%*[^\n]", &start, &end, &inode) == 3)
+        if (start <= (uintptr_t)pointer && (uintptr_t)pointer < end) found = inode;
+    fclose(maps);
+    return found != 0;
 }
 
 static void protect(int access) {
@@ -154,6 +171,7 @@ hipError_t hipGetDeviceCount(int *count) {
     return hipSuccess;
 }
 
+#ifndef VERSION_5
 hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_tR0600 *properties, int gpu) {
     ENTER(" %d", gpu);
     memset(properties, 0xff, sizeof *properties);
@@ -161,6 +179,7 @@ hipError_t hipGetDevicePropertiesR0600(hipDeviceProp_tR0600 *properties, int gpu
     sprintf(properties->gcnArchName, "%.*s", (int)strcspn(architecture(gpu), ","), architecture(gpu));
     return hipSuccess;
 }
+#endif
 
 hipError_t hipSetDevice(int gpu) {
     ENTER(" %d", gpu);
@@ -192,9 +211,24 @@ hipError_t hipFree(void *pointer) {
     return hipSuccess;
 }
 
+hipError_t hipHostMalloc(void **pointer, size_t bytes, unsigned flags) {
+    ENTER(" %zu", bytes);
+    REQUIRE(!pinned.start && flags == 0);
+    *pointer = pinned.start = create(pinned.bytes = bytes);
+    return hipSuccess;
+}
+
+hipError_t hipHostFree(void *pointer) {
+    ENTER("");
+    REQUIRE(pointer == pinned.start);
+    pinned.start = NULL;
+    return destroy(pointer);
+}
+
 static hipError_t copy(void *to, const void *from, size_t bytes, hipMemcpyKind kind, hipStream_t stream) {
     REQUIRE(on_device(to, bytes) == (kind != hipMemcpyDeviceToHost));
     REQUIRE(on_device(from, bytes) == (kind != hipMemcpyHostToDevice));
+    REQUIRE(kind != hipMemcpyHostToDevice || is_pinned(from, bytes));
     REQUIRE((char *)to + bytes <= (const char *)from || (const char *)from + bytes <= (char *)to);
     return enqueue(stream, (struct work){.to = to, .from = from, .bytes = bytes});
 }
@@ -220,6 +254,7 @@ static unsigned occurrences(hipModule_t module, const char *text) {
 
 hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
     ENTER("");
+    REQUIRE(!is_in_a_file(image));
     Elf64_Ehdr header;
     memcpy(&header, image, sizeof header);
     REQUIRE(!memcmp(header.e_ident, ELFMAG, SELFMAG) && header.e_type == ET_DYN);
@@ -333,8 +368,9 @@ hipError_t hipGraphExecDestroy(hipGraphExec_t executable) {
     return destroy(executable);
 }
 
-hipError_t hipEventCreate(hipEvent_t *event) {
+hipError_t hipEventCreateWithFlags(hipEvent_t *event, unsigned flags) {
     ENTER("");
+    REQUIRE(flags == hipEventDisableSystemFence);
     *event = create(sizeof **event);
     return hipSuccess;
 }

@@ -3,17 +3,10 @@
 
 use crate::{Error, Result};
 use libloading::Library;
-use std::{
-    error::Error as _,
-    ffi::{CStr, c_char, c_float, c_int, c_uint, c_ulonglong, c_void},
-    path::PathBuf,
-    sync::OnceLock,
-};
+use std::ffi::{CStr, c_char, c_float, c_int, c_uint, c_ulonglong, c_void};
 
-/// Names the library to load instead of searching for one.
-pub(super) const LIBRARY_VARIABLE: &str = "MXRAY_HIP";
-
-const LIBRARY_NAMES: [&str; 3] = ["libamdhip64.so", "libamdhip64.so.7", "libamdhip64.so.6"];
+/// The one that HIP 5 lacks.
+pub(super) const NEWEST_FUNCTION: &str = "hipGetDevicePropertiesR0600";
 
 /// Any of HIP's opaque pointers: a stream, module, function, event or graph.
 pub(super) type Handle = *mut c_void;
@@ -28,6 +21,9 @@ pub(super) const DEVICE_TO_DEVICE: c_int = 3;
 
 /// `hipStreamCaptureModeThreadLocal`.
 pub(super) const CAPTURE_THREAD_LOCAL: c_int = 1;
+
+/// `hipEventDisableSystemFence`. The fence writes the caches back, which would be timed too.
+pub(super) const EVENT_WITHOUT_FENCE: c_uint = 0x2000_0000;
 
 /// `hipDeviceProp_tR0600`, whose layout is fixed by its name.
 #[repr(C, align(8))]
@@ -50,7 +46,7 @@ macro_rules! functions {
         }
 
         impl Api {
-            fn bind(library: Library) -> Result<Self, libloading::Error> {
+            pub fn bind(library: Library) -> Result<Self, libloading::Error> {
                 // SAFETY: each type is the header's, and the library lives as long as the pointers.
                 unsafe { Ok(Self { $($name: *library.get(stringify!($name))?,)* _library: library }) }
             }
@@ -66,6 +62,8 @@ functions! {
     hipSetDevice(device: c_int) -> Status;
     hipMalloc(pointer: *mut *mut c_void, bytes: usize) -> Status;
     hipFree(pointer: *mut c_void) -> Status;
+    hipHostMalloc(pointer: *mut *mut c_void, bytes: usize, flags: c_uint) -> Status;
+    hipHostFree(pointer: *mut c_void) -> Status;
     hipMemcpyAsync(to: *mut c_void, from: *const c_void, bytes: usize, kind: c_int, stream: Handle) -> Status;
     hipMemcpyWithStream(to: *mut c_void, from: *const c_void, bytes: usize, kind: c_int, stream: Handle) -> Status;
     hipModuleLoadData(module: *mut Handle, image: *const c_void) -> Status;
@@ -86,7 +84,7 @@ functions! {
     hipGraphLaunch(executable: Handle, stream: Handle) -> Status;
     hipGraphDestroy(graph: Handle) -> Status;
     hipGraphExecDestroy(executable: Handle) -> Status;
-    hipEventCreate(event: *mut Handle) -> Status;
+    hipEventCreateWithFlags(event: *mut Handle, flags: c_uint) -> Status;
     hipEventDestroy(event: Handle) -> Status;
     hipEventRecord(event: Handle, stream: Handle) -> Status;
     hipEventSynchronize(event: Handle) -> Status;
@@ -102,31 +100,6 @@ macro_rules! call {
 pub(super) use call;
 
 impl Api {
-    /// The library, loaded once and never unloaded: its threads outlive any use of it.
-    pub fn get() -> Result<&'static Self> {
-        static API: OnceLock<Result<Api, String>> = OnceLock::new();
-        API.get_or_init(Self::load).as_ref().map_err(|reason| Error::NoHip(reason.clone()))
-    }
-
-    fn load() -> Result<Self, String> {
-        let reason =
-            |error: libloading::Error| error.source().map_or_else(|| error.to_string(), ToString::to_string);
-        // SAFETY: this runs the initialisers of the library that the user installed or named.
-        let open = |path: PathBuf| unsafe { Library::new(&path) };
-        let library = match std::env::var_os(LIBRARY_VARIABLE) {
-            Some(path) => {
-                open(path.into()).map_err(|error| format!("{LIBRARY_VARIABLE}: {}", reason(error)))?
-            }
-            None => candidates().find_map(|path| open(path).ok()).ok_or_else(|| {
-                format!(
-                    "{} was not found (install ROCm 6 or later, or name it in {LIBRARY_VARIABLE})",
-                    LIBRARY_NAMES[0]
-                )
-            })?,
-        };
-        Self::bind(library).map_err(|error| format!("HIP 6 or later is needed ({})", reason(error)))
-    }
-
     pub fn check(&self, function: &str, status: Status) -> Result<()> {
         if status == 0 {
             return Ok(());
@@ -135,11 +108,4 @@ impl Api {
         let reason = unsafe { CStr::from_ptr((self.hipGetErrorString)(status)) }.to_string_lossy();
         Err(Error::Device(format!("{function} failed with status {status}: {reason}")))
     }
-}
-
-/// In `ROCM_PATH`, on the loader's own path, then where ROCm installs itself.
-fn candidates() -> impl Iterator<Item = PathBuf> {
-    let named = std::env::var_os("ROCM_PATH").map(|root| PathBuf::from(root).join("lib"));
-    let folders = named.into_iter().chain([PathBuf::new(), "/opt/rocm/lib".into()]);
-    folders.flat_map(|folder| LIBRARY_NAMES.map(|name| folder.join(name)))
 }

@@ -2,16 +2,17 @@
 #![allow(unsafe_code)]
 
 mod api;
+mod driver;
+mod locate;
 mod on_gpu;
 
 use crate::{Error, Result};
 use api::{Api, Properties, call};
-use std::{ffi::CStr, fmt, path::Path};
+use driver::Driver;
+use locate::{LIBRARY_NAMES, LIBRARY_VARIABLE, SEARCH};
+use std::{ffi::CStr, fmt};
 
 pub(crate) use on_gpu::OnGpu;
-
-/// The device file of AMD's compute driver.
-const DRIVER: &str = "/dev/kfd";
 
 #[derive(Clone)]
 pub(crate) struct Gpu {
@@ -20,21 +21,42 @@ pub(crate) struct Gpu {
     pub target: String,
 }
 
-/// False where loading HIP, which is slow, is sure to find nothing.
-pub(crate) fn may_have_gpus() -> bool {
-    std::env::var_os(api::LIBRARY_VARIABLE).is_some() || Path::new(DRIVER).exists()
+/// Whether there is a driver and a library, working or not. The slow library is loaded only after a driver is seen.
+pub(crate) fn is_installed() -> bool {
+    (locate::is_named() || Driver::installed().is_there())
+        && (SEARCH.api.is_some() || !SEARCH.faults.is_empty())
+}
+
+pub(crate) fn libraries_passed_over() -> &'static [String] {
+    &SEARCH.faults
+}
+
+fn api() -> Result<&'static Api> {
+    SEARCH.api.as_ref().ok_or_else(|| {
+        Error::NoHip(match &SEARCH.faults[..] {
+            [] => format!(
+                "{} was not found (install ROCm 6 or later, or name it in {LIBRARY_VARIABLE})",
+                LIBRARY_NAMES[0]
+            ),
+            faults => faults.join("; "),
+        })
+    })
 }
 
 pub(crate) fn gpus() -> Result<Vec<Gpu>> {
-    let api = Api::get()?;
+    let api = api()?;
     let mut count = 0;
     // SAFETY: the flags must be 0, and `count` is there to be written.
     let counted = unsafe { call!(api, hipInit(0)).and_then(|()| call!(api, hipGetDeviceCount(&mut count))) };
-    counted.map_err(|error| Error::NoGpu(error.to_string()))?;
-    if count < 1 {
-        return Err(Error::NoGpu("none is visible".into()));
-    }
-    (0..count).map(|ordinal| describe(api, ordinal)).collect()
+    let symptom = match counted {
+        Ok(()) if count > 0 => return (0..count).map(|ordinal| describe(api, ordinal)).collect(),
+        Ok(()) => "none is visible".into(),
+        Err(error) => error.to_string(),
+    };
+    let passed_over = SEARCH.faults.iter().map(|fault| format!("passed over {fault}"));
+    let reasons: Vec<_> =
+        [symptom].into_iter().chain(Driver::installed().obstacle()).chain(passed_over).collect();
+    Err(Error::NoGpu(reasons.join("; ")))
 }
 
 fn describe(api: &Api, ordinal: i32) -> Result<Gpu> {

@@ -9,7 +9,7 @@ use crate::{
     device::{KernelCode, Loaded},
     plan::{Dispatch, Memory, Plan, Step, Work},
 };
-use mxray_format::{Bytes, Program};
+use mxray_format::Program;
 use std::{
     collections::HashMap,
     ffi::{CString, c_void},
@@ -21,10 +21,15 @@ use std::{
 /// What `hipMalloc` itself gives.
 const ALIGNMENT: u64 = 256;
 
+/// Enough that the cost of a call is lost in that of its copy.
+const STAGING_BYTES: usize = 4 << 20;
+
 pub(crate) struct OnGpu {
     api: &'static Api,
     stream: Handle,
     arena: *mut c_void,
+    /// Pinned memory that uploads go through. HIP would else pin the pages of a mapped file, and may stall.
+    staging: *mut c_void,
     constants: Vec<*mut c_void>,
     functions: Vec<Handle>,
     /// Before and after a timed dispatch.
@@ -32,19 +37,21 @@ pub(crate) struct OnGpu {
     graphs: HashMap<Range<usize>, Handle>,
     /// All of the above that must be released, oldest first, each with the function that does it.
     owned: Vec<(Handle, Release)>,
-    /// HIP may read a code object for as long as its module is loaded.
-    images: Vec<Bytes>,
+    /// Copies of the code objects, which HIP may read for as long as their modules are loaded. Given one
+    /// in a mapped file, HIP 6.0 to 6.3 would open that file again, by its path up to the first space.
+    images: Vec<Vec<u8>>,
 }
 
 type Release = unsafe extern "C" fn(Handle) -> Status;
 
 impl OnGpu {
     pub fn load(program: &Program, plan: &Plan, kernels: &[KernelCode], gpu: &Gpu) -> Result<Self> {
-        let api = Api::get()?;
+        let api = super::api()?;
         let mut loaded = Self {
             api,
             stream: null_mut(),
             arena: null_mut(),
+            staging: null_mut(),
             constants: Vec::new(),
             functions: Vec::new(),
             events: [null_mut(); 2],
@@ -57,9 +64,12 @@ impl OnGpu {
             call!(api, hipSetDevice(gpu.ordinal))?;
             loaded.stream = loaded.own(api.hipStreamDestroy, |made| call!(api, hipStreamCreate(made)))?;
             for at in 0..loaded.events.len() {
-                loaded.events[at] =
-                    loaded.own(api.hipEventDestroy, |made| call!(api, hipEventCreate(made)))?;
+                loaded.events[at] = loaded.own(api.hipEventDestroy, |made| {
+                    call!(api, hipEventCreateWithFlags(made, api::EVENT_WITHOUT_FENCE))
+                })?;
             }
+            loaded.staging =
+                loaded.own(api.hipHostFree, |made| call!(api, hipHostMalloc(made, STAGING_BYTES, 0)))?;
         }
         loaded.load_kernels(program, kernels)?;
         loaded.arena = loaded.allocate(plan.arena_bytes)?;
@@ -90,11 +100,9 @@ impl OnGpu {
                 Error::Device(format!("cannot load kernel {symbol}: {error}"))
             };
             if !modules.contains_key(object) {
-                let image = program.blob(*object)?.bytes()?;
-                self.images.push(image.clone());
+                let image = self.images.push_mut(program.blob(*object)?.bytes()?.to_vec()).as_ptr();
                 // SAFETY: the image is a code object, which HIP measures by its own header.
-                let load =
-                    |made: &mut _| unsafe { call!(api, hipModuleLoadData(made, image.as_ptr().cast())) };
+                let load = |made: &mut _| unsafe { call!(api, hipModuleLoadData(made, image.cast())) };
                 modules.insert(object, self.own(api.hipModuleUnload, load).map_err(|error| failed(&error))?);
             }
             let name = CString::new(symbol.as_str()).map_err(|error| failed(&error))?;
@@ -107,7 +115,7 @@ impl OnGpu {
         Ok(())
     }
 
-    /// Copies the weights, straight from their mapping, into one allocation.
+    /// Copies the weights into one allocation.
     fn upload_constants(&mut self, program: &Program, plan: &Plan) -> Result<()> {
         let blobs = plan.constants.iter().map(|constant| program.blob(constant.blob));
         let blobs = blobs.collect::<Result<Vec<_>, _>>()?;
@@ -122,15 +130,18 @@ impl OnGpu {
         Ok(())
     }
 
-    fn upload(&self, to: *mut c_void, data: &[u8]) -> Result<()> {
-        if data.is_empty() {
-            return Ok(());
+    fn upload(&mut self, mut to: *mut c_void, data: &[u8]) -> Result<()> {
+        let (api, staging) = (self.api, self.staging);
+        for part in data.chunks(STAGING_BYTES) {
+            // SAFETY: the part fits the staging memory, the plan keeps places in bounds, and the
+            // copy is over when the call returns.
+            unsafe {
+                staging.copy_from_nonoverlapping(part.as_ptr().cast(), part.len());
+                call!(api, hipMemcpyWithStream(to, staging, part.len(), api::HOST_TO_DEVICE, self.stream))?;
+            }
+            to = to.wrapping_byte_add(part.len());
         }
-        let from = data.as_ptr().cast();
-        // SAFETY: the plan keeps places in bounds, and the copy is over when the call returns.
-        unsafe {
-            call!(self.api, hipMemcpyWithStream(to, from, data.len(), api::HOST_TO_DEVICE, self.stream))
-        }
+        Ok(())
     }
 
     fn address(&self, memory: Memory) -> *mut c_void {
