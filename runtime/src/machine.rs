@@ -38,6 +38,7 @@ struct Counter {
 
 impl Machine {
     pub fn load(program: &Program, plan: Plan, device: &Device, use_graphs: bool) -> Result<Self> {
+        let use_graphs = use_graphs && device.is_gpu();
         let device = device.load(program, &plan)?;
         let (done, loops) = (vec![false; plan.steps.len()], vec![Counter::default(); plan.loops.len()]);
         Ok(Self { plan, device, use_graphs, next: 0, done, loops })
@@ -67,12 +68,17 @@ impl Machine {
 
     /// Runs up to the first dispatch that `stop` picks, the next one included, or else to the end.
     pub fn run_until(&mut self, stop: impl Fn(InstructionId) -> bool) -> Result<Option<InstructionId>> {
+        // What `stop` says may change while work runs, so it is asked as late as can be.
+        let most = if self.use_graphs { usize::MAX } else { 1 };
         while let Some(step) = self.plan.steps.get(self.next) {
             let goes_on = |step: &&Step| match step {
                 Step::Work(Work::Dispatch(dispatch)) => !stop(dispatch.instruction),
                 step => step.work().is_some(),
             };
-            match (self.plan.steps[self.next..].iter().take_while(goes_on).count(), step.dispatch()) {
+            match (
+                self.plan.steps[self.next..].iter().take(most).take_while(goes_on).count(),
+                step.dispatch(),
+            ) {
                 (0, Some(dispatch)) => return Ok(Some(dispatch.instruction)),
                 (0, None) => self.decide()?,
                 (count, _) => self.work(count)?,

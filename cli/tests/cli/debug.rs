@@ -114,3 +114,18 @@ fn a_script_ends_at_its_first_mistake() {
         assert_eq!(on_host("counter", &[&program], &[line, "run"]).fails(status, words).stdout, "");
     }
 }
+
+#[test]
+fn a_script_may_have_any_line_ends() {
+    let scratch = Scratch::new();
+    let program = compiled("counter", &["--arch", "host"], &scratch);
+    let lines = ["# stop, look and leave", "break add_one", "run", "", "print state", "quit", "help"];
+    let expected = on_host("counter", &[&program], &lines).ok();
+    assert!(expected.ends_with("state f32[1] = [0]\n"), "{expected}");
+    for end in ["\n", "\r\n", "\r"] {
+        let script = std::fs::File::open(scratch.write("script", lines.join(end))).unwrap();
+        let piped = finish(with_inputs("counter", &["debug", &program, "--device=host"]).stdin(script));
+        assert_eq!((piped.stdout, piped.stderr), (expected.clone(), String::new()), "{end:?}");
+        assert_eq!(on_host("counter", &[&program], &[&lines.join(end)]).ok(), expected, "{end:?}");
+    }
+}

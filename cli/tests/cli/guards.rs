@@ -21,8 +21,8 @@ const PROGRAM: &str = "module main {
   return %y  from output \"y\"
 }";
 
-/// Runs [`PROGRAM`] with a kernel in C, whose operand is `x` and whose result is `y`.
-fn command_for(statement: &str, offset: u64, workgroups: u32, scratch: &Scratch) -> Command {
+/// The arguments that run [`PROGRAM`] with a kernel in C, whose operand is `x` and whose result is `y`.
+pub fn two_dispatches(statement: &str, offset: u64, workgroups: u32, scratch: &Scratch) -> Vec<String> {
     let source = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/doubles/kernel.c");
     let (object, program) = (scratch.path("k.so"), scratch.path("k.mxray"));
     let statement = format!("-DSTATEMENT={statement}");
@@ -36,11 +36,12 @@ fn command_for(statement: &str, offset: u64, workgroups: u32, scratch: &Scratch)
     draft.meta.targets = vec![code.target];
     draft.save(program.as_ref(), &WriteOptions::default()).unwrap();
     let input = format!("--input=x={}", filled(scratch, "x.npy", &[3], 0.0));
-    command(&["run", &program, "--device=host", "--threads=3", &input])
+    vec![program, "--device=host".into(), "--threads=3".into(), input]
 }
 
 #[test]
 fn going_one_element_past_a_tensor_ends_the_run() {
+    forbid_core_dumps();
     let scratch = Scratch::new();
     for (statement, workgroups, complaint) in [
         ("y[0] = x[3]", 1, "instruction 2 went past the end of argument 0"),
@@ -48,8 +49,8 @@ fn going_one_element_past_a_tensor_ends_the_run() {
         ("y[3] = 0", 1, "instruction 2 went past the end of argument 1"),
         ("y[0] = x[0] == 1 ? 0 : x[3]", 1, "instruction 3 went past the end of argument 0"),
     ] {
-        let mut run = command_for(statement, 256, workgroups, &scratch);
-        let output = run.output().unwrap();
+        let mut run = command(&["run"]);
+        let output = run.args(two_dispatches(statement, 256, workgroups, &scratch)).output().unwrap();
         assert_eq!(String::from_utf8(output.stderr).unwrap(), format!("error: the kernel of {complaint}\n"));
         assert_eq!(output.status.signal(), Some(rustix::process::Signal::SEGV.as_raw()));
         finish(run.env_remove("MXRAY_GUARD_PAGES")).ok();
@@ -59,7 +60,8 @@ fn going_one_element_past_a_tensor_ends_the_run() {
 #[test]
 fn other_misuse_of_memory_shows_too() {
     let scratch = Scratch::new();
-    let run = |statement, offset| finish(&mut command_for(statement, offset, 1, &scratch));
+    let run =
+        |statement, offset| finish(command(&["run"]).args(two_dispatches(statement, offset, 1, &scratch)));
     assert_eq!(run("y[0] = x[2], y[2] = x[0]", 256).ok(), "y f32[3] = [1, NaN, 3]\n");
     run("y[-1] = 0", 256).fails(5, "instruction 2 wrote before the start of argument 1");
     run("y[0] = 0", 8).fails(3, "arguments 0 and 1 of instruction 3 overlap");

@@ -13,6 +13,7 @@ mod kernels;
 mod migraphx;
 mod models;
 mod operators;
+mod prompt;
 mod random_graphs;
 mod reading;
 mod run;

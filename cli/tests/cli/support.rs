@@ -1,5 +1,6 @@
 //! Runs the binary and checks what it says.
 
+use rustix::process::{Resource, Rlimit, setrlimit};
 use serde_json::Value;
 use std::process::Command;
 
@@ -33,6 +34,11 @@ pub fn finish(command: &mut Command) -> Run {
     let stderr = text(output.stderr);
     let status = output.status.code().unwrap_or_else(|| panic!("{}: {stderr}", output.status));
     Run { status, stdout: text(output.stdout), stderr }
+}
+
+/// For a test whose runs are meant to die of a signal.
+pub fn forbid_core_dumps() {
+    setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) }).unwrap();
 }
 
 /// The path of a file in `fixtures/`.

@@ -6,7 +6,7 @@ use pty_process::{
     blocking::{Command, Pty},
 };
 use rustix::{
-    process::{Pid, Signal, kill_process},
+    process::{Pid, Signal, WaitOptions, kill_process, waitpid},
     termios::{LocalModes, tcgetattr},
 };
 use std::{
@@ -27,7 +27,7 @@ const ENCODER: &str = "mxr/encoder.gfx942.v8.mxr";
 /// Only a test that is failing waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
-struct Terminal {
+pub struct Terminal {
     pty: Arc<Pty>,
     child: Child,
     output: Receiver<Vec<u8>>,
@@ -36,7 +36,14 @@ struct Terminal {
 }
 
 impl Terminal {
+    /// Starts the inspector.
     fn start(arguments: &[&str], environment: &[(&str, &str)]) -> Self {
+        let mut terminal = Self::spawn(arguments, environment);
+        terminal.shows("q quit");
+        terminal
+    }
+
+    pub fn spawn(arguments: &[&str], environment: &[(&str, &str)]) -> Self {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(Size::new(24, 80)).unwrap();
         let command = Command::new(env!("CARGO_BIN_EXE_mxray")).args(arguments).env_remove("NO_COLOR");
@@ -49,12 +56,10 @@ impl Terminal {
                 && sender.send(buffer[..length].to_vec()).is_ok()
             {}
         });
-        let mut terminal = Self { pty, child, output, written: Vec::new(), parser: vt100::Parser::default() };
-        terminal.shows("q quit");
-        terminal
+        Self { pty, child, output, written: Vec::new(), parser: vt100::Parser::default() }
     }
 
-    fn press(&mut self, keys: &str) -> &mut Self {
+    pub fn press(&mut self, keys: &str) -> &mut Self {
         (&*self.pty).write_all(keys.as_bytes()).unwrap();
         self
     }
@@ -68,11 +73,32 @@ impl Terminal {
     }
 
     #[track_caller]
-    fn shows(&mut self, words: &str) -> &mut Self {
+    pub fn shows(&mut self, words: &str) -> &mut Self {
         while !self.parser.screen().contents().contains(words) {
             assert!(self.read(), "no {words:?} on this screen:\n{}", self.parser.screen().contents());
         }
         self
+    }
+
+    /// Waits until the debugger is at an empty prompt.
+    #[track_caller]
+    pub fn prompts(&mut self) -> &mut Self {
+        while !self.parser.screen().contents().ends_with("(mxray) ") {
+            assert!(self.read(), "no prompt on this screen:\n{}", self.parser.screen().contents());
+        }
+        self
+    }
+
+    /// Waits until the process is suspended.
+    pub fn stops(&mut self) -> &mut Self {
+        let (_, status) =
+            waitpid(Some(Pid::from_child(&self.child)), WaitOptions::UNTRACED).unwrap().unwrap();
+        assert!(status.stopped());
+        self
+    }
+
+    pub fn is_raw(&self) -> bool {
+        !tcgetattr(&*self.pty).unwrap().local_modes.contains(LocalModes::ICANON | LocalModes::ECHO)
     }
 
     fn resize(&mut self, rows: u16, columns: u16) -> &mut Self {
@@ -81,19 +107,19 @@ impl Terminal {
         self
     }
 
-    fn signal(&mut self, signal: Signal) -> &mut Self {
+    pub fn signal(&mut self, signal: Signal) -> &mut Self {
         kill_process(Pid::from_child(&self.child), signal).unwrap();
         self
     }
 
     /// Waits for the end, and checks that the terminal is as a shell needs it.
     #[track_caller]
-    fn ends_restored(&mut self) -> ExitStatus {
+    pub fn ends_restored(&mut self) -> ExitStatus {
         while self.read() {}
         let screen = self.parser.screen();
         assert!(!screen.alternate_screen() && !screen.hide_cursor() && !screen.bracketed_paste());
         assert_eq!(screen.mouse_protocol_mode(), vt100::MouseProtocolMode::None);
-        assert!(tcgetattr(&*self.pty).unwrap().local_modes.contains(LocalModes::ICANON | LocalModes::ECHO));
+        assert!(!self.is_raw());
         self.child.wait().unwrap()
     }
 

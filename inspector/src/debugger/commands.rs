@@ -4,6 +4,9 @@ use super::Debugger;
 use crate::{Error, Result};
 use std::io::Write;
 
+/// Either ends a line. Both together leave an empty one between them.
+pub(super) const LINE_ENDS: [u8; 2] = *b"\r\n";
+
 pub(super) struct Command {
     pub name: &'static str,
     alias: &'static str,
@@ -56,10 +59,14 @@ pub(super) const COMMANDS: &[Command] = &[
 ];
 
 impl Debugger {
-    /// Carries out one line. An empty one, or a `#` comment, does nothing.
-    pub(super) fn execute(&mut self, line: &str, out: &mut dyn Write) -> Result<()> {
-        let line = line.trim();
-        if line.is_empty() || line.starts_with('#') {
+    /// Carries out each line of a text, up to the first that fails or a `quit`.
+    pub(super) fn execute(&mut self, text: &str, out: &mut dyn Write) -> Result<()> {
+        text.split(LINE_ENDS.map(char::from)).try_for_each(|line| self.execute_line(line.trim(), out))
+    }
+
+    /// An empty line, or a `#` comment, does nothing.
+    fn execute_line(&mut self, line: &str, out: &mut dyn Write) -> Result<()> {
+        if self.has_quit || line.is_empty() || line.starts_with('#') {
             return Ok(());
         }
         let (command, argument) = parse(line)?;

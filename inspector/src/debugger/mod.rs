@@ -9,6 +9,7 @@ mod elements;
 mod findings;
 mod position;
 mod prompt;
+mod signals;
 mod tensors;
 
 pub use findings::{Verdict, report_check, report_outputs};
@@ -57,7 +58,7 @@ impl Debugger {
 
     /// Carries out commands in order, up to the first that fails or a `quit`.
     pub fn run_script(&mut self, lines: &[String], out: &mut dyn Write) -> Result<()> {
-        lines.iter().try_for_each(|line| if self.has_quit { Ok(()) } else { self.execute(line, out) })
+        lines.iter().try_for_each(|line| self.execute(line, out))
     }
 
     /// Whether any check has found a fault.
@@ -82,7 +83,9 @@ impl Debugger {
     fn step(&mut self, count: u64, out: &mut dyn Write) -> Result<()> {
         for _ in 0..count {
             self.resume(true, out)?;
-            if !matches!(self.state, State::Before(dispatch) if !self.breakpoints.covers(dispatch)) {
+            if !matches!(self.state, State::Before(dispatch) if !self.breakpoints.covers(dispatch))
+                || signals::is_interrupted()
+            {
                 break;
             }
         }
@@ -94,7 +97,8 @@ impl Debugger {
             return self.say_where(out);
         }
         self.state = loop {
-            let stop = self.execution.resume(|dispatch| stepping || self.breakpoints.covers(dispatch))?;
+            let stops = |dispatch| stepping || signals::is_interrupted() || self.breakpoints.covers(dispatch);
+            let stop = self.execution.resume(stops)?;
             let verdict = report_check(&self.inspector, &self.execution, &stop, out)?;
             self.verdict = self.verdict.max(verdict);
             match (stop, verdict) {

@@ -1,6 +1,6 @@
 //! Where a run stands: the active dispatch, what it stands for, and what is around it.
 
-use super::{Debugger, State, findings::names};
+use super::{Debugger, State, findings::names, signals};
 use crate::{
     Result,
     query::{InstructionRow, SourceLocation, Symbol},
@@ -38,8 +38,12 @@ impl Debugger {
 
     /// Says that the run has stopped before a dispatch.
     pub(super) fn announce(&mut self, dispatch: InstructionId, out: &mut dyn Write) -> Result<()> {
-        let cause =
-            self.breakpoints.hit(dispatch).map_or("Stopped".into(), |number| format!("Breakpoint {number}"));
+        let cause = match self.breakpoints.hit(dispatch) {
+            Some(number) => format!("Breakpoint {number}"),
+            // The terminal has echoed `^C` on this line.
+            None if signals::is_interrupted() => "\nInterrupted".into(),
+            None => "Stopped".into(),
+        };
         Ok(writeln!(out, "{cause}{}: before {}", moment(&self.execution), self.describe(dispatch)?)?)
     }
 

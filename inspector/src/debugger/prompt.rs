@@ -2,7 +2,8 @@
 
 use super::{
     Debugger,
-    commands::{self, COMMANDS, Takes},
+    commands::{self, COMMANDS, LINE_ENDS, Takes},
+    signals::{self, Session},
 };
 use crate::{Error, Result, text::safe};
 use mxray_format::KernelId;
@@ -10,15 +11,19 @@ use rustyline::{
     CompletionType, Config, Context, Editor, Helper, completion::Completer, error::ReadlineError,
     highlight::Highlighter, hint::Hinter, history::MemHistory, validate::Validator,
 };
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal, Read, Write};
 
 const PROMPT: &str = "(mxray) ";
 
 impl Debugger {
     /// Carries out commands from standard input until `quit` or its end, with a prompt if it is a
     /// terminal. A command that fails is handed to `complain`, and the next is read.
+    ///
+    /// With a prompt, Ctrl-C stops a running program. The signal handlers for that stay for good, and
+    /// afterwards do what the signals do by default.
     pub fn interact(&mut self, out: &mut dyn Write, mut complain: impl FnMut(Error)) -> Result<()> {
         let mut editor = io::stdin().is_terminal().then(|| self.editor()).transpose()?;
+        let _session = editor.is_some().then(Session::start).transpose()?;
         if editor.is_some() {
             writeln!(out, "`help` lists the commands. Tab completes names; an empty line repeats a step.")?;
             out.flush()?;
@@ -27,12 +32,13 @@ impl Debugger {
         while !self.has_quit {
             let typed = match &mut editor {
                 Some(editor) => prompt(editor)?,
-                None => io::stdin().lines().next().transpose()?,
+                None => piped_line()?,
             };
             let Some(mut line) = typed else { break };
             if editor.is_some() && line.trim().is_empty() {
                 line = repeated;
             }
+            signals::forget_interrupt();
             match self.execute(&line, out) {
                 Err(Error::Write(error)) => return Err(error.into()),
                 Err(error) => complain(error),
@@ -67,6 +73,16 @@ fn prompt(editor: &mut Editor<Names, MemHistory>) -> io::Result<Option<String>> 
             line => return line.map(Some).map_err(io::Error::other),
         }
     }
+}
+
+/// The next line of a script, or nothing at its end.
+fn piped_line() -> io::Result<Option<String>> {
+    let mut bytes = io::stdin().lock().bytes().peekable();
+    if bytes.peek().is_none() {
+        return Ok(None);
+    }
+    let line = bytes.take_while(|byte| !byte.as_ref().is_ok_and(|byte| LINE_ENDS.contains(byte)));
+    Ok(Some(String::from_utf8_lossy(&line.collect::<io::Result<Vec<_>>>()?).into_owned()))
 }
 
 /// What arguments are completed from.
