@@ -1,8 +1,9 @@
 """Runs ONNX's node tests through mxray, and compares the outcomes with conformance.tsv.
 
-A case passes if it runs on the host within its tolerance and compiles for gfx942. Any other case
-must be refused with status 4 and a message that names one of its operators. The list also records
-the inputs that each case needs as constants, so data that stops going through kernels is a diff.
+A case passes if it runs on the host within its own tolerance and compiles for gfx942. Any other
+case must be refused with status 4 and a message that names the cause, or be one of those that
+conformance_rounding.toml explains. The list also records the inputs that each case needs as
+constants, so data that stops going through kernels is a diff.
 
     python scripts/conformance.py
     python scripts/conformance.py resize pool --cache target/onnx-cases
@@ -15,11 +16,12 @@ import pickle
 import re
 import subprocess
 import sys
+import tomllib
 import warnings
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +29,15 @@ import numpy as np
 import onnx
 from onnx import TensorProto, numpy_helper
 
-from common import MXRAY, Array, scratch_folder
+from common import GUARDED, MXRAY, Array, scratch_folder
 
 EXPECTED = Path(__file__).with_suffix(".tsv")
-CASE_COUNT = 1937
-LEAST_ATOL = 1e-6
+ROUNDING = tomllib.loads(EXPECTED.with_name("conformance_rounding.toml").read_text())["cases"]
+CASE_COUNT = 2228
+BFLOAT16_RTOL = 2**-6
+"""What ONNX's own runner allows an output of that type."""
 UNSUPPORTED_STATUS = 4
 TIMEOUT_SECONDS = 120
-TYPE_NAMES = "FLOAT16 FLOAT DOUBLE BOOL INT8 INT16 INT32 INT64 UINT8 UINT16 UINT32 UINT64"
-ELEMENT_TYPES = {TensorProto.DataType.Value(name) for name in TYPE_NAMES.split()}
 
 
 @dataclass
@@ -53,6 +55,7 @@ class Case:
 class Verdict(enum.Enum):
     PASS = "pass"
     REFUSED = "refused"
+    ROUNDING = "rounding"
     WRONG = "wrong"
     CRASHED = "crashed"
 
@@ -68,16 +71,19 @@ class Outcome:
         return "\t".join([self.verdict.value, *sorted(self.constants)])
 
 
-def in_scope(model: onnx.ModelProto) -> bool:
-    """Whether the model is in the default domain, and takes and gives tensors of the usual types."""
-    values = [*model.graph.input, *model.graph.output]
-    return all(opset.domain in ("", "ai.onnx") for opset in model.opset_import) and all(
-        value.type.tensor_type.elem_type in ELEMENT_TYPES for value in values
-    )
-
-
 def as_array(value: Any) -> Array:
+    """A sequence or an optional becomes an array of objects."""
+    if isinstance(value, list):
+        return np.fromiter(value, object)
     return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
+
+
+def is_bfloat16(array: Array) -> bool:
+    return array.dtype.name == "bfloat16"
+
+
+def fits_npy(array: Array) -> bool:
+    return array.dtype.kind in "biuf" and array.dtype.isbuiltin == 1
 
 
 def generate_cases() -> list[Case]:
@@ -89,8 +95,7 @@ def generate_cases() -> list[Case]:
         tests = collect_testcases()
     cases = []
     for test in tests:
-        if test.model is None or test.data_sets is None or not in_scope(test.model):
-            continue
+        assert test.model and test.data_sets
         ((inputs, outputs),) = test.data_sets
         names = [value.name for value in test.model.graph.input]
         cases.append(
@@ -100,7 +105,7 @@ def generate_cases() -> list[Case]:
                 inputs=dict(zip(names, map(as_array, inputs), strict=True)),
                 outputs=[as_array(output) for output in outputs],
                 rtol=test.rtol,
-                atol=max(test.atol, LEAST_ATOL),
+                atol=test.atol,
             )
         )
     if len(cases) != CASE_COUNT:
@@ -117,19 +122,24 @@ def load_cases(cache: Path | None) -> list[Case]:
     return cases
 
 
-def operators(graph: onnx.GraphProto) -> Iterator[str]:
+def causes(graph: onnx.GraphProto) -> Iterator[str]:
+    """What a refusal may name: the graph's operators and, in quotes, its inputs and outputs."""
+    yield from (f'"{value.name}"' for value in [*graph.input, *graph.output])
     for node in graph.node:
         yield node.op_type
         for attribute in node.attribute:
             if attribute.HasField("g"):
-                yield from operators(attribute.g)
+                yield from causes(attribute.g)
 
 
 def difference(case: Case, got: Array, expected: Array) -> str | None:
+    rtol = case.rtol
+    if is_bfloat16(expected):
+        expected, rtol = expected.astype(np.float32), max(rtol, BFLOAT16_RTOL)
     if (got.dtype, got.shape) != (expected.dtype, expected.shape):
         return f"is {got.dtype}{list(got.shape)}, not {expected.dtype}{list(expected.shape)}"
     if expected.dtype.kind == "f":
-        close = np.isclose(got.astype(float), expected.astype(float), case.rtol, case.atol, equal_nan=True)
+        close = np.isclose(got.astype(float), expected.astype(float), rtol, case.atol, equal_nan=True)
     else:
         close = got == expected
     if close.all():
@@ -150,16 +160,23 @@ class Trial:
         (self.folder / "model.onnx").write_bytes(self.case.model)
         bindings = {}
         for index, (name, array) in enumerate(self.case.inputs.items()):
-            np.save(self.folder / f"input{index}.npy", array)
-            bindings[name] = f"{name}=input{index}.npy"
+            if fits_npy(array):
+                np.save(self.folder / f"input{index}.npy", array)
+                bindings[name] = f"{name}=input{index}.npy"
+            elif is_bfloat16(array):
+                onnx.save_tensor(numpy_helper.from_array(array), self.folder / f"input{index}.pb")
+                bindings[name] = f"{name}=input{index}.pb"
+        # An input that no file can hold is left out, so the model must be refused without it.
         outcome = self.run_on_host(bindings)
-        return self.compile_for_gpu(bindings) if on_gpu and outcome.verdict is Verdict.PASS else outcome
+        if on_gpu and outcome.verdict in (Verdict.PASS, Verdict.ROUNDING):
+            return self.compile_for_gpu(bindings, outcome)
+        return outcome
 
     def call(self, command: str, *arguments: str) -> tuple[int, str]:
         line = [str(MXRAY.resolve()), command, "model.onnx", *self.flags, *arguments]
         try:
             done = subprocess.run(
-                line, cwd=self.folder, capture_output=True, timeout=TIMEOUT_SECONDS, check=False
+                line, cwd=self.folder, env=GUARDED, capture_output=True, timeout=TIMEOUT_SECONDS, check=False
             )
         except subprocess.TimeoutExpired:
             return -1, f"no answer in {TIMEOUT_SECONDS} s"
@@ -170,25 +187,34 @@ class Trial:
         status, message = self.call("run", "--device=host", "--output-dir=out", *inputs)
         if status != 0:
             graph = onnx.load_from_string(self.case.model).graph
-            if status == UNSUPPORTED_STATUS and set(operators(graph)) & set(re.findall(r"\w+", message)):
+            if status == UNSUPPORTED_STATUS and set(causes(graph)) & set(re.findall(r'"[^"]+"|\w+', message)):
                 return Outcome(Verdict.REFUSED, message)
             return Outcome(Verdict.CRASHED, f"status {status}: {message}")
         written = len(list(self.folder.glob("out/*.npy")))
         if written != len(self.case.outputs):
             return Outcome(Verdict.WRONG, f"{written} outputs, not {len(self.case.outputs)}")
-        for index, expected in enumerate(self.case.outputs):
-            if fault := difference(self.case, np.load(self.folder / f"out/{index}.npy"), expected):
-                return Outcome(Verdict.WRONG, f"output {index} {fault}")
-        return Outcome(Verdict.PASS)
+        if (fault := self.fault(self.case)) is None:
+            return Outcome(Verdict.PASS)
+        for group in ROUNDING:
+            bounded = replace(self.case, atol=group["within"])
+            if re.fullmatch(group["names"], self.case.name) and not self.fault(bounded):
+                return Outcome(Verdict.ROUNDING, fault)
+        return Outcome(Verdict.WRONG, fault)
 
-    def compile_for_gpu(self, bindings: dict[str, str]) -> Outcome:
+    def fault(self, case: Case) -> str | None:
+        for index, expected in enumerate(case.outputs):
+            if fault := difference(case, np.load(self.folder / f"out/{index}.npy"), expected):
+                return f"output {index} {fault}"
+        return None
+
+    def compile_for_gpu(self, bindings: dict[str, str], on_host: Outcome) -> Outcome:
         """Binds an input only once the compiler has asked for it."""
         constants: list[str] = []
         while True:
             bound = [f"--const={bindings[name]}" for name in constants]
             status, message = self.call("compile", "--arch=gfx942", "-o", "model.mxray", *bound)
             if status == 0:
-                return Outcome(Verdict.PASS, constants=constants)
+                return replace(on_host, constants=constants)
             asked = [name for name in bindings if f"--const {name}=" in message and name not in constants]
             if not asked:
                 return Outcome(Verdict.CRASHED, f"for gfx942, status {status}: {message}")
@@ -219,7 +245,7 @@ def check_all(cases: Sequence[Case], options: argparse.Namespace) -> dict[str, O
             folder.mkdir(parents=True, exist_ok=True)
             return Trial(options.flag, case, folder).check(not options.host_only)
 
-    quiet = {Verdict.PASS} if options.verbose else {Verdict.PASS, Verdict.REFUSED}
+    quiet = {Verdict.PASS} if options.verbose else {Verdict.PASS, Verdict.REFUSED, Verdict.ROUNDING}
     outcomes = {}
     with ThreadPoolExecutor(options.jobs) as pool:
         for case, outcome in zip(chosen, pool.map(check, chosen), strict=True):

@@ -94,6 +94,18 @@ def layers() -> Iterator[Case]:
     yield case("LpNormalization", 1, [x], axis=1, p=1)
 
 
+def edges() -> Iterator[Case]:
+    far = floats(3, 0, 1e7, 0, 1e8, 0, -1e8, 0).reshape(1, 1, 4, 2)
+    for more in combinations(mode=["nearest", "linear"], padding_mode=["border", "zeros"]):
+        yield case("GridSample", 20, [floats(1, 2, 3, 4).reshape(1, 1, 1, 4), far], **more)
+    yield case("Pow", 15, [ints(94906267, -3), np.array(2)])
+    yield case("Mod", 13, [floats(1e10, -3e38, 1e-40, 5), floats(3, 7, 3e-42, np.inf)], fmod=1)
+    yield case("ConvTranspose", 11, [normal(1, 1, 3), floats(np.inf, 1).reshape(1, 1, 2)], strides=[2])
+    yield case("ReduceSum", 13, [normal(2, 3), ints(1, -1)])
+    yield case("Squeeze", 13, [normal(2, 1), ints(1, -1)])
+    yield case("LayerNormalization", 17, [normal(2, 3), normal(3)], stash_type=0)
+
+
 def written(name: str, text: str, *inputs: Array) -> Case:
     """A model in ONNX's text syntax."""
     model = onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["": 18, "local": 1]> {name} {text}')
@@ -178,7 +190,7 @@ def control() -> Iterator[Case]:
 
 def main() -> int:
     options = argument_parser(__doc__).parse_args()
-    cases = [each for family in (pointwise, views, reductions, layers, control) for each in family()]
+    cases = [each for family in (pointwise, views, reductions, layers, edges, control) for each in family()]
     for number, each in enumerate(cases):
         each.name = f"{number}:{each.name:.120}"
     return int(any(outcome.verdict is not Verdict.PASS for outcome in check_all(cases, options).values()))
