@@ -83,7 +83,7 @@ def is_bfloat16(array: Array) -> bool:
 
 
 def fits_npy(array: Array) -> bool:
-    return array.dtype.kind in "biuf" and array.dtype.isbuiltin == 1
+    return issubclass(array.dtype.type, np.number | np.bool)
 
 
 def generate_cases() -> list[Case]:

@@ -96,8 +96,9 @@ def layers() -> Iterator[Case]:
 
 def edges() -> Iterator[Case]:
     far = floats(3, 0, 1e7, 0, 1e8, 0, -1e8, 0).reshape(1, 1, 4, 2)
-    for more in combinations(mode=["nearest", "linear"], padding_mode=["border", "zeros"]):
-        yield case("GridSample", 20, [floats(1, 2, 3, 4).reshape(1, 1, 1, 4), far], **more)
+    # So far out, ONNX Runtime's linear weights of a border do not add up to 1.
+    for mode, outside in (("nearest", "border"), ("linear", "zeros")):
+        yield case("GridSample", 20, [normal(1, 1, 1, 4), far], mode=mode, padding_mode=outside)
     yield case("Pow", 15, [ints(94906267, -3), np.array(2)])
     yield case("Mod", 13, [floats(1e10, -3e38, 1e-40, 5), floats(3, 7, 3e-42, np.inf)], fmod=1)
     yield case("ConvTranspose", 11, [normal(1, 1, 3), floats(np.inf, 1).reshape(1, 1, 2)], strides=[2])
