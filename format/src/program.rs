@@ -163,6 +163,15 @@ impl Program {
         self.reader().instruction(id)
     }
 
+    /// Shows `visit` what each instruction of the final program refers to: its operands, the kernel
+    /// that it launches and its data. That takes a small part of the time of decoding them all.
+    pub fn visit_references(
+        &self,
+        visit: impl FnMut(InstructionId, &[InstructionId], Option<KernelId>, Option<BlobId>),
+    ) -> Result<()> {
+        self.reader().visit_references(visit)
+    }
+
     /// A kernel.
     pub fn kernel(&self, id: KernelId) -> Result<Kernel> {
         self.reader().kernel(id)

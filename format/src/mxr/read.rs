@@ -179,9 +179,12 @@ impl Reader {
     }
 }
 
-/// Fills in the inputs, the outputs and the size of the scratch arena.
+/// Fills in the inputs, the outputs and the size of the scratch arenas.
 fn describe_interface(draft: &mut Draft, version: u32) {
     let Draft { meta, instructions, entities, modules, .. } = draft;
+    // Each module may have an arena of its own, and loading the program allocates them all.
+    let arenas = instructions.iter().filter(|instruction| instruction.op == op::ARENA);
+    meta.scratch_bytes = arenas.map(|arena| arena.results[0].shape.bytes()).fold(0, u64::saturating_add);
     let main = &instructions[..modules[0].instructions.end as usize];
     let on_gpu = main.iter().any(|instruction| instruction.op.starts_with("check_context"));
     for instruction in main {
@@ -190,9 +193,6 @@ fn describe_interface(draft: &mut Draft, version: u32) {
             Some(_) if op::is_output_parameter(instruction) => {}
             Some("output") if version == 5 && on_gpu => {}
             Some(name) => meta.inputs.push((name.into(), shape.clone())),
-            None if instruction.op == op::ARENA => {
-                meta.scratch_bytes = meta.scratch_bytes.saturating_add(shape.bytes())
-            }
             None => {}
         }
     }

@@ -15,7 +15,8 @@ pub fn spell_instruction(program: &Program, instruction: &Instruction) -> Result
     };
     let label =
         |instruction: &Instruction| instruction.results.iter().map(|it| &*it.name).collect::<String>();
-    let inputs = instruction.inputs.iter().map(|input| Ok(label(&program.instruction(input.instruction)?)));
+    let inputs =
+        instruction.inputs.iter().map(|&input| Ok(program.reader().result_name(input)?.name.to_owned()));
     let modules = instruction.submodules.iter().map(|&id| Ok(program.module(id)?.name));
     let shapes = instruction.results.iter().filter(|_| instruction.op != op::RETURN);
     // Only what MIGraphX recorded has no role.

@@ -114,6 +114,33 @@ impl<'a> Reader<'a> {
         })
     }
 
+    pub fn visit_references(
+        &self,
+        mut visit: impl FnMut(InstructionId, &[InstructionId], Option<KernelId>, Option<BlobId>),
+    ) -> Result<()> {
+        let (count, mut start, mut operands) = (self.program.instruction_count(), 0, Vec::new());
+        for id in 0..count {
+            record("instruction", id, count, || {
+                let record = self.tables.instructions.get(id)?;
+                operands.clear();
+                self.tables.operands.list(start..record.operands_end, |operand| {
+                    operands.push(InstructionId(below(operand.instruction, count, "instruction")?));
+                    Ok(())
+                })?;
+                start = record.operands_end;
+                let kernel = optional(record.launch, |launch| Ok(self.launch(launch)?.kernel))?;
+                visit(
+                    InstructionId(id),
+                    &operands,
+                    kernel,
+                    optional(record.data, |blob| self.blob_id(blob))?,
+                );
+                Ok(())
+            })?;
+        }
+        Ok(())
+    }
+
     pub fn result_name(&self, value: Value) -> Result<ResultName<'a>> {
         let results = self.results_of(value.instruction.0, value.result)?;
         let result = self.tables.results.get(results.start + value.result)?;
