@@ -2,9 +2,13 @@
 
 use super::{Inspector, InstructionRow, KernelCode, Symbol};
 use crate::Result;
-use mxray_format::{EntityId, InstructionId, KernelId};
+use mxray_format::{EntityId, InstructionId, KernelId, Launch};
 use mxray_llvm::{CodeObject, Llvm};
-use std::{collections::HashMap, ops::Range, sync::Arc};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::Range,
+    sync::Arc,
+};
 
 /// A kernel's machine code as one of its dispatches sees it.
 #[derive(Clone, Debug)]
@@ -46,6 +50,9 @@ struct Purposes {
     by_line: HashMap<u32, Purpose>,
     otherwise: Purpose,
 }
+
+/// For each line that DWARF names, the runs of a kernel's bytes that it gives to that line.
+pub(super) type LineRanges = HashMap<u32, Vec<Range<u64>>>;
 
 impl MachineRow {
     /// The offset that a GPU's branch goes to. Its operand counts words from the next instruction.
@@ -92,28 +99,33 @@ impl Inspector {
         dispatch: &InstructionRow,
         node: EntityId,
     ) -> Result<Option<Vec<Range<u64>>>> {
-        let Some(launch) = dispatch.instruction.launch else { return Ok(None) };
-        let Some(code) = self.kernel_code(launch.kernel)? else { return Ok(None) };
-        let mut own_lines = self.purposes(dispatch, launch.kernel)?.by_line;
-        let object = CodeObject::parse(&code.object)?;
-        let (entry, table) = (object.code(&code.symbol)?.address, object.lines()?);
-        if own_lines.is_empty() || table.is_empty() {
+        self.ranges_of_lines(dispatch, self.naming(node)?.into_iter())
+    }
+
+    /// The same as [`Self::machine_ranges`], for those of `lines` that are in the dispatch's body.
+    pub(crate) fn ranges_of_lines(
+        &self,
+        dispatch: &InstructionRow,
+        lines: impl Iterator<Item = InstructionId>,
+    ) -> Result<Option<Vec<Range<u64>>>> {
+        let Some(Launch { kernel, .. }) = dispatch.instruction.launch else { return Ok(None) };
+        let by_line = self.indexes.line_ranges.get(kernel, &self.target, || {
+            self.shared_code(kernel)?.map_or(Ok(None), |code| line_ranges(&code))
+        })?;
+        let (kernel, body) = (self.kernel(kernel)?, self.body_range(&dispatch.instruction)?);
+        let numbers = &kernel.lines[..kernel.lines.len().min(body.len())];
+        let Some(by_line) = by_line.filter(|_| numbers.iter().any(|&number| number != 0)) else {
             return Ok(None);
-        }
-        own_lines.retain(|_, purpose| purpose.symbols.iter().any(|symbol| symbol.entity == node));
-        let is_own = |offset: &u64| {
-            table
-                .line_at(entry.saturating_add(*offset))
-                .is_some_and(|line| own_lines.contains_key(&line.number))
         };
-        let mut ranges: Vec<Range<u64>> = Vec::new();
-        for offset in (0..code.size).filter(is_own) {
-            match ranges.last_mut() {
-                Some(last) if last.end == offset => last.end += 1,
-                _ => ranges.push(offset..offset + 1),
-            }
-        }
-        Ok(Some(ranges))
+        let own = lines.filter_map(|line| numbers.get(line.0.checked_sub(body.start)? as usize));
+        let own: HashSet<_> = own.filter(|&&number| number != 0).collect();
+        let mut ranges: Vec<_> =
+            own.into_iter().filter_map(|number| by_line.get(number)).flatten().cloned().collect();
+        ranges.sort_by_key(|range| range.start);
+        Ok(Some(ranges.into_iter().fold(Vec::new(), |mut joined, range| {
+            extend(&mut joined, range);
+            joined
+        })))
     }
 
     fn purposes(&self, dispatch: &InstructionRow, kernel: KernelId) -> Result<Purposes> {
@@ -134,6 +146,27 @@ impl Inspector {
             purposes.by_line.insert(line, Purpose { lines, symbols: self.symbols(&origins)? });
         }
         Ok(purposes)
+    }
+}
+
+/// `None` if the code has no DWARF.
+fn line_ranges(code: &KernelCode) -> Result<Option<Arc<LineRanges>>> {
+    let object = CodeObject::parse(&code.object)?;
+    let (entry, table) = (object.code(&code.symbol)?.address, object.lines()?);
+    let mut by_line = LineRanges::new();
+    for offset in 0..code.size {
+        if let Some(line) = table.line_at(entry.saturating_add(offset)) {
+            extend(by_line.entry(line.number).or_default(), offset..offset + 1);
+        }
+    }
+    Ok((!table.is_empty()).then(|| Arc::new(by_line)))
+}
+
+/// Adds a range after the others, as part of the last if they touch.
+fn extend(ranges: &mut Vec<Range<u64>>, next: Range<u64>) {
+    match ranges.last_mut() {
+        Some(last) if last.end == next.start => last.end = next.end,
+        _ => ranges.push(next),
     }
 }
 

@@ -13,7 +13,7 @@ impl Inspector {
         {
             nodes.push(origin.entity);
             let computes = matches!(origin.role, Role::Computes | Role::Unknown);
-            if computes && self.program.entity(origin.entity)?.fate == Fate::Kernel {
+            if computes && self.entity(origin.entity)?.fate == Fate::Kernel {
                 working.push(origin.entity);
             }
         }
@@ -25,8 +25,8 @@ impl Inspector {
     /// An instruction's time, divided among its nodes by their counts of operations, so that a bias
     /// does not look as slow as the product that it is fused into. Without their shapes, evenly.
     pub(crate) fn time_by_node(&self, id: InstructionId, time: u64) -> Result<Vec<(EntityId, u64)>> {
-        let nodes = self.cost_bearers(&self.program.instruction(id)?)?;
-        let counts = nodes.iter().map(|&node| self.operations(&self.program.entity(node)?));
+        let nodes = self.cost_bearers(&*self.record(id)?)?;
+        let counts = nodes.iter().map(|&node| self.operations(&*self.entity(node)?));
         Ok(match counts.collect::<Result<Option<Vec<u64>>>>()? {
             Some(counts) => nodes.into_iter().zip(divide(time, &counts)).collect(),
             None => even_shares(time, &nodes),
@@ -64,6 +64,20 @@ pub(super) fn even_shares<T: Copy>(total: u64, among: &[T]) -> Vec<(T, u64)> {
     among.iter().copied().zip(divide(total, &vec![1; among.len()])).collect()
 }
 
+/// For each of `count` parties, the sum of its [even shares](even_shares) of several totals.
+pub(super) fn summed_even_shares(totals: impl Iterator<Item = u64>, count: usize) -> Vec<u64> {
+    // A remainder of n gives one more to each of the first n.
+    let (mut shares, mut each) = (vec![0; count], 0u64);
+    for total in totals.filter(|_| count > 0) {
+        each = each.saturating_add(total / count as u64);
+        shares[(total % count as u64) as usize] += 1;
+    }
+    for share in shares.iter_mut().rev() {
+        (*share, each) = (each, each.saturating_add(*share));
+    }
+    shares
+}
+
 /// Shares in proportion to positive weights, rounded so that they add up to `total`.
 fn divide(total: u64, weights: &[u64]) -> Vec<u64> {
     let mut weight_left: u128 = weights.iter().copied().map(u128::from).sum();
@@ -78,7 +92,19 @@ fn divide(total: u64, weights: &[u64]) -> Vec<u64> {
 
 #[cfg(test)]
 mod tests {
-    use super::divide;
+    use super::*;
+
+    #[test]
+    fn shares_of_several_totals_are_those_of_each() {
+        let totals = [0, 1, 7, 10, 12, 1000];
+        for count in 0..9 {
+            let share = |at: usize| totals.iter().map(|&total| divide(total, &vec![1; count])[at]).sum();
+            assert_eq!(
+                summed_even_shares(totals.into_iter(), count),
+                Vec::<u64>::from_iter((0..count).map(share))
+            );
+        }
+    }
 
     #[test]
     fn shares_add_up() {

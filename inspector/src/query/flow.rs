@@ -1,57 +1,110 @@
 //! Where an instruction's data comes from and goes to, looking through views.
 
-use super::{Inspector, get_or_try_init};
+use super::Inspector;
 use crate::Result;
 use mxray_format::{Class, Instruction, InstructionId, KernelId, Value};
-use std::collections::HashSet;
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Mutex, PoisonError},
+};
 
-/// The links that the file stores in one direction only, sorted.
-pub(super) struct Links {
-    /// Each instruction with one of its users.
-    users: Vec<(InstructionId, InstructionId)>,
-    /// Each kernel with one of its dispatches.
-    dispatches: Vec<(KernelId, InstructionId)>,
+/// A chain of more views than this is walked once, not for each of its users.
+const LONG_CHAIN: usize = 16;
+
+/// Where the long chains of views end.
+#[derive(Default)]
+pub(super) struct Shortcuts(Mutex<HashMap<(InstructionId, Joins), Value>>);
+
+/// What a walk along views does at one that shows several operands.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Joins {
+    Stop,
+    FollowFirst,
 }
 
 impl Inspector {
     /// The instructions whose data this one reads, through any views, in operand order. Buffers
     /// that it only writes are left out.
     pub fn inputs(&self, id: InstructionId) -> Result<Vec<InstructionId>> {
-        let row = self.instruction(id)?;
-        let output = self.output_operand(&row);
-        let read = row.instruction.inputs.iter().enumerate().filter(|&(slot, _)| Some(slot) != output);
-        let start = read.map(|(_, value)| value.instruction).collect();
-        self.through_views(start, |_, view| Ok(viewed(view).iter().map(|value| value.instruction).collect()))
+        self.inputs_of_any(&[id])
     }
 
     /// The instructions that read this one's results, through any views, in program order.
-    /// The first call reads every instruction.
+    /// The first call reads every operand.
     pub fn users(&self, id: InstructionId) -> Result<Vec<InstructionId>> {
-        let mut users = self.through_views(self.direct_users(id)?, |view, _| self.direct_users(view))?;
+        self.users_of_any(&[id])
+    }
+
+    /// The [inputs](Self::inputs) of several instructions, each once.
+    pub(crate) fn inputs_of_any(&self, ids: &[InstructionId]) -> Result<Vec<InstructionId>> {
+        let mut start = Vec::new();
+        for &id in ids {
+            start.extend(self.read_operands(&*self.record(id)?).map(|value| value.instruction));
+        }
+        self.through_views(start, |_, view| {
+            viewed(view).iter().map(|&value| Ok(self.past_views(value, Joins::Stop)?.instruction)).collect()
+        })
+    }
+
+    /// The [users](Self::users) of several instructions, each once.
+    pub(crate) fn users_of_any(&self, ids: &[InstructionId]) -> Result<Vec<InstructionId>> {
+        let start = ids.iter().map(|&id| self.direct_users(id)).collect::<Result<Vec<_>>>()?;
+        let mut users = self.through_views(start.concat(), |view, _| self.direct_users(view))?;
         users.sort();
         Ok(users)
     }
 
     /// The instructions that have one of this one's results as an operand. The first call reads
-    /// every instruction.
+    /// every operand.
     pub fn direct_users(&self, id: InstructionId) -> Result<Vec<InstructionId>> {
-        Ok(paired_with(&self.links()?.users, id))
+        Ok(self.uses(id)?.into_iter().map(|(user, _)| user).collect())
     }
 
-    /// The dispatches of a kernel. The first call reads every instruction.
+    /// The [direct users](Self::direct_users), each with the first slot in which it has this one.
+    pub(super) fn uses(&self, id: InstructionId) -> Result<Vec<(InstructionId, usize)>> {
+        let mut uses = Vec::new();
+        for (user, slot) in self.links()?.uses(id) {
+            let is_read = |user: &Instruction| self.class(user) != Class::View || slot < viewed(user).len();
+            if slot == 0 || is_read(&*self.record(user)?) {
+                uses.push((user, slot));
+            }
+        }
+        Ok(uses)
+    }
+
+    /// The dispatches of a kernel. The first call reads every launch.
     pub fn dispatches(&self, kernel: KernelId) -> Result<Vec<InstructionId>> {
-        Ok(paired_with(&self.links()?.dispatches, kernel))
+        Ok(self.links()?.dispatches_of(kernel).collect())
     }
 
     /// The value whose memory this one shows: itself, unless it is a view.
-    pub fn source(&self, mut value: Value) -> Result<Value> {
+    pub fn source(&self, value: Value) -> Result<Value> {
+        self.past_views(value, Joins::FollowFirst)
+    }
+
+    /// An instruction's operands, without the buffer that it only writes.
+    pub(super) fn read_operands(&self, instruction: &Instruction) -> impl Iterator<Item = Value> {
+        let (output, slots) = (self.output_operand(instruction), instruction.inputs.iter().enumerate());
+        slots.filter(move |&(slot, _)| Some(slot) != output).map(|(_, &value)| value)
+    }
+
+    fn past_views(&self, mut value: Value, joins: Joins) -> Result<Value> {
+        let shortcuts = || self.indexes.shortcuts.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut passed = Vec::new();
         // Bounded, so that a cycle in an invalid file cannot hang us.
         for _ in self.instruction_ids() {
-            let instruction = self.program.instruction(value.instruction)?;
-            match instruction.inputs.first() {
-                Some(&operand) if self.class(&instruction) == Class::View => value = operand,
-                _ => break,
-            }
+            let (id, view) = (value.instruction, self.record(value.instruction)?);
+            let operand = match viewed(&view) {
+                _ if self.class(&view) != Class::View => break,
+                [_, _, ..] if joins == Joins::Stop => break,
+                [] => break,
+                [first, ..] => *first,
+            };
+            value = shortcuts().get(&(id, joins)).copied().unwrap_or(operand);
+            passed.push(id);
+        }
+        if passed.len() > LONG_CHAIN {
+            shortcuts().extend(passed.into_iter().map(|id| ((id, joins), value)));
         }
         Ok(value)
     }
@@ -66,7 +119,7 @@ impl Inspector {
         pending.reverse();
         while let Some(id) = pending.pop() {
             if seen.insert(id) {
-                let instruction = self.program.instruction(id)?;
+                let instruction = self.record(id)?;
                 match self.class(&instruction) {
                     Class::View => pending.extend(beyond(id, &instruction)?.into_iter().rev()),
                     Class::Buffer => {}
@@ -76,32 +129,10 @@ impl Inspector {
         }
         Ok(found)
     }
-
-    fn links(&self) -> Result<&Links> {
-        get_or_try_init(&self.indexes.links, || {
-            let (mut users, mut dispatches) = (Vec::new(), Vec::new());
-            for id in self.instruction_ids() {
-                let instruction = self.program.instruction(id)?;
-                let is_view = self.class(&instruction) == Class::View;
-                let read = if is_view { viewed(&instruction) } else { &instruction.inputs };
-                users.extend(read.iter().map(|value| (value.instruction, id)));
-                dispatches.extend(instruction.launch.map(|launch| (launch.kernel, id)));
-            }
-            users.sort_unstable();
-            users.dedup();
-            dispatches.sort_unstable();
-            Ok(Links { users, dispatches })
-        })
-    }
 }
 
 /// The operands whose data a view shows. Others only lend it their shape, but for MIGraphX's
 /// `identity`, which joins the kernels that wrote the parts of a concatenation.
 fn viewed(view: &Instruction) -> &[Value] {
     if view.op == "identity" { &view.inputs } else { view.inputs.get(..1).unwrap_or_default() }
-}
-
-fn paired_with<K: Ord + Copy>(pairs: &[(K, InstructionId)], key: K) -> Vec<InstructionId> {
-    let first = pairs.partition_point(|pair| pair.0 < key);
-    pairs[first..].iter().take_while(|pair| pair.0 == key).map(|pair| pair.1).collect()
 }

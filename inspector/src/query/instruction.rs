@@ -41,13 +41,22 @@ pub struct Symbol {
 impl Symbol {
     /// The names in short, and marked if any is inferred: `/layer.0/{Add, Relu} (inferred)`.
     pub fn summary(symbols: &[Self]) -> String {
+        Self::summary_of(symbols.iter(), symbols.len(), symbols.iter().any(|symbol| symbol.inferred))
+    }
+
+    /// The summary of `count` symbols, of which it looks only at those that it names.
+    pub(super) fn summary_of<'a>(
+        symbols: impl Iterator<Item = &'a Self>,
+        count: usize,
+        is_inferred: bool,
+    ) -> String {
         const MOST_NAMES: usize = 32;
-        let names: Vec<&str> = symbols.iter().take(MOST_NAMES).map(|symbol| symbol.name.as_str()).collect();
-        let more = match symbols.len() - names.len() {
+        let names: Vec<&str> = symbols.take(MOST_NAMES).map(|symbol| symbol.name.as_str()).collect();
+        let more = match count - names.len() {
             0 => String::new(),
             count => format!(" and {count} more"),
         };
-        let mark = if symbols.iter().any(|symbol| symbol.inferred) { " (inferred)" } else { "" };
+        let mark = if is_inferred { " (inferred)" } else { "" };
         format!("{}{more}{mark}", text::abbreviate(&names))
     }
 }
@@ -65,16 +74,12 @@ impl InstructionRow {
 
     /// `grid 1024, workgroup 256`; empty if it launches no kernel.
     pub fn launch_size(&self) -> String {
-        let launch = self.instruction.launch;
-        launch
-            .map(|launch| format!("grid {}, workgroup {}", launch.grid, launch.workgroup))
-            .unwrap_or_default()
+        launch_size(&self.instruction)
     }
 
     /// The shapes of its results, as text.
     pub fn shapes(&self) -> String {
-        let shapes = self.instruction.results.iter().map(|result| result.shape.to_string());
-        shapes.collect::<Vec<_>>().join(", ")
+        spelled(self.instruction.results.iter().map(|result| &result.shape))
     }
 
     /// The shape of its first result.
@@ -84,27 +89,39 @@ impl InstructionRow {
 
     /// Whether it stands for this entity.
     pub fn names(&self, entity: EntityId) -> bool {
-        self.symbols.iter().any(|symbol| symbol.entity == entity)
+        self.symbol(entity).is_some()
     }
+
+    /// How it stands for this entity, if it does.
+    pub(crate) fn symbol(&self, entity: EntityId) -> Option<&Symbol> {
+        self.symbols.get(self.symbols.binary_search_by_key(&entity, |symbol| symbol.entity).ok()?)
+    }
+}
+
+pub(super) fn launch_size(instruction: &Instruction) -> String {
+    let size =
+        instruction.launch.map(|launch| format!("grid {}, workgroup {}", launch.grid, launch.workgroup));
+    size.unwrap_or_default()
+}
+
+pub(super) fn spelled<'a>(shapes: impl IntoIterator<Item = &'a Shape>) -> String {
+    shapes.into_iter().map(Shape::to_string).collect::<Vec<_>>().join(", ")
 }
 
 impl Inspector {
     /// An instruction, final or retired.
     pub fn instruction(&self, id: InstructionId) -> Result<InstructionRow> {
-        self.instruction_in_brief(id, usize::MAX)
+        self.row_of(id, self.program.instruction(id)?)
     }
 
-    /// An instruction with only its first origins, for a view that has no room for more.
-    pub(crate) fn instruction_in_brief(&self, id: InstructionId, origins: usize) -> Result<InstructionRow> {
-        let mut instruction = self.program.instruction(id)?;
-        instruction.origins.truncate(origins);
-        let kernel = instruction.launch.map(|launch| self.program.kernel(launch.kernel)).transpose()?;
+    pub(super) fn row_of(&self, id: InstructionId, instruction: Instruction) -> Result<InstructionRow> {
+        let kernel = instruction.launch.map(|launch| self.kernel(launch.kernel)).transpose()?;
         let own_label = instruction.results.first().filter(|_| self.is_migraphx()).map(|result| &result.name);
         Ok(InstructionRow {
             id,
             class: self.class(&instruction),
             label: own_label.filter(|label| !label.is_empty()).cloned().unwrap_or_else(|| format!("@{id}")),
-            kernel: kernel.map(|kernel| kernel.symbol),
+            kernel: kernel.map(|kernel| kernel.symbol.clone()),
             symbols: self.symbols(&instruction.origins)?,
             instruction,
         })
@@ -128,10 +145,14 @@ impl Inspector {
 
     /// The lines of a dispatch's body; none for any other instruction, or in a MIGraphX program.
     pub fn body(&self, instruction: &Instruction) -> Result<Vec<InstructionId>> {
+        Ok(self.body_range(instruction)?.map(InstructionId).collect())
+    }
+
+    pub(super) fn body_range(&self, instruction: &Instruction) -> Result<Range<u32>> {
         let (Some(_), Some(&body)) = (instruction.launch, instruction.submodules.first()) else {
-            return Ok(Vec::new());
+            return Ok(0..0);
         };
-        Ok(self.program.module(body)?.instructions.map(InstructionId).collect())
+        Ok(self.program.module(body)?.instructions)
     }
 
     /// The dispatch whose body this module is.
@@ -142,7 +163,7 @@ impl Inspector {
 
     /// The dispatch that an instruction is a line of or, outside a body, the instruction itself.
     pub fn outermost(&self, id: InstructionId) -> Result<InstructionId> {
-        Ok(self.dispatch_of_body(self.program.instruction(id)?.module)?.unwrap_or(id))
+        Ok(self.dispatch_of_body(self.record(id)?.module)?.unwrap_or(id))
     }
 
     /// The instructions outside kernel bodies, module by module. Reads every module.
@@ -160,7 +181,7 @@ impl Inspector {
     /// The bytes of the scratch arena that each result has to itself.
     pub fn scratch_ranges(&self, row: &InstructionRow) -> Result<Vec<Range<u64>>> {
         // MIGraphX hands a kernel its place as an operand.
-        let results = match self.output_operand(row) {
+        let results = match self.output_operand(&row.instruction) {
             Some(slot) => &[self.output(row.instruction.inputs[slot])?],
             None => row.instruction.results.as_slice(),
         };
@@ -170,8 +191,9 @@ impl Inspector {
     }
 
     /// The position of the operand that a MIGraphX kernel or library call writes its result into.
-    pub(super) fn output_operand(&self, row: &InstructionRow) -> Option<usize> {
-        mxr::op::aliased_input(&row.instruction).filter(|_| self.is_migraphx() && row.class == Class::Kernel)
+    pub(super) fn output_operand(&self, instruction: &Instruction) -> Option<usize> {
+        let writes_operand = self.is_migraphx() && self.class(instruction) == Class::Kernel;
+        writes_operand.then(|| mxr::op::aliased_input(instruction))?
     }
 
     pub(super) fn is_migraphx(&self) -> bool {

@@ -7,6 +7,7 @@ use mxray_llvm::{CodeObject, KernelMetadata};
 use std::{
     collections::HashMap,
     hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
 };
 
 /// A kernel, compiled for one target.
@@ -65,7 +66,11 @@ pub struct Argument {
 impl Inspector {
     /// A kernel's code for the target, if it has any. An error concerns this kernel alone.
     pub fn kernel_code(&self, kernel: KernelId) -> Result<Option<KernelCode>> {
-        self.indexes.code.get(kernel, &self.target, || self.read_code(kernel))
+        Ok(self.shared_code(kernel)?.map(Arc::unwrap_or_clone))
+    }
+
+    pub(super) fn shared_code(&self, kernel: KernelId) -> Result<Option<Arc<KernelCode>>> {
+        self.indexes.code.get(kernel, &self.target, || Ok(self.read_code(kernel)?.map(Arc::new)))
     }
 
     fn read_code(&self, kernel: KernelId) -> Result<Option<KernelCode>> {
@@ -84,7 +89,7 @@ impl Inspector {
     /// is no earlier one or its code cannot be read. Reads every code object.
     pub fn first_with_same_code(&self) -> Result<Vec<KernelId>> {
         let mut firsts = HashMap::new();
-        let first = |kernel| match self.kernel_code(kernel) {
+        let first = |kernel| match self.shared_code(kernel) {
             Ok(Some(code)) => Ok(*firsts.entry(code.fingerprint).or_insert(kernel)),
             Ok(None) | Err(Error::Code(_)) => Ok(kernel),
             Err(error) => Err(error),
@@ -93,7 +98,7 @@ impl Inspector {
     }
 
     /// The dispatches of a kernel and of all others with the same machine code, by index. The first
-    /// call reads every instruction and, in a MIGraphX program, each call reads every code object.
+    /// call reads every launch and, in a MIGraphX program, each call reads every code object.
     pub fn dispatches_of_same_code(&self, kernel: KernelId) -> Result<Vec<InstructionId>> {
         // Our own compiler stores equal kernels once.
         if !self.is_migraphx() {
@@ -113,7 +118,7 @@ impl Inspector {
         let body = self.body(&row.instruction)?.into_iter().map(|line| self.program.instruction(line));
         let body = body.collect::<Result<Vec<_>, _>>()?;
         let mut parameters = body.iter().filter(|line| line.op == op::PARAMETER);
-        let written = self.output_operand(row);
+        let written = self.output_operand(&row.instruction);
         let own = |result: usize| Value { instruction: row.id, result: result as u32 };
 
         let mut arguments = Vec::new();
@@ -154,8 +159,7 @@ impl Inspector {
 
     /// A value's name, shape and place.
     pub fn output(&self, value: Value) -> Result<Output> {
-        let results = self.program.instruction(value.instruction)?.results;
-        Ok(results.into_iter().nth(value.result as usize).unwrap_or_default())
+        Ok(self.record(value.instruction)?.results.get(value.result as usize).cloned().unwrap_or_default())
     }
 
     /// The name of the tensor that a value holds or, if it has none, its instruction's label.

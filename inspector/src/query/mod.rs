@@ -14,10 +14,12 @@ mod filter;
 mod flow;
 mod instruction;
 mod kernel;
+mod links;
 mod lookup;
 mod node;
 mod passes;
 mod profile;
+mod records;
 mod scope;
 mod scratch;
 mod size;
@@ -37,9 +39,11 @@ pub(crate) use lookup::suggest;
 pub use node::{Frame, NodeRow, SourceLocation};
 pub(crate) use passes::{Edit, Stage};
 pub use profile::{Profile, Timing, Trace, Unplaced};
+pub(crate) use records::{SharedRow, origins_for};
 pub use scope::{Child, Scope, ScopeTree};
 pub use size::{Part, Size};
 pub use statistics::Statistics;
+pub(crate) use story::{Account, Holding};
 pub use story::{Step, Story, TensorRow};
 pub use waste::{Cause, Waste};
 
@@ -60,12 +64,15 @@ pub struct Inspector {
     indexes: Arc<Indexes>,
 }
 
-/// What is worked out from whole tables, on first use.
+/// What is worked out on first use, and kept.
 #[derive(Default)]
 struct Indexes {
-    code: PerKernel<Option<KernelCode>>,
+    code: PerKernel<Option<Arc<KernelCode>>>,
     disassemblies: PerKernel<Arc<[MachineRow]>>,
-    links: OnceLock<flow::Links>,
+    line_ranges: PerKernel<Option<Arc<assembly::LineRanges>>>,
+    links: OnceLock<links::Links>,
+    records: records::Records,
+    shortcuts: flow::Shortcuts,
 }
 
 /// What is worked out once for each kernel and target, however many dispatches ask.
@@ -98,9 +105,11 @@ impl Inspector {
     /// The same program, as compiled for another of its targets.
     pub fn with_target(&self, target: &str) -> Result<Self> {
         let targets = &self.program.meta().targets;
-        // `gfx942` also finds `gfx942:xnack-`.
-        let fits = |known: &&String| *known == target || known.split(':').next() == Some(target);
-        match targets.iter().find(fits) {
+        // Features make no difference: `gfx942` and `gfx942:xnack-` find each other.
+        let parsed = mxray_llvm::Target::parse(target);
+        let processor = parsed.as_ref().map_or(target, mxray_llvm::Target::name);
+        let fits = |known: &&String| known.split(':').next() == Some(processor);
+        match targets.iter().find(|known| *known == target).or_else(|| targets.iter().find(fits)) {
             Some(target) => Ok(Self { target: target.clone(), ..self.clone() }),
             None if targets.is_empty() => {
                 Err(Error::NoMatch(format!("the program has no code for {target}: it is not compiled")))

@@ -1,8 +1,8 @@
 //! The source graph's nodes, and where the exporter says that they came from.
 
-use super::Inspector;
+use super::{Inspector, origins_for};
 use crate::Result;
-use mxray_format::{Entity, EntityId, InstructionId};
+use mxray_format::{Entity, EntityId, InstructionId, Role};
 
 /// A node, initializer, input or output of the source graph, as every view shows it.
 #[derive(Clone, Debug)]
@@ -48,18 +48,21 @@ impl Inspector {
     /// A node, or any other source entity.
     pub fn node(&self, id: EntityId) -> Result<NodeRow> {
         let entity = self.program.entity(id)?;
+        Ok(NodeRow { id, symbol: entity.symbol(id).into_owned(), entity, instructions: self.naming(id)? })
+    }
+
+    /// The instructions of the final program that name an entity, by index.
+    pub(crate) fn naming(&self, id: EntityId) -> Result<Vec<InstructionId>> {
         let mut instructions = self.program.instructions_of(id)?;
-        let count = self.program.instruction_count();
-        instructions.retain(|instruction| instruction.0 < count);
-        Ok(NodeRow { id, symbol: entity.symbol(id).into_owned(), entity, instructions })
+        instructions.retain(|instruction| instruction.0 < self.program.instruction_count());
+        Ok(instructions)
     }
 
     /// Whether the links between a node and its instructions were worked out afterwards.
     pub fn is_inferred(&self, node: &NodeRow) -> Result<bool> {
         // Our own compiler records every origin.
         for &id in node.instructions.iter().filter(|_| self.is_migraphx()) {
-            let origins = self.program.instruction(id)?.origins;
-            if origins.iter().any(|origin| origin.entity == node.id && origin.inferred) {
+            if origins_for(&*self.record(id)?, node.id).iter().any(|origin| origin.inferred) {
                 return Ok(true);
             }
         }
@@ -80,6 +83,22 @@ impl Inspector {
             }
         }
         Ok(if self.program.entity_count() == 0 { "none" } else { "recorded" })
+    }
+
+    /// What to say once wherever the program's symbols are shown; `None` unless MIGraphX recorded
+    /// some that name nodes. Of a MIGraphX program it may read every instruction.
+    pub fn symbol_caveat(&self) -> Result<Option<&'static str>> {
+        let nodes = self.program.node_count();
+        for id in self.instruction_ids().take_while(|_| self.is_migraphx() && nodes > 0) {
+            // Only what MIGraphX recorded has no role.
+            let origins = &self.record(id)?.origins;
+            if origins.iter().any(|origin| origin.role == Role::Unknown && origin.entity.0 < nodes) {
+                return Ok(Some(
+                    "MIGraphX's symbols can name a neighbour of the node that an instruction computes",
+                ));
+            }
+        }
+        Ok(None)
     }
 
     /// A node's symbol, marked if its instructions are inferred.

@@ -17,9 +17,8 @@ impl Inspector {
     pub fn scratch_over_run(&self) -> Result<Vec<(InstructionId, u64)>> {
         let (mut steps, mut buffers) = (Vec::new(), Vec::<Buffer>::new());
         let mut buffer_of = HashMap::<Value, usize>::new();
-        for id in self.finishing_order()? {
-            let instruction = self.program.instruction(id)?;
-            let shown = self.aliased(&instruction).and_then(|value| buffer_of.get(&value)).copied();
+        self.in_finishing_order(|id, instruction| {
+            let shown = self.aliased(instruction).and_then(|value| buffer_of.get(&value)).copied();
             let own = (0..).map(|result| Value { instruction: id, result }).take(instruction.results.len());
             for (value, result) in own.clone().zip(&instruction.results) {
                 if result.scratch.is_some() {
@@ -29,8 +28,8 @@ impl Inspector {
                     buffer_of.extend(shown.map(|buffer| (value, buffer)));
                 }
             }
-            let works = matches!(self.class(&instruction), Class::Kernel | Class::Control);
-            if works || self.class(&instruction) == Class::Other {
+            let works = matches!(self.class(instruction), Class::Kernel | Class::Control);
+            if works || self.class(instruction) == Class::Other {
                 // A return keeps its operands until the last step.
                 steps.extend(works.then_some(id));
                 let now = steps.len().saturating_sub(1);
@@ -40,7 +39,7 @@ impl Inspector {
                     buffers[at].steps = Some((buffers[at].steps.map_or(now, |(first, _)| first), now));
                 }
             }
-        }
+        })?;
 
         let mut changes = vec![0i128; steps.len() + 2];
         for (bytes, (first, last)) in buffers.iter().filter_map(|buffer| Some((buffer.bytes, buffer.steps?)))
@@ -65,14 +64,14 @@ impl Inspector {
         instruction.inputs.get(slot?).copied()
     }
 
-    /// The instructions outside kernel bodies, each after those of the submodules that it runs.
-    fn finishing_order(&self) -> Result<Vec<InstructionId>> {
+    /// Visits the instructions outside kernel bodies, each after those of the submodules that it runs.
+    fn in_finishing_order(&self, mut visit: impl FnMut(InstructionId, &Instruction)) -> Result<()> {
         enum Task {
             Enter(ModuleId),
             Start(InstructionId),
             Finish(InstructionId),
         }
-        let (mut order, mut entered) = (Vec::new(), HashSet::new());
+        let mut entered = HashSet::new();
         let mut tasks = vec![Task::Enter(ModuleId(0))];
         while let Some(task) = tasks.pop() {
             match task {
@@ -82,15 +81,15 @@ impl Inspector {
                 }
                 Task::Enter(_) => {}
                 Task::Start(id) => {
-                    let instruction = self.program.instruction(id)?;
+                    let instruction = self.record(id)?;
                     tasks.push(Task::Finish(id));
                     if instruction.launch.is_none() {
-                        tasks.extend(instruction.submodules.into_iter().rev().map(Task::Enter));
+                        tasks.extend(instruction.submodules.iter().copied().rev().map(Task::Enter));
                     }
                 }
-                Task::Finish(id) => order.push(id),
+                Task::Finish(id) => visit(id, &*self.record(id)?),
             }
         }
-        Ok(order)
+        Ok(())
     }
 }

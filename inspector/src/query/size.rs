@@ -1,8 +1,11 @@
 //! Where a file's bytes go.
 
-use super::{Inspector, cost::even_shares};
+use super::{
+    Inspector,
+    cost::{even_shares, summed_even_shares},
+};
 use crate::Result;
-use mxray_format::{BlobId, Class, EntityId, Instruction, InstructionId, SectionKind, op};
+use mxray_format::{BlobId, Class, Instruction, InstructionId, SectionKind, op};
 use std::collections::{BTreeMap, HashSet};
 
 /// A file's length, divided in two ways that each add up to it.
@@ -57,21 +60,21 @@ enum Place {
 }
 
 impl Inspector {
-    /// Divides up a file. Reads every instruction, but no weight.
+    /// Divides up a file. Reads every constant and dispatch, but no weight.
     ///
     /// A `.mxray` knows its own length. For a `.mxr`, pass it as `length`; for a program that is in
     /// no file, its weights and code are all that is counted.
     pub fn size(&self, length: Option<u64>) -> Result<Size> {
         let (mut weights, mut code) = (BTreeMap::new(), BTreeMap::new());
-        for id in self.instruction_ids() {
-            let instruction = self.program.instruction(id)?;
-            if let Some(blob) = instruction.data {
-                self.add_holder(&mut weights, blob, id)?;
-            }
-            if let Some(launch) = instruction.launch {
-                for object in self.program.kernel(launch.kernel)?.code {
-                    self.add_holder(&mut code, object.blob, id)?;
-                }
+        let links = self.links()?;
+        for &(id, blob) in &links.constants {
+            self.add_holder(&mut weights, blob, id)?;
+        }
+        let mut dispatches = links.dispatches.clone();
+        dispatches.sort_by_key(|&(_, id)| id);
+        for (kernel, id) in dispatches {
+            for object in &self.kernel(kernel)?.code {
+                self.add_holder(&mut code, object.blob, id)?;
             }
         }
         let sum = |runs: &BTreeMap<Place, Stored>| {
@@ -82,7 +85,7 @@ impl Inspector {
             total: sections.iter().map(|part| part.bytes).sum(),
             sections,
             weights: self.divide(weights.values(), |id| self.readers(id))?,
-            code: self.divide(code.values(), |id| self.cost_bearers(&self.program.instruction(id)?))?,
+            code: self.divide(code.values(), |id| Ok(vec![id]))?,
             other: 0,
             constants: weights.values().map(|run| (run.holders[0], run.bytes)).collect(),
         };
@@ -126,52 +129,65 @@ impl Inspector {
             .into()
     }
 
-    /// For each node, its share of these runs: each is divided among its holders, then their nodes.
+    /// For each node, its share of these runs. Each is divided among its holders, then among the
+    /// nodes of the instructions that `payers_of` gives for a holder.
     fn divide<'a>(
         &self,
         runs: impl Iterator<Item = &'a Stored>,
-        nodes_of: impl Fn(InstructionId) -> Result<Vec<EntityId>>,
+        payers_of: impl Fn(InstructionId) -> Result<Vec<InstructionId>>,
     ) -> Result<Vec<u64>> {
+        let shares = runs.flat_map(|run| even_shares(run.bytes, &run.holders));
+        let mut shares =
+            shares.map(|(holder, bytes)| Ok((payers_of(holder)?, bytes))).collect::<Result<Vec<_>>>()?;
+        // A kernel with many nodes may read as many constants, so its nodes are gone through once for all.
+        shares.sort_unstable();
         let mut by_node = vec![0u64; self.program.node_count() as usize];
-        for (holder, bytes) in runs.flat_map(|run| even_shares(run.bytes, &run.holders)) {
-            for (node, share) in even_shares(bytes, &nodes_of(holder)?) {
-                by_node[node.index()] += share;
+        for alike in shares.chunk_by(|a, b| a.0 == b.0) {
+            let mut nodes = Vec::new();
+            for &payer in &alike[0].0 {
+                nodes.extend(self.cost_bearers(&*self.record(payer)?)?);
             }
+            nodes.sort();
+            nodes.dedup();
+            let sums = summed_even_shares(alike.iter().map(|&(_, bytes)| bytes), nodes.len());
+            nodes.iter().zip(sums).for_each(|(node, sum)| by_node[node.index()] += sum);
         }
         Ok(by_node)
     }
 
-    /// The nodes that a constant is kept for, as exactly as the file says.
-    fn readers(&self, constant: InstructionId) -> Result<Vec<EntityId>> {
-        let own = self.cost_bearers(&self.program.instruction(constant)?)?;
-        if self.is_migraphx() && !own.is_empty() {
-            return Ok(own);
+    /// The instructions whose nodes a constant is kept for, as exactly as the file says.
+    fn readers(&self, constant: InstructionId) -> Result<Vec<InstructionId>> {
+        if self.is_migraphx() && self.names_a_node(constant)? {
+            return Ok(vec![constant]);
         }
-        let (mut nodes, mut pending, mut seen) = (Vec::new(), vec![constant], HashSet::new());
+        let (mut readers, mut pending, mut seen) = (Vec::new(), vec![constant], HashSet::new());
         while let Some(value) = pending.pop() {
-            for id in self.direct_users(value)?.into_iter().filter(|&id| seen.insert((value, id))) {
-                let user = self.program.instruction(id)?;
-                let named = self.nodes_reading(&user, value)?;
-                if self.class(&user) == Class::View && (named.is_empty() || !self.is_migraphx()) {
-                    pending.push(id);
-                } else {
-                    nodes.extend(named);
+            for (id, slot) in self.uses(value)? {
+                let user = self.record(id)?;
+                let reader = self.parameter_with_origins(&user, slot)?.unwrap_or(id);
+                let is_named = self.names_a_node(reader)?;
+                if self.class(&user) == Class::View && !(is_named && self.is_migraphx()) {
+                    pending.extend(seen.insert(id).then_some(id));
+                } else if is_named {
+                    readers.push(reader);
                 }
             }
         }
-        nodes.sort();
-        nodes.dedup();
-        Ok(if nodes.is_empty() { own } else { nodes })
+        readers.sort();
+        readers.dedup();
+        Ok(if readers.is_empty() { vec![constant] } else { readers })
     }
 
-    /// The nodes of the body's parameter for an operand or, failing that, of the whole instruction.
-    fn nodes_reading(&self, user: &Instruction, operand: InstructionId) -> Result<Vec<EntityId>> {
-        let slot = user.inputs.iter().position(|value| value.instruction == operand);
+    /// The line of a dispatch's body that stands for an operand, if that says whose it is.
+    fn parameter_with_origins(&self, user: &Instruction, slot: usize) -> Result<Option<InstructionId>> {
         // A body starts with its parameters.
-        let body = self.body(user)?;
-        let parameter = slot.and_then(|slot| body.get(slot).copied());
-        let parameter = parameter.map(|id| self.program.instruction(id)).transpose()?;
-        let exact = parameter.filter(|line| line.op == op::PARAMETER && !line.origins.is_empty());
-        self.cost_bearers(exact.as_ref().unwrap_or(user))
+        let Some(id) = self.body_range(user)?.nth(slot).map(InstructionId) else { return Ok(None) };
+        let line = self.record(id)?;
+        Ok((line.op == op::PARAMETER && !line.origins.is_empty()).then_some(id))
+    }
+
+    fn names_a_node(&self, id: InstructionId) -> Result<bool> {
+        // Nodes come first.
+        Ok(self.record(id)?.origins.first().is_some_and(|origin| origin.entity.0 < self.program.node_count()))
     }
 }

@@ -1,9 +1,9 @@
 //! What happened to a node, from the model to the final program.
 
-use super::{Inspector, InstructionRow, NodeRow, SourceLocation};
+use super::{Inspector, InstructionRow, NodeRow, SharedRow, SourceLocation, origins_for};
 use crate::Result;
 use mxray_format::{Class, EntityId, EntityKind, InstructionId, RewriteId, Tensor, TensorId};
-use std::collections::{BTreeMap, BTreeSet};
+use std::{collections::BTreeMap, sync::Arc};
 
 /// Everything that the file knows about one source entity.
 #[derive(Clone, Debug)]
@@ -55,29 +55,77 @@ pub struct Step {
     pub made: Vec<(InstructionId, String)>,
 }
 
+/// A [`Story`] that shares its instructions, so that telling one for each of an instruction's many
+/// nodes does not copy all the others each time.
+pub(crate) struct Account {
+    pub node: NodeRow,
+    pub inputs: Vec<Holding>,
+    pub outputs: Vec<Holding>,
+    pub callers: Vec<(String, String)>,
+    pub decided_by: Option<(String, String)>,
+    pub steps: Vec<Step>,
+    pub places: Vec<Standing>,
+    pub users: Arc<Vec<InstructionId>>,
+    pub source: SourceLocation,
+}
+
+/// An instruction that stands for a node, with those lines of its body that do.
+type Standing = (Arc<SharedRow>, Vec<Arc<SharedRow>>);
+
+/// A [`TensorRow`] with only the ids of its instructions.
+pub(crate) struct Holding {
+    pub tensor: Tensor,
+    pub holder: Option<InstructionId>,
+    pub fused_into: Option<InstructionId>,
+}
+
 impl Inspector {
     /// The story of a node, or of any other source entity.
     pub fn story(&self, id: EntityId) -> Result<Story> {
+        let Account { node, inputs, outputs, callers, decided_by, steps, places, users, source } =
+            self.account(id)?;
+        let tensors =
+            |list: Vec<Holding>| -> Result<_> { list.into_iter().map(|one| self.tensor_row(one)).collect() };
+        let owned = |row: &Arc<SharedRow>| InstructionRow::clone(row);
+        Ok(Story {
+            inputs: tensors(inputs)?,
+            outputs: tensors(outputs)?,
+            places: places
+                .iter()
+                .map(|(row, lines)| (owned(row), lines.iter().map(owned).collect()))
+                .collect(),
+            users: users.iter().map(|&id| self.instruction(id)).collect::<Result<_>>()?,
+            node,
+            callers,
+            decided_by,
+            steps,
+            source,
+        })
+    }
+
+    pub(crate) fn account(&self, id: EntityId) -> Result<Account> {
         let node = self.node(id)?;
         let tensors = |ids: &[Option<TensorId>]| -> Result<Vec<_>> {
-            ids.iter().flatten().map(|&id| self.tensor(id)).collect()
+            ids.iter().flatten().map(|&id| self.holding(id)).collect()
         };
         let places = self.places(&node)?;
-        let mut users = BTreeSet::new();
-        // Finding users reads every instruction, which a node's story must not.
-        for (row, _) in places.iter().filter(|_| node.entity.kind != EntityKind::Node) {
-            if matches!(row.class, Class::Parameter | Class::Constant) {
-                users.extend(self.users(row.id)?);
-            }
-        }
-        Ok(Story {
+        // Finding users reads every operand, which a node's story must not.
+        let data = places.iter().map(|(row, _)| row).filter(|row| {
+            node.entity.kind != EntityKind::Node && matches!(row.class, Class::Parameter | Class::Constant)
+        });
+        let users = match data.map(|row| row.id).collect::<Vec<_>>()[..] {
+            [] => Arc::default(),
+            [only] => self.shared_users(only)?,
+            ref several => Arc::new(self.users_of_any(several)?),
+        };
+        Ok(Account {
             inputs: tensors(&node.entity.inputs)?,
             outputs: tensors(&node.entity.outputs)?,
             callers: self.callers(&node)?,
             decided_by: node.entity.decided_by.map(|id| self.pass_and_rule(id)).transpose()?.flatten(),
             steps: self.steps(id)?,
             places,
-            users: users.into_iter().map(|id| self.instruction(id)).collect::<Result<_>>()?,
+            users,
             source: SourceLocation::of(&node.entity),
             node,
         })
@@ -85,12 +133,7 @@ impl Inspector {
 
     /// A source tensor.
     pub fn tensor(&self, id: TensorId) -> Result<TensorRow> {
-        let tensor = self.program.tensor(id)?;
-        let holder = tensor.value.map(|value| self.instruction(value.instruction)).transpose()?;
-        let dispatch =
-            holder.as_ref().map(|row| self.dispatch_of_body(row.instruction.module)).transpose()?;
-        let fused_into = dispatch.flatten().map(|id| self.instruction(id)).transpose()?;
-        Ok(TensorRow { tensor, holder, fused_into })
+        self.tensor_row(self.holding(id)?)
     }
 
     /// The pass and rule of a rewrite, unless the file has no history.
@@ -98,17 +141,30 @@ impl Inspector {
         if self.program.rewrite_count() == 0 {
             return Ok(None);
         }
-        let rewrite = self.program.rewrite(id)?;
+        let rewrite = self.rewrite(id)?;
         let pass = self.program.meta().passes.get(rewrite.pass as usize);
-        Ok(Some((pass.cloned().unwrap_or_default(), rewrite.rule)))
+        Ok(Some((pass.cloned().unwrap_or_default(), rewrite.rule.clone())))
+    }
+
+    fn holding(&self, id: TensorId) -> Result<Holding> {
+        let tensor = self.program.tensor(id)?;
+        let holder = tensor.value.map(|value| value.instruction);
+        let dispatch = holder.map(|holder| self.dispatch_of_body(self.record(holder)?.module)).transpose()?;
+        Ok(Holding { tensor, holder, fused_into: dispatch.flatten() })
+    }
+
+    fn tensor_row(&self, Holding { tensor, holder, fused_into }: Holding) -> Result<TensorRow> {
+        let row = |id: Option<InstructionId>| id.map(|id| self.instruction(id)).transpose();
+        Ok(TensorRow { tensor, holder: row(holder)?, fused_into: row(fused_into)? })
     }
 
     fn callers(&self, node: &NodeRow) -> Result<Vec<(String, String)>> {
-        let (mut callers, mut inner) = (Vec::new(), node.entity.clone());
-        while let Some(id) = inner.parent {
-            let outer = self.program.entity(id)?;
-            callers.push((outer.symbol(id).into_owned(), inner.parent_graph));
-            inner = outer;
+        let (mut callers, mut parent) = (Vec::new(), node.entity.parent);
+        let mut graph = node.entity.parent_graph.clone();
+        while let Some(id) = parent {
+            let outer = self.entity(id)?;
+            callers.push((outer.symbol(id).into_owned(), graph));
+            (parent, graph) = (outer.parent, outer.parent_graph.clone());
         }
         Ok(callers)
     }
@@ -116,13 +172,13 @@ impl Inspector {
     fn steps(&self, node: EntityId) -> Result<Vec<Step>> {
         let mut by_rewrite = BTreeMap::<RewriteId, Step>::new();
         for id in self.program.instructions_of(node)? {
-            let instruction = self.program.instruction(id)?;
-            let own = instruction.origins.iter().filter(|origin| origin.entity == node);
+            let instruction = self.record(id)?;
+            let own = origins_for(&instruction, node).iter();
             let since =
                 own.map(|origin| origin.added_by).min().unwrap_or_default().max(instruction.life.made_by);
             by_rewrite.entry(since).or_default().made.push((id, instruction.op.clone()));
             if let Some(end) = instruction.life.ended_by {
-                by_rewrite.entry(end).or_default().took.push((id, instruction.op));
+                by_rewrite.entry(end).or_default().took.push((id, instruction.op.clone()));
             }
         }
         let mut steps = Vec::new();
@@ -137,15 +193,15 @@ impl Inspector {
         Ok(steps)
     }
 
-    fn places(&self, node: &NodeRow) -> Result<Vec<(InstructionRow, Vec<InstructionRow>)>> {
-        let mut lines = BTreeMap::<InstructionId, Vec<InstructionRow>>::new();
+    fn places(&self, node: &NodeRow) -> Result<Vec<Standing>> {
+        let mut lines = BTreeMap::<InstructionId, Vec<_>>::new();
         for &id in &node.instructions {
             let outermost = self.outermost(id)?;
             let own_lines = lines.entry(outermost).or_default();
             if outermost != id {
-                own_lines.push(self.instruction(id)?);
+                own_lines.push(self.row(id)?);
             }
         }
-        lines.into_iter().map(|(id, lines)| Ok((self.instruction(id)?, lines))).collect()
+        lines.into_iter().map(|(id, lines)| Ok((self.row(id)?, lines))).collect()
     }
 }

@@ -82,27 +82,27 @@ fn neighbourhood(
     centre: &[InstructionId],
     depth: usize,
 ) -> Result<(BTreeSet<InstructionId>, BTreeSet<InstructionId>)> {
-    let neighbours = |id| Ok::<_, Error>([inspector.inputs(id)?, inspector.users(id)?].concat());
-    let (mut marked, mut beside_views) = (BTreeSet::new(), BTreeSet::new());
+    let neighbours = |ids: &[InstructionId]| {
+        Ok::<_, Error>([inspector.inputs_of_any(ids)?, inspector.users_of_any(ids)?].concat())
+    };
+    let (mut marked, mut views) = (BTreeSet::new(), Vec::new());
     for &id in centre {
-        let row = inspector.instruction(inspector.outermost(id)?)?;
-        if row.class == Class::View {
-            beside_views.extend(neighbours(row.id)?)
+        let id = inspector.outermost(id)?;
+        if inspector.class(&*inspector.record(id)?) == Class::View {
+            views.push(id)
         } else {
-            _ = marked.insert(row.id)
+            _ = marked.insert(id)
         }
     }
     if marked.is_empty() {
-        marked = beside_views;
+        marked.extend(neighbours(&views)?);
     }
     let (mut reached, mut edge) = (marked.clone(), Vec::from_iter(marked.iter().copied()));
     for _ in 0..depth {
         if edge.is_empty() {
             break;
         }
-        for id in std::mem::take(&mut edge) {
-            edge.extend(neighbours(id)?.into_iter().filter(|&next| reached.insert(next)));
-        }
+        edge = neighbours(&edge)?.into_iter().filter(|&next| reached.insert(next)).collect();
     }
     Ok((marked, reached))
 }

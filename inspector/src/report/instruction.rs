@@ -1,9 +1,6 @@
 //! Why an instruction is there.
 
-use super::{
-    Printer, json, story,
-    table::{Table, some_of},
-};
+use super::{Printer, json, story, table::Table};
 use crate::{
     Error, Inspector, Result,
     query::{Argument, InstructionRow, KernelCode, SourceLocation, Statistics, Symbol},
@@ -20,12 +17,12 @@ struct Details {
     dispatch: Option<InstructionRow>,
     made_by: Option<(String, String)>,
     code: Result<Option<KernelCode>>,
-    same_code: Vec<InstructionRow>,
+    same_code: Vec<InstructionId>,
     statistics: Option<Statistics>,
     arguments: Vec<Argument>,
-    body: Vec<InstructionRow>,
-    inputs: Vec<InstructionRow>,
-    users: Vec<InstructionRow>,
+    body: Vec<InstructionId>,
+    inputs: Vec<InstructionId>,
+    users: Vec<InstructionId>,
 }
 
 /// An instruction with its nodes, arguments, body, inputs and users.
@@ -38,17 +35,14 @@ pub fn instruction(printer: &mut Printer, inspector: &Inspector, id: Instruction
     printer.heading(row.heading())?;
     printer.table(2, &details.facts(inspector)?)?;
     printer.section("Arguments", &arguments(&details.arguments))?;
-    for (title, rows) in [("Body", &details.body), ("Inputs", &details.inputs), ("Users", &details.users)] {
-        printer.section(title, &story::rows(rows))?;
+    for (title, ids) in [("Body", &details.body), ("Inputs", &details.inputs), ("Users", &details.users)] {
+        printer.section(title, &story::rows(inspector, ids)?)?;
     }
     printer.section("Nodes", &nodes(inspector, &row.symbols)?)
 }
 
 impl Details {
     fn of(inspector: &Inspector, id: InstructionId) -> Result<Self> {
-        let rows = |ids: Vec<InstructionId>| {
-            ids.into_iter().map(|id| inspector.instruction(id)).collect::<Result<Vec<_>>>()
-        };
         let row = inspector.instruction(id)?;
         let launch = row.instruction.launch;
         let code = match launch.map_or(Ok(None), |launch| inspector.kernel_code(launch.kernel)) {
@@ -60,17 +54,18 @@ impl Details {
         same_code.retain(|&other| other != id);
         let takes_pointers =
             launch.is_some() || row.title().starts_with("gpu::") && row.instruction.data.is_none();
+        let dispatch = inspector.dispatch_of_body(row.instruction.module)?;
         Ok(Self {
             module: inspector.program().module(row.instruction.module)?.name,
-            dispatch: rows(Vec::from_iter(inspector.dispatch_of_body(row.instruction.module)?))?.pop(),
+            dispatch: dispatch.map(|id| inspector.instruction(id)).transpose()?,
             made_by: inspector.pass_and_rule(row.instruction.life.made_by)?,
             code,
-            same_code: rows(same_code)?,
+            same_code,
             statistics: inspector.constant(id)?.as_ref().and_then(Statistics::of),
             arguments: if takes_pointers { inspector.arguments(&row)? } else { Vec::new() },
-            body: rows(inspector.body(&row.instruction)?)?,
-            inputs: rows(inspector.inputs(id)?)?,
-            users: rows(inspector.users(id)?)?,
+            body: inspector.body(&row.instruction)?,
+            inputs: inspector.inputs(id)?,
+            users: inspector.users(id)?,
             row,
         })
     }
@@ -99,7 +94,7 @@ impl Details {
             Ok(code) => facts.fields(inspector.target(), code.iter().map(KernelCode::summary)),
             Err(error) => facts.field(inspector.target(), error),
         }
-        facts.field("same code", some_of(self.same_code.iter().map(|other| &other.label), 16));
+        facts.field("same code", story::labels(inspector, &self.same_code, 16)?);
         if let Some(statistics) = &self.statistics {
             facts.field("values", statistics);
             if let Some((least, greatest)) = statistics.range.filter(|(least, greatest)| least < greatest) {
@@ -116,7 +111,6 @@ impl Details {
 
     fn json(&self, inspector: &Inspector) -> Result<Value> {
         let instruction = &self.row.instruction;
-        let indices = |rows: &[InstructionRow]| json::indices(rows.iter().map(|row| &row.id));
         let results = instruction.results.iter();
         let results = results
             .map(|result| json!({ "name": json::known(&result.name), "shape": result.shape.to_string() }));
@@ -147,11 +141,11 @@ impl Details {
             "workgroup": instruction.launch.map(|launch| launch.workgroup),
             "target": json::known(inspector.target()),
             "code": self.code.as_ref().ok().and_then(Option::as_ref).map(json::code),
-            "same_code": indices(&self.same_code),
+            "same_code": json::indices(&self.same_code),
             "arguments": json::arguments(&self.arguments),
-            "body": indices(&self.body),
-            "inputs": indices(&self.inputs),
-            "users": indices(&self.users),
+            "body": json::indices(&self.body),
+            "inputs": json::indices(&self.inputs),
+            "users": json::indices(&self.users),
             "statistics": statistics,
             "nodes": nodes_json(inspector, &self.row.symbols)?,
         });
@@ -173,7 +167,7 @@ pub(super) fn arguments(arguments: &[Argument]) -> Table {
 pub(super) fn nodes(inspector: &Inspector, symbols: &[Symbol]) -> Result<Table> {
     let mut table = Table::plain();
     for symbol in symbols {
-        let entity = inspector.program().entity(symbol.entity)?;
+        let entity = inspector.entity(symbol.entity)?;
         let source = SourceLocation::of(&entity);
         let frame = source.stack.last().map(|frame| format!("{}:{}  {}", frame.file, frame.line, frame.code));
         let place = source.module.into_iter().chain(frame).collect::<Vec<_>>().join("  ");
@@ -188,7 +182,7 @@ fn kind(entity: &Entity) -> &str {
 
 pub(super) fn nodes_json(inspector: &Inspector, symbols: &[Symbol]) -> Result<Value> {
     let node = |symbol: &Symbol| {
-        let entity = inspector.program().entity(symbol.entity)?;
+        let entity = inspector.entity(symbol.entity)?;
         Ok(json!({
             "id": symbol.entity.0,
             "symbol": symbol.name,

@@ -3,7 +3,8 @@
 use super::{
     Printer, Subject, json,
     ranking::{largest, remainder, scope_rows},
-    table::{Table, some_of},
+    story,
+    table::Table,
 };
 use crate::{
     Inspector, Result,
@@ -12,6 +13,7 @@ use crate::{
 };
 use mxray_format::{EntityId, InstructionId};
 use serde_json::{Value, json};
+use std::collections::{HashMap, hash_map::Entry};
 
 /// A library's kernel can have a name of thousands of characters.
 const NAME_WIDTH: usize = 96;
@@ -81,8 +83,7 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
     ] {
         let mut table = Table::new(&[">time", ">share", ">calls", ">each", "~kernel", "may be"]);
         for unplaced in list.iter().take(top) {
-            let labels = unplaced.candidates.iter().map(|&id| Ok(inspector.instruction(id)?.label));
-            let candidates = some_of(labels.collect::<Result<Vec<_>>>()?, 8);
+            let candidates = story::labels(inspector, &unplaced.candidates, 8)?;
             table.row(
                 timed(unplaced.timing).chain([text::shorten(&unplaced.name, NAME_WIDTH).into(), candidates]),
             );
@@ -101,6 +102,8 @@ pub fn folded(printer: &mut Printer, inspector: &Inspector, profile: &Profile) -
         let frames: Vec<_> = frames.iter().map(|frame| frame.replace(';', "\\x3b")).collect();
         if time == 0 { Ok(()) } else { printer.line(format_args!("{} {time}", frames.join(";"))) }
     };
+    // A node may have any number of instructions.
+    let mut titles = HashMap::new();
     for (&id, timing) in &profile.instructions {
         let row = inspector.instruction(id)?;
         let kernel = row.heading();
@@ -109,8 +112,11 @@ pub fn folded(printer: &mut Printer, inspector: &Inspector, profile: &Profile) -
             stack(&["[no node]", &kernel], timing.time)?;
         }
         for (node, time) in shares {
-            let title = inspector.node_title(node)?;
-            let own_name = title.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(&title);
+            let title = match titles.entry(node) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(place) => place.insert(inspector.node_title(node)?),
+            };
+            let own_name = title.rsplit('/').next().filter(|name| !name.is_empty()).unwrap_or(title);
             stack(&[tree.names(tree.scope_of[node.index()]), vec![own_name, &kernel]].concat(), time)?;
         }
     }

@@ -10,7 +10,7 @@ use crate::{
     query::{Cause, ScopeTree, Size, Symbol, Waste},
     text::{self, bytes, percent},
 };
-use mxray_format::{EntityId, InstructionId};
+use mxray_format::{Dialect, EntityId, InstructionId};
 use serde_json::{Value, json};
 
 /// The columns that the scratch arena's use is drawn in.
@@ -84,7 +84,7 @@ fn wasteful(printer: &mut Printer, inspector: &Inspector, waste: &[Waste], top: 
     for waste in waste.iter().take(top) {
         let row = inspector.instruction(waste.constant)?;
         let why = match waste.cause {
-            Cause::Duplicate(first) => format!("a duplicate of {}", inspector.instruction(first)?.label),
+            Cause::Duplicate(first) => format!("a duplicate of {}", inspector.row_in_brief(first)?.label),
             Cause::RepeatedRow(times) => format!("one row repeated {times} times"),
         };
         table.row([bytes(waste.bytes), row.label.clone(), row.shapes(), why, Symbol::summary(&row.symbols)]);
@@ -103,7 +103,10 @@ fn scratch_chart(printer: &mut Printer, inspector: &Inspector, steps: &[(Instruc
     let columns = steps.chunks(steps.len().div_ceil(CHART_WIDTH));
     let heights: Vec<u64> = columns.filter_map(|steps| steps.iter().map(|step| step.1).max()).collect();
     let mut facts = Table::plain();
-    facts.field("arena", bytes(inspector.program().meta().scratch_bytes));
+    let (meta, has_submodules) = (inspector.program().meta(), inspector.program().module_count() > 1);
+    let extent =
+        if meta.dialect == Dialect::Migraphx && has_submodules { " in all modules together" } else { "" };
+    facts.field("arena", bytes(meta.scratch_bytes) + extent);
     facts.field("peak", format_args!("{} in use at {}", bytes(peak), row.heading()));
     facts.field("", Symbol::summary(&row.symbols));
     facts.field(

@@ -2,23 +2,28 @@
 
 use super::{
     Printer, json,
-    table::{Table, some_of},
+    table::{Table, first_of, some_of},
 };
 use crate::{
     Inspector, Result,
-    query::{InstructionRow, SourceLocation, Step, Story, Symbol, TensorRow},
+    query::{Account, Holding, InstructionRow, SharedRow, SourceLocation, Step, Symbol},
     text,
 };
 use mxray_format::{Attributes, Class, Dialect, EntityId, EntityKind, Fate, InstructionId, Role};
 use serde_json::{Value, json};
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
 
 /// The longest that an attribute's value is shown.
 const ATTRIBUTE_WIDTH: usize = 100;
+/// What the story of each of an instruction's many nodes would repeat is cut to so many items.
+const MOST_REPEATED: usize = 32;
 
 /// A node's way from the model through each rewrite to kernels and machine code.
 pub fn story(printer: &mut Printer, inspector: &Inspector, id: EntityId) -> Result<()> {
-    let story = inspector.story(id)?;
+    let story = inspector.account(id)?;
     if printer.is_json() {
         return printer.json(story_json(inspector, &story)?);
     }
@@ -36,7 +41,7 @@ pub fn story(printer: &mut Printer, inspector: &Inspector, id: EntityId) -> Resu
     facts.fields("attributes", attributes(&entity.attributes));
     facts.fields("reads", story.inputs.iter().map(described));
     for (at, output) in story.outputs.iter().enumerate() {
-        facts.field(if at == 0 { "makes" } else { "" }, described(output) + &whereabouts(output));
+        facts.field(if at == 0 { "makes" } else { "" }, described(output) + &whereabouts(inspector, output)?);
     }
     facts.fields("doc", entity.doc.lines().filter(|_| story.source.stack.is_empty()));
     if inspector.program().rewrite_count() == 0 && inspector.program().meta().dialect == Dialect::Mxray {
@@ -51,18 +56,45 @@ pub fn story(printer: &mut Printer, inspector: &Inspector, id: EntityId) -> Resu
     for (row, lines) in &story.places {
         place(printer, inspector, id, row, lines)?;
     }
-    printer.section("Users", &rows(&story.users))?;
+    users(printer, inspector, &story)?;
     printer.section("Source", &source(&story.source))
 }
 
-/// Instructions, each with its shapes and nodes.
-pub(super) fn rows(rows: &[InstructionRow]) -> Table {
-    let mut table = Table::new(&["", "~", "~", "~"]);
-    for row in rows {
-        let shapes = some_of(row.instruction.results.iter().map(|result| &result.shape), 1);
-        table.row([&row.label, row.title(), &shapes, &Symbol::summary(&row.symbols)]);
+fn users(printer: &mut Printer, inspector: &Inspector, story: &Account) -> Result<()> {
+    let crowded = story
+        .places
+        .iter()
+        .map(|(row, _)| row)
+        .find(|row| row.class == Class::Constant && row.symbols.len() > MOST_REPEATED);
+    let shown = story.users.get(..MOST_REPEATED).filter(|_| crowded.is_some()).unwrap_or(&story.users);
+    printer.section("Users", &rows(inspector, shown)?)?;
+    match (story.users.len() - shown.len(), crowded) {
+        (more @ 1.., Some(row)) => {
+            printer.aside(format_args!("  and {more} more, which the trace of {} lists", row.label))
+        }
+        _ => Ok(()),
     }
-    table
+}
+
+/// Instructions, each with its shapes and nodes.
+pub(super) fn rows(inspector: &Inspector, ids: &[InstructionId]) -> Result<Table> {
+    let mut table = Table::new(&["", "~", "~", "~"]);
+    for &id in ids {
+        let row = inspector.row(id)?;
+        table.row([&row.label, row.title(), &shapes(&row, 1), &row.summary()]);
+    }
+    Ok(table)
+}
+
+fn shapes(row: &InstructionRow, most: usize) -> String {
+    let results = &row.instruction.results;
+    first_of(&Vec::from_iter(results.iter().take(most).map(|result| &result.shape)), results.len())
+}
+
+/// The labels of the first few instructions, and how many more there are.
+pub(super) fn labels(inspector: &Inspector, ids: &[InstructionId], most: usize) -> Result<String> {
+    let shown = ids.iter().take(most).map(|&id| Ok(inspector.row_in_brief(id)?.label.clone()));
+    Ok(first_of(&shown.collect::<Result<Vec<_>>>()?, ids.len()))
 }
 
 pub(super) fn attributes(attributes: &Attributes) -> impl Iterator<Item = String> {
@@ -71,7 +103,7 @@ pub(super) fn attributes(attributes: &Attributes) -> impl Iterator<Item = String
         .map(|(name, value)| format!("{name} = {}", text::shorten(&value.to_string(), ATTRIBUTE_WIDTH)))
 }
 
-fn fate(inspector: &Inspector, story: &Story) -> Result<String> {
+fn fate(inspector: &Inspector, story: &Account) -> Result<String> {
     let entity = &story.node.entity;
     let meaning = match entity.fate {
         Fate::Unknown | Fate::Kernel if entity.kind != EntityKind::Node => return Ok(String::new()),
@@ -97,22 +129,23 @@ pub(super) fn rewrite(pass: &str, rule: &str) -> String {
     if rule.is_empty() || rule == pass { pass.into() } else { format!("{pass}: {rule}") }
 }
 
-fn described(row: &TensorRow) -> String {
+fn described(row: &Holding) -> String {
     row.tensor.shape.as_ref().map_or(row.tensor.name.clone(), |shape| format!("{}  {shape}", row.tensor.name))
 }
 
-fn whereabouts(row: &TensorRow) -> String {
-    match (&row.holder, &row.fused_into) {
+fn whereabouts(inspector: &Inspector, holding: &Holding) -> Result<String> {
+    let row = |id: Option<InstructionId>| id.map(|id| inspector.row(id)).transpose();
+    Ok(match (row(holding.holder)?, row(holding.fused_into)?) {
         (Some(line), Some(dispatch)) => {
             format!("  never stored: it is {} inside {}", line.label, dispatch.label)
         }
         (Some(holder), None) => format!("  held by {}", holder.heading()),
         (None, _) => String::new(),
-    }
+    })
 }
 
 /// A row for each run of rewrites by one rule, with what they took and made on balance.
-fn history(story: &Story) -> Table {
+fn history(story: &Account) -> Table {
     // The lines of a body are listed with their dispatch; here it is enough to say where they went.
     let mut names = HashMap::new();
     for (row, lines) in story.places.iter().filter(|(row, _)| row.kernel.is_some()) {
@@ -148,15 +181,14 @@ fn place(
     printer: &mut Printer,
     inspector: &Inspector,
     node: EntityId,
-    row: &InstructionRow,
-    lines: &[InstructionRow],
+    row: &SharedRow,
+    lines: &[Arc<SharedRow>],
 ) -> Result<()> {
     printer.line(format_args!("  {}", standing(row, node)))?;
     let mut facts = Table::plain();
-    let others: Vec<Symbol> = row.symbols.iter().filter(|symbol| symbol.entity != node).cloned().collect();
-    facts.field("with", Symbol::summary(&others));
+    facts.field("with", row.companions(node));
     facts.fields("body", lines.iter().map(|line| standing(line, node)));
-    let code = match inspector.machine_ranges(row, node) {
+    let code = match inspector.ranges_of_lines(row, lines.iter().map(|line| line.id)) {
         Ok(None) => String::new(),
         Ok(Some(ranges)) if ranges.is_empty() => {
             let works = lines.iter().any(|line| line.class == Class::Kernel);
@@ -179,8 +211,8 @@ fn place(
 
 /// An instruction, and how it stands for a node.
 fn standing(row: &InstructionRow, node: EntityId) -> String {
-    let role = row.symbols.iter().find(|symbol| symbol.entity == node).map(role).unwrap_or_default();
-    let parts = [row.heading(), row.shapes(), role];
+    let role = row.symbol(node).map(role).unwrap_or_default();
+    let parts = [row.heading(), shapes(row, MOST_REPEATED), role];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ")
 }
 
@@ -203,13 +235,13 @@ fn source(source: &SourceLocation) -> Table {
     table
 }
 
-fn story_json(inspector: &Inspector, story: &Story) -> Result<Value> {
+fn story_json(inspector: &Inspector, story: &Account) -> Result<Value> {
     let (id, entity) = (story.node.id, &story.node.entity);
-    let tensor = |row: &TensorRow| {
+    let tensor = |row: &Holding| {
         json!({
             "name": row.tensor.name,
             "shape": row.tensor.shape.as_ref().map(ToString::to_string),
-            "instruction": row.holder.as_ref().map(|holder| holder.id.0),
+            "instruction": row.holder.map(|holder| holder.0),
             "stored": row.holder.is_some() && row.fused_into.is_none(),
         })
     };
@@ -218,12 +250,12 @@ fn story_json(inspector: &Inspector, story: &Story) -> Result<Value> {
     let step = |step: &Step| json!({ "pass": step.pass, "rule": step.rule, "took": operators(&step.took), "made": operators(&step.made) });
     let mut places = Vec::new();
     for (row, lines) in &story.places {
-        let ranges = match inspector.machine_ranges(row, id) {
+        let ranges = match inspector.ranges_of_lines(row, lines.iter().map(|line| line.id)) {
             Err(crate::Error::Code(_)) => None,
             ranges => ranges?,
         };
         let more = json!({
-            "role": row.symbols.iter().find(|symbol| symbol.entity == id).map(|symbol| symbol.role.name()),
+            "role": row.symbol(id).map(|symbol| symbol.role.name()),
             "body": json::indices(lines.iter().map(|line| &line.id)),
             "ranges": ranges.map(|ranges| ranges.into_iter().map(|range| json!([range.start, range.end])).collect::<Value>()),
         });
@@ -245,7 +277,7 @@ fn story_json(inspector: &Inspector, story: &Story) -> Result<Value> {
         "callers": story.callers.iter().map(|(node, graph)| json!({ "node": node, "graph": graph })).collect::<Value>(),
         "history": story.steps.iter().map(step).collect::<Value>(),
         "places": places,
-        "users": json::indices(story.users.iter().map(|user| &user.id)),
+        "users": json::indices(story.users.iter()),
         "target": json::known(inspector.target()),
         "source": json::source(&story.source),
     }))

@@ -149,10 +149,16 @@ fn cells(columns: &[Column], row: &[String], indent: usize) -> Vec<String> {
 /// The first few items, and how many more there are.
 pub(super) fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
-    let shown = items.by_ref().take(most).map(|item| item.to_string()).collect::<Vec<_>>().join(", ");
-    match items.count() {
-        0 => shown,
-        more => format!("{shown} and {more} more"),
+    let shown: Vec<_> = items.by_ref().take(most).collect();
+    first_of(&shown, shown.len() + items.count())
+}
+
+/// The first of `count` items, and how many more there are.
+pub(super) fn first_of(shown: &[impl Display], count: usize) -> String {
+    let list = shown.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    match count - shown.len() {
+        0 => list,
+        more => format!("{list} and {more} more"),
     }
 }
 

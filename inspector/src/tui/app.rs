@@ -7,6 +7,7 @@ use super::{
     keymap::Direction,
     layout::{Layout, Needs, Pane},
     listing::{Entry, Listing},
+    marks::Marks,
     outline::Outline,
     prompt::Prompt,
     selection::{Place, Selection},
@@ -33,6 +34,7 @@ pub struct App {
     pub home: Pane,
     pub cursors: HashMap<Pane, Cursor>,
     pub selection: Selection,
+    pub marks: Marks,
     pub back: Vec<Visit>,
     pub forward: Vec<Visit>,
 
@@ -89,6 +91,7 @@ impl App {
             home: Pane::Instructions,
             cursors: HashMap::new(),
             selection: Selection::default(),
+            marks: Marks::default(),
             back: Vec::new(),
             forward: Vec::new(),
             module: ModuleId(0),

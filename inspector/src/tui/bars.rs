@@ -8,7 +8,6 @@ use super::{
     panes::change_mark,
     prompt::Prompt,
     row::{Row, cell, path},
-    summary::in_brief,
     theme::Tone,
 };
 use crate::{
@@ -110,7 +109,11 @@ impl App {
                 ]
             }
             (Pane::Body, _) => {
-                vec![self.selection.instruction.and_then(|id| in_brief(&self.inspector, id).ok()?.kernel)]
+                vec![
+                    self.selection
+                        .instruction
+                        .and_then(|id| self.inspector.row_in_brief(id).ok()?.kernel.clone()),
+                ]
             }
             (Pane::Assembly, _) => {
                 vec![self.assembly().map(|_| format!("{} {}", self.inspector.target(), self.position(pane)))]

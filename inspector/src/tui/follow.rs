@@ -127,6 +127,7 @@ impl App {
             self.cursors.retain(|pane, _| !matches!(pane, Pane::Body | Pane::Assembly));
         }
         self.module = self.selection.module.unwrap_or(self.module);
+        self.mark();
         self.follow_in_nodes(place);
         self.follow_in_instructions(place);
         self.follow_in_kernel(place);
@@ -168,7 +169,7 @@ impl App {
         let length_before = outline.rows().len();
         // While the user is elsewhere, the nodes that matter should fit in view together.
         let mut essential = [&selection.nodes[..], &selection.legend].concat();
-        essential.sort_unstable();
+        essential.sort();
         outline.abridge((self.home != Pane::Nodes).then_some(essential));
         if own.is_none() {
             // The whole kernel's nodes stay open while the user moves within it.

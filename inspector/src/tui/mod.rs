@@ -15,6 +15,7 @@ mod heat;
 mod keymap;
 mod layout;
 mod listing;
+mod marks;
 mod mouse;
 mod outline;
 mod overview;

@@ -155,8 +155,7 @@ impl Outline {
 
     /// A node whose instruction shows what a scope does: if any of its first does work, that one.
     pub fn representative(&self, inspector: &Inspector, scope: usize) -> Option<EntityId> {
-        let works =
-            |&node: &EntityId| inspector.program().entity(node).is_ok_and(|node| node.fate == Fate::Kernel);
+        let works = |&node: &EntityId| inspector.entity(node).is_ok_and(|node| node.fate == Fate::Kernel);
         self.nodes_inside(scope).take(256).find(works).or_else(|| self.first_node(scope))
     }
 
@@ -190,13 +189,21 @@ impl Outline {
         self.rebuild();
     }
 
+    /// For each scope, whether one of these lies inside it.
+    pub fn scopes_around(&self, children: impl Iterator<Item = Child>) -> Vec<bool> {
+        let mut is_around = vec![false; self.tree.scopes.len()];
+        for parent in children.filter_map(|child| self.parent(child)) {
+            // Those around a scope that is marked are marked too.
+            _ = self.tree.outwards(parent).find(|&scope| std::mem::replace(&mut is_around[scope], true));
+        }
+        is_around
+    }
+
     /// Opens the scopes around these, and closes those that the last call opened.
     pub fn reveal(&mut self, children: impl Iterator<Item = Child>) {
-        let parents = children.filter_map(|child| self.parent(child));
-        let around = parents.flat_map(|scope| self.tree.outwards(scope));
-        let mut revealed: Vec<usize> = around.filter(|&scope| scope != 0 && !self.opened[scope]).collect();
-        revealed.sort_unstable();
-        revealed.dedup();
+        let is_around = self.scopes_around(children);
+        let revealed: Vec<usize> =
+            (1..is_around.len()).filter(|&scope| is_around[scope] && !self.opened[scope]).collect();
         if revealed != self.revealed {
             self.revealed = revealed;
             self.rebuild();
@@ -304,7 +311,7 @@ impl Outline {
 
 /// A node with its fate. Inside its scope, the last part of its name is enough.
 pub fn node_row(inspector: &Inspector, id: EntityId, is_in_scope: bool) -> Result<Row> {
-    let node = inspector.program().entity(id)?;
+    let node = inspector.entity(id)?;
     let symbol = node.symbol(id);
     let last_part = symbol.rsplit('/').next().filter(|part| !part.is_empty());
     let name = last_part.filter(|_| is_in_scope || symbol.rfind('/') == Some(0)).unwrap_or(&symbol);

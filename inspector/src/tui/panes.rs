@@ -9,16 +9,16 @@ use super::{
     outline::node_row,
     row::{Row, cell, path},
     selection::Place,
-    summary::{in_brief, instruction_row, label_width, line_row},
+    summary::{instruction_row, label_width, line_row},
     task::Task,
     theme::{Tag, Tone},
 };
 use crate::{
     Result,
-    query::{Assembly, Child, Edit, Purpose, Symbol},
+    query::{Assembly, Child, Edit, Purpose},
     text,
 };
-use mxray_format::{Class, EntityId, Role};
+use mxray_format::{Class, EntityId};
 
 impl App {
     pub fn length(&self, pane: Pane) -> usize {
@@ -49,26 +49,23 @@ impl App {
     /// Whether a row belongs to what is selected.
     pub fn is_linked(&self, pane: Pane, at: usize) -> bool {
         let selection = &self.selection;
-        let on_line = |line| selection.lines.contains(line);
+
         match pane {
             Pane::Nodes => self.child(at).is_some_and(|child| match (child, &self.outline) {
                 (Child::Node(node), _) => selection.has_node(node),
                 (Child::Scope(scope), Some(outline)) if !outline.is_open(scope) => {
-                    selection.nodes.iter().any(|&node| outline.is_inside(Child::Node(node), scope))
+                    self.marks.holds_selection(scope)
                 }
                 (Child::Scope(_), _) => false,
             }),
             Pane::Instructions => self.entry(pane, at).is_some_and(|entry| {
                 selection.instruction.map(Place::Instruction).or(selection.place) == Some(entry.place())
-                    || entry.nodes.iter().any(|&node| self.selects(node))
+                    || self.selects_any(&entry.nodes, |&node| node)
             }),
             Pane::Body => self.entry(pane, at).is_some_and(|entry| {
-                on_line(&entry.id) || entry.nodes.iter().any(|&node| self.selects(node))
+                selection.lines.contains(&entry.id) || self.selects_any(&entry.nodes, |&node| node)
             }),
-            Pane::Assembly => self.purpose(at).is_some_and(|purpose| {
-                let is_selected = purpose.symbols.iter().any(|symbol| self.selects(symbol.entity));
-                purpose.lines.iter().any(on_line) || is_selected && !purpose.lines.is_empty()
-            }),
+            Pane::Assembly => self.purpose(at).is_some_and(|purpose| self.marks.of(purpose).is_linked),
             _ => false,
         }
     }
@@ -128,33 +125,12 @@ impl App {
 
     /// The tag of the node that a machine instruction works for, if the file says which.
     pub fn machine_tag(&self, at: usize) -> Option<Tag> {
-        self.tag_among(&self.purpose(at).filter(|purpose| !purpose.lines.is_empty())?.symbols)
+        self.marks.of(self.purpose(at)?).tag
     }
 
     fn purpose(&self, at: usize) -> Option<&Purpose> {
         let assembly = self.assembly()?;
         Some(assembly.purpose(assembly.rows.get(at)?))
-    }
-
-    /// Whether this node, or a scope around it, is what the user selected.
-    fn selects(&self, node: EntityId) -> bool {
-        match (self.selection.place, &self.outline) {
-            (Some(Place::Node(selected)), _) => selected == node,
-            (Some(Place::Scope(scope)), Some(outline)) => outline.is_inside(Child::Node(node), scope),
-            _ => false,
-        }
-    }
-
-    fn tag(&self, node: EntityId) -> Option<Tag> {
-        self.selection.legend.binary_search(&node).ok().map(Tag)
-    }
-
-    /// The tag of a row with these nodes: the selected one's, else that of the one that it computes.
-    fn tag_among(&self, symbols: &[Symbol]) -> Option<Tag> {
-        let main = symbols.iter().min_by_key(|symbol| {
-            (self.selection.place != Some(Place::Node(symbol.entity)), symbol.role != Role::Computes)
-        });
-        self.tag(main?.entity)
     }
 
     /// The rows of a pane whose rows a task makes.
@@ -184,7 +160,7 @@ impl App {
     fn instruction_row(&self, entry: &Entry) -> Result<Row> {
         let before = self.stage.as_ref().filter(|_| entry.is_retired()).map(|stage| &stage.before);
         let inspector = before.unwrap_or(&self.inspector);
-        let mut row = instruction_row(inspector, &in_brief(inspector, entry.id)?)?.at(entry.place());
+        let mut row = instruction_row(inspector, &*inspector.row_in_brief(entry.id)?)?.at(entry.place());
         if entry.is_retired() {
             row.cells[0] = cell("", Tone::Plain).left(label_width(&self.inspector));
         }
@@ -202,7 +178,7 @@ impl App {
     }
 
     fn body_row(&self, entry: &Entry) -> Result<Row> {
-        let line = in_brief(&self.inspector, entry.id)?;
+        let line = self.inspector.row_in_brief(entry.id)?;
         let tag = self.tag_among(&line.symbols);
         let untagged = if entry.class == Class::Kernel { Tone::Plain } else { Tone::Faint };
         Ok(line_row(&self.inspector, &line, tag.map_or(untagged, Tone::Node))?.tagged(tag))

@@ -69,6 +69,7 @@ impl App {
             take(&mut self.listing),
         ));
         (self.module, self.selection) = (ModuleId(0), Selection::default());
+        self.mark();
         self.choose_shown();
         if !self.tabs().contains(&self.home) {
             self.set_focus(Pane::Instructions);

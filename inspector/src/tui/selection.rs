@@ -2,7 +2,7 @@
 
 use crate::{
     Inspector, Result,
-    query::{Assembly, Child, Stage},
+    query::{Assembly, Child, Stage, origins_for},
 };
 use mxray_format::{Class, EntityId, Instruction, InstructionId, ModuleId, Role};
 
@@ -77,10 +77,10 @@ impl Selection {
                 let outermost = inspector.outermost(id)?;
                 selection.instruction = Some(outermost);
                 selection.lines.extend((outermost != id).then_some(id));
-                selection.nodes = entities(&inspector.program().instruction(id)?);
+                selection.nodes = entities(&*inspector.record(id)?);
             }
             Place::Retired(id) => {
-                let retired = stage.map(|stage| stage.before.program().instruction(id)).transpose()?;
+                let retired = stage.map(|stage| stage.before.record(id)).transpose()?;
                 selection.nodes = entities(&retired.unwrap_or_default());
             }
             Place::Machine(dispatch, offset) => {
@@ -95,7 +95,7 @@ impl Selection {
             }
         }
         if let Some(id) = selection.instruction {
-            let instruction = inspector.program().instruction(id)?;
+            let instruction = inspector.record(id)?;
             selection.module = Some(instruction.module);
             if inspector.class(&instruction) == Class::Kernel {
                 selection.legend = entities(&instruction);
@@ -122,15 +122,15 @@ pub fn entities(instruction: &Instruction) -> Vec<EntityId> {
 fn instruction_for(node: EntityId, context: &Context) -> Result<Option<InstructionId>> {
     let inspector = context.inspector;
     if let Some(previous) = context.previous
-        && inspector.program().instruction(previous)?.origins.iter().any(|origin| origin.entity == node)
+        && !origins_for(&*inspector.record(previous)?, node).is_empty()
     {
         return Ok(Some(previous));
     }
-    let naming = inspector.node(node)?.instructions.into_iter().take(MOST_CANDIDATES);
+    let naming = inspector.naming(node)?.into_iter().take(MOST_CANDIDATES);
     let candidates = naming.map(|id| inspector.outermost(id)).collect::<Result<Vec<_>>>()?;
     for &id in &candidates {
-        let instruction = inspector.program().instruction(id)?;
-        let mut own = instruction.origins.iter().filter(|origin| origin.entity == node);
+        let instruction = inspector.record(id)?;
+        let mut own = origins_for(&instruction, node).iter();
         if inspector.class(&instruction) == Class::Kernel && own.any(|origin| origin.role != Role::Inserted) {
             return Ok(Some(id));
         }

@@ -6,15 +6,10 @@ use super::{
     theme::Tone,
 };
 use crate::{Inspector, Result, query::InstructionRow, text};
-use mxray_format::{Class, InstructionId, Shape};
+use mxray_format::{Class, Shape};
 
 /// No row has room for more nodes or operands than this, and an instruction may have any number.
-const MOST: usize = 256;
-
-/// As much of an instruction as a row can show.
-pub fn in_brief(inspector: &Inspector, id: InstructionId) -> Result<InstructionRow> {
-    inspector.instruction_in_brief(id, MOST)
-}
+const MOST: usize = Inspector::BRIEF;
 
 /// An instruction of a graph. It leads with its nodes' scope, since kernel names repeat.
 pub fn instruction_row(inspector: &Inspector, row: &InstructionRow) -> Result<Row> {
@@ -109,7 +104,7 @@ impl Summary {
         }
         let (mut names, mut operators) = (Vec::new(), Vec::<(String, usize)>::new());
         for id in bearers {
-            let node = inspector.program().entity(id)?;
+            let node = inspector.entity(id)?;
             let name = node.symbol(id).into_owned();
             let operator = if node.op_type.is_empty() { operator_in(&name) } else { &node.op_type };
             match operators.iter_mut().find(|(known, _)| known == operator) {

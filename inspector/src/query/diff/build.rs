@@ -1,12 +1,11 @@
 //! One side of a comparison, under names that survive renumbering.
 
-use super::Change;
-use crate::{Inspector, Result, query::InstructionRow};
-use mxray_format::{Entity, EntityId, Program, mxr};
-use std::collections::HashMap;
+use super::{Change, Pairing};
+use crate::{Inspector, Result};
+use mxray_format::{Entity, EntityId, Instruction, InstructionId, Program, mxr};
 
-/// A name for an entity, and how many earlier ones have it too.
-pub(super) type Key = (String, usize);
+/// A number that an entity shares only with its counterpart in the other program.
+pub(super) type Key = usize;
 
 pub(super) struct Build<'a> {
     pub inspector: &'a Inspector,
@@ -15,28 +14,20 @@ pub(super) struct Build<'a> {
 }
 
 impl<'a> Build<'a> {
-    pub fn of(inspector: &'a Inspector, by_node: bool) -> Result<Self> {
-        let program = inspector.program();
-        let mut names = Vec::new();
-        for id in (0..if by_node { program.entity_count() } else { 0 }).map(EntityId) {
-            let entity = program.entity(id)?;
-            let first_output = entity.outputs.iter().flatten().next().filter(|_| entity.name.is_empty());
-            // The numbers in the symbols of unnamed nodes shift when anything is added before them.
-            let (name, order) = match (first_output, mxr::unnamed_symbol(&entity.name)) {
-                (Some(&tensor), _) => (format!("{} of {}", entity.op_type, program.tensor(tensor)?.name), 0),
-                (None, Some((op_type, number))) => (format!("unnamed {op_type}"), number),
-                (None, None) => (format!("{} {}", entity.kind.name(), entity.name), 0),
-            };
-            names.push((order, id, name));
+    /// Both sides. Entities of one name are each other's counterparts in the order in which they come.
+    pub fn both(a: &'a Inspector, b: &'a Inspector) -> Result<[Self; 2]> {
+        let by_node = a.program().node_count() > 0 && b.program().node_count() > 0;
+        let names = if by_node { [names(a.program())?, names(b.program())?] } else { Default::default() };
+        let mut pairing = Pairing::new(names[0].len(), names[1].len());
+        pairing.by(&names[0], &names[1], |(_, name)| Some(name));
+        let mut keys = names.each_ref().map(|names| vec![0; names.len()]);
+        for (key, pair) in pairing.all().enumerate() {
+            for (side, at) in pair.into_iter().enumerate() {
+                at.into_iter().for_each(|at| keys[side][names[side][at].0.index()] = key);
+            }
         }
-        names.sort();
-        let (mut keys, mut counts) = (vec![Key::default(); names.len()], HashMap::new());
-        for (_, id, name) in names {
-            let count = counts.entry(name.clone()).or_insert(0);
-            keys[id.index()] = (name, *count);
-            *count += 1;
-        }
-        Ok(Self { inspector, keys })
+        let [in_a, in_b] = keys;
+        Ok([Self { inspector: a, keys: in_a }, Self { inspector: b, keys: in_b }])
     }
 
     pub fn program(&self) -> &Program {
@@ -48,10 +39,11 @@ impl<'a> Build<'a> {
     }
 
     /// The keys of all that an instruction stands for, sorted.
-    pub fn keys_of(&self, row: &InstructionRow) -> Vec<&Key> {
-        let mut keys: Vec<_> =
-            row.symbols.iter().filter_map(|symbol| self.keys.get(symbol.entity.index())).collect();
-        keys.sort();
+    pub fn keys_of(&self, instruction: &Instruction) -> Vec<Key> {
+        let keys = instruction.origins.iter().filter_map(|origin| self.keys.get(origin.entity.index()));
+        let mut keys: Vec<_> = keys.copied().collect();
+        keys.sort_unstable();
+        keys.dedup();
         keys
     }
 
@@ -61,13 +53,33 @@ impl<'a> Build<'a> {
     }
 }
 
+/// Each entity with a name that does not depend on its number.
+fn names(program: &Program) -> Result<Vec<(EntityId, String)>> {
+    let mut names = Vec::new();
+    for id in (0..program.entity_count()).map(EntityId) {
+        let entity = program.entity(id)?;
+        let first_output = entity.outputs.iter().flatten().next().filter(|_| entity.name.is_empty());
+        // The numbers in the symbols of unnamed nodes shift when anything is added before them.
+        let (name, order) = match (first_output, mxr::unnamed_symbol(&entity.name)) {
+            (Some(&tensor), _) => (format!("{} of {}", entity.op_type, program.tensor(tensor)?.name), 0),
+            (None, Some((op_type, number))) => (format!("unnamed {op_type}"), number),
+            (None, None) => ([entity.kind.name(), &entity.name].join(" "), 0),
+        };
+        names.push((order, id, name));
+    }
+    names.sort();
+    Ok(names.into_iter().map(|(_, id, name)| (id, name)).collect())
+}
+
 /// Says that a change concerns an instruction of the first program or, without one, of the second.
-pub(super) fn about([in_a, in_b]: [Option<&InstructionRow>; 2]) -> Change {
-    let rows = || in_a.into_iter().chain(in_b);
+pub(super) fn about(sides: [&Inspector; 2], ids: [Option<InstructionId>; 2]) -> Result<Change> {
+    let row = |side: usize| ids[side].map(|id| sides[side].row(id)).transpose();
+    let (in_a, in_b) = (row(0)?, row(1)?);
+    let rows = || in_a.iter().chain(&in_b);
     let subject = match rows().find(|row| !row.symbols.is_empty()) {
         Some(row) => row.symbols.iter().map(|symbol| symbol.name.clone()).collect(),
         None => rows().take(1).map(|row| row.heading()).collect(),
     };
-    let node = in_a.and_then(|row| row.symbols.first()).map(|symbol| symbol.entity);
-    Change { subject, node, instruction: in_a.map(|row| row.id), ..Change::default() }
+    let node = in_a.as_ref().and_then(|row| row.symbols.first()).map(|symbol| symbol.entity);
+    Ok(Change { subject, node, instruction: ids[0], ..Change::default() })
 }

@@ -1,69 +1,103 @@
 //! Pairs the kernels of two builds by their nodes, and compares them.
 
 use super::{
-    Category, Changes, Pairing,
+    Category, Change, Changes, Pairing,
     build::{Build, Key, about},
     spelled,
 };
 use crate::{
     Error, Inspector, Result,
-    query::{InstructionRow, KernelCode, Symbol},
+    query::{KernelCode, SharedRow, instruction},
     text,
 };
-use mxray_format::{Class, InstructionId, Value, mxr};
+use mxray_format::{Class, Instruction, InstructionId, Value, mxr};
 use mxray_llvm::KernelMetadata;
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::{
+    collections::{BTreeMap, HashMap, HashSet},
+    sync::Arc,
+};
 
-/// Instructions of the two programs that do the same work.
-pub(super) type Pairs = Vec<[InstructionId; 2]>;
+/// For each two instructions that do the same work, the constants that each of them reads.
+pub(super) type Pairs = Vec<[Vec<InstructionId>; 2]>;
 
 /// A kernel, a library call, a branch or a loop.
-struct Work<'a> {
-    row: InstructionRow,
-    nodes: Vec<&'a Key>,
+struct Work {
+    id: InstructionId,
+    instruction: Arc<Instruction>,
+    /// Its kernel's symbol, or its operator.
+    title: String,
+    /// The shapes of its results.
+    shapes: String,
+    nodes: Vec<Key>,
 }
 
 pub(super) fn compare(a: &Build, b: &Build, targets: &[String], changes: &mut Changes) -> Result<Pairs> {
     let (in_a, in_b) = (work(a)?, work(b)?);
     let mut pairing = Pairing::new(in_a.len(), in_b.len());
-    pairing.by(&in_a, &in_b, |work| Some((&work.nodes, work.row.title(), work.row.shapes())));
-    pairing.by(&in_a, &in_b, |work| Some((&work.nodes, work.row.title())));
+    pairing.by(&in_a, &in_b, |work| Some((&work.nodes, &work.title, &work.shapes)));
+    pairing.by(&in_a, &in_b, |work| Some((&work.nodes, &work.title)));
     pairing.by(&in_a, &in_b, |work| Some(&work.nodes).filter(|nodes| !nodes.is_empty()));
 
     let (mut pairs, mut alone) = (Vec::new(), Vec::new());
     for pair in pairing.all() {
         match pair {
-            [Some(at), Some(partner)] => pairs.push([&in_a[at].row, &in_b[partner].row]),
+            [Some(at), Some(partner)] => pairs.push([&in_a[at], &in_b[partner]]),
             [Some(at), None] => alone.push((0, &in_a[at])),
             [None, at] => alone.extend(at.map(|at| (1, &in_b[at]))),
         }
     }
-    report_regrouping(&alone, changes);
-
     let sides = [a.inspector, b.inspector];
+    report_regrouping(sides, &alone, changes)?;
+
     let targets = compared_targets(sides, targets)?;
     let partners: HashMap<_, _> = pairs.iter().map(|[in_a, in_b]| (in_a.id, in_b.id)).collect();
-    for &rows in &pairs {
-        changes.about = about(rows.map(Some));
-        compare_operands(sides, rows, &partners, changes)?;
+    let mut read = Pairs::new();
+    for works in pairs {
+        let inputs = [sides[0].inputs(works[0].id)?, sides[1].inputs(works[1].id)?];
+        compare_operands(sides, works, changes)?;
+        compare_inputs(sides, &inputs, &partners, changes)?;
         for inspectors in &targets {
             let suffix =
                 if targets.len() > 1 { format!(" ({})", inspectors[0].target()) } else { String::new() };
-            compare_code(inspectors, rows, &suffix, changes)?;
+            compare_code(inspectors, works, &suffix, changes)?;
         }
+        changes.concern(|| about(sides, works.map(|work| Some(work.id))))?;
+        let constants = |side: usize| constants_read(sides[side], works[side], &inputs[side]);
+        read.push([constants(0)?, constants(1)?]);
     }
-    Ok(pairs.into_iter().map(|rows| rows.map(|row| row.id)).collect())
+    Ok(read)
 }
 
-fn work<'a>(build: &'a Build) -> Result<Vec<Work<'a>>> {
-    let mut found = Vec::new();
-    for id in build.inspector.graph_instructions()? {
-        let row = build.inspector.instruction(id)?;
-        if matches!(row.class, Class::Kernel | Class::Control) {
-            found.push(Work { nodes: build.keys_of(&row), row });
+fn work(build: &Build) -> Result<Vec<Work>> {
+    let (inspector, mut found) = (build.inspector, Vec::new());
+    for id in inspector.graph_instructions()? {
+        let instruction = inspector.record(id)?;
+        if matches!(inspector.class(&instruction), Class::Kernel | Class::Control) {
+            let kernel = instruction.launch.map(|launch| inspector.kernel(launch.kernel)).transpose()?;
+            found.push(Work {
+                id,
+                title: kernel.as_ref().map_or(&instruction.op, |kernel| &kernel.symbol).clone(),
+                shapes: instruction::spelled(instruction.results.iter().map(|result| &result.shape)),
+                nodes: build.keys_of(&instruction),
+                instruction,
+            });
         }
     }
     Ok(found)
+}
+
+/// The constants among a kernel's inputs, then those in its body.
+fn constants_read(
+    inspector: &Inspector,
+    work: &Work,
+    inputs: &[InstructionId],
+) -> Result<Vec<InstructionId>> {
+    let mut constants = Vec::new();
+    for &id in inputs {
+        constants.extend((inspector.class(&*inspector.record(id)?) == Class::Constant).then_some(id));
+    }
+    constants.extend(inspector.links()?.constants_in(inspector.body_range(&work.instruction)?));
+    Ok(constants)
 }
 
 /// Both sides for each target whose code is compared. With none in common, each shows its own.
@@ -77,7 +111,7 @@ fn compared_targets([a, b]: [&Inspector; 2], asked: &[String]) -> Result<Vec<[In
 }
 
 /// Reports the kernels without a partner, together where they share nodes.
-fn report_regrouping(alone: &[(usize, &Work)], changes: &mut Changes) {
+fn report_regrouping(sides: [&Inspector; 2], alone: &[(usize, &Work)], changes: &mut Changes) -> Result<()> {
     // Union-find, with each group led by its earliest kernel.
     let mut leaders: Vec<usize> = (0..alone.len()).collect();
     let leader = |leaders: &mut [usize], mut at: usize| {
@@ -94,59 +128,63 @@ fn report_regrouping(alone: &[(usize, &Work)], changes: &mut Changes) {
             leaders[x.max(y)] = x.min(y);
         }
     }
-    let mut groups = BTreeMap::<usize, [Vec<&InstructionRow>; 2]>::new();
+    let mut groups = BTreeMap::<usize, [Vec<Arc<SharedRow>>; 2]>::new();
     for (at, &(side, work)) in alone.iter().enumerate() {
-        groups.entry(leader(&mut leaders, at)).or_default()[side].push(&work.row);
+        groups.entry(leader(&mut leaders, at)).or_default()[side].push(sides[side].row(work.id)?);
     }
     for rows in groups.into_values() {
-        changes.about = about([rows[0].first().copied(), rows[1].first().copied()]);
+        let line =
+            |row: &Arc<SharedRow>| format!("{}  {}", row.heading(), row.summary()).trim_end().to_owned();
+        let [before, after] = rows.each_ref().map(|rows| rows.iter().map(line).collect());
+        changes.push(Category::Fusion, "kernels", before, after);
         let mut seen = HashSet::new();
         let names = rows.iter().flatten().flat_map(|row| &row.symbols).map(|symbol| &symbol.name);
         let names: Vec<_> = names.filter(|&name| seen.insert(name)).cloned().collect();
-        if !names.is_empty() {
-            changes.about.subject = names;
-        }
-        let line = |row: &InstructionRow| {
-            format!("{}  {}", row.heading(), Symbol::summary(&row.symbols)).trim_end().to_owned()
-        };
-        let [before, after] = rows.map(|rows| rows.into_iter().map(line).collect());
-        changes.push(Category::Fusion, "kernels", before, after);
+        let first = about(sides, rows.each_ref().map(|rows| Some(rows.first()?.id)))?;
+        changes.concern(|| Ok(if names.is_empty() { first } else { Change { subject: names, ..first } }))?;
     }
+    Ok(())
 }
 
-fn compare_operands(
+fn compare_operands(sides: [&Inspector; 2], works: [&Work; 2], changes: &mut Changes) -> Result<()> {
+    let instructions = works.map(|work| &*work.instruction);
+    let shapes = |side: usize| -> Result<Vec<_>> {
+        sides[side]
+            .read_operands(instructions[side])
+            .map(|value| Ok(sides[side].output(value)?.shape))
+            .collect()
+    };
+    // Results that differ imply operands that do.
+    if works[0].shapes != works[1].shapes {
+        changes.compare(Category::Shapes, "result", works.map(|work| work.shapes.clone()));
+    } else if let [before, after] = [shapes(0)?, shapes(1)?]
+        && before != after
+    {
+        changes.compare(Category::Shapes, "operands", [&before, &after].map(instruction::spelled));
+    }
+    changes.compare(Category::Shapes, "launch", instructions.map(instruction::launch_size));
+    if instructions.iter().all(|instruction| instruction.launch.is_none()) {
+        changes.compare(Category::Code, "operator", works.map(|work| work.title.clone()));
+        changes.compare_named(Category::Code, "field", instructions.map(|it| spelled(&it.attributes)));
+    }
+    for (&in_a, &in_b) in instructions[0].inputs.iter().zip(&instructions[1].inputs) {
+        compare_views(sides, [in_a, in_b], changes)?;
+    }
+    Ok(())
+}
+
+fn compare_inputs(
     sides: [&Inspector; 2],
-    rows: [&InstructionRow; 2],
+    [inputs_a, inputs_b]: &[Vec<InstructionId>; 2],
     partners: &HashMap<InstructionId, InstructionId>,
     changes: &mut Changes,
 ) -> Result<()> {
-    let operand_shapes = |side: usize| -> Result<String> {
-        let read = sides[side].arguments(rows[side])?.into_iter().filter(|argument| !argument.is_result);
-        Ok(read.map(|argument| argument.shape.to_string()).collect::<Vec<_>>().join(", "))
-    };
-    let results = rows.map(InstructionRow::shapes);
-    // Results that differ imply operands that do.
-    if results[0] == results[1] {
-        changes.compare(Category::Shapes, "operands", [operand_shapes(0)?, operand_shapes(1)?]);
-    }
-    changes.compare(Category::Shapes, "result", results);
-    changes.compare(Category::Shapes, "launch", rows.map(InstructionRow::launch_size));
-    if rows.iter().all(|row| row.kernel.is_none()) {
-        changes.compare(Category::Code, "operator", rows.map(|row| row.title().into()));
-        changes.compare_named(Category::Code, "field", rows.map(|row| spelled(&row.instruction.attributes)));
-    }
-
-    for (&in_a, &in_b) in rows[0].instruction.inputs.iter().zip(&rows[1].instruction.inputs) {
-        compare_views(sides, [in_a, in_b], changes)?;
-    }
-
-    let (inputs_a, inputs_b) = (sides[0].inputs(rows[0].id)?, sides[1].inputs(rows[1].id)?);
-    for (&in_a, &in_b) in inputs_a.iter().zip(&inputs_b).filter(|_| inputs_a.len() == inputs_b.len()) {
-        let inputs = [sides[0].instruction(in_a)?, sides[1].instruction(in_b)?];
-        let parameters = inputs.each_ref().map(|input| mxr::op::parameter_name(&input.instruction));
+    for (&in_a, &in_b) in inputs_a.iter().zip(inputs_b).filter(|_| inputs_a.len() == inputs_b.len()) {
+        let inputs = [sides[0].record(in_a)?, sides[1].record(in_b)?];
+        let parameters = inputs.each_ref().map(|input| mxr::op::parameter_name(input));
         let other_parameter = matches!(parameters, [Some(before), Some(after)] if before != after);
         if other_parameter || partners.get(&in_a).is_some_and(|&partner| partner != in_b) {
-            let [before, after] = inputs.map(|input| vec![input.heading()]);
+            let [before, after] = [sides[0].row(in_a)?, sides[1].row(in_b)?].map(|row| vec![row.heading()]);
             changes.push(Category::Fusion, "input", before, after);
         }
     }
@@ -158,8 +196,8 @@ fn compare_views(sides: [&Inspector; 2], mut values: [Value; 2], changes: &mut C
     /// Chains of views are short; this keeps a long one from being walked for each of its users.
     const LONGEST_CHAIN: usize = 16;
     for _ in 0..LONGEST_CHAIN {
-        let a = sides[0].program().instruction(values[0].instruction)?;
-        let b = sides[1].program().instruction(values[1].instruction)?;
+        let a = sides[0].record(values[0].instruction)?;
+        let b = sides[1].record(values[1].instruction)?;
         let (Some(&next_a), Some(&next_b)) = (a.inputs.first(), b.inputs.first()) else { break };
         if sides[0].class(&a) != Class::View || a.op != b.op {
             break;
@@ -174,20 +212,20 @@ fn compare_views(sides: [&Inspector; 2], mut values: [Value; 2], changes: &mut C
 
 fn compare_code(
     sides: &[Inspector; 2],
-    rows: [&InstructionRow; 2],
+    works: [&Work; 2],
     suffix: &str,
     changes: &mut Changes,
 ) -> Result<()> {
     let property = format!("machine code{suffix}");
-    let code = |side: usize| match rows[side].instruction.launch {
-        Some(launch) => sides[side].kernel_code(launch.kernel),
+    let code = |side: usize| match works[side].instruction.launch {
+        Some(launch) => sides[side].shared_code(launch.kernel),
         None => Ok(None),
     };
     let [a, b] = match [code(0), code(1)] {
         [Ok(Some(a)), Ok(Some(b))] => [a, b],
         [Err(damage @ Error::Format(_)), _] | [_, Err(damage @ Error::Format(_))] => return Err(damage),
         unusual => {
-            let describe = |code: Result<Option<KernelCode>>| match code {
+            let describe = |code: Result<Option<Arc<KernelCode>>>| match code {
                 Ok(code) => code.map(|code| text::counted(code.size as usize, "byte")).unwrap_or_default(),
                 Err(error) => error.to_string(),
             };
@@ -196,7 +234,7 @@ fn compare_code(
         }
     };
     if let (Some(a), Some(b)) = (&a.metadata, &b.metadata) {
-        for ((name, before), (_, after)) in needs(a).into_iter().zip(needs(b)) {
+        for ((name, before), (_, after)) in needs(a).into_iter().zip(needs(b)).filter(|(a, b)| a != b) {
             changes.compare(
                 Category::Registers,
                 &format!("{name}{suffix}"),

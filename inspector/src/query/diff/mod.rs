@@ -9,7 +9,7 @@ use crate::Result;
 use build::Build;
 use mxray_format::{Attributes, Entity, EntityId, InstructionId, Meta, Shape};
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, HashMap},
     hash::Hash,
 };
 
@@ -74,8 +74,7 @@ impl Inspector {
     /// Machine code is compared for `targets` or, if that is empty, for all that both programs have.
     /// Reads both programs whole.
     pub fn diff(&self, other: &Self, targets: &[String]) -> Result<Vec<Change>> {
-        let by_node = self.program.node_count() > 0 && other.program.node_count() > 0;
-        let (a, b) = (Build::of(self, by_node)?, Build::of(other, by_node)?);
+        let [a, b] = Build::both(self, other)?;
         let mut changes = Changes::default();
         compare_meta(self.program.meta(), other.program.meta(), &mut changes);
         changes.compare(
@@ -83,6 +82,7 @@ impl Inspector {
             "symbols",
             [self.symbol_state()?.into(), other.symbol_state()?.into()],
         );
+        changes.concern(|| Ok(Change::default()))?;
         compare_nodes(&a, &b, &mut changes)?;
         let pairs = kernels::compare(&a, &b, targets, &mut changes)?;
         weights::compare(&a, &b, &pairs, &mut changes)?;
@@ -94,11 +94,23 @@ impl Inspector {
 #[derive(Default)]
 struct Changes {
     found: Vec<Change>,
-    /// Says what the next ones concern.
-    about: Change,
+    /// How many of them say what they concern.
+    settled: usize,
 }
 
 impl Changes {
+    /// Says what the changes since the last call concern. Most things are unchanged, and cost nothing here.
+    fn concern(&mut self, about: impl FnOnce() -> Result<Change>) -> Result<()> {
+        let new = std::mem::replace(&mut self.settled, self.found.len())..;
+        if let new @ [_, ..] = &mut self.found[new] {
+            let Change { subject, node, instruction, .. } = about()?;
+            for change in new {
+                (change.subject, change.node, change.instruction) = (subject.clone(), node, instruction);
+            }
+        }
+        Ok(())
+    }
+
     /// Records a property if it differs. An empty text stands for one that is absent.
     fn compare(&mut self, category: Category, property: &str, [before, after]: [String; 2]) {
         let lines = |text: String| Vec::from_iter(Some(text).filter(|text| !text.is_empty()));
@@ -127,7 +139,7 @@ impl Changes {
     }
 
     fn push(&mut self, category: Category, property: &str, before: Vec<String>, after: Vec<String>) {
-        self.found.push(Change { category, property: property.into(), before, after, ..self.about.clone() });
+        self.found.push(Change { category, property: property.into(), before, after, ..Change::default() });
     }
 }
 
@@ -161,23 +173,34 @@ fn compare_nodes(a: &Build, b: &Build, changes: &mut Changes) -> Result<()> {
         let entity =
             |build: &Build, id: Option<EntityId>| id.map(|id| build.program().entity(id)).transpose();
         let nodes = [entity(a, in_a)?, entity(b, in_b)?];
-        let (build, id) = in_a.map_or((b, in_b.unwrap_or_default()), |id| (a, id));
-        changes.about =
-            Change { subject: vec![build.program().symbol(id)?], node: in_a, ..Change::default() };
-        let [Some(before), Some(after)] = &nodes else {
-            let word = |node: Entity| if node.op_type.is_empty() { "present".into() } else { node.op_type };
-            changes.compare(Category::Nodes, "node", nodes.map(|node| node.map(word).unwrap_or_default()));
-            continue;
-        };
-        // A MIGraphX file without its model knows only the names.
-        if before.outputs.is_empty() || after.outputs.is_empty() {
-            continue;
+        match &nodes {
+            // A MIGraphX file without its model knows only the names.
+            [Some(before), Some(after)] if before.outputs.is_empty() || after.outputs.is_empty() => {}
+            [Some(before), Some(after)] => {
+                let both = [before, after];
+                changes.compare(Category::Nodes, "operator", both.map(|node| node.op_type.clone()));
+                changes.compare_named(
+                    Category::Nodes,
+                    "attribute",
+                    both.map(|node| spelled(&node.attributes)),
+                );
+                changes.compare(Category::Nodes, "inputs", [a.input_names(before)?, b.input_names(after)?]);
+                changes.compare(Category::Nodes, "fate", both.map(|node| node.fate.name().into()));
+            }
+            _ => {
+                let word =
+                    |node: Entity| if node.op_type.is_empty() { "present".into() } else { node.op_type };
+                changes.compare(
+                    Category::Nodes,
+                    "node",
+                    nodes.map(|node| node.map(word).unwrap_or_default()),
+                );
+            }
         }
-        let both = [before, after];
-        changes.compare(Category::Nodes, "operator", both.map(|node| node.op_type.clone()));
-        changes.compare_named(Category::Nodes, "attribute", both.map(|node| spelled(&node.attributes)));
-        changes.compare(Category::Nodes, "inputs", [a.input_names(before)?, b.input_names(after)?]);
-        changes.compare(Category::Nodes, "fate", both.map(|node| node.fate.name().into()));
+        let (build, id) = in_a.map_or((b, in_b.unwrap_or_default()), |id| (a, id));
+        changes.concern(|| {
+            Ok(Change { subject: vec![build.program().symbol(id)?], node: in_a, ..Change::default() })
+        })?;
     }
     Ok(())
 }
@@ -199,12 +222,16 @@ impl Pairing {
 
     /// Matches those still alone that have the same key, first with first.
     fn by<'a, T, K: Hash + Eq>(&mut self, a: &'a [T], b: &'a [T], key: impl Fn(&'a T) -> Option<K>) {
-        let mut waiting = HashMap::<K, VecDeque<usize>>::new();
-        for (at, item) in b.iter().enumerate().filter(|&(at, _)| !self.b_is_taken[at]) {
-            key(item).into_iter().for_each(|key| waiting.entry(key).or_default().push_back(at));
+        // The first in `b` that waits under each key, and for each of those the next.
+        let (mut firsts, mut next) = (HashMap::new(), vec![None; b.len()]);
+        for (at, item) in b.iter().enumerate().rev().filter(|&(at, _)| !self.b_is_taken[at]) {
+            next[at] = key(item).and_then(|key| firsts.insert(key, Some(at))?);
         }
         for (item, partner) in a.iter().zip(&mut self.partner_of_a).filter(|(_, partner)| partner.is_none()) {
-            *partner = key(item).and_then(|key| waiting.get_mut(&key)?.pop_front());
+            *partner = key(item).and_then(|key| {
+                let first = firsts.get_mut(&key)?;
+                std::mem::replace(first, next[(*first)?])
+            });
             partner.iter().for_each(|&at| self.b_is_taken[at] = true);
         }
     }

@@ -7,22 +7,23 @@ use super::{
 };
 use crate::{
     Result,
-    query::{InstructionRow, Statistics},
+    query::{Statistics, instruction::spelled},
     text,
 };
-use mxray_format::{Array, Class, InstructionId};
+use mxray_format::{Array, InstructionId, Shape};
 use std::collections::{HashMap, HashSet};
 
-struct Constant<'a> {
-    row: InstructionRow,
-    names: Vec<&'a Key>,
+struct Constant {
+    id: InstructionId,
+    shape: Shape,
+    names: Vec<Key>,
     /// The first paired kernel that reads it, and which of that kernel's constants it is.
     reader: Option<(usize, usize)>,
     hash: u128,
 }
 
-impl Constant<'_> {
-    fn named(&self) -> Option<&[&Key]> {
+impl Constant {
+    fn named(&self) -> Option<&[Key]> {
         Some(&*self.names).filter(|names| !names.is_empty())
     }
 }
@@ -32,52 +33,47 @@ pub(super) fn compare(a: &Build, b: &Build, pairs: &Pairs, changes: &mut Changes
     let mut pairing = Pairing::new(in_a.len(), in_b.len());
     pairing.by(&in_a, &in_b, |constant| Some((constant.reader?, constant.hash)));
     pairing.by(&in_a, &in_b, |constant| Some((constant.named()?, constant.hash)));
-    pairing.by(&in_a, &in_b, |constant| Some((constant.named()?, constant.row.shapes())));
+    pairing.by(&in_a, &in_b, |constant| Some((constant.named()?, constant.shape.to_string())));
     pairing.by(&in_a, &in_b, |constant| constant.reader);
     pairing.by(&in_a, &in_b, |constant| Some(constant.hash));
     pairing.by(&in_a, &in_b, Constant::named);
 
     for [before, after] in pairing.all() {
         let both = [before.map(|at| &in_a[at]), after.map(|at| &in_b[at])];
-        let rows = both.map(|constant| constant.map(|constant| &constant.row));
-        changes.about = about(rows);
-        let shapes = rows.map(|row| row.map(InstructionRow::shapes).unwrap_or_default());
+        let shapes = || both.map(|constant| spelled(constant.map(|constant| &constant.shape)));
         match both {
             [Some(before), Some(after)] if before.hash == after.hash => {}
-            [Some(before), Some(after)] if shapes[0] == shapes[1] => {
-                let data = a.inspector.constant(before.row.id)?.zip(b.inspector.constant(after.row.id)?);
+            [Some(before), Some(after)] if before.shape.to_string() == after.shape.to_string() => {
+                let data = a.inspector.constant(before.id)?.zip(b.inspector.constant(after.id)?);
                 if let Some((before, after)) = data {
                     let [before, after] = contrast(&before, &after);
                     changes.push(Category::Weights, "values", vec![before], vec![after]);
                 }
             }
-            _ => changes.compare(Category::Weights, "constant", shapes),
+            _ => changes.compare(Category::Weights, "constant", shapes()),
         }
+        changes.concern(|| about([a.inspector, b.inspector], both.map(|constant| Some(constant?.id))))?;
     }
     Ok(())
 }
 
-fn constants<'a>(build: &'a Build, pairs: &Pairs, side: usize) -> Result<Vec<Constant<'a>>> {
-    let (inspector, program) = (build.inspector, build.program());
+fn constants(build: &Build, pairs: &Pairs, side: usize) -> Result<Vec<Constant>> {
+    let inspector = build.inspector;
     let mut readers = HashMap::<InstructionId, _>::new();
-    for (pair, ids) in pairs.iter().enumerate() {
-        let mut position = 0;
-        for id in [inspector.inputs(ids[side])?, inspector.body(&program.instruction(ids[side])?)?].concat() {
-            if inspector.class(&program.instruction(id)?) == Class::Constant {
-                readers.entry(id).or_insert((pair, position));
-                position += 1;
-            }
+    for (pair, read) in pairs.iter().enumerate() {
+        for (position, &id) in read[side].iter().enumerate() {
+            readers.entry(id).or_insert((pair, position));
         }
     }
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
-    for id in inspector.instruction_ids() {
-        let Some(blob) = program.instruction(id)?.data else { continue };
-        let (row, hash) = (inspector.instruction(id)?, program.blob_hash(blob)?);
-        let names = build.keys_of(&row);
+    for &(id, blob) in &inspector.links()?.constants {
+        let (instruction, hash) = (inspector.record(id)?, build.program().blob_hash(blob)?);
+        let names = build.keys_of(&instruction);
         // A small constant is repeated in each body that uses it, and counts only if it has a name.
         let inlined = inspector.outermost(id)? != id;
         if !inlined || !names.is_empty() && seen.insert((names.clone(), hash)) {
-            found.push(Constant { names, reader: readers.get(&id).copied(), hash, row });
+            let shape = instruction.results.first().map(|result| result.shape.clone()).unwrap_or_default();
+            found.push(Constant { id, shape, names, reader: readers.get(&id).copied(), hash });
         }
     }
     Ok(found)

@@ -12,7 +12,7 @@ use super::Inspector;
 use crate::{Error, Result};
 use join::Verdict;
 use mxray_format::InstructionId;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 /// A trace's time, divided among a program's instructions. Each launch is counted once.
 #[derive(Clone, Debug, Default)]
@@ -79,16 +79,23 @@ impl Inspector {
         let schedule = self.schedule()?;
         let (verdicts, notes) = join::join(&schedule, trace);
         let mut profile = Profile { source: trace.source, notes, ..Profile::default() };
-        let mut unplaced = BTreeMap::<(&str, &[usize]), Timing>::new();
+        // Events share their lists of candidates, which are too long to compare for each.
+        let mut by_list = HashMap::<(&str, *const [usize]), (&[usize], Timing)>::new();
         for (event, verdict) in trace.events.iter().zip(&verdicts) {
             let timing = match verdict {
                 Verdict::Enclosing => continue,
                 Verdict::At(slot) => profile.instructions.entry(schedule.slots[*slot].id).or_default(),
-                Verdict::Among(slots) => unplaced.entry((&event.name, slots)).or_default(),
-                Verdict::Foreign => unplaced.entry((&event.name, &[])).or_default(),
+                Verdict::Among(_) | Verdict::Foreign => {
+                    let slots: &[usize] = if let Verdict::Among(slots) = verdict { slots } else { &[] };
+                    &mut by_list.entry((&event.name, slots)).or_insert((slots, Timing::default())).1
+                }
             };
             timing.add(event.timing);
             profile.total.add(event.timing);
+        }
+        let mut unplaced = BTreeMap::<(&str, &[usize]), Timing>::new();
+        for ((name, _), (slots, timing)) in by_list {
+            unplaced.entry((name, slots)).or_default().add(timing);
         }
         for ((name, slots), timing) in unplaced {
             let list = if slots.is_empty() { &mut profile.unmatched } else { &mut profile.ambiguous };

@@ -10,7 +10,7 @@ use super::{
     outline::Sums,
     row::{Cell, Row, cell, path},
     selection::Place,
-    summary::{Summary, in_brief},
+    summary::Summary,
     theme::{Tag, Tone},
 };
 use crate::{
@@ -127,7 +127,7 @@ fn fact(label: &str, value: impl Into<String>) -> Row {
 
 /// A link to a source entity, with its tag if it is a node of the selected kernel.
 pub fn entity_row(inspector: &Inspector, id: EntityId, legend: &[EntityId]) -> Result<Row> {
-    let entity = inspector.program().entity(id)?;
+    let entity = inspector.entity(id)?;
     let (name, tag) = (entity.symbol(id), legend.binary_search(&id).ok().map(Tag));
     let kind = match entity.kind {
         EntityKind::Node => {
@@ -145,7 +145,7 @@ pub fn entity_row(inspector: &Inspector, id: EntityId, legend: &[EntityId]) -> R
 
 /// A link to an instruction: its label, what it stands for and what it is.
 pub fn link_row(inspector: &Inspector, id: InstructionId) -> Result<Row> {
-    let row = in_brief(inspector, id)?;
+    let row = inspector.row_in_brief(id)?;
     let Summary { lead, nodes } = Summary::of(inspector, &row)?;
     let mut cells = vec![cell(&row.label, Tone::Accent)];
     cells.extend((!lead.is_empty() && lead != row.label).then(|| path(lead, Tone::Plain)));

@@ -3,7 +3,7 @@
 use super::{Details, Sources, Subject, cause, fact, label_cell, link_row};
 use crate::{
     Result,
-    query::{Child, Step, Story, TensorRow},
+    query::{Account, Child, Holding, Step},
     text,
     tui::{
         row::{Row, cell, path},
@@ -16,7 +16,7 @@ use mxray_format::{EntityId, EntityKind, InstructionId};
 impl Details {
     pub(super) fn add_node(&mut self, id: EntityId, subject: &Subject, sources: &Sources) -> Result<()> {
         let inspector = &sources.whole;
-        let story = inspector.story(id)?;
+        let story = inspector.account(id)?;
         let entity = &story.node.entity;
         self.title.clone_from(&story.node.symbol);
 
@@ -33,7 +33,7 @@ impl Details {
         let mut places = Vec::new();
         for (place, _) in &story.places {
             let mut row = link_row(inspector, place.id)?;
-            let is_inferred = place.symbols.iter().any(|symbol| symbol.entity == id && symbol.inferred);
+            let is_inferred = place.symbol(id).is_some_and(|symbol| symbol.inferred);
             row.cells.extend(is_inferred.then(|| cell("(inferred)", Tone::Warning)));
             places.push(row);
         }
@@ -58,7 +58,7 @@ impl Details {
         Ok(())
     }
 
-    fn add_source(&mut self, story: &Story) {
+    fn add_source(&mut self, story: &Account) {
         let plain = |line: String| Row::new([cell(line, Tone::Plain)]);
         self.list(
             "inside",
@@ -112,17 +112,17 @@ fn step_row(step: &Step, is_shown: bool) -> Row {
     Row::new([cell(cause(&step.pass, &step.rule), tone), cell(change, Tone::Faint)])
 }
 
-fn tensor_row(row: &TensorRow) -> Row {
+fn tensor_row(row: &Holding) -> Row {
     let shape = row.tensor.shape.as_ref().map(ToString::to_string).unwrap_or_default();
     Row::new([path(&row.tensor.name, Tone::Plain), cell(shape, Tone::Faint)]).named(&row.tensor.name)
 }
 
-fn input_row(row: &TensorRow) -> Row {
+fn input_row(row: &Holding) -> Row {
     tensor_row(row).at(row.tensor.producer.map(Place::Node))
 }
 
-fn output_row(row: &TensorRow) -> Row {
-    let mut link = tensor_row(row).at(row.holder.as_ref().map(|holder| Place::Instruction(holder.id)));
+fn output_row(row: &Holding) -> Row {
+    let mut link = tensor_row(row).at(row.holder.map(Place::Instruction));
     link.cells.extend(row.fused_into.iter().map(|_| cell("never stored", Tone::Faint)));
     link
 }
