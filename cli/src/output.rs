@@ -2,6 +2,7 @@
 
 use crate::failure::Result;
 use mxray_inspector::{
+    Inspector,
     report::{Printer, Style},
     text,
 };
@@ -71,6 +72,14 @@ pub fn print<T>(write: impl FnOnce(&mut Stdout) -> Result<T>) -> Result<T> {
 pub fn notice(message: impl Display) {
     NOTICES.lock().unwrap_or_else(PoisonError::into_inner).push(message.to_string());
     say("note", message);
+}
+
+/// Says how far these programs' symbols can be trusted, once for all of them. It follows a report,
+/// where it does not scroll away.
+pub fn symbol_caveat<'a>(inspectors: impl IntoIterator<Item = &'a Inspector>) -> Result {
+    let mut caveats = inspectors.into_iter().filter_map(|inspector| inspector.symbol_caveat().transpose());
+    caveats.next().transpose()?.into_iter().for_each(notice);
+    Ok(())
 }
 
 /// The notices so far, for a command that is about to cover them with a screen of its own.

@@ -42,7 +42,8 @@ pub fn run(options: Options) -> Result {
         output::notice("no differences");
         return Ok(());
     }
-    match options.format.print(|printer| report::diff(printer, &changes)) {
+    let printed = options.format.print(|printer| report::diff(printer, &changes));
+    match printed.and_then(|()| output::symbol_caveat([&a, &b])) {
         Err(failure) if failure.status != Status::Done => Err(failure),
         _ => Err(Failure::silent(Status::No)),
     }

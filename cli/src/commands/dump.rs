@@ -67,6 +67,7 @@ pub fn run(options: Options) -> Result {
             Some(pass) => opened.inspector.after_pass_named(pass)?,
             None => opened.inspector.clone(),
         };
+
         if options.nodes {
             nodes(&options, inspector)
         } else if options.isa {
@@ -80,7 +81,8 @@ pub fn run(options: Options) -> Result {
             symbols(&options, inspector)
         } else {
             program_text(&options, opened, inspector)
-        }
+        }?;
+        output::symbol_caveat([inspector])
     })
 }
 
@@ -108,9 +110,9 @@ fn nodes(options: &Options, inspector: &Inspector) -> Result {
 }
 
 fn isa(options: &Options, inspector: &Inspector) -> Result {
-    let mut dispatches = BTreeSet::new();
-    for id in options.instructions(inspector)? {
-        let id = inspector.outermost(id)?;
+    let outermost = options.instructions(inspector)?.into_iter().map(|id| inspector.outermost(id));
+    let mut dispatches = Vec::new();
+    for id in outermost.collect::<mxray_inspector::Result<BTreeSet<_>>>()? {
         dispatches.extend(inspector.program().instruction(id)?.launch.map(|_| id));
     }
     if dispatches.is_empty() && options.is_filtered() {

@@ -47,11 +47,13 @@ pub fn run(Options { profile, diff, input }: Options) -> Result {
     let files = [&input.file].into_iter().chain(&diff).filter_map(|path| Watched::new(path)).collect();
     let Opened { file, inspector } = input.open()?;
     let other = diff.map(|path| input.flags.open(&path).map(|other| (title(&path), other.inspector)));
+    let other = other.transpose()?;
+    output::symbol_caveat([&inspector].into_iter().chain(other.as_ref().map(|(_, other)| other)))?;
     let session = Session {
         title: title(&file.path),
         length: file.holds_program().then_some(file.bytes),
         profile: profile.map(|trace| profile::load(&inspector, &trace)).transpose()?,
-        other: other.transpose()?,
+        other,
         notices: output::notices(),
         inspector,
         files,

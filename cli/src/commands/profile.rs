@@ -45,10 +45,12 @@ pub fn run(options: Options) -> Result {
     let profile = load(&inspector, &options.trace)?;
     profile.notes.iter().for_each(output::notice);
     inspector.why_no_nodes().into_iter().for_each(output::notice);
+
     options.format.print(|printer| match options.folded {
         true => report::folded(printer, &inspector, &profile),
         false => report::profile(printer, &inspector, &profile, options.top.rows()),
-    })
+    })?;
+    output::symbol_caveat([&inspector])
 }
 
 /// Reads a trace and joins it to a program.

@@ -3,7 +3,7 @@
 use crate::{
     failure::Result,
     opening::Input,
-    output::{Format, Top},
+    output::{self, Format, Top},
 };
 use mxray_format::{Program, WriteOptions};
 use mxray_inspector::{Inspector, report};
@@ -35,7 +35,9 @@ pub fn run(options: Options) -> Result {
             let bytes = opened.inspector.program().to_draft()?.to_bytes(&WriteOptions::default())?;
             Inspector::new(Program::parse(bytes)?)
         };
+
         let size = inspector.size(Some(opened.file.bytes))?;
-        options.format.print(|printer| report::size(printer, &inspector, &size, options.top.rows()))
+        options.format.print(|printer| report::size(printer, &inspector, &size, options.top.rows()))?;
+        output::symbol_caveat([&inspector])
     })
 }

@@ -1,6 +1,10 @@
 //! `mxray trace`.
 
-use crate::{failure::Result, opening::Input, output::Format};
+use crate::{
+    failure::Result,
+    opening::Input,
+    output::{self, Format},
+};
 use mxray_inspector::report;
 
 const AFTER_HELP: &str = "\
@@ -35,6 +39,7 @@ pub struct Options {
 pub fn run(options: Options) -> Result {
     options.input.read(|opened| {
         let inspector = &opened.inspector;
+
         options.format.print(|printer| match (&options.node, &options.instruction, &options.pc) {
             (Some(name), ..) => inspector
                 .find_nodes(name)?
@@ -48,6 +53,7 @@ pub fn run(options: Options) -> Result {
                 inspector,
                 &inspector.find_address(pc.as_deref().unwrap_or_default())?,
             ),
-        })
+        })?;
+        output::symbol_caveat([inspector])
     })
 }
