@@ -81,7 +81,10 @@ pub fn find(program: &Draft, graph: &Graph) -> Result<Findings> {
     let (mut literals, mut has_halves) = (HashMap::new(), false);
     for (at, instruction) in program.instructions.iter().enumerate() {
         let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) else { continue };
-        let print = Fingerprint::of(result.shape.dtype, &program.blobs[blob.index()].bytes()?, identity);
+        let batches = program.blobs[blob.index()].batches()?;
+        let print = batches
+            .map(|batch| Ok(Fingerprint::of(result.shape.dtype, &batch?, identity)))
+            .sum::<Result<Fingerprint>>()?;
         literals.extend((print.count > 1).then_some((InstructionId::at(at), print)));
         has_halves |= result.shape.dtype == DType::F16;
     }

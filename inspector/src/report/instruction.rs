@@ -61,7 +61,7 @@ impl Details {
             made_by: inspector.pass_and_rule(row.instruction.life.made_by)?,
             code,
             same_code,
-            statistics: inspector.constant(id)?.as_ref().and_then(Statistics::of),
+            statistics: inspector.statistics(id)?,
             arguments: if takes_pointers { inspector.arguments(&row)? } else { Vec::new() },
             body: inspector.body(&row.instruction)?,
             inputs: inspector.inputs(id)?,

@@ -1,4 +1,7 @@
 use super::{handmade::*, *};
+use mxray_format::{
+    Blob, BlobId, Bytes, DType, Draft, Entity, Instruction, Module, Origin, Output, Shape, WriteOptions, op,
+};
 use serde_json::json;
 
 #[track_caller]
@@ -108,4 +111,34 @@ fn migraphx_builds_are_compared_by_meaning_not_by_number() {
     assert_eq!(properties(Variant { swapped: true, ..base }), json!(["input", "input"]));
     let text = mxray(&["diff", &original, &save("b", Variant { weight: 0.5, ..base })]).stdout;
     assert!(text.contains("1 of 4 differ, by up to 0.5"), "{text}");
+}
+
+#[test]
+fn weights_are_compared_past_their_first_batch() {
+    const COUNT: usize = (16 << 20) / 8 + 3;
+    let scratch = Scratch::new();
+    let [zeros, others] = [("zeros", [0.0f64, 0.0]), ("others", [1.0, -2.5])].map(|(name, [first, last])| {
+        let data = [&first.to_le_bytes()[..], &vec![0; 8 * (COUNT - 2)], &last.to_le_bytes()].concat();
+        let constant = Instruction {
+            op: op::CONSTANT.into(),
+            results: vec![Output { shape: Shape::new(DType::F64, vec![COUNT as u64]), ..Output::default() }],
+            data: Some(BlobId(0)),
+            origins: vec![Origin::default()],
+            ..Instruction::default()
+        };
+        let draft = Draft {
+            modules: vec![Module { instructions: 0..1, ..Module::default() }],
+            instructions: vec![constant],
+            blobs: vec![Blob::new(Bytes::from(data))],
+            entities: vec![Entity { name: "w".into(), ..Entity::default() }],
+            ..Draft::default()
+        };
+        scratch.write(name, draft.to_bytes(&WriteOptions::default()).unwrap())
+    });
+    let found = changes(&zeros, &others);
+    let after = of(&found, "weights")[0]["after"][0].as_str().unwrap();
+    assert!(
+        after.contains("min -2.5, max 1,") && after.ends_with(&format!("2 of {COUNT} differ, by up to 2.5")),
+        "{after}"
+    );
 }

@@ -5,17 +5,14 @@ use super::{
     build::{Build, Key, about},
     kernels::Pairs,
 };
-use crate::{
-    Result,
-    query::{Statistics, instruction::spelled},
-    text,
-};
-use mxray_format::{Array, InstructionId, Shape};
+use crate::{Inspector, Result, query::instruction::spelled, text};
+use mxray_format::{Blob, BlobId, DType, InstructionId, Shape};
 use std::collections::{HashMap, HashSet};
 
 struct Constant {
     id: InstructionId,
     shape: Shape,
+    blob: BlobId,
     names: Vec<Key>,
     /// The first paired kernel that reads it, and which of that kernel's constants it is.
     reader: Option<(usize, usize)>,
@@ -44,11 +41,8 @@ pub(super) fn compare(a: &Build, b: &Build, pairs: &Pairs, changes: &mut Changes
         match both {
             [Some(before), Some(after)] if before.hash == after.hash => {}
             [Some(before), Some(after)] if before.shape.to_string() == after.shape.to_string() => {
-                let data = a.inspector.constant(before.id)?.zip(b.inspector.constant(after.id)?);
-                if let Some((before, after)) = data {
-                    let [before, after] = contrast(&before, &after);
-                    changes.push(Category::Weights, "values", vec![before], vec![after]);
-                }
+                let [before, after] = contrast([a.inspector, b.inspector], [before, after])?;
+                changes.push(Category::Weights, "values", vec![before], vec![after]);
             }
             _ => changes.compare(Category::Weights, "constant", shapes()),
         }
@@ -73,38 +67,44 @@ fn constants(build: &Build, pairs: &Pairs, side: usize) -> Result<Vec<Constant>>
         let inlined = inspector.outermost(id)? != id;
         if !inlined || !names.is_empty() && seen.insert((names.clone(), hash)) {
             let shape = instruction.results.first().map(|result| result.shape.clone()).unwrap_or_default();
-            found.push(Constant { id, shape, names, reader: readers.get(&id).copied(), hash });
+            found.push(Constant { id, shape, blob, names, reader: readers.get(&id).copied(), hash });
         }
     }
     Ok(found)
 }
 
-/// Two arrays of one shape, each in a line.
-fn contrast(a: &Array, b: &Array) -> [String; 2] {
-    let value = |array: &Array| array.shape.dtype.read(&array.data).map(text::number);
-    if let (1, Some(before), Some(after)) = (a.shape.bytes() / a.shape.dtype.size(), value(a), value(b))
-        && before != after
-    {
-        return [before, after];
+/// Two constants of one shape, each in a line.
+fn contrast(sides: [&Inspector; 2], constants: [&Constant; 2]) -> Result<[String; 2]> {
+    let shape = &constants[0].shape;
+    let blob = |side: usize| sides[side].program().blob(constants[side].blob);
+    let [a, b] = [blob(0)?, blob(1)?];
+    if shape.bytes() / shape.dtype.size() == 1 {
+        let values = [a.bytes()?, b.bytes()?].map(|data| shape.dtype.read(&data).map(text::number));
+        if let [Some(before), Some(after)] = values
+            && before != after
+        {
+            return Ok([before, after]);
+        }
     }
-    let summary = |array: &Array| match Statistics::of(array) {
-        Some(statistics) => format!("{}: {statistics}", array.shape),
-        None => array.shape.to_string(),
+    let summary = |side: usize| -> Result<String> {
+        let statistics = sides[side].statistics(constants[side].id)?;
+        Ok(statistics.map_or(shape.to_string(), |statistics| format!("{shape}: {statistics}")))
     };
-    [summary(a), format!("{}; {}", summary(b), distance(a, b))]
+    Ok([summary(0)?, format!("{}; {}", summary(1)?, distance(shape.dtype, &a, &b)?)])
 }
 
 /// How far apart two arrays of one shape are.
-fn distance(a: &Array, b: &Array) -> String {
-    let dtype = a.shape.dtype;
+fn distance(dtype: DType, a: &Blob, b: &Blob) -> Result<String> {
     let size = dtype.size() as usize;
     let (mut differing, mut farthest) = (0usize, Some(0f64));
-    for (x, y) in a.data.chunks_exact(size).zip(b.data.chunks_exact(size)).filter(|(x, y)| x != y) {
-        differing += 1;
-        let apart =
-            dtype.read(x).zip(dtype.read(y)).map(|(x, y)| (x - y).abs()).filter(|apart| !apart.is_nan());
-        farthest = farthest.zip(apart).map(|(farthest, apart)| farthest.max(apart));
+    for (in_a, in_b) in a.batches()?.zip(b.batches()?) {
+        for (x, y) in in_a?.chunks_exact(size).zip(in_b?.chunks_exact(size)).filter(|(x, y)| x != y) {
+            differing += 1;
+            let apart =
+                dtype.read(x).zip(dtype.read(y)).map(|(x, y)| (x - y).abs()).filter(|apart| !apart.is_nan());
+            farthest = farthest.zip(apart).map(|(farthest, apart)| farthest.max(apart));
+        }
     }
     let by = farthest.map(|farthest| format!(", by up to {}", text::number(farthest))).unwrap_or_default();
-    format!("{differing} of {} differ{by}", a.data.len() / size)
+    Ok(format!("{differing} of {} differ{by}", a.size() / dtype.size()))
 }

@@ -3,7 +3,7 @@
 use super::{Details, Sources, cause, entity_row, fact, label_cell, link_row};
 use crate::{
     Inspector, Result,
-    query::{InstructionRow, Statistics, Symbol},
+    query::{InstructionRow, Symbol},
     text,
     tui::{
         choices::module_row,
@@ -151,13 +151,13 @@ impl Details {
 
 /// A constant's range and histogram; no rows for any other instruction. Reads all its data.
 pub fn statistics(inspector: &Inspector, id: InstructionId) -> Result<Vec<Row>> {
-    let array = match inspector.constant(id) {
-        Ok(Some(array)) => array,
-        Ok(None) => return Ok(Vec::new()),
+    let Some(blob) = inspector.record(id)?.data else { return Ok(Vec::new()) };
+    let size = text::bytes(inspector.program().blob(blob)?.size());
+    let found = match inspector.statistics(id) {
+        Ok(Some(found)) => found,
+        Ok(None) => return Ok(vec![fact("size", size)]),
         Err(error) => return Ok(vec![Row::new([label_cell("values"), cell(error.to_string(), Tone::Bad)])]),
     };
-    let size = text::bytes(array.data.len() as u64);
-    let Some(found) = Statistics::of(&array) else { return Ok(vec![fact("size", size)]) };
     let tone = if found.nans > 0 || found.infinities > 0 { Tone::Bad } else { Tone::Plain };
     let mut rows = vec![Row::new([label_cell("values"), cell(found.to_string(), tone)])];
     if let Some((least, greatest)) = found.range.filter(|(least, greatest)| least < greatest) {
