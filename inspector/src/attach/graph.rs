@@ -3,7 +3,7 @@
 use super::Model;
 use super::recipes::Recipe;
 use mxray_format::{Draft, Entity, EntityId, EntityKind, ModuleId, Origin, TensorId};
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 const VIEWS: [&str; 10] = [
     "Reshape",
@@ -51,6 +51,8 @@ pub struct Facts {
     pub recipe: Recipe,
     /// Its run-time operands.
     pub operands: Vec<Operand>,
+    /// Their sources, each once.
+    pub sources: BTreeSet<EntityId>,
     /// The nodes that have it as an operand's source.
     pub users: Vec<EntityId>,
     /// The tensors with data that it reads, of more than one element, largest first.
@@ -87,9 +89,11 @@ impl<'a> Graph<'a> {
             let mut weights: Vec<_> =
                 entity.inputs.iter().flatten().filter_map(|&tensor| graph.weight(tensor)).collect();
             weights.sort_by_key(|tensor| std::cmp::Reverse(model.constants[tensor].shape.elements()));
-            for operand in operands.iter().filter(|_| entity.kind == EntityKind::Node) {
-                graph.facts[operand.source.index()].users.push(id);
+            let sources: BTreeSet<_> = operands.iter().map(|operand| operand.source).collect();
+            for source in sources.iter().filter(|_| entity.kind == EntityKind::Node) {
+                graph.facts[source.index()].users.push(id);
             }
+            graph.facts[id.index()].sources = sources;
             (graph.facts[id.index()].operands, graph.facts[id.index()].weights) = (operands, weights);
         }
         graph

@@ -16,8 +16,8 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// More candidates than this that look alike are no answer.
 const MAX_TIED: usize = 8;
-/// Bounds what is tracked for one value, and the users looked at for one node, so that time is linear.
-const MAX_TRACKED: usize = 256;
+/// Bounds what is tracked for one value, and the neighbours looked at for a node, so that time is linear.
+pub const MAX_TRACKED: usize = 256;
 
 pub struct Inferred {
     /// For each instruction.
@@ -198,12 +198,7 @@ impl<'a> Walk<'a> {
             users.flat_map(|&node| self.graph.facts(node).users.iter().take(MAX_TRACKED)).copied();
         let concat = users.find(|&user| {
             self.graph.entity(user).op_type == "Concat"
-                && self
-                    .graph
-                    .facts(user)
-                    .operands
-                    .iter()
-                    .all(|operand| at_hand.nodes.contains(&operand.source))
+                && self.graph.facts(user).sources.is_subset(&at_hand.nodes)
         })?;
         self.taken.insert(concat, true);
         Some(concat)
@@ -283,7 +278,7 @@ impl<'a> Walk<'a> {
         for skipped in 0..MAX_RUN {
             let users = front.iter().flat_map(|&node| self.graph.facts(node).users.iter().take(MAX_TRACKED));
             let is_ready =
-                |user| self.graph.facts(user).operands.iter().all(|it| reached.contains(&it.source));
+                |user| self.graph.facts(user).sources.iter().all(|source| reached.contains(source));
             let ready: Vec<_> =
                 users.copied().filter(|&it| is_ready(it) && self.in_scope(it) && seen.insert(it)).collect();
             found.extend(ready.iter().copied().filter(is_open).map(|node| (node, skipped)));

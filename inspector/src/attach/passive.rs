@@ -3,7 +3,7 @@
 
 use super::class;
 use super::graph::{Graph, MAX_RUN, Operand};
-use super::infer::{Held, origin, read_operands};
+use super::infer::{Held, MAX_TRACKED, origin, read_operands};
 use super::recipes::Words;
 use mxray_format::{Class, Draft, EntityId, EntityKind, Origin, Role, mxr};
 use std::collections::BTreeSet;
@@ -33,14 +33,14 @@ pub fn place(program: &Draft, graph: &Graph, held: &[Held], origins: &mut [Vec<O
     }
 }
 
-/// The consumers' operands that this value carries.
+/// The consumers' operands that this value carries. Among very many, none is sought.
 fn carried<'g>(
     graph: &'g Graph,
     held: &Held,
     consumers: &BTreeSet<EntityId>,
 ) -> Vec<(EntityId, &'g Operand)> {
-    let operands =
-        consumers.iter().flat_map(|&node| graph.facts(node).operands.iter().map(move |it| (node, it)));
+    let searched = consumers.iter().filter(|&&node| graph.facts(node).operands.len() <= MAX_TRACKED);
+    let operands = searched.flat_map(|&node| graph.facts(node).operands.iter().map(move |it| (node, it)));
     let is_held = |source| {
         let absorbed = std::iter::successors(Some(source), |&node| graph.absorbed_from(node));
         absorbed
