@@ -93,9 +93,7 @@ impl Inspector {
             // Only what MIGraphX recorded has no role.
             let origins = &self.record(id)?.origins;
             if origins.iter().any(|origin| origin.role == Role::Unknown && origin.entity.0 < nodes) {
-                return Ok(Some(
-                    "MIGraphX's symbols can name a neighbour of the node that an instruction computes",
-                ));
+                return Ok(Some("MIGraphX's symbols can name a neighbour of the right node"));
             }
         }
         Ok(None)

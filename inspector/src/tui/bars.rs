@@ -140,10 +140,12 @@ impl App {
             let aside = message.or(example).map(|aside| aside.share(1));
             return (Row::new([cell(&line, Tone::Plain)].into_iter().chain(aside)), Some(text::width(&line)));
         }
-        if let Some(message) = message {
-            return (Row::new([message]), None);
+        // A notice comes with the first screen, which must still say how to get help and how to leave.
+        let is_notice = self.message.as_ref().is_some_and(|(text, _)| self.session.notices.contains(text));
+        if message.is_some() && !is_notice {
+            return (Row::new(message), None);
         }
-        let mut actions = self.hints();
+        let mut actions = if is_notice { Vec::new() } else { self.hints() };
         let always = [Action::Show(Pane::Help), Action::Quit];
         let needed = |actions: &[Action]| -> usize {
             actions
@@ -155,13 +157,9 @@ impl App {
         };
         while needed(&actions) > width && actions.pop().is_some() {}
         let hints = actions.into_iter().chain(always).map(hint);
-        (
-            Row::new(
-                hints
-                    .flat_map(|(key, word)| [cell(key, Tone::Accent), cell(format!("{word} "), Tone::Faint)]),
-            ),
-            None,
-        )
+        let hints =
+            hints.flat_map(|(key, word)| [cell(key, Tone::Accent), cell(format!("{word} "), Tone::Faint)]);
+        (Row::new(message.map(|notice| notice.share(1)).into_iter().chain(hints)), None)
     }
 
     fn hints(&self) -> Vec<Action> {

@@ -302,6 +302,17 @@ fn size_and_diff_are_reports_that_link() {
 }
 
 #[test]
+fn a_notice_leaves_room_for_the_way_out_and_stays_in_the_help() {
+    let mut session = session(program(THEIRS));
+    let caveat = session.inspector.symbol_caveat().unwrap().unwrap();
+    session.notices.push(caveat.into());
+    let mut user = User::of(session, NARROW);
+    assert_eq!(user.find(caveat).1, user.find("q quit").1);
+    assert!(!user.press("j").screen().contains(caveat));
+    user.press("?").find(caveat);
+}
+
+#[test]
 fn the_help_has_every_key() {
     let screen = User::open(THEIRS, (80, 70)).press("?").screen();
     for binding in KEYMAP.iter().flat_map(|(_, bindings)| *bindings) {

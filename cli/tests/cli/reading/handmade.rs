@@ -3,7 +3,7 @@
 use crate::support::Scratch;
 use serde_json::{Value, json};
 
-/// A main module of `f32` values.
+/// A module of `f32` values.
 #[derive(Clone, Default)]
 pub struct Handmade(Vec<Value>);
 
@@ -45,8 +45,27 @@ impl Handmade {
         self.add("gpu::code_object", fields, &[inputs, &[&buffer]].concat(), symbols)
     }
 
+    /// An arena of `count` values, and a kernel that fills all of it.
+    pub fn fill_arena(&mut self, count: usize) {
+        let arena = self.add("hip::hip_allocate_memory", json!({ "shape": shape(&[count]) }), &[], &[]);
+        let place = self.add("load", json!({ "shape": shape(&[count]), "offset": 0 }), &[&arena], &[]);
+        self.add("hip::fill", json!({ "value": 0 }), &[&place], &[]);
+        self.0.iter_mut().rev().take(3).for_each(|node| node["shape"] = shape(&[count]));
+    }
+
     pub fn save(&self, scratch: &Scratch, name: &str) -> String {
-        let modules = json!({ "main": { "name": "main", "nodes": self.0 } });
+        self.save_with(&[], scratch, name)
+    }
+
+    /// Saves it as the main module, whose last instruction runs these others.
+    pub fn save_with(&self, others: &[(&str, Self)], scratch: &Scratch, name: &str) -> String {
+        let mut modules = json!({ "main": { "name": "main", "nodes": self.0 } });
+        for (name, other) in others {
+            let nodes = json!(other.0).to_string().replace("\"@", &format!("\"{name}:@"));
+            modules[name] = json!({ "name": name, "nodes": serde_json::from_str::<Value>(&nodes).unwrap() });
+            modules["main"]["nodes"][self.0.len() - 1]["module_inputs"] =
+                others.iter().map(|other| other.0).collect();
+        }
         let file = json!({
             "version": 8, "migraphx_version": "2.16.0", "targets": [{ "name": "gpu" }], "contexts": [],
             "modules": modules,

@@ -1,5 +1,6 @@
 //! The commands that read a program. MIGraphX's own prints of its files give the expected values.
 
+mod caveat;
 mod diff;
 mod dump;
 mod extract;
@@ -9,6 +10,7 @@ mod names;
 mod profile;
 mod size;
 mod trace;
+mod wide;
 
 use crate::support::{Scratch, fixture, mxray};
 use serde_json::Value;

@@ -56,3 +56,20 @@ fn scratch_is_in_use_from_a_write_to_the_last_read() {
         assert!((1..=size["scratch_bytes"].as_u64().unwrap()).contains(&peak));
     }
 }
+
+#[test]
+fn every_module_has_its_arena_counted() {
+    let [mut main, small, large] = [2, 10, 100].map(|count| {
+        let mut module = Handmade::default();
+        module.fill_arena(count);
+        module
+    });
+    main.add("select_module", json!({}), &[], &[]);
+    let scratch = Scratch::new();
+    let file = main.save_with(&[("dim_1", small), ("dim_2", large)], &scratch, "program");
+    let size = object(&["size", &file]);
+    assert_eq!(size["scratch_bytes"], 4 * (2 + 10 + 100));
+    assert_eq!(object(&["info", &file])["scratch_bytes"], size["scratch_bytes"]);
+    assert_eq!(column(items(&size["scratch"]), "bytes"), json!([8, 40, 400, 0]));
+    assert!(mxray(&["size", &file]).ok().contains("448 B in all modules together"));
+}
