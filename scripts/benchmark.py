@@ -61,8 +61,9 @@ def program_of(model: Path, *flags: str) -> Path:
 
 
 @cache
-def large_program() -> Path:
-    return program_of(made(synthetic.layers, 100_000, 8))
+def shaped(make: Maker, count: int) -> Path:
+    """A program of this kind and size."""
+    return made(make, count, 8, ".mxr") if make is synthetic.hub else program_of(made(make, count, 8))
 
 
 def compile_cost(memory: str, model: Path, *flags: str) -> Cost:
@@ -97,7 +98,7 @@ def mxr() -> Rows:
 
 def lookup() -> Rows:
     for command, *flags in ["info"], ["trace", "--node", "/layer.20000/Add"]:
-        cost = measure(MXRAY, command, large_program(), *flags)
+        cost = measure(MXRAY, command, shaped(synthetic.layers, 100_000), *flags)
         yield Row(
             f"`{' '.join([command, *flags[:1]])}`, 100,000 nodes", cost, "", "10 ms", cost.seconds <= 0.01
         )
@@ -108,7 +109,7 @@ def inspector() -> Rows:
     tour = "jjjjGkkgauiojjb\tjj\tjj\tjjGkgzzssjj/layer.9999\rnN:@777\rfop:Add\rjj\x1b\x1bdjd2j1ppjjJPP"
     starts, keys = [], []
     for _ in range(3):
-        with terminal.inspector(large_program(), columns=200, rows=50) as (screen, start):
+        with terminal.inspector(shaped(synthetic.layers, 100_000), columns=200, rows=50) as (screen, start):
             starts.append(start)
             keys.append(screen.press(tour))
     first, slowest = min(starts), max(map(min, zip(*keys, strict=True)))
@@ -164,7 +165,66 @@ def verify() -> Rows:
     yield Row("`verify`, 1 GB", f"{speed:.1f} GB/s", "", "2 GB/s", speed >= 2)
 
 
-GROUPS = {group.__name__: group for group in (dump, mxr, lookup, inspector, minilm, weights, scaling, verify)}
+SHAPES: dict[Maker, str] = {
+    synthetic.layers: "{:,} nodes",
+    synthetic.duplicates: "{:,} nodes, half of them duplicates",
+    synthetic.transposes: "{:,} transposes in a row",
+    synthetic.folded: "{:,} nodes in one constant",
+    synthetic.concat: "Concat of {:,}",
+    synthetic.split: "Split into {:,}",
+    synthetic.hub: "`.mxr` with {:,} symbols, operands and users",
+}
+
+
+def tenfold(work: str, make: Maker, count: int, small: float, large: float) -> Row:
+    """The seconds that some work takes at a tenth of `count`, and at `count`."""
+    work, beside = f"{work}, {SHAPES[make].format(count)}", f"{count // 10:,}: {duration(small)}"
+    return Row(work, duration(large), beside, "12 times that", large <= 12 * small)
+
+
+def growth() -> Rows:
+    everything = ["size", "diff", "dump --dot", "trace --node *"]
+    for make, count, commands in [
+        (synthetic.layers, 100_000, ["size", "diff", "trace --instruction x3"]),
+        (synthetic.duplicates, 30_000, everything),
+        (synthetic.transposes, 10_000, ["trace --node *", "dump --nodes --json"]),
+        (synthetic.folded, 100_000, ["trace --node *"]),
+        (synthetic.concat, 100_000, everything),
+        (synthetic.hub, 30_000, everything),
+    ]:
+        for command in commands:
+            name, *flags = command.split()
+            files = ([shaped(make, n)] * (2 if name == "diff" else 1) for n in (count // 10, count))
+            small, large = (measure(MXRAY, name, *paths, *flags).seconds for paths in files)
+            yield tenfold(f"`{command}`", make, count, small, large)
+
+
+def browsing() -> Rows:
+    tour = "jGgaGkkojdjGdi\x1bu\x1b\tjJ\tjJ\tjGJzJzs/9\rnfop:C\r\x1b\x1b2j1pjJpP\x1b"
+    for make, count in [
+        (synthetic.concat, 100_000),
+        (synthetic.folded, 100_000),
+        (synthetic.duplicates, 30_000),
+        (synthetic.hub, 30_000),
+    ]:
+        costs = []
+        for program in shaped(make, count // 10), shaped(make, count):
+            with terminal.inspector(program, columns=200, rows=50) as (screen, _):
+                screen.press(tour)
+                costs.append(screen.processor_seconds())
+        yield tenfold(f"inspector's work for {len(tour)} keys", make, count, *costs)
+
+
+def wide() -> Rows:
+    for make, count in (synthetic.split, 1_000), (synthetic.concat, 100_000):
+        small, large = (measure(MXRAY, *compiling(made(make, n, 8))).seconds for n in (count // 10, count))
+        yield tenfold("`compile`", make, count, small, large)
+
+
+GROUPS = {
+    group.__name__: group
+    for group in (dump, mxr, lookup, inspector, minilm, weights, scaling, verify, growth, browsing, wide)
+}
 
 
 def machine() -> str:

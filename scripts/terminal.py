@@ -7,6 +7,7 @@ import termios
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 import pyte
 
@@ -19,8 +20,8 @@ PATIENCE = 120
 
 
 class Terminal:
-    def __init__(self, descriptor: int, columns: int, rows: int) -> None:
-        self.descriptor = descriptor
+    def __init__(self, process: int, descriptor: int, columns: int, rows: int) -> None:
+        self.process, self.descriptor = process, descriptor
         self.screen = pyte.Screen(columns, rows)
         self.stream = pyte.ByteStream(self.screen)
 
@@ -50,6 +51,11 @@ class Terminal:
         self.settle()
         return times
 
+    def processor_seconds(self) -> float:
+        """What all of the inspector's threads have used so far."""
+        user, system = Path(f"/proc/{self.process}/stat").read_text().rpartition(")")[2].split()[11:13]
+        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
 
 @contextmanager
 def inspector(*arguments: Argument, columns: int, rows: int) -> Iterator[tuple[Terminal, float]]:
@@ -57,10 +63,10 @@ def inspector(*arguments: Argument, columns: int, rows: int) -> Iterator[tuple[T
     ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (rows, columns))
     environment = {name: value for name, value in os.environ.items() if name != "NO_COLOR"}
-    terminal, start = Terminal(ours, columns, rows), time.perf_counter()
-    command = [MXRAY, "inspect", *arguments]
+    command, start = [MXRAY, "inspect", *arguments], time.perf_counter()
     process = subprocess.Popen(command, stdin=theirs, stdout=theirs, env=environment, start_new_session=True)
     os.close(theirs)
+    terminal = Terminal(process.pid, ours, columns, rows)
     try:
         yield terminal, terminal.frame(start)
     finally:
