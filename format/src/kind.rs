@@ -1,6 +1,7 @@
 //! Telling a file's kind from its content.
 
-use crate::{container::MAGIC, mxr::Encoding};
+use crate::container::{self, MAGIC};
+use crate::mxr::{self, Encoding};
 
 /// What a file looks like. Whether it is sound is for its reader to say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,15 @@ impl FileKind {
             Self::Text
         } else {
             Self::Other
+        }
+    }
+
+    /// The version of its format that a file of this kind states, even if it cannot be opened.
+    pub fn version(self, contents: &crate::Bytes) -> Option<u32> {
+        match self {
+            Self::Mxray => container::stated_version(contents),
+            Self::Mxr | Self::MxrJson => mxr::stated_version(contents),
+            Self::Text | Self::Onnx | Self::Other => None,
         }
     }
 
@@ -88,7 +98,7 @@ fn varint(rest: &mut &[u8]) -> Option<u64> {
 
 fn is_text(start: &[u8]) -> bool {
     let start = start.strip_prefix("\u{feff}".as_bytes()).unwrap_or(start);
-    let mut lines = start.split(|&byte| byte == b'\n').map(<[u8]>::trim_ascii);
+    let mut lines = start.split(|byte| matches!(byte, b'\n' | b'\r')).map(<[u8]>::trim_ascii);
     let Some(first) = lines.find(|line| !line.is_empty() && !line.starts_with(b"//")) else { return false };
     let opens = |word: &str| first.starts_with(word.as_bytes());
     ["module ", "dialect ", "roles ", "return"].into_iter().any(opens) || opens("%") && !opens("%PDF")

@@ -87,6 +87,12 @@ impl Header {
     }
 }
 
+/// The version in a header whose checksum matches.
+pub fn stated_version(file: &[u8]) -> Option<u32> {
+    let mut rest = file.first_chunk::<HEADER_SIZE>()?.strip_prefix(MAGIC)?;
+    (rest.get_u64_le() == xxh3_64(rest)).then(|| rest.get_u32_le())
+}
+
 pub struct Entry {
     pub name: String,
     /// Whether a reader that does not know the section must refuse the file.

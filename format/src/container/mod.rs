@@ -8,7 +8,7 @@ mod write;
 
 pub use blobs::Storage;
 pub(crate) use blobs::{BLOB_SECTIONS, StoredBlob};
-pub(crate) use header::MAGIC;
+pub(crate) use header::{MAGIC, stated_version};
 pub(crate) use pages::Pages;
 pub use write::WriteOptions;
 

@@ -17,8 +17,9 @@ pub struct Bulk {
 pub enum Layout {
     /// As they are, in msgpack bins.
     Chunks(Vec<Range<usize>>),
-    /// The empty blob whose header promises three chunks, where one follows.
-    Miscounted,
+    /// The empty blob whose header promises three chunks, where one follows. The count ends in the
+    /// byte at this offset.
+    Miscounted(usize),
     /// As the items of a msgpack array: a byte below 0x80 stands alone, any other follows 0xcc.
     Integers(Range<usize>),
     /// As the items of a JSON array, which stands alone or is a blob's `bytes`.
@@ -35,7 +36,7 @@ impl Bulk {
     pub fn written(&self) -> impl Iterator<Item = &[u8]> {
         let spans = match &self.layout {
             Layout::Chunks(chunks) => chunks.as_slice(),
-            Layout::Miscounted => &[],
+            Layout::Miscounted(_) => &[],
             Layout::Integers(span) | Layout::Decimals { items: span, .. } => std::slice::from_ref(span),
         };
         spans.iter().map(|span| &self.file[span.clone()])
@@ -51,7 +52,7 @@ impl Bulk {
     /// Fills `into` with the first `count` bytes, and gives the length of the numbers that spell them.
     fn decode(&self, count: usize, into: &mut Vec<u8>) -> usize {
         match &self.layout {
-            Layout::Chunks(_) | Layout::Miscounted => {
+            Layout::Chunks(_) | Layout::Miscounted(_) => {
                 for chunk in self.written() {
                     into.extend_from_slice(&chunk[..chunk.len().min(count - into.len())]);
                 }

@@ -48,6 +48,15 @@ pub fn parse<'a, N>(
     }
 }
 
+/// The file's version, if it stands before any damage.
+pub fn stated_version(file: &Bytes) -> Option<u32> {
+    let skip = |_: &Value, _| Ok(());
+    match Encoding::of(file)? {
+        Encoding::Msgpack => Walk::new(Msgpack::new(file, 0), skip).version(),
+        Encoding::Json => Walk::new(Json::new(file, 0), skip).version(),
+    }
+}
+
 /// Reads again the node that [`parse`] found at an offset.
 pub fn node_at(file: &Bytes, encoding: Encoding, offset: usize) -> Parsed<Value<'_>> {
     let field = match encoding {
@@ -106,6 +115,11 @@ impl<'a, S: Syntax<'a>, N, F: FnMut(&Value<'a>, usize) -> Parsed<N>> Walk<'a, S,
         self.modules[..=main.ok_or_else(|| missing("module `main`"))?].rotate_right(1);
         let version = version.ok_or_else(|| missing("version number"))?;
         Ok(Document { version, encoding, header, modules: self.modules })
+    }
+
+    fn version(mut self) -> Option<u32> {
+        self.top_level().ok();
+        Value::Map(self.header).get("version")?.integer()
     }
 
     fn place(&mut self) -> String {

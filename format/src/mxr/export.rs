@@ -1,11 +1,11 @@
-//! Writes a program that came from MIGraphX back as a version 8 file.
+//! Writes a program that came from MIGraphX back, in version 8 or in the version that it had.
 
 use super::caveats::Caveats;
 use super::document::{self, Document};
 use super::encode::{self, Pieces};
-use super::node::{follow, payload_path};
+use super::node::{follow, miscounts, payload_path};
 use super::value::Value;
-use super::{Encoding, NEWEST_VERSION, op, skeleton, upgrade};
+use super::{Encoding, NEWEST_VERSION, op, registry, skeleton, upgrade};
 use crate::{AttachmentKind, Blob, Bytes, Dialect, Error, InstructionId, Program, Result};
 use std::collections::HashSet;
 use std::io::{self, Write};
@@ -13,15 +13,20 @@ use std::ops::Range;
 
 /// A program that is ready to be written as a MIGraphX file.
 ///
-/// A version 8 msgpack file comes back byte for byte. Any other is upgraded.
+/// A file that keeps its version and encoding comes back byte for byte, but for repairs.
 #[derive(Debug)]
 pub struct Export {
     skeleton: Bytes,
-    version: u32,
-    encoding: Encoding,
+    /// The version and encoding of the skeleton.
+    source: (u32, Encoding),
+    /// Those that are written.
+    target: (u32, Encoding),
     /// One for each instruction.
     records: Vec<Record>,
     caveats: Vec<String>,
+    /// How many instructions version 8 would refuse.
+    refused: usize,
+    repairs: usize,
 }
 
 #[derive(Debug)]
@@ -41,27 +46,44 @@ struct Hole {
 }
 
 impl Export {
-    /// Prepares a program from [`read`](super::read), or one that was converted from such a program.
+    /// Prepares a program from [`read`](super::read), or one that was converted from such a program, for
+    /// version 8 in msgpack.
     pub fn of(program: &Program) -> Result<Self> {
-        let skeleton = skeleton_of(program)?;
-        let document = document::parse(&skeleton, |node, _| Ok(lengths_in(node)))?;
-        let (version, encoding) = (document.version, document.encoding);
+        let export = Self::prepare(program)?;
+        let version = export.source.0;
         if version > NEWEST_VERSION {
             return Err(Error::Unsupported(format!(
                 "this program came from a MIGraphX file of version {version}, and cannot be taken back to \
                  version {NEWEST_VERSION}"
             )));
         }
-        let lengths: Vec<_> = document.modules.into_iter().flat_map(|module| module.nodes).collect();
-        if lengths.len() != program.instruction_count() as usize {
+        Ok(export)
+    }
+
+    /// Prepares such a program for the version and encoding of the file that it came from, so that the
+    /// MIGraphX which wrote that file loads it.
+    pub fn in_own_version(program: &Program) -> Result<Self> {
+        let export = Self::prepare(program)?;
+        Ok(Self { target: export.source, caveats: Vec::new(), refused: 0, ..export })
+    }
+
+    fn prepare(program: &Program) -> Result<Self> {
+        let (skeleton, mut wrong_counts) = (skeleton_of(program)?, Vec::new());
+        let document = document::parse(&skeleton, |node, _| {
+            wrong_counts.extend(miscounts(node));
+            Ok((lengths_in(node), registry::missing_from(node)))
+        })?;
+        let (version, encoding) = (document.version, document.encoding);
+        let nodes: Vec<_> = document.modules.into_iter().flat_map(|module| module.nodes).collect();
+        if nodes.len() != program.instruction_count() as usize {
             return Err(misfit());
         }
 
         let (mut records, mut caveats, mut labels) = (Vec::new(), Caveats::new(version), HashSet::new());
-        for (at, lengths) in lengths.into_iter().enumerate() {
+        for (at, (lengths, missing)) in nodes.into_iter().enumerate() {
             let instruction = program.instruction(InstructionId::at(at))?;
             let mut label = instruction.results.first().ok_or_else(misfit)?.name.clone();
-            caveats.check(&instruction, &label);
+            caveats.check(&instruction, &label, missing);
             while !labels.insert(label.clone()) {
                 label = format!("{}:{label}:{at}", program.module(instruction.module)?.name);
             }
@@ -82,8 +104,50 @@ impl Export {
                 hole,
             });
         }
-        let caveats = if version < NEWEST_VERSION { caveats.into_lines() } else { Vec::new() };
-        Ok(Self { skeleton, version, encoding, records, caveats })
+        let mut skeleton = Vec::from(skeleton);
+        // Three chunks become one, in an array's header of any width.
+        wrong_counts.iter().for_each(|&offset| skeleton[offset] -= 2);
+        Ok(Self {
+            skeleton: skeleton.into(),
+            source: (version, encoding),
+            target: (NEWEST_VERSION, Encoding::Msgpack),
+            records,
+            refused: caveats.refused,
+            caveats: caveats.into_lines(),
+            repairs: wrong_counts.len(),
+        })
+    }
+
+    /// The version that is written.
+    pub fn version(&self) -> u32 {
+        self.target.0
+    }
+
+    /// The encoding that is written.
+    pub fn encoding(&self) -> Encoding {
+        self.target.1
+    }
+
+    /// How many miswritten empty blobs are written correctly.
+    pub fn repairs(&self) -> usize {
+        self.repairs
+    }
+
+    /// Which MIGraphX loads the file, in a sentence. Each refuses every version but its own.
+    pub fn loaded_by(&self) -> String {
+        let version = self.version();
+        let releases = match version {
+            5 => "only in the MIGraphX of ROCm 4.5 to 5.6",
+            6 => "only in the MIGraphX of ROCm 5.7",
+            7 => "only in the MIGraphX of ROCm 6.0 to 7.2.4",
+            8 => "in no MIGraphX release up to ROCm 7.2.4, only in builds since April 2026",
+            _ => "in no MIGraphX that is known here",
+        };
+        let refusal = match self.refused {
+            0 => String::new(),
+            count => format!("; those refuse this file too, for {count} of its instructions"),
+        };
+        format!("version {version} loads {releases}{refusal}")
     }
 
     /// What cannot be promised of the upgraded file, one plain sentence each.
@@ -94,7 +158,7 @@ impl Export {
     /// Streams the file. Weights go from their mapping to `out` without a copy.
     pub fn write(&self, out: impl Write) -> io::Result<()> {
         let mut out = io::BufWriter::new(out);
-        if (self.version, self.encoding) == (NEWEST_VERSION, Encoding::Msgpack) {
+        if self.source == self.target {
             self.write_unchanged(&mut out)?;
         } else {
             let document =
@@ -110,7 +174,12 @@ impl Export {
         let mut written = 0;
         for Hole { span, is_code, contents } in holes {
             out.write_all(&self.skeleton[written..span.start])?;
-            skeleton::restore(&self.skeleton[span.clone()], *is_code, Pieces::of(contents)?, out)?;
+            match self.encoding() {
+                Encoding::Msgpack => {
+                    skeleton::restore(&self.skeleton[span.clone()], *is_code, Pieces::of(contents)?, out)?
+                }
+                Encoding::Json => skeleton::restore_json(contents, *is_code, out)?,
+            }
             written = span.end;
         }
         out.write_all(&self.skeleton[written..])
@@ -144,7 +213,7 @@ impl Export {
     }
 
     fn upgraded_node(&self, offset: usize, record: &Record) -> Option<Value<'_>> {
-        let mut node = document::node_at(&self.skeleton, self.encoding, offset).ok()?;
+        let mut node = document::node_at(&self.skeleton, self.source.1, offset).ok()?;
         let label = |id: &InstructionId| Some(self.records.get(id.index())?.label.as_str().into());
         node.set("output", record.label.as_str().into());
         node.set("inputs", Value::List(record.inputs.iter().map(label).collect::<Option<_>>()?));

@@ -16,6 +16,7 @@ mod msgpack;
 mod node;
 pub mod op;
 mod read;
+mod registry;
 mod shape;
 mod skeleton;
 mod spelling;
@@ -23,6 +24,7 @@ mod syntax;
 mod upgrade;
 mod value;
 
+pub(crate) use document::stated_version;
 pub use export::Export;
 pub use read::read;
 pub use shape::spell_shape;
@@ -32,7 +34,7 @@ use crate::{Draft, Entity, EntityKind};
 
 /// The first version that can be read.
 pub const OLDEST_VERSION: u32 = 5;
-/// The version that is written. Later ones are read as if they were this one.
+/// The version that files are upgraded to. Later ones are read as if they were this one.
 pub const NEWEST_VERSION: u32 = 8;
 
 /// A MIGraphX file that has been read.

@@ -79,7 +79,7 @@ impl<'a> Msgpack<'a> {
         let size = chunks.iter().map(Range::len).sum();
         let layout = match (count, chunks.len(), size) {
             (promised, found, _) if promised == found => Layout::Chunks(chunks),
-            (3, 1, 0) => Layout::Miscounted,
+            (3, 1, 0) => Layout::Miscounted(start - 1),
             (_, found, _) => {
                 return Err(Fault::new(start, format!("a blob of {count} chunks ends after {found}")));
             }

@@ -121,7 +121,7 @@ pub fn decode(node: &Value, offset: usize) -> Parsed<Node> {
         modules: optional_names("module_inputs")?,
         symbols: optional_names("debug_symbols")?,
         payload,
-        miscounted: has_miscounted_blob(node),
+        miscounted: !miscounts(node).is_empty(),
     })
 }
 
@@ -157,7 +157,7 @@ fn check_literal(literal: &Field, result: &Shape) -> Parsed<()> {
         .into_iter()
         .find(|shape| shape.dtype != DType::Other && shape.bytes() != bulk.size as u64);
     match misfit {
-        Some(shape) if !matches!(bulk.layout, Layout::Miscounted) => {
+        Some(shape) if !matches!(bulk.layout, Layout::Miscounted(_)) => {
             let reason = format!(
                 "the literal has {} bytes, but `{}` takes {}",
                 bulk.size,
@@ -170,13 +170,13 @@ fn check_literal(literal: &Field, result: &Shape) -> Parsed<()> {
     }
 }
 
-/// Whether a miswritten empty blob stands anywhere in a value.
-fn has_miscounted_blob(value: &Value) -> bool {
+/// Where the counts of the miswritten empty blobs in a value stand.
+pub fn miscounts(value: &Value) -> Vec<usize> {
     match value {
-        Value::Bulk(bulk) => matches!(bulk.layout, Layout::Miscounted),
-        Value::List(items) => items.iter().any(has_miscounted_blob),
-        Value::Map(fields) => fields.iter().any(|field| has_miscounted_blob(&field.value)),
-        _ => false,
+        Value::Bulk(bulk) if let Layout::Miscounted(offset) = bulk.layout => vec![offset],
+        Value::List(items) => items.iter().flat_map(miscounts).collect(),
+        Value::Map(fields) => fields.iter().flat_map(|field| miscounts(&field.value)).collect(),
+        _ => Vec::new(),
     }
 }
 

@@ -130,7 +130,7 @@ impl Reader {
                 workgroup: number("local").try_into().unwrap_or(0),
             });
         } else if let Some(payload) =
-            payload.filter(|payload| !matches!(payload.bulk.layout, Layout::Miscounted))
+            payload.filter(|payload| !matches!(payload.bulk.layout, Layout::Miscounted(_)))
         {
             self.skeleton.cut(&payload);
             instruction.data = Some(add_blob(&mut self.draft, Blob::new(payload.bulk)));

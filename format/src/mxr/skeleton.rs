@@ -7,7 +7,7 @@
 use super::bulk::{Bulk, Layout};
 use super::encode::Pieces;
 use super::node::Payload;
-use crate::{BlobSource, Bytes, Result, mapping};
+use crate::{Blob, BlobSource, Bytes, Result, mapping};
 use rmp::Marker;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -56,7 +56,7 @@ pub fn edits(bulk: &Bulk, span: &Range<usize>) -> Vec<Edit> {
             let headers = std::iter::once(first).chain(chunks.iter().map(|chunk| chunk.end));
             headers.zip(chunks).filter_map(|(header, chunk)| keep_length(header, chunk)).collect()
         }
-        Layout::Miscounted => Vec::new(),
+        Layout::Miscounted(_) => Vec::new(),
     }
 }
 
@@ -79,6 +79,20 @@ pub fn restore(
         contents.write(length, is_code, out)?;
     }
     Ok(())
+}
+
+/// Writes a payload as a JSON file had it.
+pub fn restore_json(contents: &Blob, is_code: bool, out: &mut impl Write) -> io::Result<()> {
+    let [open, close] = if is_code { ["[", "]"] } else { ["{\"bytes\":[", "]}"] };
+    out.write_all(open.as_bytes())?;
+    let mut comma = "";
+    for batch in contents.batches().map_err(io::Error::other)? {
+        for byte in batch.map_err(io::Error::other)? {
+            write!(out, "{comma}{byte}")?;
+            comma = ",";
+        }
+    }
+    out.write_all(close.as_bytes())
 }
 
 /// The bytes in the header that starts with `marker`, if it is an array's.

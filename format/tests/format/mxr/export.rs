@@ -1,4 +1,4 @@
-//! Writing programs back as version 8.
+//! Writing programs back, as version 8 or as they were.
 
 use super::build::*;
 use super::prints::{expected, print};
@@ -27,6 +27,43 @@ fn version_8_comes_back_byte_for_byte() {
         assert!(export(&open(&file)) == file, "{name}");
         assert_eq!(caveats(&file), [""; 0]);
     }
+}
+
+#[test]
+fn every_file_comes_back_byte_for_byte_in_its_own_version() {
+    for name in [".mxr", ".json"].into_iter().flat_map(fixtures) {
+        let (file, mut bytes) = (fixture(&name), Vec::new());
+        mxr::Export::in_own_version(&open(&file)).unwrap().write(&mut bytes).unwrap();
+        assert!(bytes == file, "{name}");
+    }
+}
+
+#[test]
+fn every_operator_that_version_8_lacks_is_named() {
+    let plain = |op| node(op, op, row(1), json!([]), &[]);
+    let wrapped = |op| node(op, "ref::op", row(1), json!({ "name": op, "operator": [] }), &[]);
+    let gone = ["gpu::add", "gpu::reverse", "gpu::rnn_var_sl_last_output", "ref::elu", "scatter"];
+    let kept = ["gpu::topk", "reverse", "ref::dot", "ref::softmax", "if", "hip::fill"];
+    let nodes = gone.into_iter().chain(kept).map(plain).chain(["pad", "round"].map(wrapped));
+    let export = mxr::Export::of(&open(&file(7, nodes.collect()))).unwrap();
+    let lines = export.caveats().iter().filter(|line| line.ends_with("the operator no longer exists"));
+    let mut named: Vec<_> = lines.filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(named.remove(4), "round");
+    assert_eq!(named, gone);
+    assert!(export.loaded_by().ends_with("refuse this file too, for 6 of its instructions"));
+}
+
+#[test]
+fn a_weight_longer_than_a_batch_comes_back_from_json() {
+    let weights: String = (0..251).map(|byte| format!("{byte},")).collect();
+    let (rows, size) = (67_000, 67_000 * 251 + 1);
+    let outline = document(7, &[("main", vec![weight("@0", size, json!("here"))])]).to_string();
+    let file =
+        Bytes::from(outline.replace("\"here\"", &format!("{{\"bytes\":[{}7]}}", weights.repeat(rows))));
+    let expected = [(0..251).collect::<Vec<u8>>().repeat(rows), vec![7]].concat();
+    let blob = &mxr::read(&file).unwrap().draft.blobs[0];
+    let batches: Vec<_> = blob.batches().unwrap().map(Result::unwrap).collect();
+    assert!(batches[0].len() == 1 << 24 && batches.concat() == expected);
 }
 
 #[test]
