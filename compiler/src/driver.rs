@@ -27,10 +27,12 @@ pub fn compile(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sy
     let bytes = map_file(path)?;
     let imported = if FileKind::of(&bytes) == FileKind::Text {
         let draft = textual::parse(path, &bytes)?;
+        let ignored = "a text has its shapes and constants, so those that were given are ignored";
+        let notices = Vec::from_iter(options.import.binds_an_input().then(|| ignored.into()));
         if pipeline.is_empty() {
-            return Ok(Compiled { draft, notices: Vec::new() });
+            return Ok(Compiled { draft, notices });
         }
-        textual::import(draft)?
+        Imported { notices, ..textual::import(draft)? }
     } else {
         onnx::import(path, bytes, &options.import)?
     };

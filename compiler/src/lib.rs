@@ -15,3 +15,4 @@ pub use driver::{Compiled, compile};
 pub use error::{Error, Result};
 pub use onnx::{SourceModel, read_model, read_tensor};
 pub use options::{DebugSource, ImportOptions, Options};
+pub use textual::read_text;

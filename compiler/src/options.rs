@@ -20,11 +20,12 @@ pub struct ImportOptions {
 }
 
 impl ImportOptions {
+    pub(crate) fn binds_an_input(&self) -> bool {
+        !(self.dims.is_empty() && self.shapes.is_empty() && self.constants.is_empty())
+    }
+
     pub(crate) fn names_an_input(&self) -> bool {
-        !(self.dims.is_empty()
-            && self.shapes.is_empty()
-            && self.constants.is_empty()
-            && self.samples.is_empty())
+        self.binds_an_input() || !self.samples.is_empty()
     }
 }
 

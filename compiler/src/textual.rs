@@ -3,9 +3,30 @@
 use crate::imported::Imported;
 use crate::ir::{Graph, packed_shape};
 use crate::{Error, Result};
-use mxray_format::{Dialect, Draft, Meta, Tensor, TensorId, text};
+use mxray_format::{Blob, BlobId, Bytes, Dialect, Draft, Meta, Output, Tensor, TensorId, op, text};
 use rustc_hash::FxHashSet;
 use std::path::Path;
+
+/// The program that the text at `path` spells, as it is written. Its operators and shapes are checked as
+/// compiling would, but no constant is read.
+pub fn read_text(path: &Path, bytes: &[u8]) -> Result<Draft> {
+    let draft = parse(path, bytes)?;
+    if draft.meta.dialect == Dialect::Mxray {
+        Graph::lift(&with_zeros_for_data(draft.clone()))?;
+    }
+    Ok(draft)
+}
+
+fn with_zeros_for_data(mut draft: Draft) -> Draft {
+    for instruction in draft.instructions.iter_mut().filter(|instruction| instruction.op == op::CONSTANT) {
+        if let [Output { shape, .. }] = &mut instruction.results[..] {
+            shape.strides = vec![0; shape.dims.len()];
+            instruction.data = Some(BlobId::at(draft.blobs.len()));
+            draft.blobs.push(Blob::new(Bytes::from(vec![0; shape.bytes() as usize])));
+        }
+    }
+    draft
+}
 
 pub fn parse(path: &Path, bytes: &[u8]) -> Result<Draft> {
     let source = std::str::from_utf8(bytes)

@@ -1,18 +1,22 @@
 //! Writing a file so that it appears whole or not at all.
 
-use crate::{Error, Result};
+use crate::{Error, Result, inputs};
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Seek};
+use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::{thread, time::Duration};
+
+/// The path that [`write_file`] takes for standard output, whatever that is connected to.
+pub const STANDARD_OUTPUT: &str = "/dev/stdout";
 
 const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 
 /// Creates or replaces the file at `path` with what `fill` writes.
 ///
 /// The contents go to a temporary file beside the target, which is synced and then renamed. Until
-/// then the old file is untouched, so it may be the input. If anything fails, nothing is left.
+/// then the old file is untouched, so it may be the input, unless [`inputs`] are protected. If
+/// anything fails, nothing is left.
 ///
 /// ```
 /// # use std::io::Write;
@@ -21,13 +25,20 @@ const FLUSH_INTERVAL: Duration = Duration::from_millis(100);
 /// # Ok::<(), mxray_format::Error>(())
 /// ```
 pub fn write_file<T>(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<T> {
+    inputs::check_output(path)?;
+    let fill = |out: &mut BufWriter<&File>| fill(out).and_then(|value| inputs::check_whole().map(|()| value));
     let written = match fs::metadata(path) {
-        Ok(old) if !old.is_file() => write_device(path, fill),
+        _ if path == STANDARD_OUTPUT => write_device(io::stdout(), fill),
+        Ok(old) if !old.is_file() => File::options()
+            .write(true)
+            .open(path)
+            .map_err(Error::from)
+            .and_then(|device| write_device(device, fill)),
         // A symbolic link stays one; the file behind it is replaced.
         old => replace(&fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()), old.ok(), fill),
     };
     written.map_err(|error| match error {
-        Error::Output(source) => Error::Write { path: path.to_owned(), source },
+        Error::Output(source) if path != STANDARD_OUTPUT => Error::Write { path: path.to_owned(), source },
         other => other,
     })
 }
@@ -58,12 +69,15 @@ fn flushing<T>(file: &File, write: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// A pipe or a device must not be renamed over, and cannot seek.
-fn write_device<T>(path: &Path, fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>) -> Result<T> {
-    let mut device = File::options().write(true).open(path)?;
+fn write_device<T>(
+    mut device: impl Write,
+    fill: impl FnOnce(&mut BufWriter<&File>) -> Result<T>,
+) -> Result<T> {
     let mut staged = tempfile::tempfile()?;
     let value = buffered(&staged, fill)?;
     staged.rewind()?;
     io::copy(&mut staged, &mut device)?;
+    device.flush()?;
     Ok(value)
 }
 

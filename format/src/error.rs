@@ -22,6 +22,22 @@ pub enum Error {
         /// The system's reason.
         source: std::io::Error,
     },
+    /// The file was not written, because it is one of the process's [inputs](crate::inputs).
+    #[error("cannot write {}: that would replace {role}, {}", path.display(), input.display())]
+    ReplacesInput {
+        /// The file, as it was to be written.
+        path: PathBuf,
+        /// The same file, as it was read.
+        input: PathBuf,
+        /// What it is to the user.
+        role: &'static str,
+    },
+    /// A mapped file lost its end.
+    #[error("{} was truncated while it was open", path.display())]
+    Truncated {
+        /// The file.
+        path: PathBuf,
+    },
     /// A writer that the caller supplied failed.
     #[error("cannot write the output: {0}")]
     Output(#[from] std::io::Error),
@@ -94,7 +110,7 @@ impl Error {
     /// Whose fault it is.
     pub fn kind(&self) -> ErrorKind {
         match self {
-            Self::Write { .. } | Self::Output(_) => ErrorKind::Output,
+            Self::Write { .. } | Self::ReplacesInput { .. } | Self::Output(_) => ErrorKind::Output,
             Self::NewerVersion { .. } | Self::Unsupported(_) | Self::OutOfMemory { .. } => {
                 ErrorKind::Unsupported
             }

@@ -1,6 +1,7 @@
 //! Bulk data, left untouched until it is asked for.
 
-use crate::{Bytes, Result, batches::Batches, text::Reference};
+use crate::text::{Elided, Reference};
+use crate::{Bytes, Result, batches::Batches};
 use std::{fmt, sync::Arc};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -8,10 +9,19 @@ use xxhash_rust::xxh3::Xxh3;
 #[derive(Clone)]
 pub struct Blob {
     source: Arc<dyn BlobSource>,
+    known: Known,
+}
+
+/// What is known of a blob without reading it.
+#[derive(Clone)]
+enum Known {
+    Nothing,
+    /// Its hash, which a file has on record and reading checks.
+    Hash(u128),
     /// How a parsed text pointed to it, so that it is printed the same way.
-    reference: Option<Arc<Reference>>,
-    /// Its hash, where a file has that on record and reading checks it.
-    recorded_hash: Option<u128>,
+    Reference(Arc<Reference>),
+    /// A parsed text left it out.
+    Elided,
 }
 
 /// Somewhere that a blob's bytes can be had from.
@@ -38,20 +48,28 @@ pub trait BlobSource: Send + Sync {
 impl Blob {
     /// A blob that is read from `source` on demand.
     pub fn new(source: impl BlobSource + 'static) -> Self {
-        Self { source: Arc::new(source), reference: None, recorded_hash: None }
+        Self { source: Arc::new(source), known: Known::Nothing }
     }
 
     pub(crate) fn with_hash(self, hash: u128) -> Self {
-        Self { recorded_hash: Some(hash), ..self }
+        Self { known: Known::Hash(hash), ..self }
     }
 
     pub(crate) fn referring_to(reference: Reference) -> Self {
         let reference = Arc::new(reference);
-        Self { source: reference.clone(), reference: Some(reference), recorded_hash: None }
+        Self { source: reference.clone(), known: Known::Reference(reference) }
+    }
+
+    pub(crate) fn elided(size: u64) -> Self {
+        Self { source: Arc::new(Elided(size)), known: Known::Elided }
     }
 
     pub(crate) fn reference(&self) -> Option<&Reference> {
-        self.reference.as_deref()
+        if let Known::Reference(reference) = &self.known { Some(reference) } else { None }
+    }
+
+    pub(crate) fn is_elided(&self) -> bool {
+        matches!(self.known, Known::Elided)
     }
 
     /// The number of bytes, known without reading them.
@@ -82,7 +100,7 @@ impl Blob {
 
     /// The hash that identifies it.
     pub(crate) fn hash(&self) -> Result<u128> {
-        if let Some(hash) = self.recorded_hash {
+        if let Known::Hash(hash) = self.known {
             return Ok(hash);
         }
         let mut hasher = Xxh3::new();

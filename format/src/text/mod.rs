@@ -26,4 +26,4 @@ mod words;
 
 pub use parse::parse;
 pub use print::{Lines, Options, Printer};
-pub(crate) use weights::Reference;
+pub(crate) use weights::{Elided, Reference};

@@ -1,7 +1,7 @@
 //! The parser of the text form. `docs/text-form.md` has the grammar.
 
 use super::origins::{OriginParser, usual_role};
-use super::weights::{Elided, Reference, WeightsFile};
+use super::weights::{Reference, WeightsFile};
 use super::{attribute, cursor::Cursor, elements, label::Key};
 use crate::*;
 use std::collections::HashMap;
@@ -13,9 +13,10 @@ pub const KEYWORDS: [&str; 5] = ["module", "body", "dialect", "roles", "weights"
 /// The program that a text describes, with an entity for each name among its origins.
 ///
 /// A result written without a shape gets `Shape::default()`. The file that holds the large
-/// constants is looked for from `folder`, and not before one of them is read.
+/// constants is looked for from `folder`, and not opened before one of them is read.
 pub fn parse(text: &str, folder: &Path) -> Result<Draft> {
-    let cursor = &mut Cursor::new(text);
+    let unified = text.contains('\r').then(|| text.replace("\r\n", "\n").replace('\r', "\n"));
+    let cursor = &mut Cursor::new(unified.as_deref().unwrap_or(text));
     let mut parser = Parser { group_budget: 16 * text.len() as u64 + (1 << 20), ..Parser::default() };
     if cursor.eat_word("dialect") {
         parser.draft.meta.dialect = cursor.word("`mxray` or `migraphx`", Dialect::from_name)?;
@@ -202,9 +203,9 @@ impl<'a> Parser<'a> {
             }
             Data::Reference(target) => {
                 self.references.push((start, id, target));
-                Blob::new(Elided(shape.bytes()))
+                Blob::elided(shape.bytes())
             }
-            Data::Elided => Blob::new(Elided(shape.bytes())),
+            Data::Elided => Blob::elided(shape.bytes()),
         };
         self.draft.blobs.push(blob);
         Ok(id)

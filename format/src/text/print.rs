@@ -201,7 +201,8 @@ impl<'a> Page<'a> {
             (Some(file), _) => Some((file, &self.program.meta().build_id, id)),
             (None, reference) => reference.map(|to| (&to.file.name, &to.file.build_id, to.id)),
         };
-        if is_plain && (blob.size() <= SMALL * width || home.is_none() && self.options.complete) {
+        let is_wanted = blob.size() <= SMALL * width || home.is_none() && self.options.complete;
+        if is_plain && is_wanted && !blob.is_elided() {
             let (open, close) = if blob.size() == width { ("", "") } else { ("[", "]") };
             write!(self.out, " {open}")?;
             self.list("", blob.bytes()?.chunks_exact(width as usize), |page, element| {

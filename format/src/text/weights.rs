@@ -9,7 +9,8 @@ pub struct WeightsFile {
     pub name: String,
     /// The build that it must hold; empty if any will do.
     pub build_id: String,
-    folder: PathBuf,
+    /// Where it was found.
+    path: Option<PathBuf>,
     opened: OnceLock<Program>,
 }
 
@@ -25,18 +26,20 @@ pub struct Elided(pub u64);
 
 impl WeightsFile {
     pub fn new(name: String, build_id: String, folder: &Path) -> Self {
-        Self { name, build_id, folder: folder.to_owned(), opened: OnceLock::new() }
+        // The name is as the user gave it to `dump`, and the two files may have moved together since.
+        let given = Path::new(&name);
+        let places =
+            [folder.join(given), given.to_owned(), folder.join(given.file_name().unwrap_or_default())];
+        let path = places.into_iter().find(|place| place.is_file());
+        path.iter().for_each(|path| inputs::add(path, "the file that holds the text's weights"));
+        Self { name, build_id, path, opened: OnceLock::new() }
     }
 
     fn program(&self) -> Result<&Program> {
         if let Some(program) = self.opened.get() {
             return Ok(program);
         }
-        // The name is as the user gave it to `dump`, and the two files may have moved together since.
-        let name = Path::new(&self.name);
-        let places =
-            [self.folder.join(name), name.to_owned(), self.folder.join(name.file_name().unwrap_or_default())];
-        let Some(path) = places.iter().find(|place| place.is_file()) else {
+        let Some(path) = &self.path else {
             return Err(Error::Invalid(format!(
                 "its large constants are in {}, which is not there",
                 self.name

@@ -2,7 +2,7 @@
 
 use super::Inspector;
 use crate::{Error, Result, text};
-use mxray_format::{AttachmentKind, Bytes, InstructionId, KernelId, write_file};
+use mxray_format::{AttachmentKind, Bytes, InstructionId, KernelId, inputs, write_file};
 use std::{
     collections::HashSet,
     io::Write,
@@ -27,12 +27,14 @@ pub struct Extracted {
 
 impl Inspector {
     /// Writes the code objects for `targets`, or for all if that is empty, into `folder`, with the
-    /// listings that their DWARF names. A damaged program leaves nothing there.
+    /// listings that their DWARF names. A damaged program leaves nothing there, nor does a name
+    /// that one of the [inputs] has.
     pub fn extract(&self, targets: &[String], folder: &Path) -> Result<Vec<Extracted>> {
         let files = files(self, targets, folder)?;
         if files.is_empty() {
             return Err(Error::NoMatch("the program holds no code objects".into()));
         }
+        files.iter().try_for_each(|file| inputs::check_output(&file.path))?;
         std::fs::create_dir_all(folder)
             .map_err(|source| mxray_format::Error::Write { path: folder.into(), source })?;
         for file in &files {

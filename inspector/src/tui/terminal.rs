@@ -7,8 +7,9 @@ use crossterm::{
     style::{Print, ResetColor},
     terminal::{EnterAlternateScreen, LeaveAlternateScreen, disable_raw_mode, enable_raw_mode},
 };
+use mxray_format::inputs;
 use signal_hook::{
-    consts::{SIGBUS, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP},
+    consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGTSTP},
     iterator::Signals,
     low_level::{emulate_default_handler, raise},
 };
@@ -44,7 +45,11 @@ impl Borrowed {
             report(panic);
             after_panic(Fault::Panic);
         }));
-        watch_signals(move || end(Fault::LostPage))?;
+        inputs::on_lost_page(move |_| {
+            give_back();
+            end(Fault::LostPage);
+        })?;
+        watch_signals()?;
         let borrowed = Self(());
         take()?;
         Ok(borrowed)
@@ -91,18 +96,11 @@ fn give_back() {
     }
 }
 
-fn watch_signals(on_bus_error: impl Fn() + Send + 'static) -> io::Result<()> {
-    // Rust's runtime handles SIGBUS to report stack overflows, and on any other SIGBUS resets the
-    // signal to its default, which would undo our handler. Let it step aside now. From then on a
-    // thread that faults only faults again, which leaves ours the time to clean up.
-    raise(SIGBUS)?;
-    let mut signals = Signals::new([SIGBUS, SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
+fn watch_signals() -> io::Result<()> {
+    let mut signals = Signals::new([SIGHUP, SIGINT, SIGQUIT, SIGTERM])?;
     thread::spawn(move || {
         for signal in &mut signals {
             give_back();
-            if signal == SIGBUS {
-                on_bus_error();
-            }
             let _ = emulate_default_handler(signal);
         }
     });

@@ -1,0 +1,75 @@
+//! Reading a page that a mapped file no longer has, which the system answers with SIGBUS.
+
+use crate::Error;
+use std::io;
+use std::sync::{Mutex, PoisonError};
+
+type End = Box<dyn Fn(Error) + Send>;
+
+static END: Mutex<Option<End>> = Mutex::new(None);
+
+/// Says how the process ends if a thread reads a page that a mapped file has lost. That thread can
+/// neither go on nor return, so it is stopped for good, with any lock that it holds, and `end` is called
+/// on another. A later call replaces `end`.
+pub fn on_lost_page(end: impl Fn(Error) + Send + 'static) -> io::Result<()> {
+    let mut current = END.lock().unwrap_or_else(PoisonError::into_inner);
+    #[cfg(unix)]
+    if current.is_none() {
+        signal::watch()?;
+    }
+    *current = Some(Box::new(end));
+    Ok(())
+}
+
+#[cfg(unix)]
+#[allow(unsafe_code)]
+mod signal {
+    use super::END;
+    use crate::mapping;
+    use std::ffi::{c_int, c_void};
+    use std::io::{self, Read};
+    use std::os::fd::IntoRawFd;
+    use std::sync::PoisonError;
+    use std::sync::atomic::{AtomicI32, Ordering::SeqCst};
+
+    /// The pipe that carries the address out of the handler, which may do next to nothing itself.
+    static PIPE: AtomicI32 = AtomicI32::new(-1);
+
+    pub fn watch() -> io::Result<()> {
+        let (mut reader, writer) = io::pipe()?;
+        std::thread::Builder::new().spawn(move || {
+            let mut address = [0; size_of::<usize>()];
+            if reader.read_exact(&mut address).is_ok()
+                && let Some(end) = &*END.lock().unwrap_or_else(PoisonError::into_inner)
+            {
+                end(mapping::explain_fault(usize::from_ne_bytes(address)));
+                std::process::abort();
+            }
+        })?;
+        PIPE.store(writer.into_raw_fd(), SeqCst);
+        // SAFETY: zeros are a valid `sigaction`, and `stop` has the signature that SA_SIGINFO asks for.
+        let status = unsafe {
+            let mut action: libc::sigaction = std::mem::zeroed();
+            action.sa_sigaction = stop as *const () as usize;
+            action.sa_flags = libc::SA_SIGINFO;
+            libc::sigaction(libc::SIGBUS, &action, std::ptr::null_mut())
+        };
+        if status == 0 { Ok(()) } else { Err(io::Error::last_os_error()) }
+    }
+
+    extern "C" fn stop(signal: c_int, info: *mut libc::siginfo_t, _: *mut c_void) {
+        // SAFETY: the system passes a valid `info`, and each of these calls is allowed in a handler.
+        unsafe {
+            if (*info).si_code != libc::BUS_ADRERR {
+                libc::signal(signal, libc::SIG_DFL);
+                libc::raise(signal);
+                return;
+            }
+            let address = (*info).si_addr().addr().to_ne_bytes();
+            libc::write(PIPE.load(SeqCst), address.as_ptr().cast(), address.len());
+            loop {
+                libc::pause();
+            }
+        }
+    }
+}
