@@ -3,13 +3,16 @@
 use crate::failure::Result;
 use mxray_format::{Array, map_file};
 use mxray_runtime::npy;
-use std::path::{Path, PathBuf};
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+};
 
 /// A tensor's name, and the file that holds its data.
 #[derive(Clone)]
 pub struct NamedFile {
-    name: String,
-    path: PathBuf,
+    pub name: String,
+    pub path: PathBuf,
 }
 
 impl std::str::FromStr for NamedFile {
@@ -25,6 +28,12 @@ impl std::str::FromStr for NamedFile {
 pub fn split(text: &str, fits: impl Fn(&str, &str) -> bool) -> Option<(&str, &str)> {
     let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
     splits.find(|(left, right)| fits(left, right)).or_else(|| text.rsplit_once('='))
+}
+
+/// The first name that is given twice.
+pub fn repeated(files: &[NamedFile]) -> Option<&str> {
+    let mut seen = HashSet::new();
+    files.iter().map(|file| file.name.as_str()).find(|&name| !seen.insert(name))
 }
 
 /// Reads each file, which is a `.npy` array or an ONNX tensor.

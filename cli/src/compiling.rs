@@ -8,7 +8,7 @@ use crate::{
 };
 use mxray_compiler::{DebugSource, ImportOptions, Options};
 use mxray_format::{Array, Draft, Program};
-use std::path::Path;
+use std::{collections::HashMap, path::Path, sync::Once};
 
 /// What to compile for on a machine without a GPU.
 const DEFAULT_TARGETS: [&str; 2] = ["gfx942", "host"];
@@ -63,6 +63,9 @@ enum Listing {
 
 impl CompileFlags {
     pub fn import_options(&self) -> Result<ImportOptions> {
+        // `diff` and `info` read several models with the same flags.
+        static NOTED: Once = Once::new();
+        NOTED.call_once(|| self.note_repeats());
         let mut import = ImportOptions::default();
         import.dims = self.dim.clone();
         import.shapes = self.shape.clone();
@@ -70,6 +73,21 @@ impl CompileFlags {
         import.samples = self.samples.clone();
         import.allow_unsupported = self.allow_unsupported;
         Ok(import)
+    }
+
+    fn note_repeats(&self) {
+        let spell = |dims: &[u64]| dims.iter().map(u64::to_string).collect::<Vec<_>>().join("x");
+        note_overridden("--dim", self.dim.iter().map(|(name, extent)| (name, extent.to_string())));
+        note_overridden("--shape", self.shape.iter().map(|(name, dims)| (name, spell(dims))));
+        note_overridden(
+            "--const",
+            self.constants.iter().map(|file| (&file.name, file.path.display().to_string())),
+        );
+    }
+
+    /// Whether `--const` binds this input.
+    pub fn binds(&self, input: &str) -> bool {
+        self.constants.iter().any(|file| file.name == input)
     }
 
     /// Whether a flag was given that means nothing for a program that is compiled already.
@@ -100,6 +118,18 @@ impl CompileFlags {
         match self.default_arch.clone().or_else(installed) {
             Some(target) => vec![target],
             None => DEFAULT_TARGETS.map(String::from).into(),
+        }
+    }
+}
+
+/// The last value for a name wins, so that a script can override its own defaults.
+fn note_overridden<'a>(flag: &str, settings: impl Iterator<Item = (&'a String, String)>) {
+    let mut values = HashMap::new();
+    for (name, value) in settings {
+        if let Some(earlier) = values.insert(name, value.clone()).filter(|earlier| *earlier != value) {
+            output::notice(format_args!(
+                "{flag} {name} is given twice: {name}={value} overrides {name}={earlier}"
+            ));
         }
     }
 }

@@ -28,7 +28,7 @@ pub struct Failure {
     pub message: String,
 }
 
-pub type Result<T = ()> = std::result::Result<T, Failure>;
+pub type Result<T = (), E = Failure> = std::result::Result<T, E>;
 
 impl Failure {
     pub fn new(status: Status, message: impl Display) -> Self {
@@ -59,6 +59,13 @@ impl Failure {
         }
         ExitCode::from(self.status as u8)
     }
+
+    /// Reports it and ends the process, from a thread that cannot return.
+    pub fn exit(self) -> ! {
+        let status = self.status;
+        self.report();
+        std::process::exit(status as i32)
+    }
 }
 
 /// For writing results. A failure to read an input is [`Status::Invalid`] and names the file.
@@ -76,6 +83,9 @@ impl From<mxray_format::Error> for Failure {
         use mxray_format::{Error, ErrorKind};
         match (error.kind(), error) {
             (_, Error::Output(error)) => error.into(),
+            (_, error @ Error::ReplacesInput { .. }) => {
+                Self::new(Status::Usage, format_args!("{error}; name another output"))
+            }
             (ErrorKind::Input, error) => Self::new(Status::Invalid, error),
             (ErrorKind::Unsupported, error) => Self::new(Status::Unsupported, error),
             (ErrorKind::Output, error) => Self::new(Status::Other, error),

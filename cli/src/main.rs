@@ -6,6 +6,7 @@ mod commands;
 mod compiling;
 mod failure;
 mod gpus;
+mod guarding;
 mod opening;
 mod output;
 mod progress;
@@ -53,7 +54,12 @@ struct Cli {
 fn main() -> ExitCode {
     mxray_llvm::serve_if_worker();
     let cli = Cli::parse_from(with_default_command(std::env::args_os().collect()));
-    let outcome = cli.command.map_or_else(|| version::print(cli.verbose), Command::run);
+    // The inspector tells a touch from a change by itself.
+    let watches_its_files = matches!(cli.command, Some(Command::Inspect(_)));
+    let outcome = guarding::guarded(|| cli.command.map_or_else(|| version::print(cli.verbose), Command::run));
+    if !watches_its_files {
+        guarding::note_modified_inputs();
+    }
     mxray_llvm::stop_workers();
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

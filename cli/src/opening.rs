@@ -6,8 +6,8 @@ use crate::{
     failure::{Failure, Result, Status},
     output, progress,
 };
-use mxray_compiler::read_model;
-use mxray_format::{Bytes, Draft, FileKind, Module, Program, map_file, mxr, text};
+use mxray_compiler::{read_model, read_text};
+use mxray_format::{Bytes, Draft, FileKind, Module, Program, inputs, map_file, mxr};
 use mxray_inspector::{Inspector, query::FileInfo};
 use std::path::{Path, PathBuf};
 
@@ -52,6 +52,15 @@ impl Input {
         read(&self.open()?).map_err(|failure| self.blame(failure))
     }
 
+    /// For a command that shows the code of one target.
+    pub fn note_other_targets(&self) {
+        if let [first, others @ ..] = &self.flags.compile.arch[..]
+            && others.iter().any(|other| other != first)
+        {
+            output::notice(format_args!("one target is shown at a time, so of --arch only {first} is"));
+        }
+    }
+
     /// Names the file in a failure that its contents caused.
     pub fn blame(&self, failure: Failure) -> Failure {
         if failure.status == Status::Invalid { failure.about(&self.file) } else { failure }
@@ -60,11 +69,15 @@ impl Input {
 
 impl OpenFlags {
     pub fn open(&self, path: &Path) -> Result<Opened> {
-        let (file, program) = self.load(path)?;
+        self.open_mapped(Mapped::open(path)?)
+    }
+
+    pub fn open_mapped(&self, mapped: Mapped) -> Result<Opened> {
+        let (file, program) = self.load_mapped(mapped)?;
         let inspector = match self.compile.arch.first() {
             Some(target) => Inspector::new(program)
                 .with_target(target)
-                .map_err(|error| Failure::from(error).about(path))?,
+                .map_err(|error| Failure::from(error).about(&file.path))?,
             None => Inspector::new(program),
         };
         Ok(Opened { file, inspector })
@@ -72,7 +85,11 @@ impl OpenFlags {
 
     /// The program in a file or, if the file holds none, the one that is compiled from it.
     pub fn load(&self, path: &Path) -> Result<(FileInfo, Program)> {
-        let mut mapped = Mapped::open(path)?;
+        self.load_mapped(Mapped::open(path)?)
+    }
+
+    fn load_mapped(&self, mut mapped: Mapped) -> Result<(FileInfo, Program)> {
+        let path = &mapped.file.path.clone();
         let program = match self.stored_program(&mut mapped).map_err(|failure| failure.about(path))? {
             Some(program) => {
                 if self.compile.changes_the_program() {
@@ -134,14 +151,16 @@ impl Mapped {
             return Err(Failure::new(Status::Invalid, hint));
         }
         let contents = map_file(path)?;
-        Ok(Self { file: FileInfo::new(path, &contents), contents })
+        let file = FileInfo::new(path, &contents);
+        inputs::add(path, if file.holds_program() { "the program" } else { "the model" });
+        Ok(Self { file, contents })
     }
 
     /// What a model or a text holds, without compiling it. Fills in what the compiler would refuse.
     pub fn uncompiled(&mut self, flags: &CompileFlags) -> Result<Program> {
         let path = &self.file.path;
         let draft = if self.file.kind == FileKind::Text {
-            text::parse(&String::from_utf8_lossy(&self.contents), path.parent().unwrap_or(path))?
+            read_text(path, &self.contents)?
         } else {
             let model = read_model(path, self.contents.clone(), &flags.import_options()?)?;
             model.damage.map_or(Ok(()), Err)?;

@@ -1,6 +1,7 @@
 //! Results go to standard output; notices and errors go to standard error.
 
 use crate::failure::Result;
+use mxray_format::{STANDARD_OUTPUT, inputs};
 use mxray_inspector::{
     Inspector,
     report::{Printer, Style},
@@ -8,14 +9,20 @@ use mxray_inspector::{
 };
 use std::{
     fmt::Display,
-    io::{self, BufWriter, IsTerminal, StdoutLock, Write},
-    sync::{Mutex, PoisonError},
+    io::{self, BufWriter, IsTerminal, Write},
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
 };
 
 static NOTICES: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
+/// Whether standard output carries a file, so that results go to standard error.
+static IS_CEDED: AtomicBool = AtomicBool::new(false);
+
 /// Buffered standard output.
-pub type Stdout = BufWriter<StdoutLock<'static>>;
+pub type Stdout = BufWriter<Box<dyn Write>>;
 
 /// The flag that chooses between text and JSON.
 #[derive(clap::Args, Clone, Copy, Default)]
@@ -60,12 +67,21 @@ fn terminal() -> Style {
 
 /// Lends standard output to `write`, and flushes it whether or not that succeeds.
 pub fn print<T>(write: impl FnOnce(&mut Stdout) -> Result<T>) -> Result<T> {
-    let mut out = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    // As in `mxray dump FILE >> FILE`.
+    inputs::check_output(STANDARD_OUTPUT.as_ref())?;
+    let stream: Box<dyn Write> =
+        if IS_CEDED.load(Ordering::Relaxed) { Box::new(io::stderr()) } else { Box::new(io::stdout().lock()) };
+    let mut out = BufWriter::with_capacity(1 << 16, stream);
     let written = write(&mut out);
     let flushed = out.flush();
     let value = written?;
     flushed?;
     Ok(value)
+}
+
+/// Leaves standard output to a file that is written there: [`print`] turns to standard error.
+pub fn cede() {
+    IS_CEDED.store(true, Ordering::Relaxed);
 }
 
 /// Tells the user something that is not a result.

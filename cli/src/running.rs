@@ -5,14 +5,14 @@ use crate::{
     failure::{Failure, Result, Status},
     gpus,
     opening::Input,
-    output, progress,
+    output, progress, saving,
 };
 use mxray_format::{Array, Meta, Program, Shape};
 use mxray_inspector::Inspector;
 use mxray_runtime::{Device, Execution, References, Settings, npy};
 use std::{
     num::{NonZeroU64, NonZeroUsize},
-    path::PathBuf,
+    path::{Path, PathBuf},
 };
 
 #[derive(clap::Args)]
@@ -26,7 +26,7 @@ pub struct RunFlags {
     #[arg(long, value_name = "NAME=FILE")]
     input: Vec<NamedFile>,
     /// Write the outputs here as 0.npy, 1.npy and so on, bf16 as f32
-    #[arg(long, value_name = "DIR")]
+    #[arg(long, value_name = "DIR", value_parser = saving::folder())]
     pub output_dir: Option<PathBuf>,
     /// How many threads run kernels on the host [default: one for each core]
     #[arg(long, value_name = "N")]
@@ -40,8 +40,8 @@ pub struct RunFlags {
     /// On a GPU, capture the dispatches into a HIP graph once and replay that
     #[arg(long)]
     graph: bool,
-    /// Time each dispatch, into a trace that `mxray profile` reads
-    #[arg(long, value_name = "OUT.csv")]
+    /// Time each dispatch, into a trace that `mxray profile` reads; - is standard output
+    #[arg(long, value_name = "OUT.csv", value_parser = saving::file())]
     profile: Option<PathBuf>,
     /// Stop at the first dispatch that makes a NaN or an infinity from finite inputs
     #[arg(long)]
@@ -70,11 +70,15 @@ fn tolerance(text: &str) -> std::result::Result<f64, &'static str> {
 impl RunFlags {
     /// Opens or compiles the program, checks it and its inputs, and loads them onto a device.
     pub fn load(&self, keep_values: bool) -> Result<(Inspector, Execution)> {
+        if let Some(name) = arrays::repeated(&self.input) {
+            return Err(Failure::new(Status::Usage, format_args!("input {name} is given twice")));
+        }
         let mut inputs = arrays::read(&self.input)?;
         let references =
             self.expect.as_ref().map(|folder| References::open(folder, self.tolerance)).transpose()?;
         let devices = self.devices()?;
         let program = self.open(&devices[0], &mut inputs)?;
+        self.claim_results(program.meta())?;
         // Where none fits, loading onto the last says why.
         let device =
             devices.iter().find(|device| device.fits(&program)).unwrap_or(&devices[devices.len() - 1]);
@@ -123,10 +127,29 @@ impl RunFlags {
             })
             .map_err(|error| Failure::from(error).about(&self.source.file))?;
         } else {
+            for (name, _) in inputs.iter().filter(|(name, _)| flags.compile.binds(name)) {
+                output::notice(format_args!("--const binds {name}, so its --input is ignored"));
+            }
             let in_model = |name: &str| program.entities_named(name).is_ok_and(|found| !found.is_empty());
             inputs.retain(|(name, _)| has(&program.meta().inputs, name) || !in_model(name));
         }
         Ok(program)
+    }
+
+    /// Makes sure before the run that its results will replace neither an input nor each other.
+    fn claim_results(&self, meta: &Meta) -> Result {
+        let profile = self.profile.as_deref();
+        if let Some(folder) = &self.output_dir {
+            for path in (0..meta.outputs.len()).map(|index| output_path(folder, index)) {
+                saving::claim(&path)?;
+                if profile.is_some_and(|profile| saving::is_same_place(profile, &path)) {
+                    return Err(
+                        Failure::new(Status::Usage, "the profile would replace this output").about(&path)
+                    );
+                }
+            }
+        }
+        profile.map_or(Ok(()), saving::claim)
     }
 
     /// Whether [`Self::write_results`] has anything to write.
@@ -142,7 +165,7 @@ impl RunFlags {
                 Failure::new(Status::Other, format_args!("cannot create {}: {error}", folder.display()))
             })?;
             for (index, array) in outputs.iter().enumerate() {
-                npy::save(array, &folder.join(format!("{index}.npy")))?;
+                npy::save(array, &output_path(folder, index))?;
             }
         }
         if let Some(path) = &self.profile {
@@ -150,6 +173,10 @@ impl RunFlags {
         }
         Ok(())
     }
+}
+
+fn output_path(folder: &Path, index: usize) -> PathBuf {
+    folder.join(format!("{index}.npy"))
 }
 
 fn has(tensors: &[(String, Shape)], name: &str) -> bool {

@@ -5,7 +5,7 @@ use crate::{
     failure::{Failure, Result, Status},
     output, progress, saving,
 };
-use mxray_format::{Draft, Program, text, write_file};
+use mxray_format::{Draft, Program, STANDARD_OUTPUT, inputs, text, write_file};
 use std::{
     io::Write,
     path::{Path, PathBuf},
@@ -25,8 +25,8 @@ Without --arch the target is this machine's GPU or, with none, gfx942 and host."
 pub struct Options {
     /// An ONNX model, or a program in the text form
     model: PathBuf,
-    /// Where to write [default: the model's name with .mxray, here; for text, standard output]
-    #[arg(short, long, value_name = "OUT")]
+    /// Where to write, or - for standard output [default: the model's name with .mxray, here; for text, -]
+    #[arg(short, long, value_name = "OUT", value_parser = saving::file())]
     output: Option<PathBuf>,
     /// Store the weights compressed; they then cannot be mapped
     #[arg(long)]
@@ -60,6 +60,9 @@ pub fn run(options: Options) -> Result {
         options.passes.as_ref().map(|names| names.iter().filter(|name| !name.is_empty()).cloned().collect());
     if options.emit == Emit::Text {
         settings.targets.clear();
+        if options.compress {
+            output::notice("a text is not compressed, so --compress is ignored");
+        }
     }
     let draft =
         progress::during("compiling", |progress| compiling::draft(&options.model, &settings, progress))?;
@@ -80,18 +83,16 @@ pub fn run(options: Options) -> Result {
 }
 
 impl Options {
-    /// The file to write, which must not be the model.
+    /// The file to write; `None` for a text that is printed.
     fn destination(&self) -> Result<Option<PathBuf>> {
-        let beside_us = || Path::new(self.model.file_name().unwrap_or_default()).with_extension("mxray");
-        let path = self.output.clone().or_else(|| (self.emit == Emit::Program).then(beside_us));
-
-        match &path {
-            Some(path) if saving::is_same_file(path, &self.model) => {
-                Err(Failure::new(Status::Usage, "the output would replace the model; name another with -o")
-                    .about(path))
-            }
-            _ => Ok(path),
+        inputs::add(&self.model, "the model");
+        if self.emit == Emit::Text {
+            let path = self.output.clone().filter(|path| path != STANDARD_OUTPUT);
+            return path.map(|path| saving::claim(&path).map(|()| path)).transpose();
         }
+        let beside_us = || Path::new(self.model.file_name().unwrap_or_default()).with_extension("mxray");
+        let path = self.output.clone().unwrap_or_else(beside_us);
+        saving::claim_for_binary(&path).map(|()| Some(path))
     }
 }
 

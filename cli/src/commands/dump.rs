@@ -2,10 +2,10 @@
 
 use crate::{
     failure::{Failure, Result, Status},
-    opening::{Input, Opened},
+    opening::{Input, Mapped, Opened},
     output::{self, Format},
 };
-use mxray_format::{EntityId, InstructionId, text};
+use mxray_format::{EntityId, FileKind, InstructionId, text};
 use mxray_inspector::{Inspector, report};
 use std::collections::BTreeSet;
 
@@ -62,7 +62,7 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result {
-    options.input.read(|opened| {
+    let dump = |opened: &Opened| {
         let inspector = &match &options.after {
             Some(pass) => opened.inspector.after_pass_named(pass)?,
             None => opened.inspector.clone(),
@@ -83,12 +83,14 @@ pub fn run(options: Options) -> Result {
             program_text(&options, opened, inspector)
         }?;
         output::symbol_caveat([inspector])
-    })
+    };
+    dump(&options.open()?).map_err(|failure| options.input.blame(failure))
 }
 
 fn program_text(options: &Options, opened: &Opened, inspector: &Inspector) -> Result {
     let file = opened.file.holds_program().then(|| opened.file.path.to_string_lossy().into_owned());
-    let settings = text::Options { numbered: options.numbered, file, ..text::Options::default() };
+    let complete = opened.file.kind == FileKind::Text;
+    let settings = text::Options { numbered: options.numbered, file, complete, ..text::Options::default() };
     output::print(|out| Ok(text::Printer::new(inspector.program(), settings).print(out).map(drop)?))
 }
 
@@ -110,6 +112,7 @@ fn nodes(options: &Options, inspector: &Inspector) -> Result {
 }
 
 fn isa(options: &Options, inspector: &Inspector) -> Result {
+    options.input.note_other_targets();
     let outermost = options.instructions(inspector)?.into_iter().map(|id| inspector.outermost(id));
     let mut dispatches = Vec::new();
     for id in outermost.collect::<mxray_inspector::Result<BTreeSet<_>>>()? {
@@ -139,6 +142,20 @@ fn dot(options: &Options, inspector: &Inspector) -> Result {
 }
 
 impl Options {
+    /// A text that is only to be printed is not compiled, which could fuse it in another way.
+    fn open(&self) -> Result<Opened> {
+        let (Input { file, flags }, mut mapped) = (&self.input, Mapped::open(&self.input.file)?);
+        let has_view =
+            self.symbols || self.nodes || self.isa || self.dot || self.migraphx || self.format.json;
+        let asks_more =
+            has_view || self.after.is_some() || flags.onnx.is_some() || flags.compile.changes_the_program();
+        if mapped.file.kind != FileKind::Text || asks_more {
+            return flags.open_mapped(mapped);
+        }
+        let program = mapped.uncompiled(&flags.compile).map_err(|failure| failure.about(file))?;
+        Ok(Opened { file: mapped.file, inspector: Inspector::new(program) })
+    }
+
     fn is_filtered(&self) -> bool {
         !self.node.is_empty() || !self.instruction.is_empty()
     }

@@ -1,6 +1,6 @@
 //! `mxray extract`.
 
-use crate::{failure::Result, opening::Input, output::Format, progress};
+use crate::{failure::Result, opening::Input, output::Format, progress, saving};
 use mxray_inspector::report;
 use std::path::PathBuf;
 
@@ -16,7 +16,7 @@ Example:
 #[command(after_help = AFTER_HELP)]
 pub struct Options {
     /// The folder, which is made if it is missing
-    #[arg(short, long, value_name = "DIR")]
+    #[arg(short, long, value_name = "DIR", value_parser = saving::folder())]
     output: PathBuf,
     #[command(flatten)]
     format: Format,

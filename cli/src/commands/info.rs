@@ -6,7 +6,7 @@ use crate::{
     output::Format,
     progress,
 };
-use mxray_format::{FileKind, Program};
+use mxray_format::FileKind;
 use mxray_inspector::{
     Inspector,
     query::FileInfo,
@@ -46,16 +46,20 @@ pub fn run(Options { paths, format, flags }: Options) -> Result {
     let mut files = Vec::new();
     for path in paths {
         if path.is_dir() {
-            files.extend(files_under(&path)?.into_iter().map(|file| (file, false)));
+            files.extend(files_under(&path).into_iter().map(|file| (file == path, file)));
         } else {
-            files.push((path, true));
+            files.push((true, path));
         }
     }
     let (mut lines, mut worst) = (Vec::new(), Status::Done);
     progress::during("reading", |progress| {
-        for (done, (path, is_named)) in (0..).zip(&files) {
+        for (done, (is_named, path)) in (0..).zip(&files) {
             progress.advance(done, files.len() as u64);
-            let (line, status) = list(path, &flags);
+            let (line, status) =
+                match examine(path, &flags, |file, inspector| Ok(Listed::sound(file, inspector)?)) {
+                    Ok(line) => (line, Status::Done),
+                    Err(fault) => (fault.line(), fault.failure.status),
+                };
             lines.push(line);
             worst = if *is_named { worst.max(status) } else { worst };
         }
@@ -67,59 +71,75 @@ pub fn run(Options { paths, format, flags }: Options) -> Result {
     if worst == Status::Done { Ok(()) } else { Err(Failure::new(worst, "not every file could be read")) }
 }
 
-/// Prints all about one file.
+/// Prints all about one file. In JSON, one that cannot be read has a line too.
 pub fn describe(path: &Path, flags: &OpenFlags, format: Format) -> Result {
-    let mut mapped = Mapped::open(path)?;
-    let inspector = Inspector::new(read(&mut mapped, flags).map_err(|failure| failure.about(path))?);
-    format.print(|printer| report::info(printer, &mapped.file, &inspector))
+    let print = |file: &FileInfo, inspector: &Inspector| {
+        format.print(|printer| report::info(printer, file, inspector))
+    };
+    examine(path, flags, print).map_err(|fault| {
+        if !matches!(fault.failure.status, Status::Invalid | Status::Unsupported) {
+            return fault.failure;
+        }
+        if format.json {
+            // The file's status counts for more than a closed pipe's.
+            let _ = format.print(|printer| report::list(printer, [fault.line()]));
+        }
+        fault.failure.about(path)
+    })
 }
 
-/// A file's program or, for a model, its source graph.
-fn read(mapped: &mut Mapped, flags: &OpenFlags) -> Result<Program> {
-    flags.stored_program(mapped)?.map_or_else(|| mapped.uncompiled(&flags.compile), Ok)
+/// A file that cannot be read.
+struct Fault {
+    file: FileInfo,
+    /// A word for its state.
+    state: &'static str,
+    failure: Failure,
 }
 
-fn list(path: &Path, flags: &OpenFlags) -> (Listed, Status) {
-    let faulty = |file: &FileInfo, word, failure: Failure| {
-        let reason =
-            failure.message.strip_prefix(&format!("{}: ", path.display())).unwrap_or(&failure.message);
-        (Listed::faulty(file, word, reason), failure.status)
-    };
-    let mut mapped = match Mapped::open(path) {
-        Ok(mapped) => mapped,
-        Err(failure) => {
-            let file = FileInfo::new(path, &[]);
-            return faulty(&file, "unreadable", failure);
-        }
-    };
-    let line = read(&mut mapped, flags)
-        .and_then(|program| Ok(Listed::sound(&mapped.file, &Inspector::new(program))?));
-    match (line, &mapped.file) {
-        (Ok(line), _) => (line, Status::Done),
-        (Err(failure), file) if failure.status == Status::Unsupported => faulty(file, "unsupported", failure),
-        // An empty file is what a killed writer leaves.
-        (Err(failure), file) if file.kind == FileKind::Other && file.bytes > 0 => {
-            faulty(file, "unknown", failure)
-        }
-        (Err(failure), file) => faulty(file, "damaged", failure),
+impl Fault {
+    fn line(&self) -> Listed {
+        let (message, path) = (&self.failure.message, format!("{}: ", self.file.path.display()));
+        Listed::faulty(&self.file, self.state, message.strip_prefix(&path).unwrap_or(message))
     }
 }
 
-/// The files in a folder and those inside it, by name. Links to folders are not followed, and pipes
-/// and devices, which could block, are left out.
-fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
+/// Lends `look` a file's program or, for a model, its source graph.
+fn examine<T>(
+    path: &Path,
+    flags: &OpenFlags,
+    look: impl FnOnce(&FileInfo, &Inspector) -> Result<T>,
+) -> Result<T, Box<Fault>> {
+    let unreadable =
+        |failure| Box::new(Fault { file: FileInfo::new(path, &[]), state: "unreadable", failure });
+    if path.is_dir()
+        && let Err(source) = path.read_dir()
+    {
+        return Err(unreadable(mxray_format::Error::Read { path: path.into(), source }.into()));
+    }
+    let mut mapped = Mapped::open(path).map_err(unreadable)?;
+    let program =
+        flags.stored_program(&mut mapped).transpose().unwrap_or_else(|| mapped.uncompiled(&flags.compile));
+    program.and_then(|program| look(&mapped.file, &Inspector::new(program))).map_err(|failure| {
+        let Mapped { file, contents } = mapped;
+        let state = match failure.status {
+            Status::Unsupported => "unsupported",
+            // An empty file is what a killed writer leaves.
+            Status::Invalid if file.kind == FileKind::Other && file.bytes > 0 => "unknown",
+            Status::Invalid => "damaged",
+            _ => "unreadable",
+        };
+        Box::new(Fault { file: FileInfo { version: file.kind.version(&contents), ..file }, state, failure })
+    })
+}
+
+/// The files in a folder and those inside it, by name, with the folders that cannot be read. Links to
+/// folders are not followed, and pipes and devices, which could block, are left out.
+fn files_under(folder: &Path) -> Vec<PathBuf> {
     let (mut files, mut pending) = (Vec::new(), vec![folder.to_owned()]);
     while let Some(inner) = pending.pop() {
-        let entries = match inner.read_dir() {
-            Ok(entries) => entries,
-            Err(source) => {
-                let failure = Failure::from(mxray_format::Error::Read { path: inner.clone(), source });
-                if inner == folder {
-                    return Err(failure);
-                }
-                crate::output::notice(failure.message);
-                continue;
-            }
+        let Ok(entries) = inner.read_dir() else {
+            files.push(inner);
+            continue;
         };
         for entry in entries.flatten() {
             let path = entry.path();
@@ -131,5 +151,5 @@ fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     files.sort();
-    Ok(files)
+    files
 }

@@ -77,8 +77,5 @@ fn title(path: &Path) -> String {
 
 /// Ends the process from a thread that cannot return.
 fn abort(error: Option<mxray_inspector::Error>) -> ! {
-    let failure = error.map_or(Failure::silent(Status::Other), Failure::from);
-    let status = failure.status;
-    failure.report();
-    std::process::exit(status as i32)
+    error.map_or(Failure::silent(Status::Other), Failure::from).exit()
 }

@@ -7,6 +7,7 @@ use crate::{
 };
 use mxray_format::{Program, WriteOptions};
 use mxray_inspector::{Inspector, report};
+use std::io::{BufWriter, Write};
 
 const AFTER_HELP: &str = "\
 For a model, the sizes are those of the file that `compile` would write.
@@ -32,12 +33,19 @@ pub fn run(options: Options) -> Result {
         let inspector = if opened.file.holds_program() {
             opened.inspector.clone()
         } else {
-            let bytes = opened.inspector.program().to_draft()?.to_bytes(&WriteOptions::default())?;
-            Inspector::new(Program::parse(bytes)?)
+            Inspector::new(as_file(opened.inspector.program())?)
         };
 
         let size = inspector.size(Some(opened.file.bytes))?;
         options.format.print(|printer| report::size(printer, &inspector, &size, options.top.rows()))?;
         output::symbol_caveat([&inspector])
     })
+}
+
+/// The program in a temporary file, since its weights need not fit in memory.
+fn as_file(program: &Program) -> Result<Program> {
+    let mut out = BufWriter::new(tempfile::NamedTempFile::new()?);
+    program.to_draft()?.write(&mut out, &WriteOptions::default())?;
+    out.flush()?;
+    Ok(Program::open(out.get_ref())?)
 }

@@ -34,6 +34,7 @@ pub fn run(Options { destination, input }: Options) -> Result {
     if file.kind != FileKind::Mxray && (destination.replaces(&input.file) || is_named_mxr) {
         return Err(Failure::new(Status::Usage, "a stripped program is a .mxray file; name one with -o"));
     }
+    destination.claim(&file)?;
     let size = strip(&program, path).map_err(|failure| input.blame(failure))?;
     output::notice(format_args!("wrote {}: {}, from {}", path.display(), bytes(size), bytes(file.bytes)));
     Ok(())

@@ -37,6 +37,7 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result {
+    options.input.note_other_targets();
     options.input.read(|opened| {
         let inspector = &opened.inspector;
 

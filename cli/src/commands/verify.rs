@@ -1,12 +1,13 @@
 //! `mxray verify`.
 
 use crate::{
+    compiling::CompileFlags,
     failure::{Failure, Result, Status},
     opening::{Mapped, OpenFlags},
     output, progress,
 };
 use mxray_compiler::ImportOptions;
-use mxray_format::{BlobId, Code, FileKind, KernelId, Program, text};
+use mxray_format::{BlobId, Code, FileKind, KernelId, Program};
 use mxray_inspector::text::{bytes, counted, safe};
 use mxray_llvm::CodeObject;
 use std::io::Write;
@@ -14,7 +15,8 @@ use std::path::{Path, PathBuf};
 
 const AFTER_HELP: &str = "\
 A .mxray file has a checksum on every byte. MIGraphX files and models have none, so a changed weight
-goes unseen there: only their structure is checked. Nothing is compiled or run.
+goes unseen there: only their structure is checked. A text must be one that `compile` takes.
+Nothing is run.
 
 Example:
   $ mxray verify good.mxray bad.mxray
@@ -54,10 +56,7 @@ fn check(path: &Path) -> Result<String> {
     let size = bytes(mapped.file.bytes);
     let program = match OpenFlags::default().stored_program(&mut mapped)? {
         Some(program) => program,
-        None if mapped.file.kind == FileKind::Text => {
-            let source = String::from_utf8_lossy(&mapped.contents);
-            Program::from_draft(text::parse(&source, path.parent().unwrap_or(path))?)?
-        }
+        None if mapped.file.kind == FileKind::Text => check_text(&mut mapped)?,
         None => return Ok(format!("ONNX model, {size}, {}", check_model(mapped)?)),
     };
     check_program(&program)?;
@@ -94,6 +93,14 @@ fn check_code(program: &Program) -> Result {
         }
     }
     Ok(())
+}
+
+/// A text is sound if it compiles as far as machine code. One from a pipe cannot be compiled.
+fn check_text(mapped: &mut Mapped) -> Result<Program> {
+    if mapped.file.path.is_file() {
+        mxray_compiler::compile(&mapped.file.path, &mxray_compiler::Options::default(), &|_, _| {})?;
+    }
+    mapped.uncompiled(&CompileFlags::default())
 }
 
 fn check_model(Mapped { file, contents }: Mapped) -> Result<String> {

@@ -1,7 +1,7 @@
 //! `mxray compile`: what it writes, what each instruction names, and how it fails.
 
 use crate::models::{self, compiled, model};
-use crate::support::{Scratch, command, finish, mxray};
+use crate::support::{Scratch, command, finish, fixture, mxray};
 use serde_json::{Value, json};
 use std::{fs, path::Path};
 
@@ -142,6 +142,24 @@ fn print_after_shows_what_the_file_remembers() {
         mxray(&["compile", &model("add_exp"), "--arch", "gfx942", "--print-after", "cse", "-o", &file]).ok();
     assert!(printed.contains("%sum = add %a, %b") && !printed.contains("dispatch"), "{printed}");
     assert_eq!(printed, mxray(&["dump", &file, "--after", "cse"]).ok());
+}
+
+#[test]
+fn a_name_that_is_set_twice_is_not_passed_over() {
+    let (dynamic, add_exp) = (fixture("mxr/mlp_dyn.onnx"), model("add_exp"));
+    let compile =
+        |model: &str, flags: &[&str]| mxray(&[&["compile", model, "--emit", "text"], flags].concat());
+    let run = compile(&dynamic, &["--dim", "batch=32", "--dim", "batch=64"])
+        .fails(0, "batch=64 overrides batch=32");
+    assert!(run.stdout.contains("parameter : f32[64,"));
+    assert_eq!(compile(&dynamic, &["--dim", "batch=2", "--dim", "batch=2"]).stderr, "");
+    compile(&dynamic, &["--shape", "input=1x8", "--shape", "input=2x8"]).fails(0, "2x8 overrides input=1x8");
+
+    let [a, b] = ["a", "b"].map(|name| format!("a={}", fixture(&format!("models/add_exp.input.{name}.npy"))));
+    compile(&add_exp, &["--const", &b, "--const", &a]).fails(0, "--const a is given twice");
+    finish(&mut models::with_inputs("add_exp", &["run", &add_exp, "--const", &a]))
+        .fails(0, "its --input is ignored");
+    mxray(&["run", &add_exp, "--const", &a, "--input", &a, "--input", &b]).fails(2, "input a is given twice");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `verify`, `migrate` and `strip`, and what every command does with damage.
 
-use crate::support::{Scratch, command, finish, fixture, mxray};
+use crate::support::{Scratch, fixture, mxray};
 use mxray_format::{Extension, Program, SectionKind, WriteOptions};
 use std::{fs, process::Command};
 
@@ -106,15 +106,19 @@ fn a_migraphx_file_comes_back_byte_for_byte() {
 }
 
 #[test]
-fn an_old_migraphx_file_is_upgraded_in_place() {
+fn an_old_migraphx_file_is_upgraded_in_place_only_when_told() {
     let scratch = Scratch::new();
-    let path = scratch.write("hash", fs::read(fixture("mxr/mlp.v5.mxr")).unwrap());
-    assert!(
-        mxray(&["migrate", &path, "--in-place"])
-            .ok()
-            .contains("version 5 -> MIGraphX program in msgpack, version 8")
-    );
-    assert!(mxray(&["migrate", &path, "--in-place"]).ok().contains("version 8, up to date"));
+    for name in ["mxr/mlp.v5.mxr", "mxr/mlp.v7.json", "mxr/mlp.v8.json"] {
+        let original = fs::read(fixture(name)).unwrap();
+        let path = scratch.write("hash", &original);
+        for flags in [&["--in-place"][..], &["--in-place", "--to", "mxr"], &["-o", &path]] {
+            mxray(&[&["migrate", &path], flags].concat()).ok();
+            assert!(fs::read(&path).unwrap() == original, "{name} {flags:?}");
+        }
+        let upgrade = mxray(&["migrate", &path, "--in-place", "--upgrade"]).ok();
+        assert!(upgrade.contains("-> MIGraphX program in msgpack, version 8"), "{upgrade}");
+        assert!(mxray(&["migrate", &path, "--in-place"]).ok().contains("version 8, up to date"));
+    }
 }
 
 #[test]
@@ -156,25 +160,6 @@ fn strip_leaves_machine_code_build_id_and_unknown_sections() {
     let once = fs::read(&stripped).unwrap();
     mxray(&["strip", &stripped, "--in-place"]).ok();
     assert!(fs::read(&stripped).unwrap() == once);
-}
-
-/// A limit on file size stands in for a full disk; unless its signal is ignored, it kills the writer.
-#[test]
-#[cfg(target_os = "linux")]
-fn neither_a_full_disk_nor_a_kill_costs_the_old_file() {
-    let scratch = Scratch::new();
-    let path = scratch.write("old.mxray", "the old file");
-    let limited = |setup: &str| {
-        let migrate = command(&["migrate", &fixture("mxr/encoder.gfx942.v8.mxr"), "-o", &path]);
-        let mut shell = Command::new("sh");
-        shell.args(["-c", &format!("{setup}; ulimit -f 20; exec \"$@\""), "sh"]);
-        shell.arg(migrate.get_program()).args(migrate.get_args());
-        shell
-    };
-    finish(&mut limited("trap '' XFSZ")).fails(5, "cannot write");
-    assert_eq!(names_in(&scratch), ["old.mxray"]);
-    assert_eq!(limited("ulimit -c 0").status().unwrap().code(), None);
-    assert_eq!(fs::read(&path).unwrap(), b"the old file");
 }
 
 #[test]

@@ -64,6 +64,37 @@ fn an_upgrade_lists_what_it_cannot_promise() {
 }
 
 #[test]
+fn migrate_says_which_migraphx_loads_the_result() {
+    let scratch = Scratch::new();
+    let out = scratch.path("out.mxr");
+    for (name, flags, releases) in [
+        ("mlp.v7.mxr", &[][..], "version 8 loads in no MIGraphX release up to ROCm 7.2.4"),
+        ("mlp.v7.mxr", &["--keep-version"], "ROCm 6.0 to 7.2.4"),
+        ("mlp.v6.mxr", &["--keep-version"], "ROCm 5.7"),
+        ("mlp.v5.json", &["--keep-version"], "ROCm 4.5 to 5.6"),
+    ] {
+        let said = mxray(&[&["migrate", &file(name), "--to", "mxr", "-o", &out], flags].concat()).ok();
+        assert!(said.contains(releases), "{said}");
+    }
+}
+
+#[test]
+fn a_repair_changes_nothing_but_the_damage() {
+    // An operator without fields gets one that holds an empty blob, of one chunk or of three.
+    let sound = read("mlp.v7.mxr");
+    let at = sound.windows(10).position(|window| window == b"\xa8operator\x90").unwrap() + 9;
+    let with_chunks =
+        |count: u8| [&sound[..at], b"\x81\xa1b", &[0x90 | count, 0xc4, 0], &sound[at + 1..]].concat();
+    let scratch = Scratch::new();
+    let (path, copy) = (scratch.write("cache", with_chunks(3)), scratch.path("copy"));
+    assert!(
+        mxray(&["migrate", &path, "--keep-version", "-o", &copy]).ok().contains("repaired: 1 empty blob")
+    );
+    mxray(&["migrate", &path, "--in-place"]).ok();
+    assert!([path, copy].iter().all(|path| fs::read(path).unwrap() == with_chunks(1)));
+}
+
+#[test]
 fn what_cannot_be_done_is_refused_with_the_reason() {
     let scratch = Scratch::new();
     let output = scratch.path("out.mxr");

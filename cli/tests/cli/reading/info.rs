@@ -49,6 +49,25 @@ fn one_bad_file_does_not_stop_a_folder() {
 }
 
 #[test]
+fn one_file_that_cannot_be_read_has_a_line_too() {
+    let scratch = Scratch::new();
+    let mut mxr = std::fs::read(crate::support::fixture("mxr/mlp.v7.mxr")).unwrap();
+    let cut = scratch.write("cut", &mxr[..999]);
+    mxr[b"\x85\xa7version".len()] = 9;
+    let later = scratch.write("later", &mxr[..999]);
+    for (path, status, expected) in [
+        (cut, 3, json!(["damaged", 7])),
+        (later, 4, json!(["unsupported", 9])),
+        (scratch.write("prose", "Hello."), 3, json!(["unknown", null])),
+        (scratch.path("missing"), 3, json!(["unreadable", null])),
+    ] {
+        let run = mxray(&["info", &path, "--json"]).fails(status, &path);
+        let line: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+        assert_eq!(json!([line["status"], line["version"]]), expected);
+    }
+}
+
+#[test]
 fn every_reading_command_names_a_file_that_it_cannot_read() {
     let scratch = Scratch::new();
     let (missing, prose, folder) =
