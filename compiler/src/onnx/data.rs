@@ -3,7 +3,7 @@
 use super::node::{Result, element_type, ensure, invalid, unsupported};
 use super::proto::{SparseTensorProto, TensorProto, text};
 use crate::eval::{self, Scalar};
-use mxray_format::{Array, Bytes, DType, Shape, map_file};
+use mxray_format::{Array, Bytes, DType, ErrorKind, Shape, map_file};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use xxhash_rust::xxh3::Xxh3;
@@ -104,7 +104,11 @@ impl Reader {
             text(&entry("location").ok_or_else(|| invalid!("its external data has no location"))?.value);
         let (offset, length): (u64, u64) = (number("offset", 0)?, number("length", needed)?);
         let file = self.files.entry(location.clone()).or_insert_with(|| {
-            let contents = map_file(&locate(&self.model, &location)?).map_err(|error| invalid!("{error}"))?;
+            let contents =
+                map_file(&locate(&self.model, &location)?).map_err(|error| match error.kind() {
+                    ErrorKind::Unsupported => unsupported!("{error}"),
+                    _ => invalid!("{error}"),
+                })?;
             Ok(DataFile { contents, used: BTreeSet::new() })
         });
         let DataFile { contents, used } = file.as_mut().map_err(|fault| fault.clone())?;

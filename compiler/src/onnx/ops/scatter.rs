@@ -181,7 +181,8 @@ fn tensor_scatter(cx: &Cx) -> Result<Val<'_>> {
     if len == 0 {
         return Ok(cache);
     }
-    let mut source = cx.iota_on(capacity, axis, rank)?;
+    let mut source =
+        cx.iota(capacity)?.reshape([vec![1; axis], vec![capacity], vec![1; rank - axis - 1]].concat())?;
     if let Some(starts) = cx.optional(2) {
         source = source - starts.fitting(&dims[..1], "write_indices")?.on_axis(0, rank)?;
     }

@@ -98,3 +98,11 @@ fn a_stash_type_of_zero_is_the_default() {
     );
     check_constant(&format!("{inputs}; z, y = LayerNormalization(x, s) stash_type=0"), "f32[1] 2");
 }
+
+#[test]
+fn a_cache_is_written_from_its_start_by_default() {
+    check_constant(
+        "cache = f32[1,2,1] 1 2; new = f32[1,1,1] 9; y = TensorScatter(cache, new)",
+        "f32[1,2,1] 9 2",
+    );
+}
