@@ -1,7 +1,7 @@
 //! Telling a file's kind from its content.
 
 use crate::container::{self, MAGIC};
-use crate::mxr::{self, Encoding};
+use crate::migraphx::{self, Encoding};
 
 /// What a file looks like. Whether it is sound is for its reader to say.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,7 +41,7 @@ impl FileKind {
     pub fn version(self, contents: &crate::Bytes) -> Option<u32> {
         match self {
             Self::Mxray => container::stated_version(contents),
-            Self::Mxr | Self::MxrJson => mxr::stated_version(contents),
+            Self::Mxr | Self::MxrJson => migraphx::stated_version(contents),
             Self::Text | Self::Onnx | Self::Other => None,
         }
     }

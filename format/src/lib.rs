@@ -4,15 +4,15 @@
 //! costs the same whatever the file's size. This prints the ONNX nodes behind each kernel launch:
 //!
 //! ```no_run
-//! use mxray_format::{InstructionId, Program};
+//! use mxray_format::{Program, model::InstructionId};
 //!
 //! let program = Program::open("model.mxray")?;
 //! for id in (0..program.instruction_count()).map(InstructionId) {
-//!     let instruction = program.instruction(id)?;
+//!     let instruction = program.get(id)?;
 //!     let Some(launch) = instruction.launch else { continue };
 //!     let symbols = instruction.origins.iter().map(|origin| program.symbol(origin.entity));
 //!     let nodes = symbols.collect::<Result<Vec<_>, _>>()?;
-//!     println!("{id} {}: {}", program.kernel(launch.kernel)?.symbol, nodes.join(", "));
+//!     println!("{id} {}: {}", program.get(launch.kernel())?.symbol, nodes.join(", "));
 //! }
 //! # Ok::<(), mxray_format::Error>(())
 //! ```
@@ -22,9 +22,12 @@
 //! | go from a node to its instructions | [`Program::entities_named`], [`Program::instructions_of`] |
 //! | see the program after a pass | [`Program::after_pass`] |
 //! | check every byte | [`Program::verify`] |
-//! | make or edit a program | [`Draft`], [`Program::to_draft`], [`Draft::save`] |
+//! | make or edit a program | [`model::Builder`], [`Program::to_builder`], [`Program::build`] |
 //! | print or parse one | [`text`] |
-//! | read a MIGraphX file | [`FileKind::of`], [`mxr::read`], [`Program::from_draft`] |
+//! | read a MIGraphX file | [`FileKind::of`], [`migraphx::read`] |
+//!
+//! The records are in [`model`]. [`Draft`], [`Shape`], [`mxr`] and the other records at this level are the first
+//! release's, which stay for the programs that use them.
 //!
 //! No record comes from bytes whose checksum has not been checked, and a bad file gives an [`Error`].
 //! `SPEC.md` in the repository gives the format byte for byte.
@@ -34,7 +37,7 @@
 
 mod atomic;
 mod batches;
-mod class;
+mod compat;
 mod container;
 mod error;
 mod gpus;
@@ -43,8 +46,8 @@ mod kind;
 mod limits;
 mod lost_page;
 mod mapping;
-mod model;
-pub mod mxr;
+pub mod migraphx;
+pub mod model;
 mod order;
 mod program;
 mod snapshot;
@@ -55,12 +58,18 @@ mod verify;
 
 pub use atomic::{STANDARD_OUTPUT, write_file};
 pub use bytes::Bytes;
-pub use class::Class;
 pub use container::{Layout, Section, SectionKind, Storage, VERSION, WriteOptions};
 pub use error::{Error, ErrorKind, Result};
 pub use gpus::gpu_of;
 pub use kind::FileKind;
 pub use mapping::{map_file, scan};
-pub use model::*;
-pub use program::Program;
+pub use program::{Program, RecordId};
 pub use snapshot::Snapshot;
+
+// The first release's paths.
+pub use compat::{Array, DType, Draft, Instruction, Kernel, Launch, Meta, Output, Shape, Tensor, mxr, op};
+pub use model::{
+    Attachment, AttachmentKind, Attribute, Attributes, Blob, BlobId, BlobSource, Class, Code, Dialect,
+    Entity, EntityId, EntityKind, Extension, Fate, InstructionId, KernelId, Life, Module, ModuleId,
+    ModuleKind, Origin, PastInput, Rewrite, RewriteId, Role, TensorId, Value,
+};

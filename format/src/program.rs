@@ -1,13 +1,18 @@
 //! A program, read one record at a time.
 
 use crate::container::{Container, Pages, StoredBlob};
+use crate::model::{
+    Attachment, Blob, BlobId, Builder, Entity, EntityId, Extension, Facts, Instruction, InstructionId,
+    Kernel, KernelId, Module, ModuleId, Rewrite, RewriteId, Tensor, TensorId,
+};
 use crate::tables::{self, META, Reader, Summary, Tables};
-use crate::*;
-use std::{fmt, path::Path, sync::Arc};
+use crate::{Bytes, Error, Layout, Result, Storage, VERSION, map_file};
+use std::sync::{Arc, OnceLock};
+use std::{any::Any, fmt, path::Path};
 
 /// A program that can be asked for any record. Cloning one is cheap.
 ///
-/// Opening one reads only the header, the section table and [`Meta`]. Every other byte is checked
+/// Opening one reads only the header, the section table and [`Facts`]. Every other byte is checked
 /// when it is first used, which is why asking for a record can fail.
 #[derive(Clone)]
 pub struct Program(Arc<Contents>);
@@ -16,6 +21,41 @@ struct Contents {
     summary: Summary,
     tables: Tables,
     backing: Backing,
+    derived: OnceLock<Box<dyn Any + Send + Sync>>,
+}
+
+/// The id of a record that [`Program::get`] decodes.
+pub trait RecordId: sealed::Decode {}
+
+mod sealed {
+    pub trait Decode {
+        type Record;
+
+        fn decode(self, program: &super::Program) -> crate::Result<Self::Record>;
+    }
+}
+
+macro_rules! records {
+    ($($id:ident => $record:ident by $method:ident,)*) => {$(
+        impl RecordId for $id {}
+
+        impl sealed::Decode for $id {
+            type Record = $record;
+
+            fn decode(self, program: &Program) -> Result<$record> {
+                program.reader().$method(self)
+            }
+        }
+    )*};
+}
+
+records! {
+    ModuleId => Module by module,
+    InstructionId => Instruction by instruction,
+    KernelId => Kernel by kernel,
+    EntityId => Entity by entity,
+    TensorId => Tensor by tensor,
+    RewriteId => Rewrite by rewrite,
 }
 
 /// Where all that is not in the tables lies.
@@ -38,17 +78,17 @@ impl Program {
         Self::new(summary, tables, Backing::File(container))
     }
 
-    /// The program that a draft describes. Its blobs stay where they are, unread.
-    pub fn from_draft(draft: Draft) -> Result<Self> {
-        let sections = tables::encode(&draft)?.archive()?;
+    /// The program that a builder holds. Its blobs stay where they are, unread.
+    pub fn build(builder: Builder) -> Result<Self> {
+        let sections = tables::encode(&builder)?.archive()?;
         let tables = Tables::new(VERSION, |name| {
             let section = sections.iter().find(|section| section.0 == name);
             Pages::trusted(name, section.map(|section| section.1.clone()).unwrap_or_default())
         })?;
         Self::new(
-            Summary::of(&draft),
+            Summary::of(&builder),
             tables,
-            Backing::Memory { blobs: draft.blobs, extensions: draft.extensions },
+            Backing::Memory { blobs: builder.blobs, extensions: builder.extensions },
         )
     }
 
@@ -62,17 +102,17 @@ impl Program {
                 return Err(Error::Invalid(format!("it claims {claimed} {what}, but holds {records}")));
             }
         }
-        Ok(Self(Arc::new(Contents { summary, tables, backing })))
+        Ok(Self(Arc::new(Contents { summary, tables, backing, derived: OnceLock::new() })))
     }
 
     /// Every record, decoded. Blobs stay unread.
-    pub fn to_draft(&self) -> Result<Draft> {
+    pub fn to_builder(&self) -> Result<Builder> {
         fn all<T>(count: u32, decode: impl Fn(u32) -> Result<T>) -> Result<Vec<T>> {
             (0..count).map(decode).collect()
         }
         let reader = self.reader();
-        Ok(Draft {
-            meta: self.meta().clone(),
+        Ok(Builder {
+            facts: self.facts().clone(),
             modules: all(self.module_count(), |id| reader.module(ModuleId(id)))?,
             instructions: all(self.tables().instructions.count(), |id| {
                 reader.instruction(InstructionId(id))
@@ -91,8 +131,8 @@ impl Program {
     }
 
     /// Facts about the whole.
-    pub fn meta(&self) -> &Meta {
-        &self.0.summary.meta
+    pub fn facts(&self) -> &Facts {
+        &self.0.summary.facts
     }
 
     /// The version and sections of its `.mxray` file; `None` for a program made in memory.
@@ -153,14 +193,10 @@ impl Program {
         self.tables().rewrites.count()
     }
 
-    /// A module.
-    pub fn module(&self, id: ModuleId) -> Result<Module> {
-        self.reader().module(id)
-    }
-
-    /// An instruction, final or retired.
-    pub fn instruction(&self, id: InstructionId) -> Result<Instruction> {
-        self.reader().instruction(id)
+    /// The module, instruction, kernel, source entity, source tensor or rewrite that an id names.
+    /// An instruction may be final or retired.
+    pub fn get<I: RecordId>(&self, id: I) -> Result<I::Record> {
+        id.decode(self)
     }
 
     /// Shows `visit` what each instruction of the final program refers to: its operands, the kernel
@@ -170,11 +206,6 @@ impl Program {
         visit: impl FnMut(InstructionId, &[InstructionId], Option<KernelId>, Option<BlobId>),
     ) -> Result<()> {
         self.reader().visit_references(visit)
-    }
-
-    /// A kernel.
-    pub fn kernel(&self, id: KernelId) -> Result<Kernel> {
-        self.reader().kernel(id)
     }
 
     /// A blob, still unread.
@@ -196,25 +227,10 @@ impl Program {
         self.blob(id)?.hash()
     }
 
-    /// A source entity.
-    pub fn entity(&self, id: EntityId) -> Result<Entity> {
-        self.reader().entity(id)
-    }
-
     /// An entity's symbol, without decoding the rest of it.
     pub fn symbol(&self, id: EntityId) -> Result<String> {
         let entity = self.reader().entity_heading(id)?;
         Ok(if entity.name.is_empty() { entity.symbol(id).into_owned() } else { entity.name })
-    }
-
-    /// A source tensor.
-    pub fn tensor(&self, id: TensorId) -> Result<Tensor> {
-        self.reader().tensor(id)
-    }
-
-    /// A rewrite.
-    pub fn rewrite(&self, id: RewriteId) -> Result<Rewrite> {
-        self.reader().rewrite(id)
     }
 
     /// The files kept inside.
@@ -239,6 +255,11 @@ impl Program {
     /// The instructions, final and retired, that have this entity as an origin, by id.
     pub fn instructions_of(&self, entity: EntityId) -> Result<Vec<InstructionId>> {
         self.reader().uses(entity)
+    }
+
+    /// Room for one value that a later module derives from the program, and lends out as long as that lives.
+    pub(crate) fn derived(&self) -> &OnceLock<Box<dyn Any + Send + Sync>> {
+        &self.0.derived
     }
 
     pub(crate) fn tables(&self) -> &Tables {

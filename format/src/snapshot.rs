@@ -1,7 +1,10 @@
 //! The program as it stood after a pass. History is a filter, not a replay.
 
+use crate::model::{
+    Builder, Dialect, Facts, Instruction, InstructionId, Life, Module, ModuleId, RewriteId, Value,
+};
 use crate::order::needs_first;
-use crate::*;
+use crate::{Error, Layout, Program, Result};
 
 /// A program at an earlier moment.
 #[derive(Clone, Debug)]
@@ -13,7 +16,7 @@ pub struct Snapshot {
     pub ids: Vec<InstructionId>,
 }
 
-impl Meta {
+impl Facts {
     /// A pass's position in [`passes`](Self::passes). Where it ran more than once, its name means
     /// the last run, and `name#2` the second.
     pub fn find_pass(&self, name: &str) -> Option<u32> {
@@ -27,30 +30,30 @@ impl Meta {
 }
 
 impl Program {
-    /// The program after the pass at this position in [`Meta::passes`]. Scratch offsets and
+    /// The program after the pass at this position in [`Facts::passes`]. Scratch offsets and
     /// launches are there only after the last.
     pub fn after_pass(&self, pass: u32) -> Result<Snapshot> {
         if self.rewrite_count() == 0 {
             let reason = match self.layout() {
-                _ if self.meta().stripped => "it was stripped",
-                _ if self.meta().dialect == Dialect::Migraphx => "MIGraphX records none",
+                _ if self.facts().stripped => "it was stripped",
+                _ if self.facts().dialect == Dialect::Migraphx => "MIGraphX records none",
                 Some(Layout { version: 1, .. }) => "format version 1 has none; compile the model again",
                 _ => "none was recorded; compile the model again",
             };
             return Err(Error::Unsupported(format!("the program has no history: {reason}")));
-        } else if pass as usize + 1 >= self.meta().passes.len() {
+        } else if pass as usize + 1 >= self.facts().passes.len() {
             let ids = (0..self.instruction_count()).map(InstructionId).collect();
             return Ok(Snapshot { program: self.clone(), ids });
         }
-        let mut draft = self.to_draft()?;
-        let rewrites = draft.rewrites.partition_point(|rewrite| rewrite.pass <= pass);
+        let mut builder = self.to_builder()?;
+        let rewrites = builder.rewrites.partition_point(|rewrite| rewrite.pass <= pass);
         let moment = RewriteId::at(rewrites.saturating_sub(1));
-        draft.instructions.iter_mut().for_each(|instruction| rewind(instruction, moment));
-        let ids = keep_the_living(&mut draft, moment)?;
-        draft.meta.passes.truncate(pass as usize + 1);
-        draft.meta.scratch_bytes = 0;
-        draft.forget_history();
-        Ok(Snapshot { program: Self::from_draft(draft)?, ids })
+        builder.instructions.iter_mut().for_each(|instruction| rewind(instruction, moment));
+        let ids = keep_the_living(&mut builder, moment)?;
+        builder.facts.passes.truncate(pass as usize + 1);
+        builder.facts.scratch_bytes = 0;
+        builder.forget_history();
+        Ok(Snapshot { program: Self::build(builder)?, ids })
     }
 }
 
@@ -71,9 +74,9 @@ fn rewind(instruction: &mut Instruction, moment: RewriteId) {
 
 /// Keeps the modules and instructions that existed at `moment`, in their order then, and returns
 /// the instructions' former ids.
-fn keep_the_living(draft: &mut Draft, moment: RewriteId) -> Result<Vec<InstructionId>> {
-    let mut all = std::mem::take(&mut draft.instructions);
-    let mut members = vec![Vec::new(); draft.modules.len()];
+fn keep_the_living(builder: &mut Builder, moment: RewriteId) -> Result<Vec<InstructionId>> {
+    let mut all = std::mem::take(&mut builder.instructions);
+    let mut members = vec![Vec::new(); builder.modules.len()];
     let is_alive = |life: &Life| life.made_by <= moment && life.ended_by.is_none_or(|end| end > moment);
     for (id, instruction) in all.iter().enumerate().filter(|(_, instruction)| is_alive(&instruction.life)) {
         members[instruction.module.index()].push(id);
@@ -101,9 +104,9 @@ fn keep_the_living(draft: &mut Draft, moment: RewriteId) -> Result<Vec<Instructi
     let kept = modules.iter().map(|&module| {
         let start = end;
         end += members[module].len() as u32;
-        Module { instructions: start..end, owner: None, ..draft.modules[module].clone() }
+        Module { instructions: start..end, owner: None, ..builder.modules[module].clone() }
     });
-    draft.modules = kept.collect();
+    builder.modules = kept.collect();
     for &old in &order {
         let mut instruction = std::mem::take(&mut all[old]);
         for input in &mut instruction.inputs {
@@ -114,11 +117,11 @@ fn keep_the_living(draft: &mut Draft, moment: RewriteId) -> Result<Vec<Instructi
         instruction.module = new_module(instruction.module);
         for module in &mut instruction.submodules {
             *module = new_module(*module);
-            draft.modules[module.index()].owner = new_ids[old];
+            builder.modules[module.index()].owner = new_ids[old];
         }
-        draft.instructions.push(instruction);
+        builder.instructions.push(instruction);
     }
-    for tensor in &mut draft.tensors {
+    for tensor in &mut builder.tensors {
         tensor.value = tensor.value.and_then(new_value);
     }
     Ok(order.into_iter().map(InstructionId::at).collect())

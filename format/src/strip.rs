@@ -1,9 +1,10 @@
 //! Removing what a program does not need in order to run.
 
-use crate::*;
+use crate::Bytes;
+use crate::model::{Blob, BlobId, Builder, Dialect, Instruction, Life, Module, ModuleId, RewriteId, op};
 use std::collections::HashSet;
 
-impl Draft {
+impl Builder {
     /// Removes symbols, tensor names, the source graph, history and attachments. The build id stays,
     /// and so do the names of the inputs and outputs. Code objects are left as they are.
     pub fn strip(&mut self) {
@@ -11,8 +12,8 @@ impl Draft {
         self.entities.clear();
         self.tensors.clear();
         self.attachments.clear();
-        self.meta.model_metadata.clear();
-        self.meta.stripped = true;
+        self.facts.model_metadata.clear();
+        self.facts.stripped = true;
         for kernel in &mut self.kernels {
             kernel.lines.clear();
         }
@@ -20,7 +21,7 @@ impl Draft {
             instruction.origins.clear();
         }
         // MIGraphX's labels are not symbols: its logs use them.
-        if self.meta.dialect == Dialect::Mxray {
+        if self.facts.dialect == Dialect::Mxray {
             self.forget_names();
         }
         self.drop_unused_blobs();

@@ -2,7 +2,8 @@
 
 use super::{Container, SectionKind, planes};
 use crate::batches::{BATCH_SIZE, room_for};
-use crate::{Blob, BlobId, BlobSource, Bytes, Error, Result, limits};
+use crate::model::{Blob, BlobId, BlobSource};
+use crate::{Bytes, Error, Result, limits};
 use crate::{mapping::release, scan, tables::v1};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 

@@ -12,8 +12,9 @@ pub(crate) use header::{MAGIC, stated_version};
 pub(crate) use pages::Pages;
 pub use write::WriteOptions;
 
+use crate::model::Extension;
 use crate::tables::{META, known_section};
-use crate::{Bytes, Error, Extension, Result};
+use crate::{Bytes, Error, Result};
 use header::{ENTRY_SIZE, Entry, HEADER_SIZE, Header};
 use rkyv::util::AlignedVec;
 
@@ -51,7 +52,7 @@ pub struct Section {
     pub size: u64,
 }
 
-crate::model::named_enum! {
+crate::model::named::named_enum! {
     /// What a section is for.
     SectionKind {
         /// The header or the section table.

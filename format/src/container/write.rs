@@ -2,8 +2,9 @@
 
 use super::header::{Entry, HEADER_SIZE, Header, check_name};
 use super::{BLOB_SECTIONS, SECTION_ALIGNMENT, SectionKind, VERSION, pages, planes};
+use crate::model::{Blob, BlobId, Builder};
 use crate::tables::{self, BLOBS, META, Record, Summary, known_section, v1};
-use crate::{Blob, BlobId, Bytes, Draft, Error, Result, limits, write_file};
+use crate::{Bytes, Error, Result, limits, write_file};
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 use std::path::Path;
@@ -21,7 +22,7 @@ pub struct WriteOptions<'a> {
     pub progress: Option<&'a dyn Fn(u64, u64)>,
 }
 
-impl Draft {
+impl Builder {
     /// Writes the program file at `path`, whole or not at all, and returns its length.
     pub fn save(&self, path: &Path, options: &WriteOptions) -> Result<u64> {
         write_file(path, |out| self.write(out, options))
@@ -35,7 +36,7 @@ impl Draft {
     }
 
     /// Writes the program file to an empty `out`, a part of one blob at a time, and returns its
-    /// length. The same draft always gives the same bytes.
+    /// length. The same builder always gives the same bytes.
     pub fn write(&self, out: &mut (impl Write + Seek), options: &WriteOptions) -> Result<u64> {
         let tables = tables::encode(self)?.archive()?;
         let mut writer = Writer { out, position: 0, entries: Vec::new() };
@@ -43,13 +44,13 @@ impl Draft {
         let blobs = writer.blobs(self, options)?;
 
         let mut summary = Summary::of(self);
-        if summary.meta.build_id.is_empty() {
+        if summary.facts.build_id.is_empty() {
             let mut hasher = Xxh3::new();
             hasher.update(&summary.to_bytes()?);
             tables.iter().for_each(|(_, table)| hasher.update(table));
             let hashes = blobs.iter().flat_map(|blob| [blob.hash_low, blob.hash_high]);
             hashes.for_each(|half| hasher.update(&half.to_le_bytes()));
-            summary.meta.build_id = format!("{:032x}", hasher.digest128());
+            summary.facts.build_id = format!("{:032x}", hasher.digest128());
         }
         let own = [(META, summary.to_bytes()?.into()), (BLOBS, Record::archive(BLOBS, &blobs)?)];
         for (name, contents) in own.iter().chain(&tables).filter(|(_, contents)| !contents.is_empty()) {
@@ -100,19 +101,20 @@ impl<W: Write + Seek> Writer<'_, W> {
         self.put(&pages::checksums(contents, seed))
     }
 
-    fn blobs(&mut self, draft: &Draft, options: &WriteOptions) -> Result<Vec<v1::Blob>> {
-        let uses = blob_uses(draft);
-        let (mut done, total) = (0, draft.blobs.iter().map(|blob| blob.size()).fold(0, u64::saturating_add));
+    fn blobs(&mut self, builder: &Builder, options: &WriteOptions) -> Result<Vec<v1::Blob>> {
+        let uses = blob_uses(builder);
+        let (mut done, total) =
+            (0, builder.blobs.iter().map(|blob| blob.size()).fold(0, u64::saturating_add));
         let mut advance = |bytes: u64| {
             done = bytes.saturating_add(done);
             options.progress.inspect(|progress| progress(done, total));
         };
-        let mut records = vec![v1::Blob::default(); draft.blobs.len()];
+        let mut records = vec![v1::Blob::default(); builder.blobs.len()];
         let mut written = HashMap::new();
         for section in BLOB_SECTIONS {
             let offset = self.align(SECTION_ALIGNMENT)?;
             for (index, &(_, width)) in uses.iter().enumerate().filter(|(_, used)| used.0 == section) {
-                let blob = &draft.blobs[index];
+                let blob = &builder.blobs[index];
                 let (hash, size) = (blob.hash()?, blob.size());
                 records[index] = if let Some(&equal) = written.get(&(hash, size)) {
                     advance(size);
@@ -193,22 +195,22 @@ impl<W: Write + Seek> Writer<'_, W> {
 }
 
 /// For each blob, its section and the width of its elements.
-fn blob_uses(draft: &Draft) -> Vec<(SectionKind, usize)> {
-    let mut uses = vec![(SectionKind::Weights, 1); draft.blobs.len()];
+fn blob_uses(builder: &Builder) -> Vec<(SectionKind, usize)> {
+    let mut uses = vec![(SectionKind::Weights, 1); builder.blobs.len()];
     let mut note = |blob: BlobId, section, width| {
         if let Some(used) = uses.get_mut(blob.index()) {
             *used = (section, width);
         }
     };
-    for attachment in &draft.attachments {
+    for attachment in &builder.attachments {
         note(attachment.blob, SectionKind::Attachments, 1);
     }
-    for code in draft.kernels.iter().flat_map(|kernel| &kernel.code) {
+    for code in builder.kernels.iter().flat_map(|kernel| &kernel.code) {
         note(code.blob, SectionKind::Code, 1);
     }
-    for instruction in &draft.instructions {
+    for instruction in &builder.instructions {
         if let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) {
-            note(blob, SectionKind::Weights, result.shape.dtype.size() as usize);
+            note(blob, SectionKind::Weights, result.shape.element.bytes() as usize);
         }
     }
     uses

@@ -1,8 +1,11 @@
 //! Modules, instructions and kernels.
 
-use super::{
-    Attributes, BlobId, InstructionId, KernelId, Life, ModuleId, Origin, RewriteId, Shape, named_enum,
-};
+use super::attribute::Attributes;
+use super::history::Life;
+use super::ids::{BlobId, InstructionId, KernelId, ModuleId, RewriteId, Value};
+use super::named::named_enum;
+use super::source::Origin;
+use super::tensor::TensorType;
 use std::ops::Range;
 
 /// A list of instructions with parameters and a result.
@@ -30,17 +33,9 @@ named_enum! {
     }
 }
 
-/// One result of one instruction.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Value {
-    /// The instruction that makes it.
-    pub instruction: InstructionId,
-    /// Which of its results.
-    pub result: u32,
-}
-
 /// An operation of any dialect.
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Instruction {
     /// The module that holds it.
     pub module: ModuleId,
@@ -64,32 +59,85 @@ pub struct Instruction {
     pub life: Life,
 }
 
+impl Instruction {
+    /// An instruction that has nothing but its place and its operator so far.
+    pub fn new(module: ModuleId, op: impl Into<String>) -> Self {
+        Self { module, op: op.into(), ..Self::default() }
+    }
+}
+
 /// A result of an instruction.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Output {
     /// The name of the tensor whose value it holds, or empty. Names may repeat.
     pub name: String,
     /// The rewrite that gave it the name.
     pub named_by: RewriteId,
     /// Its type and layout.
-    pub shape: Shape,
+    pub shape: TensorType,
     /// Its byte offset in the scratch arena, if it has memory of its own there.
     pub scratch: Option<u64>,
 }
 
-/// How a kernel is launched, on one axis.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+impl Output {
+    /// A result with this name, which may be empty.
+    pub fn new(name: impl Into<String>, shape: TensorType) -> Self {
+        Self { name: name.into(), shape, ..Self::default() }
+    }
+}
+
+/// Which kernel is launched, and how on each target.
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Launch {
+    pub(crate) kernel: KernelId,
+    pub(crate) geometry: Geometry,
+}
+
+impl Launch {
+    /// A launch that is the same on every target.
+    pub fn new(kernel: KernelId, geometry: Geometry) -> Self {
+        Self { kernel, geometry }
+    }
+
     /// The kernel.
-    pub kernel: KernelId,
+    pub fn kernel(&self) -> KernelId {
+        self.kernel
+    }
+
+    /// How it is launched on a target, such as `gfx942`.
+    pub fn on(&self, _target: &str) -> Geometry {
+        self.geometry
+    }
+}
+
+/// The work-items of a launch, on one axis.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Geometry {
+    pub(crate) grid: u64,
+    pub(crate) workgroup: u32,
+}
+
+impl Geometry {
+    /// `grid` work-items in all, in workgroups of `workgroup`.
+    pub fn new(grid: u64, workgroup: u32) -> Self {
+        Self { grid, workgroup }
+    }
+
     /// Work-items in all.
-    pub grid: u64,
+    pub fn grid(self) -> u64 {
+        self.grid
+    }
+
     /// Work-items in a workgroup.
-    pub workgroup: u32,
+    pub fn workgroup(self) -> u32 {
+        self.workgroup
+    }
 }
 
 /// Machine code that dispatches may share.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Kernel {
     /// The entry point's symbol.
     pub symbol: String,
@@ -100,6 +148,13 @@ pub struct Kernel {
     pub lines: Vec<u32>,
     /// Each argument's offset in the kernarg segment; empty if only the code object says.
     pub argument_offsets: Vec<u32>,
+}
+
+impl Kernel {
+    /// A kernel that has no code so far.
+    pub fn new(symbol: impl Into<String>) -> Self {
+        Self { symbol: symbol.into(), ..Self::default() }
+    }
 }
 
 /// A kernel compiled for one target.

@@ -1,11 +1,11 @@
 //! How a program came to be.
 
-use super::{InstructionId, RewriteId, Value};
+use super::ids::{InstructionId, RewriteId, Value};
 
 /// One change to the program.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Rewrite {
-    /// Its pass, as a position in [`Meta::passes`](super::Meta::passes).
+    /// Its pass, as a position in [`Facts::passes`](super::Facts::passes).
     pub pass: u32,
     /// The rule that made the change.
     pub rule: String,

@@ -42,3 +42,12 @@ ids! {
     /// Names a rewrite, and so a moment of the compilation. The import is 0.
     RewriteId,
 }
+
+/// One result of one instruction.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Value {
+    /// The instruction that makes it.
+    pub instruction: InstructionId,
+    /// Which of its results.
+    pub result: u32,
+}

@@ -41,8 +41,3 @@ pub const OPAQUE: &str = "opaque";
 
 /// Ends a module. Its operands are the module's results, and it has none of its own.
 pub const RETURN: &str = "return";
-
-/// Whether a primitive only changes how its operand is indexed.
-pub fn is_view(op: &str) -> bool {
-    matches!(op, RESHAPE | "transpose" | "broadcast" | "slice" | "window")
-}

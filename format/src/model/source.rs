@@ -1,6 +1,9 @@
 //! The source graph, and the links from instructions to it.
 
-use super::{Attributes, EntityId, RewriteId, Shape, TensorId, Value, named_enum};
+use super::attribute::Attributes;
+use super::ids::{EntityId, RewriteId, TensorId, Value};
+use super::named::named_enum;
+use super::tensor::TensorType;
 use std::borrow::Cow;
 
 /// A node, initializer, input or output of the source graph.
@@ -43,16 +46,24 @@ impl Entity {
 
 /// A tensor of the source graph.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Tensor {
     /// Its name in the model.
     pub name: String,
     /// Its shape, where known.
-    pub shape: Option<Shape>,
+    pub shape: Option<TensorType>,
     /// The node, initializer or input that defines it.
     pub producer: Option<EntityId>,
     /// Where it went: the value of the final program that holds it. That is one in a kernel's body
     /// if the tensor is never stored.
     pub value: Option<Value>,
+}
+
+impl Tensor {
+    /// A tensor of which only the name is known so far.
+    pub fn new(name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..Self::default() }
+    }
 }
 
 /// Says that an instruction stands for a source entity.

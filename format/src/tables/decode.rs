@@ -6,7 +6,12 @@
 
 use super::v1::{self, NO_SCRATCH, NONE};
 use super::{Tables, pack, strings, v2};
-use crate::*;
+use crate::model::{
+    Attachment, AttachmentKind, Attributes, BlobId, Code, Dialect, Element, Entity, EntityId, EntityKind,
+    Fate, Geometry, Instruction, InstructionId, Kernel, KernelId, Launch, Life, Module, ModuleId, ModuleKind,
+    Origin, Output, PastInput, Rewrite, RewriteId, Role, Tensor, TensorId, TensorType, Value,
+};
+use crate::{Error, Program, Result, limits, tables};
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -240,7 +245,7 @@ impl<'a> Reader<'a> {
         record("rewrite", id.0, self.tables.rewrites.count(), || {
             let rewrite = self.tables.rewrites.get(id.0)?;
             Ok(Rewrite {
-                pass: below(rewrite.pass, self.program.meta().passes.len() as u32, "pass")?,
+                pass: below(rewrite.pass, self.program.facts().passes.len() as u32, "pass")?,
                 rule: self.string(rewrite.rule)?,
                 took: self.numbers(rewrite.took, |id| self.instruction_id(id))?,
                 made: self.numbers(rewrite.made, |id| self.instruction_id(id))?,
@@ -289,11 +294,8 @@ impl<'a> Reader<'a> {
 
     fn launch(&self, index: u32) -> Result<Launch> {
         let v1::Launch { grid, workgroup, kernel } = self.tables.launches.get(index)?;
-        Ok(Launch {
-            kernel: KernelId(below(kernel, self.tables.kernels.count(), "kernel")?),
-            grid,
-            workgroup,
-        })
+        let kernel = KernelId(below(kernel, self.tables.kernels.count(), "kernel")?);
+        Ok(Launch::new(kernel, Geometry::new(grid, workgroup)))
     }
 
     fn life(&self, id: InstructionId, operands: u32) -> Result<Life> {
@@ -342,8 +344,8 @@ impl<'a> Reader<'a> {
             return invalid("it has data, but not exactly one result");
         };
         let size = self.program.blob(blob)?.size();
-        if self.program.meta().dialect == Dialect::Mxray
-            && shape.dtype != DType::Other
+        if self.program.facts().dialect == Dialect::Mxray
+            && shape.element != Element::OTHER
             && size != shape.bytes()
         {
             return invalid(format!("blob {blob} has {size} bytes, but {shape} takes {}", shape.bytes()));
@@ -412,7 +414,7 @@ impl<'a> Reader<'a> {
         numbers.iter().map(|&number| convert(u32::from_le_bytes(number))).collect()
     }
 
-    fn shape(&self, offset: u32) -> Result<Shape> {
+    fn shape(&self, offset: u32) -> Result<TensorType> {
         pack::to_shape(self.item(offset)?)
             .map_or_else(|| invalid(format!("string {offset} is not a shape")), Ok)
     }

@@ -2,12 +2,13 @@
 
 use super::v1::{self, NO_SCRATCH, NONE};
 use super::{Rows, pack, strings::Strings, v2};
-use crate::{Draft, Error, Instruction, Life, Result, limits};
+use crate::model::{Builder, Instruction, Life};
+use crate::{Error, Result, limits};
 use std::collections::HashMap;
 
 /// All records but those of the blobs.
-pub fn encode(draft: &Draft) -> Result<Rows> {
-    let mut encoder = Encoder { draft, rows: Rows::default(), strings: Strings::new() };
+pub fn encode(builder: &Builder) -> Result<Rows> {
+    let mut encoder = Encoder { builder, rows: Rows::default(), strings: Strings::new() };
     encoder.modules()?;
     encoder.instructions()?;
     encoder.kernels()?;
@@ -17,14 +18,14 @@ pub fn encode(draft: &Draft) -> Result<Rows> {
 }
 
 struct Encoder<'a> {
-    draft: &'a Draft,
+    builder: &'a Builder,
     rows: Rows,
     strings: Strings,
 }
 
 impl Encoder<'_> {
     fn modules(&mut self) -> Result<()> {
-        for (module, depth) in self.draft.modules.iter().zip(module_depths(self.draft)?) {
+        for (module, depth) in self.builder.modules.iter().zip(module_depths(self.builder)?) {
             self.rows.modules.push(v1::Module {
                 name: self.strings.text(&module.name)?,
                 start: module.instructions.start,
@@ -38,9 +39,9 @@ impl Encoder<'_> {
     }
 
     fn instructions(&mut self) -> Result<()> {
-        let Self { draft, rows, strings } = self;
-        let mut namesakes = namesakes(draft);
-        for instruction in &draft.instructions {
+        let Self { builder, rows, strings } = self;
+        let mut namesakes = namesakes(builder);
+        for instruction in &builder.instructions {
             let operands = instruction.inputs.iter();
             rows.operands.extend(
                 operands.map(|value| v1::Value { instruction: value.instruction.0, result: value.result }),
@@ -61,10 +62,10 @@ impl Encoder<'_> {
                 role: origin.role as u16,
                 inferred: origin.inferred.into(),
             }));
-            let launch = instruction.launch.map_or(NONE, |launch| {
+            let launch = instruction.launch.as_ref().map_or(NONE, |launch| {
                 rows.launches.push(v1::Launch {
-                    grid: launch.grid,
-                    workgroup: launch.workgroup,
+                    grid: launch.geometry.grid,
+                    workgroup: launch.geometry.workgroup,
                     kernel: launch.kernel.0,
                 });
                 rows.launches.len() as u32 - 1
@@ -85,8 +86,8 @@ impl Encoder<'_> {
     }
 
     fn kernels(&mut self) -> Result<()> {
-        let Self { draft, rows, strings } = self;
-        for kernel in &draft.kernels {
+        let Self { builder, rows, strings } = self;
+        for kernel in &builder.kernels {
             for code in &kernel.code {
                 rows.kernel_code.push(v1::Code { target: strings.text(&code.target)?, blob: code.blob.0 });
             }
@@ -97,7 +98,7 @@ impl Encoder<'_> {
                 code_end: rows.kernel_code.len() as u32,
             });
         }
-        for file in &draft.attachments {
+        for file in &builder.attachments {
             rows.files.push(v1::Attachment {
                 kind: file.kind as u32,
                 name: strings.text(&file.name)?,
@@ -108,8 +109,8 @@ impl Encoder<'_> {
     }
 
     fn source(&mut self) -> Result<()> {
-        let Self { draft, rows, strings } = self;
-        for (entity, uses) in draft.entities.iter().zip(uses_index(draft)?) {
+        let Self { builder, rows, strings } = self;
+        for (entity, uses) in builder.entities.iter().zip(uses_index(builder)?) {
             let ports = entity.inputs.iter().chain(&entity.outputs);
             rows.ports.extend(ports.map(|port| port.map_or(NONE, |tensor| tensor.0)));
             rows.uses.extend(uses);
@@ -129,7 +130,7 @@ impl Encoder<'_> {
                 fate: entity.fate as u16,
             });
         }
-        for tensor in &draft.tensors {
+        for tensor in &builder.tensors {
             rows.tensors.push(v1::Tensor {
                 name: strings.text(&tensor.name)?,
                 shape: tensor.shape.as_ref().map_or(Ok(0), |shape| strings.shape(shape))?,
@@ -138,15 +139,15 @@ impl Encoder<'_> {
                 result: tensor.value.map_or(0, |value| value.result),
             });
         }
-        rows.entity_index = name_index(draft.entities.iter().map(|entity| entity.name.as_str()));
-        rows.tensor_index = name_index(draft.tensors.iter().map(|tensor| tensor.name.as_str()));
+        rows.entity_index = name_index(builder.entities.iter().map(|entity| entity.name.as_str()));
+        rows.tensor_index = name_index(builder.tensors.iter().map(|tensor| tensor.name.as_str()));
         Ok(())
     }
 
     /// `lives` and `decisions` are left out where they would say nothing.
     fn history(&mut self) -> Result<()> {
-        let Self { draft, rows, strings } = self;
-        for rewrite in &draft.rewrites {
+        let Self { builder, rows, strings } = self;
+        for rewrite in &builder.rewrites {
             rows.rewrites.push(v2::Rewrite {
                 pass: rewrite.pass,
                 rule: strings.text(&rewrite.rule)?,
@@ -154,8 +155,8 @@ impl Encoder<'_> {
                 made: strings.numbers(rewrite.made.iter().map(|id| id.0))?,
             });
         }
-        if draft.instructions.iter().any(|instruction| instruction.life != Life::default()) {
-            for Instruction { life, .. } in &draft.instructions {
+        if builder.instructions.iter().any(|instruction| instruction.life != Life::default()) {
+            for Instruction { life, .. } in &builder.instructions {
                 rows.past_operands.extend(life.past_inputs.iter().map(|past| v2::PastOperand {
                     slot: past.slot,
                     instruction: past.value.instruction.0,
@@ -170,8 +171,8 @@ impl Encoder<'_> {
                 });
             }
         }
-        if draft.entities.iter().any(|entity| entity.decided_by.is_some()) {
-            let decisions = draft.entities.iter().map(|entity| entity.decided_by);
+        if builder.entities.iter().any(|entity| entity.decided_by.is_some()) {
+            let decisions = builder.entities.iter().map(|entity| entity.decided_by);
             rows.decisions = decisions.map(|rewrite| rewrite.map_or(NONE, |rewrite| rewrite.0)).collect();
         }
         Ok(())
@@ -179,9 +180,9 @@ impl Encoder<'_> {
 }
 
 /// For each result, how many earlier ones of its module have its name.
-pub fn namesakes(draft: &Draft) -> impl Iterator<Item = u32> {
-    let (current, mut seen) = (draft.instruction_count(), HashMap::new());
-    let results = draft.instructions.iter().enumerate().flat_map(|(id, instruction)| {
+pub fn namesakes(builder: &Builder) -> impl Iterator<Item = u32> {
+    let (current, mut seen) = (builder.instruction_count(), HashMap::new());
+    let results = builder.instructions.iter().enumerate().flat_map(|(id, instruction)| {
         instruction.results.iter().map(move |result| (id, instruction.module, result.name.as_str()))
     });
     results.map(move |(id, module, name)| match id < current && !name.is_empty() {
@@ -198,9 +199,9 @@ pub fn name_index<'a>(names: impl Iterator<Item = &'a str>) -> Vec<u32> {
 }
 
 /// For each entity, the instructions that have it as an origin.
-pub fn uses_index(draft: &Draft) -> Result<Vec<Vec<u32>>> {
-    let mut index = vec![Vec::new(); draft.entities.len()];
-    for (instruction, id) in draft.instructions.iter().zip(0..) {
+pub fn uses_index(builder: &Builder) -> Result<Vec<Vec<u32>>> {
+    let mut index = vec![Vec::new(); builder.entities.len()];
+    for (instruction, id) in builder.instructions.iter().zip(0..) {
         for origin in &instruction.origins {
             let uses = index.get_mut(origin.entity.index()).ok_or_else(|| {
                 Error::Invalid(format!("instruction {id}: there is no entity {}", origin.entity))
@@ -214,29 +215,29 @@ pub fn uses_index(draft: &Draft) -> Result<Vec<Vec<u32>>> {
 }
 
 /// For each module, the least depth that puts it below those that run it or lend it values.
-fn module_depths(draft: &Draft) -> Result<Vec<u16>> {
+fn module_depths(builder: &Builder) -> Result<Vec<u16>> {
     let mut edges = Vec::new();
-    for (id, instruction) in draft.instructions.iter().enumerate() {
+    for (id, instruction) in builder.instructions.iter().enumerate() {
         let (outer, inner) = (instruction.module, &instruction.submodules);
         if let Some(module) =
-            inner.iter().chain([&outer]).find(|module| module.index() >= draft.modules.len())
+            inner.iter().chain([&outer]).find(|module| module.index() >= builder.modules.len())
         {
             return Err(Error::Invalid(format!("instruction {id}: there is no module {module}")));
         }
         edges.extend(inner.iter().map(|inner| (outer.index(), inner.index())));
         let sources =
-            instruction.inputs.iter().filter_map(|input| draft.instructions.get(input.instruction.index()));
+            instruction.inputs.iter().filter_map(|input| builder.instructions.get(input.instruction.index()));
         let others = sources.map(|source| source.module).filter(|&module| module != outer);
         edges.extend(others.map(|other| (other.index(), outer.index())));
     }
-    let mut depths = vec![0u16; draft.modules.len()];
+    let mut depths = vec![0u16; builder.modules.len()];
     loop {
         let mut changed = false;
         for &(outer, inner) in &edges {
             if depths[inner] > depths[outer] {
                 continue;
             } else if u32::from(depths[outer]) == limits::NESTING {
-                let (name, limit) = (&draft.modules[inner].name, limits::NESTING);
+                let (name, limit) = (&builder.modules[inner].name, limits::NESTING);
                 return Err(Error::Invalid(format!(
                     "module {name:?} runs itself, or is over {limit} levels deep"
                 )));

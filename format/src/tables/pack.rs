@@ -1,6 +1,7 @@
 //! Attributes and shapes as MessagePack.
 
-use crate::{Attribute, Attributes, DType, Error, Result, Shape, limits};
+use crate::model::{Attribute, Attributes, Element, TensorType};
+use crate::{Error, Result, limits};
 use rmp::encode::{self, ByteBuf};
 use rmp::{Marker, decode};
 
@@ -18,11 +19,11 @@ pub fn to_attributes(mut bytes: &[u8]) -> Option<Attributes> {
 }
 
 /// `[type, dims, strides]`, and the spelling after them if there is one.
-pub fn from_shape(shape: &Shape) -> Vec<u8> {
+pub fn from_shape(shape: &TensorType) -> Vec<u8> {
     let mut out = ByteBuf::with_capacity(32);
     let Ok(_) = encode::write_array_len(&mut out, 3 + u32::from(shape.spelling.is_some()));
-    let Ok(()) = encode::write_str(&mut out, shape.dtype.name());
-    for list in [&shape.dims, &shape.strides] {
+    let Ok(()) = encode::write_str(&mut out, shape.element.name());
+    for list in [&shape.extents, &shape.strides] {
         let Ok(_) = encode::write_array_len(&mut out, list.len() as u32);
         for &number in list {
             let Ok(_) = encode::write_uint(&mut out, number);
@@ -34,19 +35,19 @@ pub fn from_shape(shape: &Shape) -> Vec<u8> {
     out.into_vec()
 }
 
-pub fn to_shape(mut bytes: &[u8]) -> Option<Shape> {
+pub fn to_shape(mut bytes: &[u8]) -> Option<TensorType> {
     let rest = &mut bytes;
     let numbers = |rest: &mut &[u8]| -> Option<Vec<u64>> {
         (0..decode::read_array_len(rest).ok()?).map(|_| decode::read_int(rest).ok()).collect()
     };
     let fields = decode::read_array_len(rest).ok().filter(|fields| matches!(fields, 3 | 4))?;
-    let shape = Shape {
-        dtype: DType::from_name(read_text(rest)?)?,
-        dims: numbers(rest)?,
+    let shape = TensorType {
+        element: Element::from_name(read_text(rest)?)?,
+        extents: numbers(rest)?,
         strides: numbers(rest)?,
         spelling: if fields == 4 { Some(read_text(rest)?.to_owned()) } else { None },
     };
-    (rest.is_empty() && (shape.strides.is_empty() || shape.strides.len() == shape.dims.len()))
+    (rest.is_empty() && (shape.strides.is_empty() || shape.strides.len() == shape.extents.len()))
         .then_some(shape)
 }
 

@@ -1,7 +1,8 @@
 //! The string table: items of any length, each after its length, each stored once.
 
 use super::{STRINGS, pack, table::too_large};
-use crate::{Attribute, Result, Shape, container::Pages, limits};
+use crate::model::{Attribute, TensorType};
+use crate::{Result, container::Pages, limits};
 use std::collections::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -37,7 +38,7 @@ impl Strings {
         self.add(&numbers.into_iter().flat_map(u32::to_le_bytes).collect::<Vec<_>>())
     }
 
-    pub fn shape(&mut self, shape: &Shape) -> Result<u32> {
+    pub fn shape(&mut self, shape: &TensorType) -> Result<u32> {
         self.add(&pack::from_shape(shape))
     }
 

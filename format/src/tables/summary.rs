@@ -1,53 +1,55 @@
 //! The `meta` section: one MessagePack map with the facts about a program as a whole.
 
 use super::{META, pack};
-use crate::Attribute::{self, Bool, Int, List, Map, Text};
-use crate::{Attributes, Dialect, Draft, EntityKind, Error, Meta, Result, Shape};
+use crate::model::Attribute::{self, Bool, Int, List, Map, Text};
+use crate::model::{Attributes, Builder, Dialect, EntityKind, Facts, TensorType};
+use crate::{Error, Result};
 
-/// A program's [`Meta`], and the counts that the tables' lengths do not give.
+/// A program's [`Facts`], and the counts that the tables' lengths do not give.
 pub struct Summary {
-    pub meta: Meta,
+    pub facts: Facts,
     pub instructions: u32,
     pub dispatches: u32,
     pub nodes: u32,
 }
 
 impl Summary {
-    pub fn of(draft: &Draft) -> Self {
-        let current = draft.instructions.iter().take(draft.instruction_count());
+    pub fn of(builder: &Builder) -> Self {
+        let current = builder.instructions.iter().take(builder.instruction_count());
         Self {
-            meta: draft.meta.clone(),
-            instructions: draft.instruction_count() as u32,
+            facts: builder.facts.clone(),
+            instructions: builder.instruction_count() as u32,
             dispatches: current.filter(|instruction| instruction.launch.is_some()).count() as u32,
-            nodes: draft.entities.iter().take_while(|entity| entity.kind == EntityKind::Node).count() as u32,
+            nodes: builder.entities.iter().take_while(|entity| entity.kind == EntityKind::Node).count()
+                as u32,
         }
     }
 
     pub fn to_bytes(&self) -> Result<Vec<u8>> {
-        let meta = &self.meta;
+        let facts = &self.facts;
         let text = |text: &str| Text(text.to_owned());
         let texts = |texts: &[String]| List(texts.iter().cloned().map(Text).collect());
-        let shapes = |shapes: &[(String, Shape)]| {
+        let shapes = |shapes: &[(String, TensorType)]| {
             Map(shapes
                 .iter()
                 .map(|(name, shape)| (name.clone(), Attribute::Bytes(pack::from_shape(shape))))
                 .collect())
         };
         let fields = [
-            ("producer", text(&meta.producer)),
-            ("dialect", text(meta.dialect.name())),
-            ("llvm", text(&meta.llvm)),
-            ("targets", texts(&meta.targets)),
-            ("options", Map(pack::from_pairs(&meta.options))),
-            ("inputs", shapes(&meta.inputs)),
-            ("outputs", shapes(&meta.outputs)),
-            ("model_name", text(&meta.model_name)),
-            ("model_hash", text(&meta.model_hash)),
-            ("model_metadata", Map(pack::from_pairs(&meta.model_metadata))),
-            ("build_id", text(&meta.build_id)),
-            ("scratch_bytes", Int(meta.scratch_bytes.into())),
-            ("passes", texts(&meta.passes)),
-            ("stripped", Bool(meta.stripped)),
+            ("producer", text(&facts.producer)),
+            ("dialect", text(facts.dialect.name())),
+            ("llvm", text(&facts.llvm)),
+            ("targets", texts(&facts.targets)),
+            ("options", Map(pack::from_pairs(&facts.options))),
+            ("inputs", shapes(&facts.inputs)),
+            ("outputs", shapes(&facts.outputs)),
+            ("model_name", text(&facts.model_name)),
+            ("model_hash", text(&facts.model_hash)),
+            ("model_metadata", Map(pack::from_pairs(&facts.model_metadata))),
+            ("build_id", text(&facts.build_id)),
+            ("scratch_bytes", Int(facts.scratch_bytes.into())),
+            ("passes", texts(&facts.passes)),
+            ("stripped", Bool(facts.stripped)),
             ("instructions", Int(self.instructions.into())),
             ("dispatches", Int(self.dispatches.into())),
             ("nodes", Int(self.nodes.into())),
@@ -58,7 +60,7 @@ impl Summary {
     pub fn parse(bytes: &[u8]) -> Result<Self> {
         let map = pack::to_attributes(bytes);
         let mut map = Fields(map.ok_or_else(|| Error::Invalid(format!("section {META} is not a map")))?);
-        let meta = Meta {
+        let facts = Facts {
             producer: map.take("producer", text)?,
             dialect: map.take("dialect", |value| Dialect::from_name(&text(value)?))?,
             llvm: map.take("llvm", text)?,
@@ -76,7 +78,7 @@ impl Summary {
                 .take("stripped", |value| if let Bool(truth) = value { Some(truth) } else { None })?,
         };
         Ok(Self {
-            meta,
+            facts,
             instructions: map.take("instructions", number)?,
             dispatches: map.take("dispatches", number)?,
             nodes: map.take("nodes", number)?,
@@ -109,7 +111,7 @@ fn pairs(value: Attribute) -> Option<Vec<(String, String)>> {
     if let Map(entries) = value { pack::to_pairs(entries) } else { None }
 }
 
-fn shapes(value: Attribute) -> Option<Vec<(String, Shape)>> {
+fn shapes(value: Attribute) -> Option<Vec<(String, TensorType)>> {
     let Map(entries) = value else { return None };
     let shape = |value| if let Attribute::Bytes(bytes) = value { pack::to_shape(&bytes) } else { None };
     entries.into_iter().map(|(name, value)| Some((name, shape(value)?))).collect()

@@ -2,7 +2,7 @@
 
 use super::table::records;
 use super::v1::{self, NONE};
-use crate::Role;
+use crate::model::Role;
 
 records! {
     Output, 24 bytes {

@@ -1,7 +1,8 @@
 //! Attributes as text.
 
 use super::{cursor::Cursor, words::Word};
-use crate::{Attribute, Result, limits};
+use crate::model::Attribute;
+use crate::{Result, limits};
 use std::fmt::{self, Display};
 
 /// Prints the value as the text form does: `[1,0]`, `1e-5`, `constant`, `"any text"`, `{a=1}`.

@@ -1,42 +1,42 @@
 //! A constant's elements as text, exact to the bit.
 
-use crate::DType;
+use crate::model::Element;
 use half::{bf16, f16};
 
 /// The shortest decimal that gives these bytes back, or else the bits, as for a NaN with a payload.
-pub fn print(dtype: DType, element: &[u8]) -> String {
-    let bits = element.iter().rev().fold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
-    let unused = 64 - 8 * element.len();
-    let value = dtype.read(element).unwrap_or_default();
-    let is_exact = |text: &String| parse(dtype, text) == Some(bits);
+pub fn print(element: Element, bytes: &[u8]) -> String {
+    let bits = bytes.iter().rev().fold(0u64, |bits, &byte| bits << 8 | u64::from(byte));
+    let unused = 64 - 8 * bytes.len();
+    let value = element.read(bytes).unwrap_or_default();
+    let is_exact = |text: &String| parse(element, text) == Some(bits);
     let rounded =
         |digits: usize| format!("{value:.digits$e}").parse::<f64>().map(|near| format!("{near:?}")).ok();
-    let decimal = match dtype {
-        _ if dtype.is_signed() => return ((bits << unused).cast_signed() >> unused).to_string(),
-        _ if !dtype.is_float() => return bits.to_string(),
+    let decimal = match element {
+        _ if element.is_signed() => return ((bits << unused).cast_signed() >> unused).to_string(),
+        _ if !element.is_float() => return bits.to_string(),
         _ if value.is_nan() => Some("nan".to_owned()).filter(is_exact),
-        DType::F64 => Some(format!("{value:?}")),
-        DType::F32 => Some(format!("{:?}", value as f32)),
+        Element::F64 => Some(format!("{value:?}")),
+        Element::F32 => Some(format!("{:?}", value as f32)),
         _ => (0..6).filter_map(rounded).find(is_exact),
     };
     decimal.unwrap_or_else(|| format!("{bits:#x}"))
 }
 
 /// The element's bits, if the word is a value of this type.
-pub fn parse(dtype: DType, word: &str) -> Option<u64> {
-    let width = 8 * dtype.size() as u32;
+pub fn parse(element: Element, word: &str) -> Option<u64> {
+    let width = 8 * element.bytes() as u32;
     let mask = u64::MAX >> (64 - width);
     if let Some(digits) = word.strip_prefix("0x") {
         return u64::from_str_radix(digits, 16).ok().filter(|&bits| bits <= mask);
     }
-    match dtype {
-        DType::Other => None,
-        DType::Bool if matches!(word, "true" | "false") => Some(u64::from(word == "true")),
-        DType::F16 => Some(f16::from_f64_const(word.parse().ok()?).to_bits().into()),
-        DType::BF16 => Some(bf16::from_f64_const(word.parse().ok()?).to_bits().into()),
-        DType::F32 => Some(word.parse::<f32>().ok()?.to_bits().into()),
-        DType::F64 => Some(word.parse::<f64>().ok()?.to_bits()),
-        _ if dtype.is_signed() => {
+    match element {
+        Element::OTHER => None,
+        Element::BOOL if matches!(word, "true" | "false") => Some(u64::from(word == "true")),
+        Element::F16 => Some(f16::from_f64_const(word.parse().ok()?).to_bits().into()),
+        Element::BF16 => Some(bf16::from_f64_const(word.parse().ok()?).to_bits().into()),
+        Element::F32 => Some(word.parse::<f32>().ok()?.to_bits().into()),
+        Element::F64 => Some(word.parse::<f64>().ok()?.to_bits()),
+        _ if element.is_signed() => {
             let number = word.parse::<i64>().ok()?;
             matches!(number >> (width - 1), 0 | -1).then_some(number.cast_unsigned() & mask)
         }
@@ -50,9 +50,13 @@ mod tests {
 
     #[test]
     fn sixteen_bit_elements_come_back_to_the_bit() {
-        for dtype in [DType::F16, DType::BF16, DType::I16, DType::U16] {
+        for element in [Element::F16, Element::BF16, Element::I16, Element::U16] {
             for bits in (0..=u16::MAX).step_by(7).chain([0x8000, 0x7c00, 0x7e00, 0x7f80, 0x7fc0]) {
-                assert_eq!(parse(dtype, &print(dtype, &bits.to_le_bytes())), Some(bits.into()), "{dtype}");
+                assert_eq!(
+                    parse(element, &print(element, &bits.to_le_bytes())),
+                    Some(bits.into()),
+                    "{element}"
+                );
             }
         }
     }

@@ -2,7 +2,8 @@
 
 use super::cursor::Cursor;
 use super::words::{Namesakes, Word, is_word};
-use crate::{Dialect, Program, Result, Value};
+use crate::model::{Dialect, Value};
+use crate::{Program, Result};
 use std::fmt::{self, Display};
 
 /// A value's label as it is printed.
@@ -15,7 +16,7 @@ pub struct Label {
 impl Label {
     pub fn of(program: &Program, value: Value, numbered: bool) -> Result<Self> {
         let result = program.reader().result_name(value)?;
-        let is_migraphx = program.meta().dialect == Dialect::Migraphx;
+        let is_migraphx = program.facts().dialect == Dialect::Migraphx;
         if numbered || result.name.is_empty() {
             // MIGraphX's modules see each other's values, so their numbers must not repeat.
             let number = if is_migraphx { value.instruction.0 } else { result.position };

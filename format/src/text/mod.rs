@@ -9,7 +9,7 @@
 //!   return %y  from output "y"
 //! }
 //! "#;
-//! let program = Program::from_draft(text::parse(source, ".".as_ref())?)?;
+//! let program = Program::build(text::read(source, ".".as_ref())?)?;
 //! assert_eq!(text::Printer::new(&program, Default::default()).to_text()?, source);
 //! # Ok::<(), mxray_format::Error>(())
 //! ```
@@ -24,6 +24,7 @@ mod print;
 mod weights;
 mod words;
 
-pub use parse::parse;
+pub use crate::compat::parse;
+pub use parse::read;
 pub use print::{Lines, Options, Printer};
 pub(crate) use weights::{Elided, Reference};

@@ -5,8 +5,9 @@
 
 use super::cursor::Cursor;
 use super::words::{Namesakes, Quoted};
+use crate::model::{Builder, Entity, EntityId, EntityKind, Instruction, Origin, RewriteId, Role, op};
 use crate::order::needs_first;
-use crate::*;
+use crate::{Program, Result};
 use std::collections::HashMap;
 use std::io::Write;
 
@@ -82,12 +83,12 @@ impl OriginParser {
         }))
     }
 
-    /// Gives the draft its entities. Origins are kept by id, so the ids are chosen to agree with the
+    /// Gives the builder its entities. Origins are kept by id, so the ids are chosen to agree with the
     /// order in which each instruction lists them.
-    pub fn finish(mut self, draft: &mut Draft) {
+    pub fn finish(mut self, builder: &mut Builder) {
         let mut earlier = vec![Vec::new(); self.entities.len()];
         for [first, second] in
-            draft.instructions.iter().flat_map(|instruction| instruction.origins.array_windows())
+            builder.instructions.iter().flat_map(|instruction| instruction.origins.array_windows())
         {
             earlier[second.entity.index()].push(first.entity.index());
         }
@@ -96,9 +97,9 @@ impl OriginParser {
         let mut new_ids = vec![EntityId(0); order.len()];
         for (new, &old) in order.iter().enumerate() {
             new_ids[old] = EntityId::at(new);
-            draft.entities.push(std::mem::take(&mut self.entities[old]));
+            builder.entities.push(std::mem::take(&mut self.entities[old]));
         }
-        for Instruction { origins, .. } in &mut draft.instructions {
+        for Instruction { origins, .. } in &mut builder.instructions {
             for origin in origins.iter_mut() {
                 origin.entity = new_ids[origin.entity.index()];
                 origin.call_site = origin.call_site.map(|call| new_ids[call.index()]);

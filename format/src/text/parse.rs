@@ -3,7 +3,11 @@
 use super::origins::{OriginParser, usual_role};
 use super::weights::{Reference, WeightsFile};
 use super::{attribute, cursor::Cursor, elements, label::Key};
-use crate::*;
+use crate::model::{
+    Blob, BlobId, Builder, Dialect, Element, Geometry, Instruction, InstructionId, Kernel, KernelId, Launch,
+    Module, ModuleId, ModuleKind, Output, Role, TensorType, Value, op,
+};
+use crate::{Bytes, Result, limits};
 use std::collections::HashMap;
 use std::{path::Path, sync::Arc};
 
@@ -12,14 +16,14 @@ pub const KEYWORDS: [&str; 5] = ["module", "body", "dialect", "roles", "weights"
 
 /// The program that a text describes, with an entity for each name among its origins.
 ///
-/// A result written without a shape gets `Shape::default()`. The file that holds the large
+/// A result written without a shape gets `TensorType::default()`. The file that holds the large
 /// constants is looked for from `folder`, and not opened before one of them is read.
-pub fn parse(text: &str, folder: &Path) -> Result<Draft> {
+pub fn read(text: &str, folder: &Path) -> Result<Builder> {
     let unified = text.contains('\r').then(|| text.replace("\r\n", "\n").replace('\r', "\n"));
     let cursor = &mut Cursor::new(unified.as_deref().unwrap_or(text));
     let mut parser = Parser { group_budget: 16 * text.len() as u64 + (1 << 20), ..Parser::default() };
     if cursor.eat_word("dialect") {
-        parser.draft.meta.dialect = cursor.word("`mxray` or `migraphx`", Dialect::from_name)?;
+        parser.builder.facts.dialect = cursor.word("`mxray` or `migraphx`", Dialect::from_name)?;
         cursor.end_line()?;
     }
     if cursor.eat_word("roles") {
@@ -41,14 +45,14 @@ type Scope = HashMap<Key, Value>;
 /// Until [`finish`](Self::finish), instructions have their ids in the order of the text.
 #[derive(Default)]
 struct Parser<'a> {
-    draft: Draft,
+    builder: Builder,
     roles: Option<Role>,
     origins: OriginParser,
     modules: HashMap<String, ModuleId>,
     kernels: HashMap<String, KernelId>,
     /// The values of all modules, in a dialect whose modules see each other's.
     everywhere: Scope,
-    /// Each `weights#N`: where it stands, its blob in the draft, and N.
+    /// Each `weights#N`: where it stands, its blob in the builder, and N.
     references: Vec<(Cursor<'a>, BlobId, BlobId)>,
     /// The bytes that groups may still expand to, so that `%a:4000000000` is refused.
     group_budget: u64,
@@ -88,16 +92,16 @@ impl<'a> Parser<'a> {
     }
 
     fn contents(&mut self, cursor: &mut Cursor<'a>, module: Module, depth: u32) -> Result<ModuleId> {
-        let module_id = ModuleId::at(self.draft.modules.len());
-        self.draft.modules.push(module);
+        let module_id = ModuleId::at(self.builder.modules.len());
+        self.builder.modules.push(module);
         let mut scope = Scope::new();
         while !cursor.at_end() && !cursor.at("}") && !KEYWORDS.contains(&cursor.peek_word()) {
-            let id = InstructionId::at(self.draft.instructions.len());
+            let id = InstructionId::at(self.builder.instructions.len());
             let instruction = self.instruction(cursor, id, &mut scope)?;
-            self.draft.instructions.push(Instruction { module: module_id, ..instruction });
+            self.builder.instructions.push(Instruction { module: module_id, ..instruction });
             while ModuleKind::from_name(cursor.peek_word()).is_some() {
                 let inner = self.module(cursor, Some(id), depth + 1)?;
-                self.draft.instructions[id.index()].submodules.push(inner);
+                self.builder.instructions[id.index()].submodules.push(inner);
             }
         }
         Ok(module_id)
@@ -109,7 +113,7 @@ impl<'a> Parser<'a> {
         id: InstructionId,
         scope: &mut Scope,
     ) -> Result<Instruction> {
-        let (start, dialect) = (*cursor, self.draft.meta.dialect);
+        let (start, dialect) = (*cursor, self.builder.facts.dialect);
         let keys = self.results(cursor)?;
         let mut instruction = Instruction { op: cursor.name("an operator")?, ..Instruction::default() };
         if Key::starts(cursor, dialect) {
@@ -158,7 +162,7 @@ impl<'a> Parser<'a> {
 
     /// What stands before the `=`, if there is one.
     fn results(&mut self, cursor: &mut Cursor<'a>) -> Result<Vec<Key>> {
-        let dialect = self.draft.meta.dialect;
+        let dialect = self.builder.facts.dialect;
         // One of MIGraphX's labels looks like its operator `@return` until the next mark.
         let is_defined = ["=", ",", ":", "~", "#"].into_iter().any(|mark| cursor.after_word().at(mark));
         if !(cursor.at("%") || Key::starts(cursor, dialect) && is_defined) {
@@ -181,7 +185,7 @@ impl<'a> Parser<'a> {
     }
 
     fn operand(&self, cursor: &mut Cursor, scope: &Scope) -> Result<Value> {
-        let (start, key) = (*cursor, Key::parse(cursor, self.draft.meta.dialect)?);
+        let (start, key) = (*cursor, Key::parse(cursor, self.builder.facts.dialect)?);
         match scope.get(&key).or_else(|| self.everywhere.get(&key)) {
             Some(&value) => Ok(value),
             None if scope.contains_key(&key.member(0)) => {
@@ -191,13 +195,13 @@ impl<'a> Parser<'a> {
         }
     }
 
-    fn blob(&mut self, data: Data<'a>, start: Cursor<'a>, shape: &mut Shape) -> Result<BlobId> {
-        let id = BlobId::at(self.draft.blobs.len());
+    fn blob(&mut self, data: Data<'a>, start: Cursor<'a>, shape: &mut TensorType) -> Result<BlobId> {
+        let id = BlobId::at(self.builder.blobs.len());
         let blob = match data {
             Data::Elements(elements) => literal(&elements, start, shape)?,
             Data::Splat(element) => {
                 if shape.strides.is_empty() && shape.elements() > 1 {
-                    shape.strides = vec![0; shape.dims.len()];
+                    shape.strides = vec![0; shape.extents.len()];
                 }
                 literal(&[element][..usize::from(shape.elements() > 0)], start, shape)?
             }
@@ -207,16 +211,16 @@ impl<'a> Parser<'a> {
             }
             Data::Elided => Blob::elided(shape.bytes()),
         };
-        self.draft.blobs.push(blob);
+        self.builder.blobs.push(blob);
         Ok(id)
     }
 
     fn launch(&mut self, cursor: &mut Cursor) -> Result<Launch> {
         let kernel = *self.kernels.entry(cursor.name("a kernel's symbol")?).or_insert_with_key(|symbol| {
-            self.draft.kernels.push(Kernel { symbol: symbol.clone(), ..Kernel::default() });
-            KernelId::at(self.draft.kernels.len() - 1)
+            self.builder.kernels.push(Kernel { symbol: symbol.clone(), ..Kernel::default() });
+            KernelId::at(self.builder.kernels.len() - 1)
         });
-        Ok(Launch { kernel, grid: cursor.setting("grid")?, workgroup: cursor.setting("workgroup")? })
+        Ok(Launch::new(kernel, Geometry::new(cursor.setting("grid")?, cursor.setting("workgroup")?)))
     }
 
     /// The last line, which says what the references point into.
@@ -234,17 +238,17 @@ impl<'a> Parser<'a> {
             cursor.eat_word("build").then(|| cursor.expect("=").and_then(|()| cursor.name("a build id")));
         let file = Arc::new(WeightsFile::new(name, build.transpose()?.unwrap_or_default(), folder));
         for &(_, blob, id) in &self.references {
-            let blob = &mut self.draft.blobs[blob.index()];
+            let blob = &mut self.builder.blobs[blob.index()];
             *blob = Blob::referring_to(Reference { file: file.clone(), id, size: blob.size() });
         }
         cursor.end_line()
     }
 
     /// Puts the instructions module by module, and fills in what follows from them.
-    fn finish(self) -> Draft {
-        let Self { mut draft, origins, .. } = self;
-        origins.finish(&mut draft);
-        let Draft { meta, modules, instructions, .. } = &mut draft;
+    fn finish(self) -> Builder {
+        let Self { mut builder, origins, .. } = self;
+        origins.finish(&mut builder);
+        let Builder { facts, modules, instructions, .. } = &mut builder;
         let mut sizes = vec![0; modules.len()];
         instructions.iter().for_each(|instruction| sizes[instruction.module.index()] += 1);
         let mut start = 0;
@@ -267,31 +271,31 @@ impl<'a> Parser<'a> {
             let result =
                 |value: &Value| &instructions[value.instruction.index()].results[value.result as usize];
             match instruction.op.as_str() {
-                op::PARAMETER => meta.inputs.extend(instruction.results.iter().map(signature)),
-                op::RETURN => meta.outputs = instruction.inputs.iter().map(result).map(signature).collect(),
+                op::PARAMETER => facts.inputs.extend(instruction.results.iter().map(signature)),
+                op::RETURN => facts.outputs = instruction.inputs.iter().map(result).map(signature).collect(),
                 _ => {}
             }
         }
         let results = instructions.iter().flat_map(|instruction| &instruction.results);
         let ends = results.filter_map(|result| Some(result.scratch?.saturating_add(result.shape.bytes())));
-        meta.scratch_bytes = ends.max().unwrap_or(0);
-        draft
+        facts.scratch_bytes = ends.max().unwrap_or(0);
+        builder
     }
 }
 
 /// A result's shape and scratch offset.
 fn place(cursor: &mut Cursor) -> Result<Output> {
     let start = *cursor;
-    let mut shape = Shape::default();
+    let mut shape = TensorType::default();
     if cursor.at("\"") {
         shape.spelling = Some(cursor.name("a shape")?);
     } else {
-        shape.dtype = cursor.word("a shape such as `f32[2,3]`", DType::from_name)?;
-        shape.dims = cursor.list(["[", "]"], Cursor::number)?;
+        shape.element = cursor.word("a shape such as `f32[2,3]`", Element::from_name)?;
+        shape.extents = cursor.list(["[", "]"], Cursor::number)?;
     }
     if cursor.at("{") {
         shape.strides = cursor.list(["{", "}"], Cursor::number)?;
-        if shape.strides.len() != shape.dims.len() {
+        if shape.strides.len() != shape.extents.len() {
             return start.fail("a shape needs one stride for each axis");
         }
     }
@@ -305,7 +309,9 @@ fn data<'a>(cursor: &mut Cursor<'a>) -> Result<Option<Data<'a>>> {
         cursor.word("a number", |_| Some(start))
     };
     let is_number = |word| {
-        [DType::F64, DType::U64, DType::Bool].into_iter().any(|dtype| elements::parse(dtype, word).is_some())
+        [Element::F64, Element::U64, Element::BOOL]
+            .into_iter()
+            .any(|element| elements::parse(element, word).is_some())
     };
     Ok(if cursor.at("[") {
         Some(Data::Elements(cursor.list(["[", "]"], element)?))
@@ -318,8 +324,8 @@ fn data<'a>(cursor: &mut Cursor<'a>) -> Result<Option<Data<'a>>> {
     })
 }
 
-fn literal(elements: &[Cursor], start: Cursor, shape: &Shape) -> Result<Blob> {
-    let (dtype, width) = (shape.dtype, shape.dtype.size());
+fn literal(elements: &[Cursor], start: Cursor, shape: &TensorType) -> Result<Blob> {
+    let (element, width) = (shape.element, shape.element.bytes());
     if elements.len() as u64 * width != shape.bytes() {
         return start.fail(format!(
             "{shape} takes {} elements, not {}",
@@ -327,10 +333,10 @@ fn literal(elements: &[Cursor], start: Cursor, shape: &Shape) -> Result<Blob> {
             elements.len()
         ));
     }
-    let (mut bytes, what) = (Vec::new(), format!("a value of type {dtype}"));
-    for mut element in elements.iter().copied() {
+    let (mut bytes, what) = (Vec::new(), format!("a value of type {element}"));
+    for mut written in elements.iter().copied() {
         bytes.extend(
-            &element.word(&what, |word| elements::parse(dtype, word))?.to_le_bytes()[..width as usize],
+            &written.word(&what, |word| elements::parse(element, word))?.to_le_bytes()[..width as usize],
         );
     }
     Ok(Blob::new(Bytes::from(bytes)))

@@ -3,7 +3,11 @@
 use super::origins::{OriginPrinter, usual_role};
 use super::words::{Quoted, Word};
 use super::{attribute::Entry, elements, label::Label, parse::KEYWORDS};
-use crate::*;
+use crate::model::{
+    BlobId, Dialect, Element, Geometry, Instruction, InstructionId, Launch, ModuleId, Output, Role,
+    TensorType, Value,
+};
+use crate::{Error, Program, Result};
 use std::collections::HashSet;
 use std::io::Write;
 
@@ -42,14 +46,14 @@ impl Printer {
     /// Streams the whole program, each submodule under the instruction that runs it.
     pub fn print(&self, out: &mut dyn Write) -> Result<Lines> {
         let mut page = Page::new(self, out)?;
-        if self.program.meta().dialect != Dialect::Mxray {
-            page.line(0, format_args!("dialect {}", self.program.meta().dialect.name()))?;
+        if self.program.facts().dialect != Dialect::Mxray {
+            page.line(0, format_args!("dialect {}", self.program.facts().dialect.name()))?;
         }
         if let Some(role) = page.roles {
             page.line(0, format_args!("roles {}", role.name()))?;
         }
         for id in (0..self.program.module_count()).map(ModuleId) {
-            if !page.printed.contains(&id) && self.program.module(id)?.owner.is_none() {
+            if !page.printed.contains(&id) && self.program.get(id)?.owner.is_none() {
                 page.module(id, 0)?;
             }
         }
@@ -79,7 +83,7 @@ impl Printer {
 
     /// An instruction's line, final or retired, without its submodules.
     pub fn instruction(&self, id: InstructionId) -> Result<String> {
-        capture(|out| Page::new(self, out)?.instruction(id, &self.program.instruction(id)?))
+        capture(|out| Page::new(self, out)?.instruction(id, &self.program.get(id)?))
     }
 
     /// A value's label, such as `%hidden_states` or `@13`, which no other value of its module has.
@@ -124,14 +128,14 @@ impl<'a> Page<'a> {
     }
 
     fn module(&mut self, id: ModuleId, indent: usize) -> Result<()> {
-        let module = self.program.module(id)?;
+        let module = self.program.get(id)?;
         let heading = format!("{} {}", module.kind.name(), Word(&module.name, true));
         if !self.printed.insert(id) {
             return self.line(indent, heading);
         }
         self.line(indent, format_args!("{heading} {{"))?;
         for at in module.instructions.map(InstructionId) {
-            let instruction = self.program.instruction(at)?;
+            let instruction = self.program.get(at)?;
             if instruction.module != id {
                 return Err(Error::Invalid(format!("module {id} overlaps another")));
             }
@@ -156,12 +160,12 @@ impl<'a> Page<'a> {
             self.data(blob, &results[0].shape)?;
         }
         if instruction.data.is_some()
-            || results.iter().any(|result| result.shape != Shape::default() || result.scratch.is_some())
+            || results.iter().any(|result| result.shape != TensorType::default() || result.scratch.is_some())
         {
             self.list(" : ", results, Self::place)?;
         }
-        if let Some(Launch { kernel, grid, workgroup }) = instruction.launch {
-            let symbol = self.program.kernel(kernel)?.symbol;
+        if let Some(Launch { kernel, geometry: Geometry { grid, workgroup } }) = instruction.launch {
+            let symbol = self.program.get(kernel)?.symbol;
             write!(self.out, "  launch {} grid={grid} workgroup={workgroup}", Word(&symbol, true))?;
         }
         if self.options.without_origins {
@@ -192,13 +196,13 @@ impl<'a> Page<'a> {
         Ok(result.scratch.map_or(Ok(()), |offset| write!(self.out, " at {offset}"))?)
     }
 
-    fn data(&mut self, id: BlobId, shape: &Shape) -> Result<()> {
+    fn data(&mut self, id: BlobId, shape: &TensorType) -> Result<()> {
         let blob = self.program.blob(id)?;
-        let width = shape.dtype.size();
+        let width = shape.element.bytes();
         let is_plain =
-            shape.spelling.is_none() && shape.dtype != DType::Other && blob.size() == shape.bytes();
+            shape.spelling.is_none() && shape.element != Element::OTHER && blob.size() == shape.bytes();
         let home = match (&self.options.file, blob.reference()) {
-            (Some(file), _) => Some((file, &self.program.meta().build_id, id)),
+            (Some(file), _) => Some((file, &self.program.facts().build_id, id)),
             (None, reference) => reference.map(|to| (&to.file.name, &to.file.build_id, to.id)),
         };
         let is_wanted = blob.size() <= SMALL * width || home.is_none() && self.options.complete;
@@ -206,7 +210,7 @@ impl<'a> Page<'a> {
             let (open, close) = if blob.size() == width { ("", "") } else { ("[", "]") };
             write!(self.out, " {open}")?;
             self.list("", blob.bytes()?.chunks_exact(width as usize), |page, element| {
-                Ok(write!(page.out, "{}", elements::print(shape.dtype, element))?)
+                Ok(write!(page.out, "{}", elements::print(shape.element, element))?)
             })?;
             write!(self.out, "{close}")?;
         } else if let Some((file, build, id)) = home {

@@ -1,6 +1,7 @@
 //! Constants that the text leaves in the program file that it was printed from.
 
-use crate::*;
+use crate::model::{Blob, BlobId, BlobSource};
+use crate::{Bytes, Error, FileKind, Program, Result, inputs, map_file, migraphx};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -47,10 +48,10 @@ impl WeightsFile {
         };
         let bytes = map_file(path)?;
         let program = match FileKind::of(&bytes) {
-            FileKind::Mxr | FileKind::MxrJson => Program::from_draft(mxr::read(&bytes)?.draft)?,
+            FileKind::Mxr | FileKind::MxrJson => Program::build(migraphx::read(&bytes)?.builder)?,
             _ => Program::parse(bytes)?,
         };
-        if !self.build_id.is_empty() && program.meta().build_id != self.build_id {
+        if !self.build_id.is_empty() && program.facts().build_id != self.build_id {
             let (path, build) = (path.display(), &self.build_id);
             return Err(Error::Invalid(format!(
                 "its large constants are in build {build}, but {path} holds another"

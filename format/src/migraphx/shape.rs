@@ -1,28 +1,28 @@
 //! MIGraphX's shapes, and its way of writing them.
 
 use super::value::Value;
-use crate::{DType, Shape};
+use crate::model::{Element, TensorType};
 
-const TYPES: [(&str, DType); 13] = [
-    ("bool_type", DType::Bool),
-    ("half_type", DType::F16),
-    ("bf16_type", DType::BF16),
-    ("float_type", DType::F32),
-    ("double_type", DType::F64),
-    ("uint8_type", DType::U8),
-    ("int8_type", DType::I8),
-    ("uint16_type", DType::U16),
-    ("int16_type", DType::I16),
-    ("uint32_type", DType::U32),
-    ("int32_type", DType::I32),
-    ("uint64_type", DType::U64),
-    ("int64_type", DType::I64),
+const TYPES: [(&str, Element); 13] = [
+    ("bool_type", Element::BOOL),
+    ("half_type", Element::F16),
+    ("bf16_type", Element::BF16),
+    ("float_type", Element::F32),
+    ("double_type", Element::F64),
+    ("uint8_type", Element::U8),
+    ("int8_type", Element::I8),
+    ("uint16_type", Element::U16),
+    ("int16_type", Element::I16),
+    ("uint32_type", Element::U32),
+    ("int32_type", Element::I32),
+    ("uint64_type", Element::U64),
+    ("int64_type", Element::I64),
 ];
 
 /// A shape as MIGraphX prints it: `float_type, {2, 3}, {3, 1}`.
-pub fn spell_shape(shape: &Shape) -> String {
-    let name = TYPES.iter().find(|row| row.1 == shape.dtype).map_or("unknown_type", |row| row.0);
-    shape.spelling.clone().unwrap_or_else(|| spell_static(name, &shape.dims, &shape.effective_strides()))
+pub fn spell_shape(shape: &TensorType) -> String {
+    let name = TYPES.iter().find(|row| row.1 == shape.element).map_or("unknown_type", |row| row.0);
+    shape.spelling.clone().unwrap_or_else(|| spell_static(name, &shape.extents, &shape.effective_strides()))
 }
 
 fn spell_static(name: &str, lens: &[u64], strides: &[u64]) -> String {
@@ -48,15 +48,16 @@ pub fn is_dimension(value: &Value) -> bool {
 
 /// Decodes a shape. Where it needs a spelling, its dimensions still give the bytes that it takes:
 /// a dynamic shape has its largest extents, and a tuple is a row of bytes.
-pub fn shape(value: &Value) -> Option<Shape> {
+pub fn shape(value: &Value) -> Option<TensorType> {
     let name = value.get("type")?.text()?;
-    let dtype = TYPES.iter().find(|row| row.0 == name).map_or(DType::Other, |row| row.1);
+    let element = TYPES.iter().find(|row| row.0 == name).map_or(Element::OTHER, |row| row.1);
     let list = |key| value.get(key).map_or(Some(&[][..]), Value::items);
-    let spelled = |dims, spelling| Some(Shape { spelling: Some(spelling), ..Shape::new(dtype, dims) });
+    let spelled =
+        |dims, spelling| Some(TensorType { spelling: Some(spelling), ..TensorType::new(element, dims) });
 
     let parts = list("sub_shapes")?.iter().map(shape).collect::<Option<Vec<_>>>()?;
     if name == "tuple_type" || !parts.is_empty() {
-        let bytes = parts.iter().map(Shape::bytes).fold(0, u64::saturating_add);
+        let bytes = parts.iter().map(TensorType::bytes).fold(0, u64::saturating_add);
         let parts: Vec<_> = parts.iter().map(spell_shape).collect();
         return spelled(vec![bytes], format!("[{}]", parts.join(", ")));
     }
@@ -80,8 +81,8 @@ pub fn shape(value: &Value) -> Option<Shape> {
     if dims.is_empty() {
         return spelled(vec![0], spell_static(&name, &[], &[]));
     }
-    let mut shape = Shape::new(dtype, dims);
-    shape.spelling = (dtype == DType::Other).then(|| spell_static(&name, &shape.dims, &strides));
+    let mut shape = TensorType::new(element, dims);
+    shape.spelling = (element == Element::OTHER).then(|| spell_static(&name, &shape.extents, &strides));
     if strides != shape.effective_strides() {
         shape.strides = strides;
     }

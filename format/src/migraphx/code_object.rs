@@ -2,7 +2,8 @@
 
 use super::bulk::Bulk;
 use crate::gpus::{HEADER_BYTES, gpu_in_target_id, gpu_of};
-use crate::{Blob, BlobSource, Bytes, Result};
+use crate::model::{Blob, BlobSource};
+use crate::{Bytes, Result};
 use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 

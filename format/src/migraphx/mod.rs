@@ -30,7 +30,7 @@ pub use read::read;
 pub use shape::spell_shape;
 pub use spelling::spell_instruction;
 
-use crate::{Draft, Entity, EntityKind};
+use crate::model::{Builder, Entity, EntityKind};
 
 /// The first version that can be read.
 pub const OLDEST_VERSION: u32 = 5;
@@ -42,7 +42,7 @@ pub const NEWEST_VERSION: u32 = 8;
 #[non_exhaustive]
 pub struct Opened {
     /// The program.
-    pub draft: Draft,
+    pub builder: Builder,
     /// The file's version.
     pub version: u32,
     /// How the file is written.

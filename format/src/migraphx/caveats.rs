@@ -2,7 +2,7 @@
 //! operator or a field that it no longer knows, and gives a missing field today's default.
 
 use super::{NEWEST_VERSION, op};
-use crate::{Attribute, Instruction};
+use crate::model::{Attribute, Instruction};
 use std::collections::BTreeMap;
 
 /// Which instructions of an operator a change concerns.
@@ -90,7 +90,7 @@ impl Caveats {
 
     fn applies(&self, (operators, when, _): &Change, instruction: &Instruction) -> bool {
         let name = instruction.op.as_str();
-        let field = |key| op::attribute(instruction, key);
+        let field = |key| op::attribute(&instruction.attributes, key);
         (operators.contains(&name) || operators.contains(&op::bare_name(name)))
             && match *when {
                 Always => true,

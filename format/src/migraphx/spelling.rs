@@ -2,7 +2,8 @@
 
 use super::op;
 use super::shape::{braces, spell_shape};
-use crate::{Attribute, Attributes, DType, Instruction, Program, Result, Role, Shape};
+use crate::model::{Attribute, Attributes, Element, Instruction, Role, TensorType};
+use crate::{Program, Result};
 
 /// MIGraphX prints the elements of literals up to this size.
 const SHOWN_ELEMENTS: u64 = 10;
@@ -17,7 +18,7 @@ pub fn spell_instruction(program: &Program, instruction: &Instruction) -> Result
         |instruction: &Instruction| instruction.results.iter().map(|it| &*it.name).collect::<String>();
     let inputs =
         instruction.inputs.iter().map(|&input| Ok(program.reader().result_name(input)?.name.to_owned()));
-    let modules = instruction.submodules.iter().map(|&id| Ok(program.module(id)?.name));
+    let modules = instruction.submodules.iter().map(|&id| Ok(program.get(id)?.name));
     let shapes = instruction.results.iter().filter(|_| instruction.op != op::RETURN);
     // Only what MIGraphX recorded has no role.
     let symbols = instruction.origins.iter().filter(|origin| origin.role == Role::Unknown);
@@ -92,20 +93,20 @@ pub fn spell_value(value: &Attribute) -> String {
 }
 
 /// A small literal's elements, row by row.
-fn elements(shape: &Shape, data: &[u8]) -> String {
+fn elements(shape: &TensorType, data: &[u8]) -> String {
     let strides = shape.effective_strides();
     let element = |mut index: u64| {
         let mut position = 0u64;
-        for (&extent, &stride) in shape.dims.iter().zip(&strides).rev() {
+        for (&extent, &stride) in shape.extents.iter().zip(&strides).rev() {
             position = position.checked_add((index % extent).checked_mul(stride)?)?;
             index /= extent;
         }
-        let bytes = data.get(usize::try_from(position.checked_mul(shape.dtype.size())?).ok()?..)?;
-        Some(match (shape.dtype, bytes.first_chunk()) {
-            (DType::I64, Some(&bytes)) => i64::from_le_bytes(bytes).to_string(),
-            (DType::U64, Some(&bytes)) => u64::from_le_bytes(bytes).to_string(),
-            (dtype, _) if dtype.is_float() => six_digits(dtype.read(bytes)?),
-            (dtype, _) => dtype.read(bytes)?.to_string(),
+        let bytes = data.get(usize::try_from(position.checked_mul(shape.element.bytes())?).ok()?..)?;
+        Some(match (shape.element, bytes.first_chunk()) {
+            (Element::I64, Some(&bytes)) => i64::from_le_bytes(bytes).to_string(),
+            (Element::U64, Some(&bytes)) => u64::from_le_bytes(bytes).to_string(),
+            (element, _) if element.is_float() => six_digits(element.read(bytes)?),
+            (element, _) => element.read(bytes)?.to_string(),
         })
     };
     (0..shape.elements()).map(element).collect::<Option<Vec<_>>>().map_or_else(|| "{ ... }".into(), braces)

@@ -1,4 +1,4 @@
-//! Fills a draft from a file.
+//! Fills a builder from a file.
 
 use super::bulk::Layout;
 use super::code_object::CodeObject;
@@ -8,7 +8,11 @@ use super::skeleton::{self, Skeleton};
 use super::spelling::spell_value;
 use super::value::Value;
 use super::{NEWEST_VERSION, Opened, link, op, output_symbol, symbol_entity};
-use crate::*;
+use crate::model::{
+    Attachment, AttachmentKind, Blob, BlobId, Builder, Code, Dialect, Entity, EntityId, Facts, Geometry,
+    Instruction, Kernel, KernelId, Launch, ModuleId, Origin,
+};
+use crate::{Bytes, Result};
 use std::collections::{BTreeSet, HashMap};
 
 /// Reads a MIGraphX program. Weights and code objects stay in `file`, unread.
@@ -17,7 +21,7 @@ pub fn read(file: &Bytes) -> Result<Opened> {
     let links = link::link(&document)?;
     let (entities, entity_ids) = entities(&document);
     let mut reader = Reader {
-        draft: Draft { meta: header(&document), modules: links.modules, entities, ..Draft::default() },
+        builder: Builder { facts: header(&document), modules: links.modules, entities, ..Builder::default() },
         skeleton: Skeleton::new(file.clone()),
         kernel_ids: HashMap::new(),
         notices: notices(&document),
@@ -35,12 +39,12 @@ pub fn read(file: &Bytes) -> Result<Opened> {
         );
     }
     reader.settle_targets(&document.header);
-    describe_interface(&mut reader.draft, document.version);
+    describe_interface(&mut reader.builder, document.version);
 
-    let Reader { mut draft, skeleton, notices, .. } = reader;
-    let blob = add_blob(&mut draft, Blob::new(skeleton));
-    draft.attachments.push(Attachment { kind: AttachmentKind::Foreign, name: skeleton::NAME.into(), blob });
-    Ok(Opened { draft, version: document.version, encoding: document.encoding, notices })
+    let Reader { mut builder, skeleton, notices, .. } = reader;
+    let blob = add_blob(&mut builder, Blob::new(skeleton));
+    builder.attachments.push(Attachment { kind: AttachmentKind::Foreign, name: skeleton::NAME.into(), blob });
+    Ok(Opened { builder, version: document.version, encoding: document.encoding, notices })
 }
 
 fn notices(document: &Document<Node>) -> Vec<String> {
@@ -79,19 +83,19 @@ fn entities(document: &Document<Node>) -> (Vec<Entity>, HashMap<String, EntityId
     (entities, ids)
 }
 
-fn header(document: &Document<Node>) -> Meta {
-    let mut meta = Meta { producer: "MIGraphX".into(), dialect: Dialect::Migraphx, ..Meta::default() };
+fn header(document: &Document<Node>) -> Facts {
+    let mut facts = Facts { producer: "MIGraphX".into(), dialect: Dialect::Migraphx, ..Facts::default() };
     let shown = |key: &str, value| (key.to_owned(), spell_value(&node::attribute(value)));
     for field in document.header.fields().unwrap_or_default() {
         match &*field.key {
-            "migraphx_version" => meta.producer = format!("MIGraphX {}", shown("", &field.value).1),
+            "migraphx_version" => facts.producer = format!("MIGraphX {}", shown("", &field.value).1),
             "version" | "target" | "targets" | "context" | "contexts" => {}
-            unknown => meta.options.push(shown(unknown, &field.value)),
+            unknown => facts.options.push(shown(unknown, &field.value)),
         }
     }
     let contexts = one_or_list(&document.header, "context").filter_map(Value::fields).flatten();
-    meta.options.extend(contexts.map(|field| shown(&field.key, &field.value)));
-    meta
+    facts.options.extend(contexts.map(|field| shown(&field.key, &field.value)));
+    facts
 }
 
 /// Version 5 has one `target` and `context`; later ones have `targets` and `contexts`.
@@ -103,13 +107,13 @@ fn one_or_list<'v, 'a>(
     header.get(key).into_iter().chain(list)
 }
 
-fn add_blob(draft: &mut Draft, blob: Blob) -> BlobId {
-    draft.blobs.push(blob);
-    BlobId::at(draft.blobs.len() - 1)
+fn add_blob(builder: &mut Builder, blob: Blob) -> BlobId {
+    builder.blobs.push(blob);
+    BlobId::at(builder.blobs.len() - 1)
 }
 
 struct Reader {
-    draft: Draft,
+    builder: Builder,
     skeleton: Skeleton,
     /// By symbol and a hash of the code object.
     kernel_ids: HashMap<(String, u128), KernelId>,
@@ -124,67 +128,68 @@ impl Reader {
                 self.skeleton.cut(&payload);
             }
             let number = |key| op::integer(&instruction, key).unwrap_or(0);
-            instruction.launch = Some(Launch {
-                kernel: self.kernel(&instruction, code),
-                grid: number("global").try_into().unwrap_or(0),
-                workgroup: number("local").try_into().unwrap_or(0),
-            });
+            let geometry = Geometry::new(
+                number("global").try_into().unwrap_or(0),
+                number("local").try_into().unwrap_or(0),
+            );
+            instruction.launch = Some(Launch::new(self.kernel(&instruction, code), geometry));
         } else if let Some(payload) =
             payload.filter(|payload| !matches!(payload.bulk.layout, Layout::Miscounted(_)))
         {
             self.skeleton.cut(&payload);
-            instruction.data = Some(add_blob(&mut self.draft, Blob::new(payload.bulk)));
+            instruction.data = Some(add_blob(&mut self.builder, Blob::new(payload.bulk)));
         }
-        self.draft.instructions.push(instruction);
+        self.builder.instructions.push(instruction);
     }
 
     fn kernel(&mut self, instruction: &Instruction, code: CodeObject) -> KernelId {
-        let symbol = op::text(instruction, "symbol_name").unwrap_or_default().to_owned();
+        let symbol = op::text(&instruction.attributes, "symbol_name").unwrap_or_default().to_owned();
         *self.kernel_ids.entry((symbol.clone(), code.hash)).or_insert_with(|| {
             if code.files.iter().any(|(target, _)| target.is_empty()) {
                 let label = &instruction.results[0].name;
                 self.notices
                     .push(format!("the code object of instruction {label} is damaged: it names no GPU"));
             }
-            let stored = |(target, blob)| Code { target, blob: add_blob(&mut self.draft, blob) };
+            let stored = |(target, blob)| Code { target, blob: add_blob(&mut self.builder, blob) };
             let code = code.files.into_iter().map(stored).collect();
-            self.draft.kernels.push(Kernel { symbol, code, ..Kernel::default() });
-            KernelId::at(self.draft.kernels.len() - 1)
+            self.builder.kernels.push(Kernel { symbol, code, ..Kernel::default() });
+            KernelId::at(self.builder.kernels.len() - 1)
         })
     }
 
     /// The GPUs of the code objects; without any, what the header says. Damaged code gets the first.
     fn settle_targets(&mut self, header: &Value) {
-        let Draft { meta, kernels, .. } = &mut self.draft;
+        let Builder { facts, kernels, .. } = &mut self.builder;
         let mut seen = BTreeSet::from([""]);
         let of_code = kernels.iter().flat_map(|kernel| &kernel.code).map(|code| &code.target);
-        meta.targets = of_code.filter(|target| seen.insert(target)).cloned().collect();
-        if meta.targets.is_empty() {
+        facts.targets = of_code.filter(|target| seen.insert(target)).cloned().collect();
+        if facts.targets.is_empty() {
             let gpu = |context: &Value| Some(context.get("gfx_name")?.text()?.split(':').next()?.to_owned());
-            meta.targets.extend(one_or_list(header, "context").filter_map(gpu));
+            facts.targets.extend(one_or_list(header, "context").filter_map(gpu));
         }
-        if meta.targets.is_empty() {
+        if facts.targets.is_empty() {
             let name = |target: &Value| target.get("name").unwrap_or(target).text();
-            meta.targets
+            facts
+                .targets
                 .extend(one_or_list(header, "target").filter_map(name).filter(|name| !name.is_empty()));
         }
         for code in
             kernels.iter_mut().flat_map(|kernel| &mut kernel.code).filter(|code| code.target.is_empty())
         {
-            if meta.targets.is_empty() {
-                meta.targets.push("gpu".into());
+            if facts.targets.is_empty() {
+                facts.targets.push("gpu".into());
             }
-            code.target = meta.targets[0].clone();
+            code.target = facts.targets[0].clone();
         }
     }
 }
 
 /// Fills in the inputs, the outputs and the size of the scratch arenas.
-fn describe_interface(draft: &mut Draft, version: u32) {
-    let Draft { meta, instructions, entities, modules, .. } = draft;
+fn describe_interface(builder: &mut Builder, version: u32) {
+    let Builder { facts, instructions, entities, modules, .. } = builder;
     // Each module may have an arena of its own, and loading the program allocates them all.
     let arenas = instructions.iter().filter(|instruction| instruction.op == op::ARENA);
-    meta.scratch_bytes = arenas.map(|arena| arena.results[0].shape.bytes()).fold(0, u64::saturating_add);
+    facts.scratch_bytes = arenas.map(|arena| arena.results[0].shape.bytes()).fold(0, u64::saturating_add);
     let main = &instructions[..modules[0].instructions.end as usize];
     let on_gpu = main.iter().any(|instruction| instruction.op.starts_with("check_context"));
     for instruction in main {
@@ -192,7 +197,7 @@ fn describe_interface(draft: &mut Draft, version: u32) {
         match op::parameter_name(instruction) {
             Some(_) if op::is_output_parameter(instruction) => {}
             Some("output") if version == 5 && on_gpu => {}
-            Some(name) => meta.inputs.push((name.into(), shape.clone())),
+            Some(name) => facts.inputs.push((name.into(), shape.clone())),
             None => {}
         }
     }
@@ -205,6 +210,6 @@ fn describe_interface(draft: &mut Draft, version: u32) {
     };
     for (at, instruction) in results.into_iter().enumerate() {
         let name = names.get(&at).map_or_else(|| format!("main:#output_{at}"), |&name| name.into());
-        meta.outputs.push((name, instruction.results[0].shape.clone()));
+        facts.outputs.push((name, instruction.results[0].shape.clone()));
     }
 }

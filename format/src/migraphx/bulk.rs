@@ -1,7 +1,8 @@
 //! Weights and code objects, which stay in the file until they are asked for.
 
 use crate::batches::{BATCH_SIZE, room_for};
-use crate::{BlobSource, Bytes, Result, mapping};
+use crate::model::BlobSource;
+use crate::{Bytes, Result, mapping};
 use std::ops::Range;
 
 /// A run of bytes inside a file. The parser has checked its layout.

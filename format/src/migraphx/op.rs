@@ -1,6 +1,7 @@
 //! MIGraphX's operators, as far as following data through a program needs them. See also [`Class`].
 
-use crate::{Attribute, Class, Dialect, Instruction};
+use crate::Class;
+use crate::model::{Attribute, Attributes, Dialect, Instruction};
 
 /// A module's argument, named by the attribute `parameter`.
 pub const PARAMETER: &str = "@param";
@@ -24,7 +25,7 @@ pub fn bare_name(op: &str) -> &str {
 pub fn aliased_input(instruction: &Instruction) -> Option<usize> {
     let (op, count) = (instruction.op.as_str(), instruction.inputs.len());
     let last = count.checked_sub(1)?;
-    match Class::of(instruction, Dialect::Migraphx) {
+    match instruction.class(Dialect::Migraphx) {
         Class::View => Some(0),
         Class::Buffer => (op == LOAD).then_some(0),
         _ if op == CODE_OBJECT => {
@@ -50,22 +51,22 @@ pub fn is_output_parameter(instruction: &Instruction) -> bool {
 
 /// The name that a parameter has in its module.
 pub fn parameter_name(instruction: &Instruction) -> Option<&str> {
-    text(instruction, "parameter").filter(|_| instruction.op == PARAMETER)
+    text(&instruction.attributes, "parameter").filter(|_| instruction.op == PARAMETER)
 }
 
-pub(super) fn attribute<'a>(instruction: &'a Instruction, key: &str) -> Option<&'a Attribute> {
-    instruction.attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value)
+pub(super) fn attribute<'a>(attributes: &'a Attributes, key: &str) -> Option<&'a Attribute> {
+    attributes.iter().find(|(name, _)| name == key).map(|(_, value)| value)
 }
 
-pub(super) fn text<'a>(instruction: &'a Instruction, key: &str) -> Option<&'a str> {
-    match attribute(instruction, key)? {
+pub(crate) fn text<'a>(attributes: &'a Attributes, key: &str) -> Option<&'a str> {
+    match attribute(attributes, key)? {
         Attribute::Text(text) => Some(text),
         _ => None,
     }
 }
 
 pub(super) fn integer(instruction: &Instruction, key: &str) -> Option<i128> {
-    match *attribute(instruction, key)? {
+    match *attribute(&instruction.attributes, key)? {
         Attribute::Int(number) => Some(number),
         Attribute::Float(number) if number.fract() == 0.0 => Some(number as i64 as i128),
         _ => None,

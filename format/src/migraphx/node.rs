@@ -5,7 +5,7 @@ use super::code_object::CodeObject;
 use super::shape::{dimension, is_dimension, is_shape, shape, spell_shape};
 use super::value::{Fault, Field, Parsed, Value};
 use super::{op, skeleton};
-use crate::{Attribute, Attributes, DType, Instruction, Output, Shape};
+use crate::model::{Attribute, Attributes, Element, Instruction, Output, TensorType};
 
 /// The keys that every version has; any other is shown among the attributes.
 pub const KEYS: [&str; 9] = [
@@ -143,7 +143,7 @@ fn wrapped_operator<'v, 'a>(name: &str, node: &'v Value<'a>) -> Option<(String, 
 }
 
 /// MIGraphX believes a literal's shape, and reads past data that is too short.
-fn check_literal(literal: &Field, result: &Shape) -> Parsed<()> {
+fn check_literal(literal: &Field, result: &TensorType) -> Parsed<()> {
     let Some(data) = literal.value.field("data") else {
         let holds_nothing = result.bytes() == 0 || literal.value.get("sub").is_some();
         let is_stored_elsewhere = literal.key == "data";
@@ -155,7 +155,7 @@ fn check_literal(literal: &Field, result: &Shape) -> Parsed<()> {
     let own = required(&literal.value, literal.span.start, "shape", "a shape", shape)?;
     let misfit = [&own, result]
         .into_iter()
-        .find(|shape| shape.dtype != DType::Other && shape.bytes() != bulk.size as u64);
+        .find(|shape| shape.element != Element::OTHER && shape.bytes() != bulk.size as u64);
     match misfit {
         Some(shape) if !matches!(bulk.layout, Layout::Miscounted(_)) => {
             let reason = format!(

@@ -1,7 +1,7 @@
 //! The values of a file, whether it is written in msgpack or in JSON.
 
 use super::bulk::Bulk;
-use crate::Blob;
+use crate::model::Blob;
 use std::{borrow::Cow, fmt::Write, ops::Range};
 
 /// One decoded value. Text borrows from the file, and need not be UTF-8.

@@ -6,7 +6,8 @@ use super::encode::{self, Pieces};
 use super::node::{follow, miscounts, payload_path};
 use super::value::Value;
 use super::{Encoding, NEWEST_VERSION, op, registry, skeleton, upgrade};
-use crate::{AttachmentKind, Blob, Bytes, Dialect, Error, InstructionId, Program, Result};
+use crate::model::{AttachmentKind, Blob, Dialect, InstructionId};
+use crate::{Bytes, Error, Program, Result};
 use std::collections::HashSet;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -81,14 +82,14 @@ impl Export {
 
         let (mut records, mut caveats, mut labels) = (Vec::new(), Caveats::new(version), HashSet::new());
         for (at, (lengths, missing)) in nodes.into_iter().enumerate() {
-            let instruction = program.instruction(InstructionId::at(at))?;
+            let instruction = program.get(InstructionId::at(at))?;
             let mut label = instruction.results.first().ok_or_else(misfit)?.name.clone();
             caveats.check(&instruction, &label, missing);
             while !labels.insert(label.clone()) {
-                label = format!("{}:{label}:{at}", program.module(instruction.module)?.name);
+                label = format!("{}:{label}:{at}", program.get(instruction.module)?.name);
             }
-            let blob = match instruction.launch {
-                Some(launch) => program.kernel(launch.kernel)?.code.first().map(|code| code.blob),
+            let blob = match &instruction.launch {
+                Some(launch) => program.get(launch.kernel)?.code.first().map(|code| code.blob),
                 None => instruction.data,
             };
             let hole = match (lengths, blob.map(|blob| program.blob(blob)).transpose()?) {
@@ -228,7 +229,7 @@ impl Export {
 }
 
 fn skeleton_of(program: &Program) -> Result<Bytes> {
-    if program.meta().dialect != Dialect::Migraphx {
+    if program.facts().dialect != Dialect::Migraphx {
         return Err(Error::Unsupported(
             "this program was compiled by mxray, and MIGraphX has neither its operators nor its way of calling \
              kernels; only a program that came from an .mxr file can be written as one"

@@ -2,7 +2,8 @@
 
 use super::syntax::BYTE_LISTS;
 use super::value::{Field, Value};
-use crate::{Blob, Bytes, Result};
+use crate::model::Blob;
+use crate::{Bytes, Result};
 use rmp::encode as msgpack;
 use std::io::{self, Write};
 

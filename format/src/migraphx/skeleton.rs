@@ -7,7 +7,8 @@
 use super::bulk::{Bulk, Layout};
 use super::encode::Pieces;
 use super::node::Payload;
-use crate::{Blob, BlobSource, Bytes, Result, mapping};
+use crate::model::{Blob, BlobSource};
+use crate::{Bytes, Result, mapping};
 use rmp::Marker;
 use std::io::{self, Write};
 use std::ops::Range;

@@ -3,7 +3,8 @@
 use super::document::{Document, damage, place};
 use super::node::Node;
 use super::value::Fault;
-use crate::{Error, InstructionId, Module, ModuleId, Result, Value};
+use crate::model::{InstructionId, Module, ModuleId, Value};
+use crate::{Error, Result};
 use std::collections::HashMap;
 
 /// The modules, and for each instruction its inputs and submodules.

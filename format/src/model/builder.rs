@@ -1,0 +1,134 @@
+//! A whole program in memory.
+
+use super::attachment::{Attachment, Extension};
+use super::blob::Blob;
+use super::code::{Instruction, Kernel, Module};
+use super::facts::Facts;
+use super::history::Rewrite;
+use super::ids::{BlobId, EntityId, InstructionId, KernelId, ModuleId, RewriteId, TensorId};
+use super::source::{Entity, Tensor};
+use std::ops::{Index, IndexMut};
+
+/// A whole program in memory, free to edit. Adding a record gives its id, by which it is indexed.
+#[derive(Clone, Debug, Default)]
+pub struct Builder {
+    pub(crate) facts: Facts,
+    pub(crate) modules: Vec<Module>,
+    pub(crate) instructions: Vec<Instruction>,
+    pub(crate) kernels: Vec<Kernel>,
+    pub(crate) blobs: Vec<Blob>,
+    pub(crate) entities: Vec<Entity>,
+    pub(crate) tensors: Vec<Tensor>,
+    pub(crate) rewrites: Vec<Rewrite>,
+    pub(crate) attachments: Vec<Attachment>,
+    pub(crate) extensions: Vec<Extension>,
+}
+
+macro_rules! lists {
+    ($($(#[$doc:meta])* $list:ident, $edit:ident, $add:ident: $record:ident by $id:ident;)*) => {$(
+        impl Builder {
+            $(#[$doc])*
+            pub fn $list(&self) -> &[$record] {
+                &self.$list
+            }
+
+            #[doc = concat!("The [`", stringify!($list), "`](Self::", stringify!($list), "), to change.")]
+            pub fn $edit(&mut self) -> &mut [$record] {
+                &mut self.$list
+            }
+
+            #[doc = concat!("Appends to the [`", stringify!($list), "`](Self::", stringify!($list), ").")]
+            pub fn $add(&mut self, record: $record) -> $id {
+                self.$list.push(record);
+                $id::at(self.$list.len() - 1)
+            }
+        }
+
+        impl Index<$id> for Builder {
+            type Output = $record;
+
+            fn index(&self, id: $id) -> &$record {
+                &self.$list[id.index()]
+            }
+        }
+
+        impl IndexMut<$id> for Builder {
+            fn index_mut(&mut self, id: $id) -> &mut $record {
+                &mut self.$list[id.index()]
+            }
+        }
+    )*};
+}
+
+lists! {
+    /// The modules, the main one first.
+    modules, modules_mut, add_module: Module by ModuleId;
+    /// The instructions of the final program, module by module in execution order; then the retired ones.
+    instructions, instructions_mut, add_instruction: Instruction by InstructionId;
+    /// The distinct kernels.
+    kernels, kernels_mut, add_kernel: Kernel by KernelId;
+    /// Weights, code objects and attachments. Equal ones are written once.
+    blobs, blobs_mut, add_blob: Blob by BlobId;
+    /// The source graph: all nodes, then initializers, inputs and outputs.
+    entities, entities_mut, add_entity: Entity by EntityId;
+    /// The source graph's tensors.
+    tensors, tensors_mut, add_tensor: Tensor by TensorId;
+    /// Every rewrite, in order; the first is the import. Empty where history is not known.
+    rewrites, rewrites_mut, add_rewrite: Rewrite by RewriteId;
+}
+
+impl Builder {
+    /// A program with these facts and nothing else.
+    pub fn new(facts: Facts) -> Self {
+        Self { facts, ..Self::default() }
+    }
+
+    /// Who made the program, from what and how.
+    pub fn facts(&self) -> &Facts {
+        &self.facts
+    }
+
+    /// The [`facts`](Self::facts), to change.
+    pub fn facts_mut(&mut self) -> &mut Facts {
+        &mut self.facts
+    }
+
+    /// Puts another source graph in the place of the present one, which it gives. Origins are left as they are.
+    pub fn replace_source(
+        &mut self,
+        entities: Vec<Entity>,
+        tensors: Vec<Tensor>,
+    ) -> (Vec<Entity>, Vec<Tensor>) {
+        (std::mem::replace(&mut self.entities, entities), std::mem::replace(&mut self.tensors, tensors))
+    }
+
+    /// Makes room for this many more instructions.
+    pub fn reserve_instructions(&mut self, count: usize) {
+        self.instructions.reserve_exact(count);
+    }
+
+    /// The files kept inside the program.
+    pub fn attachments(&self) -> &[Attachment] {
+        &self.attachments
+    }
+
+    /// Keeps a file inside the program.
+    pub fn attach(&mut self, attachment: Attachment) {
+        self.attachments.push(attachment);
+    }
+
+    /// The optional sections that this version does not know, to be written back as they are.
+    pub fn extensions(&self) -> &[Extension] {
+        &self.extensions
+    }
+
+    /// Adds an optional section.
+    pub fn add_extension(&mut self, extension: Extension) {
+        self.extensions.push(extension);
+    }
+
+    /// The number of instructions in the final program.
+    pub(crate) fn instruction_count(&self) -> usize {
+        self.modules.iter().map(|module| module.instructions.end as usize).max().unwrap_or(0)
+    }
+}

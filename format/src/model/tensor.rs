@@ -1,0 +1,145 @@
+//! The types of tensors, and tensors in memory.
+
+use super::element::Element;
+use bytes::Bytes;
+use std::fmt;
+
+/// The length of an axis.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Dim(u64);
+
+impl Dim {
+    /// Its length, if that is the same in every run.
+    pub fn fixed(&self) -> Option<u64> {
+        Some(self.0)
+    }
+}
+
+impl From<u64> for Dim {
+    fn from(extent: u64) -> Self {
+        Self(extent)
+    }
+}
+
+impl fmt::Display for Dim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// The element type, dimensions and layout of a value. The default is a type that is not known.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TensorType {
+    pub(crate) element: Element,
+    pub(crate) extents: Vec<u64>,
+    pub(crate) strides: Vec<u64>,
+    pub(crate) spelling: Option<String>,
+}
+
+impl TensorType {
+    /// A tensor of fixed extents, packed row by row.
+    pub fn new(element: Element, extents: impl Into<Vec<u64>>) -> Self {
+        Self { element, extents: extents.into(), strides: Vec::new(), spelling: None }
+    }
+
+    /// The same with a stride for each axis or, with none, packed.
+    pub fn with_strides(self, strides: impl Into<Vec<u64>>) -> Self {
+        Self { strides: strides.into(), ..self }
+    }
+
+    /// The same with a [`spelling`](Self::spelling).
+    pub fn spelled(self, spelling: impl Into<String>) -> Self {
+        Self { spelling: Some(spelling.into()), ..self }
+    }
+
+    /// The type of the elements.
+    pub fn element(&self) -> Element {
+        self.element
+    }
+
+    /// The number of axes; 0 for a scalar.
+    pub fn rank(&self) -> usize {
+        self.extents.len()
+    }
+
+    /// The length of each axis.
+    pub fn dims(&self) -> impl ExactSizeIterator<Item = Dim> {
+        self.extents.iter().copied().map(Dim)
+    }
+
+    /// The length of each axis as a number: the greatest, where it is not fixed.
+    pub fn extents(&self) -> &[u64] {
+        &self.extents
+    }
+
+    /// The elements between neighbours on each axis, 0 to broadcast; `None` if it is packed, row by row.
+    pub fn strides(&self) -> Option<&[u64]> {
+        (!self.strides.is_empty()).then_some(&self.strides)
+    }
+
+    /// The producer's own words for a type that the rest cannot describe: a tuple, dynamic
+    /// dimensions, another element type, or no value at all.
+    pub fn spelling(&self) -> Option<&str> {
+        self.spelling.as_deref()
+    }
+
+    /// The number of elements, saturating.
+    pub fn elements(&self) -> u64 {
+        self.extents.iter().fold(1, |count, &dim| count.saturating_mul(dim))
+    }
+
+    /// The strides, also where the shape is packed.
+    pub fn effective_strides(&self) -> Vec<u64> {
+        if !self.strides.is_empty() {
+            return self.strides.clone();
+        }
+        let mut strides = vec![1u64; self.extents.len()];
+        for axis in (1..strides.len()).rev() {
+            strides[axis - 1] = strides[axis].saturating_mul(self.extents[axis]);
+        }
+        strides
+    }
+
+    /// The bytes from the first element to the end of the last, saturating.
+    pub fn bytes(&self) -> u64 {
+        let span = if self.strides.is_empty() || self.extents.contains(&0) {
+            self.elements()
+        } else {
+            let reach = |(&dim, &stride): (&u64, &u64)| (dim - 1).saturating_mul(stride);
+            self.extents.iter().zip(&self.strides).map(reach).fold(1, u64::saturating_add)
+        };
+        span.saturating_mul(self.element.bytes())
+    }
+}
+
+/// Prints `f32[2,3]`, or `f32[2,3]{0,1}` with strides.
+impl fmt::Display for TensorType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(spelling) = &self.spelling {
+            return f.write_str(spelling);
+        }
+        let list = |items: &[u64]| items.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
+        write!(f, "{}[{}]", self.element, list(&self.extents))?;
+        if !self.strides.is_empty() {
+            write!(f, "{{{}}}", list(&self.strides))?;
+        }
+        Ok(())
+    }
+}
+
+/// A tensor with its data, laid out as its type says.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub struct Array {
+    /// Its type and layout.
+    pub shape: TensorType,
+    /// `shape.bytes()` bytes, at any alignment.
+    pub data: Bytes,
+}
+
+impl Array {
+    /// A tensor of this type with these bytes.
+    pub fn new(shape: TensorType, data: impl Into<Bytes>) -> Self {
+        Self { shape, data: data.into() }
+    }
+}
