@@ -3,16 +3,17 @@
 use crate::imported::Imported;
 use crate::passes::{self, Fusion, Pass};
 use crate::{DebugSource, Options, Result, codegen, onnx, textual};
-use mxray_format::{Draft, FileKind, map_file};
+use mxray_format::model::Builder;
+use mxray_format::{FileKind, map_file};
 use mxray_llvm::{Llvm, Target};
 use std::path::Path;
 
 /// A compiled program.
 #[derive(Debug)]
 #[non_exhaustive]
-pub struct Compiled {
+pub struct Built {
     /// The program, ready to be saved. Its weights may still lie in the model's mapping.
-    pub draft: Draft,
+    pub builder: Builder,
     /// What the user should know, such as a dimension that was left unset.
     pub notices: Vec<String>,
 }
@@ -21,36 +22,37 @@ pub struct Compiled {
 /// code objects are done.
 ///
 /// LLVM runs in worker processes, so `main` must call `mxray_llvm::serve_if_worker` first.
-pub fn compile(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Compiled> {
+pub fn build(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Built> {
     let fusion = Fusion { across_nodes: !options.no_fuse, store_all: options.no_fuse || options.unoptimized };
     let (targets, pipeline) = (targets(options)?, pipeline(options, fusion)?);
     let bytes = map_file(path)?;
     let imported = if FileKind::of(&bytes) == FileKind::Text {
-        let draft = textual::parse(path, &bytes)?;
+        let builder = textual::parse(path, &bytes)?;
         let ignored = "a text has its shapes and constants, so those that were given are ignored";
         let notices = Vec::from_iter(options.import.binds_an_input().then(|| ignored.into()));
         if pipeline.is_empty() {
-            return Ok(Compiled { draft, notices });
+            return Ok(Built { builder, notices });
         }
-        Imported { notices, ..textual::import(draft)? }
+        Imported { notices, ..textual::import(builder)? }
     } else {
         onnx::import(path, bytes, &options.import)?
     };
     targets.iter().try_for_each(|target| Llvm::get()?.check_target(target))?;
 
-    let Imported { mut graph, entities, tensors, mut meta, notices } = imported;
+    let Imported { mut graph, entities, tensors, mut facts, notices } = imported;
     pipeline.iter().try_for_each(|pass| pass.apply(&mut graph, fusion))?;
-    meta.producer = concat!("mxray ", env!("CARGO_PKG_VERSION")).into();
-    meta.targets = targets.iter().map(|target| target.name().into()).collect();
-    meta.options.extend(recorded(options));
-    let mut draft = Draft { meta, entities, tensors, ..Draft::default() };
-    let numbering = graph.export(&mut draft);
-    let kernels = codegen::plan(&graph, &numbering, &mut draft, options);
+    facts.producer = concat!("mxray ", env!("CARGO_PKG_VERSION")).into();
+    facts.targets = targets.iter().map(|target| target.name().into()).collect();
+    facts.options.extend(recorded(options));
+    let mut builder = Builder::new(facts);
+    builder.replace_source(entities, tensors);
+    let numbering = graph.export(&mut builder);
+    let kernels = codegen::schedule(&graph, &numbering, &mut builder, options);
     drop(graph);
     if !targets.is_empty() {
-        codegen::generate(&kernels, &targets, &mut draft, options, progress)?;
+        codegen::generate(&kernels, &targets, &mut builder, options, progress)?;
     }
-    Ok(Compiled { draft, notices })
+    Ok(Built { builder, notices })
 }
 
 /// The distinct targets, in the order asked for.

@@ -1,7 +1,7 @@
 //! What a front end hands to the passes.
 
 use crate::ir::Graph;
-use mxray_format::{Entity, Meta, Tensor};
+use mxray_format::model::{Entity, Facts, Tensor};
 
 pub struct Imported {
     pub graph: Graph,
@@ -11,7 +11,7 @@ pub struct Imported {
     pub tensors: Vec<Tensor>,
     /// The front end fills the inputs that are still parameters, the outputs, the `model_` fields,
     /// and an option for each dimension and bound input.
-    pub meta: Meta,
+    pub facts: Facts,
     /// What the user should know, such as a dimension that was left unset.
     pub notices: Vec<String>,
 }

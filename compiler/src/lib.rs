@@ -1,18 +1,24 @@
 //! Compiles ONNX models to programs.
 
 mod codegen;
+mod compat;
 mod driver;
 mod error;
 mod eval;
 mod imported;
 mod ir;
+mod kernel;
 mod onnx;
 mod options;
 mod passes;
+mod target;
 mod textual;
 
-pub use driver::{Compiled, compile};
+pub use driver::{Built, build};
 pub use error::{Error, Result};
-pub use onnx::{SourceModel, read_model, read_tensor};
-pub use options::{DebugSource, ImportOptions, Options};
+pub use onnx::{Model, open_model, open_tensor};
+pub use options::{DebugSource, ImportOptions, Options, Setting, Wording};
 pub use textual::read_text;
+
+// The first release's paths.
+pub use compat::{Compiled, SourceModel, compile, read_model, read_tensor};

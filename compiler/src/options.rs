@@ -1,6 +1,6 @@
 //! What the user can ask of the compiler.
 
-use mxray_format::Array;
+use mxray_format::model::Array;
 
 /// How to read a model's inputs.
 #[derive(Clone, Debug, Default)]
@@ -10,22 +10,107 @@ pub struct ImportOptions {
     pub dims: Vec<(String, u64)>,
     /// Shapes of graph inputs.
     pub shapes: Vec<(String, Vec<u64>)>,
-    /// Graph inputs to bind as constants.
-    pub constants: Vec<(String, Array)>,
-    /// Inputs that the program is about to run on. They give their shapes, and are bound as
-    /// constants only where their values decide a shape or an axis.
-    pub samples: Vec<(String, Array)>,
+    /// The first release's form of [`bind`](Self::bind).
+    #[allow(clippy::disallowed_types)]
+    pub constants: Vec<(String, mxray_format::Array)>,
+    /// The first release's form of [`offer`](Self::offer).
+    #[allow(clippy::disallowed_types)]
+    pub samples: Vec<(String, mxray_format::Array)>,
     /// Whether to keep unsupported nodes as opaque instructions.
     pub allow_unsupported: bool,
+    /// How messages name these options.
+    pub wording: Wording,
+    pub(crate) bound: Vec<(String, Array)>,
+    pub(crate) offered: Vec<(String, Array)>,
 }
 
 impl ImportOptions {
+    /// Binds a graph input as a constant.
+    pub fn bind(&mut self, input: impl Into<String>, value: Array) {
+        self.bound.push((input.into(), value));
+    }
+
+    /// Gives an input that the program is about to run on. It sets the shape, and is bound as a
+    /// constant only where its value decides a shape or an axis.
+    pub fn offer(&mut self, input: impl Into<String>, value: Array) {
+        self.offered.push((input.into(), value));
+    }
+
+    pub(crate) fn constants(&self) -> Vec<(String, Array)> {
+        both_forms(&self.constants, &self.bound)
+    }
+
+    pub(crate) fn samples(&self) -> Vec<(String, Array)> {
+        both_forms(&self.samples, &self.offered)
+    }
+
     pub(crate) fn binds_an_input(&self) -> bool {
-        !(self.dims.is_empty() && self.shapes.is_empty() && self.constants.is_empty())
+        !(self.dims.is_empty() && self.shapes.is_empty() && self.constants().is_empty())
     }
 
     pub(crate) fn names_an_input(&self) -> bool {
-        self.binds_an_input() || !self.samples.is_empty()
+        self.binds_an_input() || !self.samples().is_empty()
+    }
+}
+
+fn both_forms(
+    first: &[(String, impl Clone + Into<Array>)],
+    current: &[(String, Array)],
+) -> Vec<(String, Array)> {
+    first
+        .iter()
+        .map(|(name, array)| (name.clone(), array.clone().into()))
+        .chain(current.iter().cloned())
+        .collect()
+}
+
+/// An option that a message may ask for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Setting {
+    /// [`ImportOptions::dims`]. A value reads `batch=4`.
+    Dim,
+    /// [`ImportOptions::shapes`]. A value reads `pixels=1x3x224x224`.
+    Shape,
+    /// [`ImportOptions::bind`]. A value is the input's name.
+    Constant,
+    /// [`ImportOptions::offer`].
+    Sample,
+    /// [`ImportOptions::allow_unsupported`].
+    AllowUnsupported,
+}
+
+/// How the caller's users give an option, be that a flag or a keyword. The default names the Rust items.
+#[derive(Clone, Copy, Debug)]
+pub struct Wording(fn(Setting, Option<&str>) -> String);
+
+impl Wording {
+    /// `spell` gives a setting's name or, with a value, what sets it to that.
+    pub fn new(spell: fn(Setting, Option<&str>) -> String) -> Self {
+        Self(spell)
+    }
+
+    pub(crate) fn name(self, setting: Setting) -> String {
+        self.0(setting, None)
+    }
+
+    pub(crate) fn of(self, setting: Setting, value: &str) -> String {
+        self.0(setting, Some(value))
+    }
+}
+
+impl Default for Wording {
+    fn default() -> Self {
+        Self(|setting, value| {
+            let name = match setting {
+                Setting::Dim => "dims",
+                Setting::Shape => "shapes",
+                Setting::Constant => "bind",
+                Setting::Sample => "offer",
+                Setting::AllowUnsupported => "allow_unsupported",
+            };
+            value.map_or_else(|| format!("`{name}`"), |value| format!("`{name}` ({value})"))
+        })
     }
 }
 

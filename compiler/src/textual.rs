@@ -1,63 +1,62 @@
 //! The text form as a front end.
 
 use crate::imported::Imported;
-use crate::ir::{Graph, packed_shape};
-use crate::{Error, Result};
-use mxray_format::{Blob, BlobId, Bytes, Dialect, Draft, Meta, Output, Tensor, TensorId, op, text};
+use crate::ir::Graph;
+use crate::{Error, Result, eval};
+use mxray_format::model::{Blob, Builder, Dialect, InstructionId, Tensor, TensorId};
+use mxray_format::{Bytes, text};
 use rustc_hash::FxHashSet;
 use std::path::Path;
 
 /// The program that the text at `path` spells, as it is written. Its operators and shapes are checked as
 /// compiling would, but no constant is read.
-pub fn read_text(path: &Path, bytes: &[u8]) -> Result<Draft> {
-    let draft = parse(path, bytes)?;
-    if draft.meta.dialect == Dialect::Mxray {
-        Graph::lift(&with_zeros_for_data(draft.clone()))?;
+pub fn read_text(path: &Path, bytes: &[u8]) -> Result<Builder> {
+    let program = parse(path, bytes)?;
+    if program.facts().dialect == Dialect::Mxray {
+        Graph::lift(&with_zeros_for_data(program.clone()), eval::normalised)?;
     }
-    Ok(draft)
+    Ok(program)
 }
 
-fn with_zeros_for_data(mut draft: Draft) -> Draft {
-    for instruction in draft.instructions.iter_mut().filter(|instruction| instruction.op == op::CONSTANT) {
-        if let [Output { shape, .. }] = &mut instruction.results[..] {
-            shape.strides = vec![0; shape.dims.len()];
-            instruction.data = Some(BlobId::at(draft.blobs.len()));
-            draft.blobs.push(Blob::new(Bytes::from(vec![0; shape.bytes() as usize])));
+fn with_zeros_for_data(mut program: Builder) -> Builder {
+    for id in (0..program.instructions().len()).map(InstructionId::at) {
+        if let (Some(blob), [result]) = (program[id].data, &mut program[id].results[..]) {
+            result.shape = result.shape.clone().with_strides(vec![0; result.shape.rank()]);
+            program[blob] = Blob::new(Bytes::from(vec![0; result.shape.bytes() as usize]));
         }
     }
-    draft
+    program
 }
 
-pub fn parse(path: &Path, bytes: &[u8]) -> Result<Draft> {
+pub fn parse(path: &Path, bytes: &[u8]) -> Result<Builder> {
     let source = std::str::from_utf8(bytes)
         .map_err(|error| Error::Invalid(format!("the text is not UTF-8: {error}")))?;
-    let mut draft = text::parse(source, path.parent().unwrap_or(Path::new(".")))?;
-    draft.meta.model_name = path.file_stem().unwrap_or_default().to_string_lossy().into();
-    draft.meta.model_hash = format!("{:032x}", xxhash_rust::xxh3::xxh3_128(bytes));
-    Ok(draft)
+    let mut program = text::read(source, path.parent().unwrap_or(Path::new(".")))?;
+    program.facts_mut().model_name = path.file_stem().unwrap_or_default().to_string_lossy().into();
+    program.facts_mut().model_hash = format!("{:032x}", xxhash_rust::xxh3::xxh3_128(bytes));
+    Ok(program)
 }
 
-pub fn import(draft: Draft) -> Result<Imported> {
-    if draft.meta.dialect != Dialect::Mxray {
+pub fn import(program: Builder) -> Result<Imported> {
+    if program.facts().dialect != Dialect::Mxray {
         return Err(Error::Unsupported(
             "this text has MIGraphX's operators, which only MIGraphX compiles".into(),
         ));
     }
-    let mut graph = Graph::lift(&draft)?;
+    let mut graph = Graph::lift(&program, eval::normalised)?;
     let (mut tensors, mut named) = (Vec::new(), FxHashSet::default());
     graph.bind_tensors(|output| {
         (!output.name.is_empty() && named.insert(output.name.clone())).then(|| {
-            tensors.push(Tensor {
-                name: output.name.clone(),
-                shape: Some(packed_shape(&output.shape)),
-                ..Tensor::default()
-            });
+            let mut tensor = Tensor::new(&output.name);
+            tensor.shape = Some(output.shape.packed().stored());
+            tensors.push(tensor);
             TensorId::at(tensors.len() - 1)
         })
     });
     let returned = graph.order(Graph::MAIN).last().map(|&id| graph[id].inputs.clone()).unwrap_or_default();
     let outputs =
-        returned.into_iter().map(|value| (graph[value].name.clone(), packed_shape(graph.shape(value))));
-    let meta = Meta { outputs: outputs.collect(), ..draft.meta };
-    Ok(Imported { graph, entities: draft.entities, tensors, meta, notices: Vec::new() })
+        returned.into_iter().map(|value| (graph[value].name.clone(), graph.shape(value).packed().stored()));
+    let mut facts = program.facts().clone();
+    facts.outputs = outputs.collect();
+    Ok(Imported { graph, entities: program.entities().into(), tensors, facts, notices: Vec::new() })
 }

@@ -1,14 +1,14 @@
 //! Each `passes/*/NAME.txt` says in its first line which passes to run on it. `NAME.expected` has the
 //! program that they must leave, and each node's fate. `BLESS=1` rewrites those, for review.
 
-use mxray_compiler::{Options, compile};
-use mxray_format::{EntityId, Program, text};
+use mxray_compiler::{Options, build};
+use mxray_format::{Program, model::EntityId, text};
 use std::{fmt::Write, fs, path::Path};
 
 fn outcome(case: &Path, passes: &[&str]) -> mxray_compiler::Result<Program> {
     let mut options = Options::default();
     options.passes = Some(passes.iter().map(|&pass| pass.into()).collect());
-    Ok(Program::from_draft(compile(case, &options, &|_, _| {})?.draft)?)
+    Ok(Program::build(build(case, &options, &|_, _| {})?.builder)?)
 }
 
 fn printed(program: &Program) -> String {
@@ -17,9 +17,9 @@ fn printed(program: &Program) -> String {
 
 fn with_fates(program: &Program) -> String {
     let mut text = printed(program);
-    for node in (0..program.node_count()).map(|id| program.entity(EntityId(id)).unwrap()) {
-        let pass = program.rewrite(node.decided_by.unwrap()).unwrap().pass;
-        writeln!(text, "// {}: {} by {}", node.name, node.fate.name(), program.meta().passes[pass as usize])
+    for node in (0..program.node_count()).map(|id| program.get(EntityId(id)).unwrap()) {
+        let pass = program.get(node.decided_by.unwrap()).unwrap().pass;
+        writeln!(text, "// {}: {} by {}", node.name, node.fate.name(), program.facts().passes[pass as usize])
             .unwrap();
     }
     text

@@ -1,11 +1,11 @@
 //! A kernel's debug information: its listing's lines, and its tensors by name.
 
-use super::assembler::{Register, SCOPE};
-use super::body::Body;
-use super::machine::{Device, Machine};
+use super::llvm_ir::{Register, SCOPE};
+use super::machine::Machine;
 use super::pointwise::register_type;
-use crate::ir::Op;
-use mxray_format::DType;
+use crate::ir::{DType, Op};
+use crate::kernel::Body;
+use crate::target::Platform;
 use rustc_hash::FxHashSet;
 use std::cell::RefCell;
 use std::fmt::Write;
@@ -90,7 +90,7 @@ impl<'f> DebugInfo<'f> {
     }
 
     /// The module's metadata.
-    pub fn metadata(&self, device: Device) -> String {
+    pub fn metadata(&self, platform: Platform) -> String {
         let Source { symbol, listing, header_line, names, .. } = self.source;
         let (arguments, mut taken) = (self.body.arguments(), FxHashSet::default());
         let (mut text, mut types, mut variables) = (String::new(), String::new(), Vec::new());
@@ -123,9 +123,9 @@ impl<'f> DebugInfo<'f> {
         let (variables, listing, version) =
             (variables.join(", "), escape(listing), env!("CARGO_PKG_VERSION"));
         // Upstream LLVM has no other way to give a location an address space. Clang uses the same.
-        let in_slot = match device {
-            Device::Gpu => format!("DW_OP_constu, {PRIVATE_LANE_SPACE}, DW_OP_swap, DW_OP_xderef"),
-            Device::Host => String::new(),
+        let in_slot = match platform {
+            Platform::Gpu => format!("DW_OP_constu, {PRIVATE_LANE_SPACE}, DW_OP_swap, DW_OP_xderef"),
+            Platform::Host => String::new(),
         };
         text + &format!(
             "!llvm.dbg.cu = !{{!1}}\n\

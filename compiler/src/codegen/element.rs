@@ -1,15 +1,13 @@
 //! Computes any one element of any line of a body, from the kernel's arguments. A position is an
 //! index into the line's shape as if it were packed, so a view only maps one position to another.
 
-use super::assembler::{Register, Type};
-use super::body::{Body, Line};
 use super::dwarf::DebugInfo;
-use super::index::Index;
-use super::machine::Machine;
+use super::llvm_ir::{Register, Type};
+use super::machine::{Index, Machine};
 use super::pointwise::{self, memory_type, register_type};
 use crate::eval::{self, Scalar};
-use crate::ir::{Op, packed_shape, start_range};
-use mxray_format::Shape;
+use crate::ir::{DType, Op, Shape, View, start_range};
+use crate::kernel::{Body, Line};
 
 pub struct Elements<'f> {
     pub machine: &'f Machine<'f>,
@@ -73,9 +71,14 @@ impl<'f> Elements<'f> {
 
     fn compute(&self, line: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
         let Line { op, inputs, shape } = &self.body[line];
+        // Nothing reads an element of an empty tensor, but code for that may still be written.
+        if shape.elements() == 0 {
+            return self.zero(line);
+        }
+        let (from, to) =
+            (inputs.first().map_or(shape.dtype, |&input| self.body[input].shape.dtype), shape.dtype);
+        let operands = || self.pointwise_operands(line, position, finished);
         match op {
-            // Nothing reads an element of an empty tensor, but code for that may still be written.
-            _ if shape.elements() == 0 => self.zero(line),
             Op::Parameter => {
                 let ty = memory_type(shape.dtype);
                 let address =
@@ -92,35 +95,51 @@ impl<'f> Elements<'f> {
             Op::Pad { low, gaps, .. } => self.pad(line, low, gaps, position, finished),
             Op::Concat { axis } => self.concat(line, *axis, position, finished),
             Op::Gather { axis } => self.gather(line, *axis, position, finished),
-            _ if op.is_view() => {
-                let source = through_view(self.body, line, position);
+            Op::View(view) => {
+                let source = through_view(view, self.body, line, position);
                 self.get(
                     inputs[0],
                     &self.machine.assume_below(source, self.body[inputs[0]].shape.elements()),
                     finished,
                 )
             }
-            _ if op.is_pointwise() => self.pointwise(line, position, finished),
-            _ => pointwise::round(finished(line), shape.dtype),
+            Op::Unary(unary) => pointwise::round(pointwise::unary(*unary, operands()[0], to), to),
+            Op::Binary(binary) => {
+                let operands = operands();
+                pointwise::round(pointwise::binary(*binary, operands[0], operands[1], to), to)
+            }
+            Op::Compare(compare) => {
+                let operands = operands();
+                pointwise::compare(*compare, operands[0], operands[1], from)
+            }
+            Op::Select => {
+                let operands = operands();
+                operands[2].unless(operands[0], operands[1])
+            }
+            Op::Convert { .. } => pointwise::convert(operands()[0], from, to),
+            Op::Bitcast { .. } => pointwise::bitcast(operands()[0], from, to),
+            Op::Reduce { .. } | Op::Dot { .. } | Op::Convolution { .. } => {
+                pointwise::round(finished(line), to)
+            }
+            Op::If | Op::Loop { .. } | Op::Dispatch | Op::Opaque { .. } | Op::Return => {
+                unreachable!("{} has no element in a kernel", op.name())
+            }
         }
     }
 
-    fn pointwise(&self, line: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
-        let Line { op, inputs, shape } = &self.body[line];
+    fn pointwise_operands(
+        &self,
+        line: usize,
+        position: &Index,
+        finished: Finished<'_, 'f>,
+    ) -> Vec<Register<'f>> {
+        let Line { inputs, shape, .. } = &self.body[line];
         let operand = |&input: &usize| {
             self.get(input, &broadcast(&self.body[input].shape.dims, &shape.dims, position), finished)
         };
         // With other lines' work done before this line's loads, a debugger visits each line once.
         inputs.iter().filter(|&&input| !is_loaded(self.body, input)).for_each(|input| _ = operand(input));
-        let (from, to) = (self.body.operand(line, 0).shape.dtype, shape.dtype);
-        match (op, &inputs.iter().map(operand).collect::<Vec<_>>()[..]) {
-            (Op::Unary(unary), &[x]) => pointwise::round(pointwise::unary(*unary, x, to), to),
-            (Op::Binary(binary), &[a, b]) => pointwise::round(pointwise::binary(*binary, a, b, to), to),
-            (Op::Compare(compare), &[a, b]) => pointwise::compare(*compare, a, b, from),
-            (Op::Select, &[condition, a, b]) => b.unless(condition, a),
-            (Op::Bitcast { .. }, &[x]) => pointwise::bitcast(x, from, to),
-            (_, operands) => pointwise::convert(operands[0], from, to),
-        }
+        inputs.iter().map(operand).collect()
     }
 
     fn slice_at(
@@ -233,8 +252,8 @@ pub fn any<'f>(conditions: impl IntoIterator<Item = Register<'f>>) -> Option<Reg
 /// The offset from its argument of a line's element, if views alone lie between.
 pub fn memory_offset(body: &Body, line: usize, position: u64) -> Option<i64> {
     let (mut line, mut position) = (line, Index::from(position as i64));
-    while body[line].op.is_view() {
-        (line, position) = (body[line].inputs[0], through_view(body, line, &position));
+    while let Op::View(view) = &body[line].op {
+        (line, position) = (body[line].inputs[0], through_view(view, body, line, &position));
     }
     (body[line].op == Op::Parameter).then(|| in_memory(&body[line].shape, &position).constant)
 }
@@ -258,27 +277,27 @@ fn in_memory(shape: &Shape, position: &Index) -> Index {
 
 /// The position in `from` of the element that a broadcast brings to `position` of `to`.
 pub fn broadcast(from: &[u64], to: &[u64], position: &Index) -> Index {
-    let packed = strides(&Shape::new(mxray_format::DType::U8, from));
+    let packed = strides(&Shape::new(DType::U8, from));
     let kept = from.iter().zip(packed).map(|(&dim, stride)| if dim == 1 { 0 } else { stride });
     position.restride(to, &std::iter::repeat_n(0, to.len() - from.len()).chain(kept).collect::<Vec<_>>())
 }
 
-fn through_view(body: &Body, line: usize, position: &Index) -> Index {
+fn through_view(view: &View, body: &Body, line: usize, position: &Index) -> Index {
     let (dims, source) = (&body[line].shape.dims, &body.operand(line, 0).shape);
-    let packed = strides(&packed_shape(source));
+    let packed = strides(&source.packed());
     // A step along an axis of one element is never taken, and may be any number.
     let stepped = |axis: usize, of: usize, step: i64| if dims[axis] > 1 { packed[of] * step } else { 0 };
-    match &body[line].op {
-        Op::Transpose { perm } => {
+    match view {
+        View::Transpose { perm } => {
             position.restride(dims, &perm.iter().map(|&axis| packed[axis]).collect::<Vec<_>>())
         }
-        Op::Broadcast { .. } => broadcast(&source.dims, dims, position),
-        Op::Slice { starts, steps, .. } => {
+        View::Broadcast { .. } => broadcast(&source.dims, dims, position),
+        View::Slice { starts, steps, .. } => {
             let strides: Vec<_> = (0..dims.len()).map(|axis| stepped(axis, axis, steps[axis])).collect();
             position.restride(dims, &strides)
                 + starts.iter().zip(&packed).map(|(&start, stride)| start as i64 * stride).sum::<i64>()
         }
-        Op::Window { sizes, strides: steps, dilations } => {
+        View::Window { sizes, strides: steps, dilations } => {
             let (first, rank) = (packed.len() - sizes.len(), packed.len());
             let between = (first..rank).map(|axis| stepped(axis, axis, steps[axis - first] as i64));
             let within =
@@ -288,6 +307,6 @@ fn through_view(body: &Body, line: usize, position: &Index) -> Index {
                 &packed[..first].iter().copied().chain(between).chain(within).collect::<Vec<_>>(),
             )
         }
-        _ => position.clone(),
+        View::Reshape { .. } => position.clone(),
     }
 }

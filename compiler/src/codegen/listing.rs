@@ -1,11 +1,12 @@
 //! The text that DWARF lines point at, and each body line's place in it.
 
 use crate::{DebugSource, Result};
-use mxray_format::text::{self, Printer};
-use mxray_format::{
-    Attachment, AttachmentKind, Blob, BlobId, Bytes, Draft, EntityId, EntityKind, Instruction, InstructionId,
-    Module, ModuleId, ModuleKind, Output, Program, Role, TensorId, Value, op,
+use mxray_format::model::{
+    Attachment, AttachmentKind, Blob, Builder, EntityId, EntityKind, Instruction, InstructionId, Module,
+    ModuleId, ModuleKind, Role, TensorId, Value, op,
 };
+use mxray_format::text::{self, Printer};
+use mxray_format::{Bytes, Program};
 use std::fmt::Write;
 
 pub struct Listing {
@@ -17,21 +18,20 @@ pub struct Listing {
 /// The line of each kernel as a whole, and those of its body.
 type Places = Vec<(u32, Vec<u32>)>;
 
-/// Attaches the listing to the draft, and fills in the kernels' lines. `dispatches` has one for
+/// Attaches the listing to the file, and fills in the kernels' lines. `dispatches` has one for
 /// each kernel.
-pub fn add(draft: &mut Draft, dispatches: &[InstructionId], source: DebugSource) -> Result<Listing> {
-    let bodies: Vec<_> = dispatches.iter().map(|id| draft.instructions[id.index()].submodules[0]).collect();
+pub fn add(file: &mut Builder, dispatches: &[InstructionId], source: DebugSource) -> Result<Listing> {
+    let bodies: Vec<_> = dispatches.iter().map(|&id| file[id].submodules[0]).collect();
     let (text, places) = match source {
-        DebugSource::Kernel => of_kernels(draft, &bodies)?,
-        DebugSource::Ir => of_program(draft, &bodies)?,
-        DebugSource::Onnx => of_model(draft, &bodies),
+        DebugSource::Kernel => of_kernels(file, &bodies)?,
+        DebugSource::Ir => of_program(file, &bodies)?,
+        DebugSource::Onnx => of_model(file, &bodies),
     };
-    let name = file_name(&draft.meta.model_name, source);
-    let blob = BlobId::at(draft.blobs.len());
-    draft.blobs.push(Blob::new(Bytes::from(text)));
-    draft.attachments.push(Attachment { kind: AttachmentKind::Listing, name: name.clone(), blob });
+    let name = file_name(&file.facts().model_name, source);
+    let blob = file.add_blob(Blob::new(Bytes::from(text)));
+    file.attach(Attachment { kind: AttachmentKind::Listing, name: name.clone(), blob });
     let (header_lines, lines): (Vec<_>, Vec<_>) = places.into_iter().unzip();
-    draft.kernels.iter_mut().zip(lines).for_each(|(kernel, lines)| kernel.lines = lines);
+    file.kernels_mut().iter_mut().zip(lines).for_each(|(kernel, lines)| kernel.lines = lines);
     Ok(Listing { name, header_lines })
 }
 
@@ -45,51 +45,38 @@ fn file_name(model: &str, source: DebugSource) -> String {
     format!("{stem}.{}.txt", source.name())
 }
 
-fn instructions(draft: &Draft, module: ModuleId) -> &[Instruction] {
-    let range = &draft.modules[module.index()].instructions;
-    &draft.instructions[range.start as usize..range.end as usize]
+fn instructions(file: &Builder, module: ModuleId) -> &[Instruction] {
+    let range = &file[module].instructions;
+    &file.instructions()[range.start as usize..range.end as usize]
 }
 
 /// Each kernel's body, with its first dispatch's names. Origins differ by dispatch, so it has none.
-fn of_kernels(draft: &Draft, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
-    let mut alone = Draft { modules: vec![Module::default()], ..Draft::default() };
-    for (&body, kernel) in bodies.iter().zip(&draft.kernels) {
-        let (module, start) = (ModuleId::at(alone.modules.len()), alone.instructions.len() as u32);
+fn of_kernels(file: &Builder, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
+    let mut alone = Builder::default();
+    alone.add_module(Module::default());
+    for (&body, kernel) in bodies.iter().zip(file.kernels()) {
+        let (module, start) = (ModuleId::at(alone.modules().len()), alone.instructions().len() as u32);
         let moved = |value: &Value| {
-            let line = value.instruction.0 - draft.modules[body.index()].instructions.start;
+            let line = value.instruction.0 - file[body].instructions.start;
             Value { instruction: InstructionId(start + line), ..*value }
         };
-        for line in instructions(draft, body) {
-            let data = line.data.map(|blob| {
-                alone.blobs.push(draft.blobs[blob.index()].clone());
-                BlobId::at(alone.blobs.len() - 1)
-            });
-            let results = line
-                .results
-                .iter()
-                .map(|result| Output { named_by: Default::default(), ..result.clone() })
-                .collect();
-            let (op, attributes, inputs) =
-                (line.op.clone(), line.attributes.clone(), line.inputs.iter().map(moved).collect());
-            alone.instructions.push(Instruction {
-                module,
-                op,
-                attributes,
-                inputs,
-                results,
-                data,
-                ..Instruction::default()
-            });
+        for line in instructions(file, body) {
+            let mut copy = Instruction::new(module, &line.op);
+            (copy.attributes, copy.results) = (line.attributes.clone(), line.results.clone());
+            copy.results.iter_mut().for_each(|result| result.named_by = Default::default());
+            copy.inputs = line.inputs.iter().map(moved).collect();
+            copy.data = line.data.map(|blob| alone.add_blob(file[blob].clone()));
+            alone.add_instruction(copy);
         }
-        let instructions = start..alone.instructions.len() as u32;
-        alone.modules.push(Module {
+        let instructions = start..alone.instructions().len() as u32;
+        alone.add_module(Module {
             name: kernel.symbol.clone(),
             kind: ModuleKind::Body,
             instructions,
             owner: None,
         });
     }
-    let printer = Printer::new(&Program::from_draft(alone)?, text::Options::default());
+    let printer = Printer::new(&Program::build(alone)?, text::Options::default());
     let (mut text, mut places, mut above) = (Vec::new(), Places::new(), 0);
     for module in 1..=bodies.len() {
         let lines: Vec<_> = printer
@@ -105,16 +92,16 @@ fn of_kernels(draft: &Draft, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
     Ok((text, places))
 }
 
-fn of_program(draft: &Draft, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
+fn of_program(file: &Builder, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
     let mut text = Vec::new();
-    let mut line_of = vec![0; draft.instructions.len()];
+    let mut line_of = vec![0; file.instructions().len()];
     for (id, line) in
-        Printer::new(&Program::from_draft(draft.clone())?, text::Options::default()).print(&mut text)?
+        Printer::new(&Program::build(file.clone())?, text::Options::default()).print(&mut text)?
     {
         line_of[id.index()] = line;
     }
     let place = |body: &ModuleId| {
-        let Module { instructions, owner, .. } = &draft.modules[body.index()];
+        let Module { instructions, owner, .. } = &file[*body];
         (
             owner.map_or(0, |dispatch| line_of[dispatch.index()]),
             instructions.clone().map(|id| line_of[id as usize]).collect(),
@@ -124,16 +111,13 @@ fn of_program(draft: &Draft, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
 }
 
 /// A heading, which is every kernel's own line, and then the nodes by id.
-fn of_model(draft: &Draft, bodies: &[ModuleId]) -> (Vec<u8>, Places) {
+fn of_model(file: &Builder, bodies: &[ModuleId]) -> (Vec<u8>, Places) {
     let mut text = String::from("// One node a line. Code on this one belongs to a kernel as a whole.\n");
     let tensors = |ids: &[Option<TensorId>]| {
-        ids.iter()
-            .map(|id| id.map_or("_", |id| &draft.tensors[id.index()].name))
-            .collect::<Vec<_>>()
-            .join(", ")
+        ids.iter().map(|id| id.map_or("_", |id| &file[id].name)).collect::<Vec<_>>().join(", ")
     };
     for (at, node) in
-        draft.entities.iter().enumerate().take_while(|(_, entity)| entity.kind == EntityKind::Node)
+        file.entities().iter().enumerate().take_while(|(_, entity)| entity.kind == EntityKind::Node)
     {
         let symbol = node.symbol(EntityId::at(at));
         let mut line =
@@ -147,11 +131,11 @@ fn of_model(draft: &Draft, bodies: &[ModuleId]) -> (Vec<u8>, Places) {
         let nodes = instruction
             .origins
             .iter()
-            .filter(|origin| has_code && draft.entities[origin.entity.index()].kind == EntityKind::Node);
+            .filter(|origin| has_code && file[origin.entity].kind == EntityKind::Node);
         nodes.min_by_key(|origin| origin.role != Role::Computes).map_or(0, |origin| origin.entity.0 + 2)
     };
     (
         text.into(),
-        bodies.iter().map(|&body| (1, instructions(draft, body).iter().map(line).collect())).collect(),
+        bodies.iter().map(|&body| (1, instructions(file, body).iter().map(line).collect())).collect(),
     )
 }

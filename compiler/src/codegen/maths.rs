@@ -3,7 +3,7 @@
 //! Each reduces its argument to a short interval and evaluates a polynomial there. The polynomials
 //! are series or are fitted while compiling, so there is no table of coefficients to get wrong.
 
-use super::assembler::{Register, Type};
+use super::llvm_ir::{Register, Type};
 use std::f64::consts::{FRAC_2_PI, FRAC_2_SQRT_PI, FRAC_PI_2, LN_2, LOG2_E, PI, SQRT_2};
 
 /// What `LN_2` and `FRAC_PI_2` lack of the true numbers.

@@ -1,10 +1,9 @@
 //! Pointwise primitives on registers. `f16` and `bf16` are held as `float`, `bool` as `i1`.
 
-use super::assembler::{Function, Register, Type};
+use super::llvm_ir::{Function, Register, Type};
 use super::maths;
 use crate::eval::{Scalar, integer_range};
-use crate::ir::{Binary, Compare, Unary};
-use mxray_format::DType;
+use crate::ir::{Binary, Compare, DType, Unary};
 
 pub fn register_type(dtype: DType) -> Type {
     match dtype {
@@ -163,5 +162,5 @@ pub fn compare<'f>(compare: Compare, a: Register<'f>, b: Register<'f>, dtype: DT
         _ if dtype.is_signed() => "s",
         _ => "u",
     };
-    a.compare(&format!("{prefix}{}", compare.name()), b)
+    a.compare(&format!("{prefix}{}", compare.primitive().name()), b)
 }

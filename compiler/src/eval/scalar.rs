@@ -1,8 +1,7 @@
 //! One element, and the pointwise primitives on it.
 
-use crate::ir::{Binary, Compare, Reduction, Unary};
+use crate::ir::{Binary, Compare, DType, Reduction, Unary};
 use half::{bf16, f16};
-use mxray_format::DType;
 
 /// An element of any type, held exactly. A `bool` is 0 or 1.
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
@@ -23,7 +22,7 @@ impl Scalar {
     /// The element that starts `bytes`.
     pub fn load(dtype: DType, bytes: &[u8]) -> Self {
         if dtype.is_float() {
-            return Float(dtype.read(bytes).unwrap_or(f64::NAN));
+            return Float(dtype.element().read(bytes).unwrap_or(f64::NAN));
         }
         let size = dtype.size() as usize;
         let mut wide = [0; 16];
@@ -134,7 +133,8 @@ impl Scalar {
                 Binary::Pow => libm::pow(a, b),
                 Binary::Min if a < b || a.is_nan() => a,
                 Binary::Max if a > b || a.is_nan() => a,
-                _ => b,
+                Binary::Min | Binary::Max => b,
+                Binary::And | Binary::Or | Binary::Xor | Binary::Shl | Binary::Shr => f64::NAN,
             });
         };
         let count = if (0..64).contains(&b) { b } else { 64 };

@@ -1,17 +1,21 @@
 //! Builds the first form of a program. It stamps origins on whatever it inserts, and passes the
 //! values that a submodule takes from outside as parameters.
 
-use super::graph::rank_of;
-use super::infer::{check_limits, ensure, infer};
-use super::{Graph, Instruction, IrError, Op, result_of};
-use crate::eval;
-use mxray_format::{
-    Array, DType, EntityId, InstructionId, ModuleId, ModuleKind, Origin, RewriteId, Role, Shape, TensorId,
-    Value,
-};
+use super::error::{IrError, ensure};
+use super::graph::{Graph, Instruction, rank_of};
+use super::ids::{InstructionId, Value, result_of};
+use super::infer::{check_limits, infer};
+use super::op::{Op, View};
+use super::tensor::{Array, DType, Shape};
+use super::verify::{check_control, expect_one, list};
+use mxray_format::model::{EntityId, ModuleId, ModuleKind, Origin, RewriteId, Role, TensorId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Gives the result of a pure primitive, which has this shape.
+type Evaluate = fn(&Op, &[&Array], &Shape) -> Result<Array, IrError>;
+
 pub struct Builder {
+    evaluate: Evaluate,
     graph: Graph,
     /// The modules under construction, the main one first.
     open: Vec<Submodule>,
@@ -57,8 +61,10 @@ pub struct Named<'a> {
 }
 
 impl Builder {
-    pub fn new() -> Self {
+    /// `evaluate` is for the values that decide shapes.
+    pub fn new(evaluate: Evaluate) -> Self {
         Self {
+            evaluate,
             graph: Graph::new(),
             open: vec![Submodule::default()],
             scopes: Vec::new(),
@@ -91,7 +97,7 @@ impl Builder {
             let value = if is_new && self.graph[*value].name.is_empty() {
                 *value
             } else {
-                self.op(Op::Reshape { dims: self.shape(*value).dims.clone() }, &[*value])?
+                self.op(Op::View(View::Reshape { dims: self.shape(*value).dims.clone() }), &[*value])?
             };
             self.graph.edit_result(value).name = named.name.into();
             self.graph.tensors.push((named.tensor, value));
@@ -155,12 +161,12 @@ impl Builder {
         self.insert_control(Op::Opaque { op_type: op_type.into() }, inputs, shapes, Vec::new())
     }
 
-    /// The packed value, if it depends on constants alone and is of a size to evaluate.
+    /// The value, if it depends on constants alone and is of a size to evaluate.
     pub fn known(&mut self, value: Value) -> Option<Array> {
         (self.stages[value.instruction.index()] == Stage::Constant).then(|| self.require(value).ok())?
     }
 
-    /// The packed value of something that decides a shape, an axis or the like. It binds the offered
+    /// The value of something that decides a shape, an axis or the like. It binds the offered
     /// inputs that the value depends on.
     pub fn require(&mut self, value: Value) -> Result<Array, IrError> {
         let root = value.instruction;
@@ -181,13 +187,13 @@ impl Builder {
             let instruction = &self.graph[id];
             let operands: Vec<_> =
                 instruction.inputs.iter().map(|input| &self.values[&input.instruction]).collect();
-            let array = eval::evaluate(&instruction.op, &operands, &instruction.results[0].shape)?;
+            let array = (self.evaluate)(&instruction.op, &operands, &instruction.results[0].shape)?;
             self.values.insert(id, array);
         }
         for id in self.graph.operands_first([root], |id| self.used_up.insert(id)) {
             self.graph.record_evaluated(&self.graph[id].origins.clone());
         }
-        eval::packed(&self.values[&root])
+        Ok(self.values[&root].clone())
     }
 
     /// Records that a node was decided on import, as an If with a constant condition is.
@@ -204,7 +210,7 @@ impl Builder {
 
     pub fn end_submodule(&mut self, returns: &[Value]) -> Result<Submodule, IrError> {
         self.insert_return(returns)?;
-        let returns = returns.iter().map(|&value| packed_shape(self.shape(value))).collect();
+        let returns = returns.iter().map(|&value| self.shape(value).packed()).collect();
         Ok(Submodule { returns, ..self.open.pop().unwrap_or_default() })
     }
 
@@ -248,7 +254,7 @@ impl Builder {
         body: Submodule,
         length: u64,
     ) -> Result<Vec<Value>, IrError> {
-        let mut shapes: Vec<_> = carried.iter().map(|&value| packed_shape(self.shape(value))).collect();
+        let mut shapes: Vec<_> = carried.iter().map(|&value| self.shape(value).packed()).collect();
         let stacked = |slice: &Shape| Shape::new(slice.dtype, [&[length], &slice.dims[..]].concat());
         shapes.extend(body.returns.iter().skip(1 + carried.len()).map(stacked));
         let captures = body.captures.iter().map(|pair| pair.0);
@@ -257,7 +263,7 @@ impl Builder {
         let results =
             self.insert_control(Op::Loop { carried: carried.len() }, &inputs, shapes, vec![body.id])?;
         let id = InstructionId::at(self.graph.instructions.len() - 1);
-        super::verify::check_control(&self.graph, id).map(|()| results)
+        check_control(&self.graph, id).map(|()| results)
     }
 
     /// Ends the main module with the graph's outputs.
@@ -356,7 +362,7 @@ impl Builder {
 
     fn add_capture(&mut self, module: ModuleId, owner: Vec<Origin>, outer: Value) -> Value {
         let mut parameter =
-            Instruction::new(module, Op::Parameter, Vec::new(), vec![packed_shape(self.shape(outer))]);
+            Instruction::new(module, Op::Parameter, Vec::new(), vec![self.shape(outer).packed()]);
         parameter.results[0].name = self.graph[outer].name.clone();
         result_of(self.push(parameter, owner))
     }
@@ -369,17 +375,4 @@ impl Builder {
         let last = self.open.len() - 1;
         &mut self.open[last]
     }
-}
-
-pub fn packed_shape(shape: &Shape) -> Shape {
-    Shape::new(shape.dtype, &shape.dims[..])
-}
-
-pub(super) fn expect_one(shape: &Shape, dtype: DType, what: &str) -> Result<(), IrError> {
-    ensure!(shape.dtype == dtype && shape.elements() == 1, "{what} must be one {dtype}, not {shape}");
-    Ok(())
-}
-
-pub(super) fn list(shapes: &[Shape]) -> String {
-    format!("({})", shapes.iter().map(Shape::to_string).collect::<Vec<_>>().join(", "))
 }

@@ -1,7 +1,9 @@
 //! What became of each source entity and tensor.
 
-use super::{Graph, Op};
-use mxray_format::{EntityId, Fate, InstructionId, ModuleKind, RewriteId, Role, TensorId, Value};
+use super::graph::Graph;
+use super::ids::{InstructionId, Value};
+use super::op::{Op, View};
+use mxray_format::model::{EntityId, Fate, ModuleKind, RewriteId, Role, TensorId};
 use rustc_hash::FxHashMap;
 
 impl Graph {
@@ -21,7 +23,7 @@ impl Graph {
             let computes = |op: &Op| op.is_pure() && !op.only_indexes() && op.as_constant().is_none();
             let is_copy = is_body && !order.iter().any(|&id| computes(&self[id].op));
             for instruction in order.into_iter().map(|id| &self[id]) {
-                let expands = matches!(instruction.op, Op::Broadcast { .. })
+                let expands = matches!(instruction.op, Op::View(View::Broadcast { .. }))
                     && !self.shape(instruction.inputs[0]).strides.is_empty();
                 for origin in &instruction.origins {
                     let (fate, step) = match (&instruction.op, origin.role) {

@@ -1,10 +1,11 @@
 //! The program while it is compiled: every instruction there has ever been, live or retired.
 
-use super::Op;
-use mxray_format::{
-    Array, EntityId, InstructionId, Life, ModuleId, ModuleKind, Origin, Output, Rewrite, RewriteId, Role,
-    Shape, TensorId, Value,
-};
+use super::domain::Domain;
+use super::history::{Life, Rewrite};
+use super::ids::{InstructionId, Value};
+use super::op::Op;
+use super::tensor::{Array, Shape};
+use mxray_format::model::{EntityId, ModuleId, ModuleKind, Origin, RewriteId, Role, TensorId};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Index;
 
@@ -33,6 +34,8 @@ pub struct Graph {
 pub struct Module {
     pub name: String,
     pub kind: ModuleKind,
+    /// For a kernel's body, what fusion formed it over.
+    pub domain: Option<Domain>,
     /// Retired ones too.
     pub(super) members: Vec<InstructionId>,
 }
@@ -52,13 +55,27 @@ pub struct Instruction {
     pub(super) live_uses: u32,
 }
 
+/// A result of an instruction.
+#[derive(Clone, Debug)]
+pub struct Output {
+    /// The tensor that it holds, or empty.
+    pub name: String,
+    pub named_by: RewriteId,
+    pub shape: Shape,
+    /// Its offset in the arena, if it has memory of its own there.
+    pub scratch: Option<u64>,
+}
+
 impl Instruction {
     pub(super) fn new(module: ModuleId, op: Op, inputs: Vec<Value>, shapes: Vec<Shape>) -> Self {
         Self {
             module,
             op,
             inputs,
-            results: shapes.into_iter().map(|shape| Output { shape, ..Output::default() }).collect(),
+            results: shapes
+                .into_iter()
+                .map(|shape| Output { name: String::new(), named_by: RewriteId(0), shape, scratch: None })
+                .collect(),
             submodules: Vec::new(),
             origins: Vec::new(),
             life: Life::default(),
@@ -91,11 +108,6 @@ impl Instruction {
         added.dedup_by_key(|origin| origin.entity);
         self.origins.extend(added);
     }
-}
-
-/// The first result of an instruction.
-pub fn result_of(instruction: InstructionId) -> Value {
-    Value { instruction, result: 0 }
 }
 
 /// The rank of the instruction at `position`. Parameters lead, as their order is their meaning.
@@ -161,7 +173,7 @@ impl Graph {
         self[id].uses.iter().map(|&(user, _)| user).filter(|&user| self[user].is_live())
     }
 
-    /// The live instructions of a module in execution order, as [`Life::rank`] defines it.
+    /// The live instructions of a module in execution order.
     pub fn order(&self, module: ModuleId) -> Vec<InstructionId> {
         let mut ranked: Vec<_> =
             self[module].members.iter().copied().filter(|&id| self[id].is_live()).collect();
@@ -219,7 +231,7 @@ impl Graph {
     }
 
     pub(super) fn add_module(&mut self, name: String, kind: ModuleKind) -> ModuleId {
-        self.modules.push(Module { name, kind, members: Vec::new() });
+        self.modules.push(Module { name, kind, domain: None, members: Vec::new() });
         ModuleId::at(self.modules.len() - 1)
     }
 

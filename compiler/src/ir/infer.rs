@@ -1,33 +1,13 @@
 //! The shape of each primitive's result, and what it demands of its operands.
 
-use super::{Binary, Op, Reduction, Unary, start_range};
-use mxray_format::{DType, Shape};
+use super::error::{IrError, ensure};
+use super::op::{Binary, Op, Reduction, Unary, View, start_range};
+use super::tensor::{DType, Shape};
 
 /// The largest tensor, and the longest axis: 256 GiB, beyond the memory of any one GPU's buffer.
 const MAX_TENSOR_BYTES: u64 = 1 << 38;
 /// Windows double an operand's spatial axes, so this leaves room above ONNX's practical ranks.
 const MAX_RANK: usize = 32;
-
-/// Why operands do not fit a primitive, or a value cannot be had.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum IrError {
-    #[error("{0}")]
-    Invalid(String),
-    #[error("{0}")]
-    TooLarge(String),
-    /// A value needed at compile time depends on these graph inputs, or on control flow if none.
-    #[error("a value that decides a shape is only known at run time")]
-    NotConstant { inputs: Vec<String> },
-}
-
-macro_rules! ensure {
-    ($condition:expr, $($message:tt)*) => {
-        if !$condition {
-            return Err(IrError::Invalid(format!($($message)*)));
-        }
-    };
-}
-pub(super) use ensure;
 
 /// The dimensions that NumPy's broadcasting gives.
 pub fn broadcast_dims(a: &[u64], b: &[u64]) -> Result<Vec<u64>, IrError> {
@@ -44,10 +24,6 @@ pub fn broadcast_dims(a: &[u64], b: &[u64]) -> Result<Vec<u64>, IrError> {
 
 /// Refuses a shape that no kernel could index. After this, arithmetic on its extents cannot overflow.
 pub fn check_limits(shape: &Shape) -> Result<(), IrError> {
-    ensure!(
-        shape.dtype != DType::Other && shape.spelling.is_none(),
-        "{shape} is not a tensor of a known type"
-    );
     let bytes = shape.dims.iter().fold(shape.dtype.size(), |bytes, &dim| bytes.saturating_mul(dim.max(1)));
     if shape.dims.len() > MAX_RANK {
         return Err(IrError::TooLarge(format!(
@@ -84,8 +60,9 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
         ensure!(widens(a) && widens(b), "{name} cannot sum {} and {} in {to}", a.dtype, b.dtype);
         Ok(to)
     };
-    let (dtype, dims) = match (op, operands) {
-        (Op::Constant(array), []) => {
+    let (dtype, dims) = match op {
+        Op::Constant(array) => {
+            let [] = exactly(name, operands)?;
             let shape = &array.shape;
             ensure!(
                 shape.strides.is_empty() || shape.strides.len() == shape.dims.len(),
@@ -98,24 +75,43 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
             );
             return Ok(shape.clone());
         }
-        (Op::Iota { len }, []) => (DType::I64, vec![*len]),
-        (Op::Unary(unary), [x]) => (takes(unary_takes(*unary, x.dtype), x.dtype)?, x.dims.clone()),
-        (Op::Binary(binary), [a, b]) => {
+        Op::Iota { len } => {
+            let [] = exactly(name, operands)?;
+            (DType::I64, vec![*len])
+        }
+        Op::Unary(unary) => {
+            let [x] = exactly(name, operands)?;
+            (takes(unary_takes(*unary, x.dtype), x.dtype)?, x.dims.clone())
+        }
+        Op::Binary(binary) => {
+            let [a, b] = exactly(name, operands)?;
             (takes(binary_takes(*binary, a.dtype), alike(a, b)?)?, broadcast_dims(&a.dims, &b.dims)?)
         }
-        (Op::Compare(_), [a, b]) => (alike(a, b).and(Ok(DType::Bool))?, broadcast_dims(&a.dims, &b.dims)?),
-        (Op::Select, [condition, a, b]) => {
+        Op::Compare(_) => {
+            let [a, b] = exactly(name, operands)?;
+            (alike(a, b).and(Ok(DType::Bool))?, broadcast_dims(&a.dims, &b.dims)?)
+        }
+        Op::Select => {
+            let [condition, a, b] = exactly(name, operands)?;
             ensure!(condition.dtype == DType::Bool, "a condition must be bool, not {}", condition.dtype);
             (alike(a, b)?, broadcast_dims(&condition.dims, &broadcast_dims(&a.dims, &b.dims)?)?)
         }
-        (Op::Convert { to }, [x]) => (*to, x.dims.clone()),
-        (Op::Bitcast { to }, [x]) => {
+        Op::Convert { to } => {
+            let [x] = exactly(name, operands)?;
+            (*to, x.dims.clone())
+        }
+        Op::Bitcast { to } => {
+            let [x] = exactly(name, operands)?;
             let fits = to.size() == x.dtype.size() && *to != DType::Bool && x.dtype != DType::Bool;
             ensure!(fits, "the bits of {} cannot be read as {to}", x.dtype);
             (*to, x.dims.clone())
         }
-        (_, [x]) if op.is_view() => (x.dtype, view_dims(op, x)?),
-        (Op::SliceAt { steps, dims }, [x, starts]) => {
+        Op::View(view) => {
+            let [x] = exactly(name, operands)?;
+            (x.dtype, view_dims(view, x)?)
+        }
+        Op::SliceAt { steps, dims } => {
+            let [x, starts] = exactly(name, operands)?;
             let rank = x.dims.len();
             let fits = starts.dtype == DType::I64 && starts.dims == [rank as u64];
             ensure!(fits, "the starts of a slice of {x} must be i64[{rank}], not {starts}");
@@ -124,7 +120,8 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
             ensure!(fits, "the slice does not fit {x}");
             (x.dtype, dims.clone())
         }
-        (Op::Pad { low, high, gaps }, [x, fill]) => {
+        Op::Pad { low, high, gaps } => {
+            let [x, fill] = exactly(name, operands)?;
             ensure!(fill.elements() == 1, "the fill value must have one element, not {fill}");
             ensure!(
                 [low, high, gaps].iter().all(|list| list.len() == x.dims.len()),
@@ -136,7 +133,8 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
             };
             (alike(x, fill)?, (0..x.dims.len()).map(padded).collect())
         }
-        (Op::Concat { axis }, [first, rest @ ..]) => {
+        Op::Concat { axis } => {
+            let (first, rest) = operands.split_first().ok_or_else(|| miscount(name, 0))?;
             ensure!(*axis < first.dims.len(), "{first} has no axis {axis}");
             let mut dims = first.dims.clone();
             for other in rest {
@@ -148,20 +146,23 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
             }
             (first.dtype, dims)
         }
-        (Op::Gather { axis }, [data, indices]) => {
+        Op::Gather { axis } => {
+            let [data, indices] = exactly(name, operands)?;
             ensure!(*axis < data.dims.len(), "{data} has no axis {axis}");
             ensure!(indices.dtype.is_signed(), "indices must be signed integers, not {}", indices.dtype);
             ensure!(data.dims[*axis] > 0 || indices.elements() == 0, "axis {axis} of {data} is empty");
             (data.dtype, [&data.dims[..*axis], &indices.dims, &data.dims[axis + 1..]].concat())
         }
-        (Op::Reduce { kind, axes }, [x]) => {
+        Op::Reduce { kind, axes } => {
+            let [x] = exactly(name, operands)?;
             let fits = axes.is_sorted_by(|a, b| a < b) && axes.iter().all(|&axis| axis < x.dims.len());
             ensure!(fits, "{axes:?} are not distinct, ascending axes of {x}");
             let dims = (0..x.dims.len()).map(|axis| if axes.contains(&axis) { 1 } else { x.dims[axis] });
             let ordered = matches!(kind, Reduction::Min | Reduction::Max);
             (takes(ordered || x.dtype != DType::Bool, x.dtype)?, dims.collect())
         }
-        (Op::Dot { to }, [a, b]) => {
+        Op::Dot { to } => {
+            let [a, b] = exactly(name, operands)?;
             let (Some((a_batch, &[m, k])), Some((b_batch, &[b_k, n]))) =
                 (a.dims.split_last_chunk(), b.dims.split_last_chunk())
             else {
@@ -171,7 +172,8 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
             let dims = [broadcast_dims(a_batch, b_batch)?, vec![m, n]].concat();
             (sums(a, b, *to)?, dims)
         }
-        (Op::Convolution { strides, dilations, low, high, groups, to }, [x, w]) => {
+        Op::Convolution { strides, dilations, low, high, groups, to } => {
+            let [x, w] = exactly(name, operands)?;
             let fits = [strides, dilations, low, high].iter().all(|list| list.len() + 2 == x.dims.len());
             ensure!(fits && w.dims.len() == x.dims.len(), "{x}, {w} and the attributes differ in rank");
             let fits =
@@ -184,33 +186,43 @@ fn infer_unchecked(op: &Op, operands: &[&Shape]) -> Result<Shape, IrError> {
             }
             (sums(x, w, *to)?, dims)
         }
-        _ => return Err(IrError::Invalid(format!("{name} does not take {} operand(s)", operands.len()))),
+        Op::Parameter | Op::If | Op::Loop { .. } | Op::Dispatch | Op::Opaque { .. } | Op::Return => {
+            return Err(IrError::Invalid(format!("{name} computes nothing")));
+        }
     };
     Ok(Shape::new(dtype, dims))
 }
 
-fn view_dims(op: &Op, x: &Shape) -> Result<Vec<u64>, IrError> {
+fn exactly<'s, const N: usize>(name: &str, operands: &[&'s Shape]) -> Result<[&'s Shape; N], IrError> {
+    operands.try_into().map_err(|_| miscount(name, operands.len()))
+}
+
+fn miscount(name: &str, count: usize) -> IrError {
+    IrError::Invalid(format!("{name} does not take {count} operand(s)"))
+}
+
+fn view_dims(view: &View, x: &Shape) -> Result<Vec<u64>, IrError> {
     let rank = x.dims.len();
-    Ok(match op {
-        Op::Reshape { dims } => {
+    Ok(match view {
+        View::Reshape { dims } => {
             ensure!(
                 Shape::new(x.dtype, &dims[..]).elements() == x.elements(),
                 "{x} cannot be reshaped to {dims:?}"
             );
             dims.clone()
         }
-        Op::Transpose { perm } => {
+        View::Transpose { perm } => {
             ensure!(
                 perm.len() == rank && (0..rank).all(|axis| perm.contains(&axis)),
                 "{perm:?} does not permute the axes of {x}"
             );
             perm.iter().map(|&axis| x.dims[axis]).collect()
         }
-        Op::Broadcast { dims } => {
+        View::Broadcast { dims } => {
             ensure!(broadcast_dims(&x.dims, dims)? == *dims, "{x} cannot be broadcast to {dims:?}");
             dims.clone()
         }
-        Op::Slice { starts, steps, dims } => {
+        View::Slice { starts, steps, dims } => {
             ensure!(
                 starts.len() == rank && steps.len() == rank && dims.len() == rank,
                 "the slice does not fit {x}"
@@ -224,7 +236,7 @@ fn view_dims(op: &Op, x: &Shape) -> Result<Vec<u64>, IrError> {
             }
             dims.clone()
         }
-        Op::Window { sizes, strides, dilations } => {
+        View::Window { sizes, strides, dilations } => {
             let fits = sizes.len() <= rank && strides.len() == sizes.len() && dilations.len() == sizes.len();
             ensure!(fits, "the window does not fit {x}");
             let mut dims = x.dims.clone();
@@ -233,7 +245,6 @@ fn view_dims(op: &Op, x: &Shape) -> Result<Vec<u64>, IrError> {
             }
             [dims, sizes.clone()].concat()
         }
-        _ => x.dims.clone(),
     })
 }
 
@@ -247,10 +258,13 @@ fn window_count(extent: u64, size: u64, stride: u64, dilation: u64) -> Result<u6
 }
 
 fn unary_takes(unary: Unary, dtype: DType) -> bool {
+    use Unary::*;
     match unary {
-        Unary::Neg | Unary::Abs => dtype != DType::Bool,
-        Unary::Not => !dtype.is_float(),
-        _ => dtype.is_float(),
+        Neg | Abs => dtype != DType::Bool,
+        Not => !dtype.is_float(),
+        Floor | Ceil | Round | Sqrt | Exp | Expm1 | Log | Log1p | Sin | Cos | Atan | Tanh | Erf => {
+            dtype.is_float()
+        }
     }
 }
 

@@ -1,20 +1,30 @@
 //! Takes a parsed text back into the compiler. The bodies of its dispatches are put back inline,
 //! since code generation may rely only on what fusion itself has formed.
 
-use super::graph::rank_of;
-use super::infer::{check_limits, ensure, infer};
-use super::{Graph, Instruction, IrError, Op, verify};
-use crate::{Error, Result, eval};
-use mxray_format::{
-    self as format, Array, Draft, InstructionId, ModuleId, ModuleKind, Origin, Output, Role, Shape, Value, op,
-};
+use super::error::{IrError, ensure};
+use super::graph::{Graph, Instruction, Output, rank_of};
+use super::ids::{InstructionId, Value};
+use super::infer::{check_limits, infer};
+use super::op::Op;
+use super::tensor::{Array, Shape};
+use super::verify::verify;
+use crate::{Error, Result};
+use mxray_format::model::{self, Builder, ModuleId, ModuleKind, Origin, Role, TensorId, TensorType, op};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// Lays a constant out as [`Op::Constant`] needs it.
+type Normalise = fn(Array) -> Result<Array, IrError>;
+
 impl Graph {
-    pub fn lift(draft: &Draft) -> Result<Self> {
-        let mut lifter =
-            Lifter { draft, graph: Self::new(), values: FxHashMap::default(), seen: FxHashSet::default() };
-        if let Some(main) = draft.modules.first() {
+    pub fn lift(file: &Builder, normalise: Normalise) -> Result<Self> {
+        let mut lifter = Lifter {
+            file,
+            normalise,
+            graph: Self::new(),
+            values: FxHashMap::default(),
+            seen: FxHashSet::default(),
+        };
+        if let Some(main) = file.modules().first() {
             lifter.graph.modules[0].name = main.name.clone();
             lifter.module(ModuleId(0), Self::MAIN, None)?;
         }
@@ -23,7 +33,7 @@ impl Graph {
     }
 
     /// Says which value holds a source tensor.
-    pub fn bind_tensors(&mut self, mut tensor_of: impl FnMut(&Output) -> Option<format::TensorId>) {
+    pub fn bind_tensors(&mut self, mut tensor_of: impl FnMut(&Output) -> Option<TensorId>) {
         for (at, instruction) in self.instructions.iter().enumerate() {
             for (result, output) in (0..).zip(&instruction.results) {
                 self.tensors.extend(
@@ -36,9 +46,10 @@ impl Graph {
 }
 
 struct Lifter<'d> {
-    draft: &'d Draft,
+    file: &'d Builder,
+    normalise: Normalise,
     graph: Graph,
-    values: FxHashMap<Value, Value>,
+    values: FxHashMap<model::Value, Value>,
     seen: FxHashSet<ModuleId>,
 }
 
@@ -50,14 +61,14 @@ impl Lifter<'_> {
         into: ModuleId,
         arguments: Option<Vec<Value>>,
     ) -> Result<Vec<Value>> {
-        let module = &self.draft.modules[from.index()];
+        let module = &self.file[from];
         let invalid = |what: &str| Error::Invalid(format!("module {} {what}", module.name));
         if !self.seen.insert(from) {
             return Err(invalid("is run by two instructions; write it out for each"));
         }
         let mut arguments = arguments.map(Vec::into_iter);
-        for id in module.instructions.clone().map(InstructionId) {
-            let written = &self.draft.instructions[id.index()];
+        for id in module.instructions.clone().map(model::InstructionId) {
+            let written = &self.file[id];
             let inputs: Option<Vec<_>> =
                 written.inputs.iter().map(|input| self.values.get(input).copied()).collect();
             let inputs = inputs.ok_or_else(|| invalid("uses a value that it does not define"))?;
@@ -70,8 +81,9 @@ impl Lifter<'_> {
             if results.len() != written.results.len() {
                 return Err(about(written, IrError::Invalid(format!("it has {} result(s)", results.len()))));
             }
-            self.values
-                .extend((0..).zip(results).map(|(result, value)| (Value { instruction: id, result }, value)));
+            self.values.extend(
+                (0..).zip(results).map(|(result, value)| (model::Value { instruction: id, result }, value)),
+            );
             if written.op == op::RETURN && id.0 + 1 == module.instructions.end {
                 return Ok(Vec::new());
             }
@@ -81,15 +93,15 @@ impl Lifter<'_> {
 
     fn instruction(
         &mut self,
-        written: &format::Instruction,
+        written: &model::Instruction,
         module: ModuleId,
         inputs: Vec<Value>,
     ) -> Result<Vec<Value>> {
-        let data = written.data.map(|blob| self.draft.blobs[blob.index()].bytes()).transpose()?;
+        let data = written.data.map(|blob| self.file[blob].bytes()).transpose()?;
         let op = match (data, &written.results[..]) {
-            (Some(data), [result]) if written.op == op::CONSTANT => {
-                eval::normalised(Array { shape: result.shape.clone(), data }).map(Op::Constant)
-            }
+            (Some(data), [result]) if written.op == op::CONSTANT => known(&result.shape)
+                .and_then(|shape| (self.normalise)(Array { shape, data }))
+                .map(Op::Constant),
             _ if written.op == op::CONSTANT => Err(IrError::Invalid("its data is missing".into())),
             _ => Op::from_spelling(&written.op, &written.attributes).map_err(IrError::Invalid),
         };
@@ -106,8 +118,7 @@ impl Lifter<'_> {
         };
         instruction.add_origins(written.origins.iter().map(origin));
         for &inner in &written.submodules {
-            let lifted =
-                self.graph.add_module(self.draft.modules[inner.index()].name.clone(), ModuleKind::Graph);
+            let lifted = self.graph.add_module(self.file[inner].name.clone(), ModuleKind::Graph);
             self.module(inner, lifted, None)?;
             instruction.submodules.push(lifted);
         }
@@ -117,32 +128,34 @@ impl Lifter<'_> {
         Ok((0..count).map(|result| Value { instruction, result }).collect())
     }
 
-    fn shapes(
-        &self,
-        written: &format::Instruction,
-        op: &Op,
-        inputs: &[Value],
-    ) -> Result<Vec<Shape>, IrError> {
-        let stated: Vec<_> = written.results.iter().map(|result| result.shape.clone()).collect();
+    fn shapes(&self, written: &model::Instruction, op: &Op, inputs: &[Value]) -> Result<Vec<Shape>, IrError> {
+        let mut stated = written.results.iter().map(|result| &result.shape);
         if !op.is_pure() {
             ensure!(*op != Op::Dispatch, "it needs one body");
             ensure!(
-                stated.iter().all(|shape| *shape != Shape::default() && shape.strides.is_empty()),
+                stated.clone().all(|shape| *shape != TensorType::default() && shape.strides().is_none()),
                 "each result needs a packed shape"
             );
-            return stated.iter().try_for_each(check_limits).map(|()| stated);
+            return stated.map(known).collect();
         }
         ensure!(written.submodules.is_empty(), "it takes no submodule");
         let shape = infer(op, &inputs.iter().map(|&input| self.graph.shape(input)).collect::<Vec<_>>())?;
-        let agrees = |stated: &Shape| {
-            *stated == Shape::default() || (stated.dtype, &stated.dims) == (shape.dtype, &shape.dims)
+        let agrees = |stated: &TensorType| {
+            *stated == TensorType::default()
+                || (stated.element(), stated.extents()) == (shape.dtype.element(), &shape.dims)
         };
-        ensure!(stated.iter().all(agrees), "its result is {shape}");
+        ensure!(stated.all(agrees), "its result is {shape}");
         Ok(vec![shape])
     }
 }
 
-fn about(written: &format::Instruction, error: IrError) -> Error {
+fn known(stated: &TensorType) -> Result<Shape, IrError> {
+    let shape = Shape::of(stated)
+        .ok_or_else(|| IrError::Invalid(format!("{stated} is not a tensor of a known type")))?;
+    check_limits(&shape).map(|()| shape)
+}
+
+fn about(written: &model::Instruction, error: IrError) -> Error {
     match written.results.first().filter(|result| !result.name.is_empty()) {
         Some(result) => Error::Invalid(format!("%{} = {}: {error}", result.name, written.op)),
         None => Error::Invalid(format!("{}: {error}", written.op)),

@@ -1,19 +1,31 @@
 //! The compiler's own form of a program: SSA over a few primitives, in closed modules.
+//!
+//! Its types are not those of a file. [`Graph::export`] and [`Graph::lift`] convert.
 
 mod builder;
+mod domain;
+mod error;
 mod export;
 mod fate;
 mod graph;
+mod history;
+mod ids;
 mod infer;
 mod lift;
 mod op;
 mod rewriter;
+mod spelling;
+mod tensor;
 mod verify;
 
-pub use builder::{Builder, Named, Submodule, packed_shape};
+pub use builder::{Builder, Named, Submodule};
+pub use domain::{Domain, Runs};
+pub use error::IrError;
 pub use export::Numbering;
-pub use graph::{Graph, Instruction, result_of};
-pub use infer::{IrError, broadcast_dims, check_limits, infer};
-pub use op::{Binary, Compare, Op, Reduction, Unary, start_range};
+pub use graph::Graph;
+pub use ids::{InstructionId, Value, result_of};
+pub use infer::{broadcast_dims, check_limits, infer};
+pub use op::{Binary, Compare, Kind, Op, Reduction, Unary, View, start_range};
 pub use rewriter::{Outline, Rewriter};
+pub use tensor::{Array, DType, Shape};
 pub use verify::verify;

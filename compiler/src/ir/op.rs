@@ -1,6 +1,7 @@
 //! The primitives that every ONNX operator lowers to.
 
-use mxray_format::{Array, Attribute, Attributes, DType, op};
+use super::tensor::{Array, DType};
+use mxray_format::model::Primitive;
 
 /// What an instruction does.
 ///
@@ -30,30 +31,7 @@ pub enum Op {
         to: DType,
     },
 
-    Reshape {
-        dims: Vec<u64>,
-    },
-    /// Result axis `i` is operand axis `perm[i]`.
-    Transpose {
-        perm: Vec<usize>,
-    },
-    Broadcast {
-        dims: Vec<u64>,
-    },
-    /// On each axis, `dims[i]` elements from `starts[i]`, `steps[i]` apart. A step may be negative.
-    Slice {
-        starts: Vec<u64>,
-        steps: Vec<i64>,
-        dims: Vec<u64>,
-    },
-    /// Sliding windows over the last `sizes.len()` axes: `[…, positions…, sizes…]`.
-    /// Only whole windows are taken.
-    Window {
-        sizes: Vec<u64>,
-        strides: Vec<u64>,
-        dilations: Vec<u64>,
-    },
-
+    View(View),
     /// `(x, starts)`: a `Slice` whose starts are an `i64` vector. Each is clamped, so that the slice
     /// stays inside `x`.
     SliceAt {
@@ -106,19 +84,78 @@ pub enum Op {
     Return,
 }
 
+/// Another way to index the one operand.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum View {
+    Reshape {
+        dims: Vec<u64>,
+    },
+    /// Result axis `i` is operand axis `perm[i]`.
+    Transpose {
+        perm: Vec<usize>,
+    },
+    Broadcast {
+        dims: Vec<u64>,
+    },
+    /// On each axis, `dims[i]` elements from `starts[i]`, `steps[i]` apart. A step may be negative.
+    Slice {
+        starts: Vec<u64>,
+        steps: Vec<i64>,
+        dims: Vec<u64>,
+    },
+    /// Sliding windows over the last `sizes.len()` axes: `[…, positions…, sizes…]`.
+    /// Only whole windows are taken.
+    Window {
+        sizes: Vec<u64>,
+        strides: Vec<u64>,
+        dilations: Vec<u64>,
+    },
+}
+
+/// What passes need to know of a primitive.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Constant,
+    /// It changes how its operand is indexed, and no more.
+    Indexing,
+    /// Each element follows from its position, and at most one element of an operand.
+    Positional,
+    /// Each element of the result comes from the same element of each operand.
+    Pointwise,
+    /// It copies elements from here and there.
+    Copying,
+    Reduction,
+    /// A matrix product or a convolution.
+    Contraction,
+    /// It structures the program, and computes nothing itself.
+    Structure,
+}
+
+/// A member has its primitive's name, unless it is given another.
+macro_rules! primitive {
+    ($member:ident) => {
+        Primitive::$member
+    };
+    ($member:ident $primitive:ident) => {
+        Primitive::$primitive
+    };
+}
+
 macro_rules! families {
-    ($($(#[$doc:meta])* $family:ident { $($(#[$note:meta])* $member:ident = $name:literal,)* })*) => {$(
+    ($($(#[$doc:meta])* $family:ident { $($(#[$note:meta])* $member:ident $(= $primitive:ident)?,)* })*) => {$(
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub enum $family { $($(#[$note])* $member,)* }
 
         impl $family {
-            pub fn name(self) -> &'static str {
-                match self { $(Self::$member => $name,)* }
+            const ALL: &[Self] = &[$(Self::$member),*];
+
+            pub fn primitive(self) -> Primitive {
+                match self { $(Self::$member => primitive!($member $($primitive)?),)* }
             }
 
-            fn from_name(name: &str) -> Option<Self> {
-                match name { $($name => Some(Self::$member),)* _ => None }
+            pub(super) fn of(primitive: Primitive) -> Option<Self> {
+                Self::ALL.iter().copied().find(|member| member.primitive() == primitive)
             }
         }
     )*};
@@ -127,62 +164,62 @@ macro_rules! families {
 families! {
     /// `Neg` and `Abs` take any number, `Not` integers and `bool`, the rest floats.
     Unary {
-        Neg = "neg",
-        Abs = "abs",
-        Not = "not",
-        Floor = "floor",
-        Ceil = "ceil",
+        Neg,
+        Abs,
+        Not,
+        Floor,
+        Ceil,
         /// Halves go to the even neighbour.
-        Round = "round",
-        Sqrt = "sqrt",
-        Exp = "exp",
-        Expm1 = "expm1",
-        Log = "log",
-        Log1p = "log1p",
-        Sin = "sin",
-        Cos = "cos",
-        Atan = "atan",
-        Tanh = "tanh",
-        Erf = "erf",
+        Round,
+        Sqrt,
+        Exp,
+        Expm1,
+        Log,
+        Log1p,
+        Sin,
+        Cos,
+        Atan,
+        Tanh,
+        Erf,
     }
     /// Both operands have the result's type.
     Binary {
-        Add = "add",
-        Sub = "sub",
-        Mul = "mul",
+        Add,
+        Sub,
+        Mul,
         /// Integers truncate, and division by zero gives 0.
-        Div = "div",
+        Div,
         /// Has the dividend's sign, as C's `%` and `fmod`. An integer's by zero is 0.
-        Rem = "rem",
+        Rem,
         /// An integer's negative power is truncated, and 0 for a base of 0.
-        Pow = "pow",
+        Pow,
         /// NaN if either is. Takes `bool` too.
-        Min = "min",
-        Max = "max",
+        Min,
+        Max,
         /// Integers and `bool`.
-        And = "and",
-        Or = "or",
-        Xor = "xor",
+        And,
+        Or,
+        Xor,
         /// Shifting by the width or more, or by a negative count, shifts every bit out.
-        Shl = "shl",
+        Shl,
         /// Arithmetic for signed types.
-        Shr = "shr",
+        Shr,
     }
     /// Gives `bool`. Only `Ne` holds for a NaN.
     Compare {
-        Eq = "eq",
-        Ne = "ne",
-        Lt = "lt",
-        Le = "le",
-        Gt = "gt",
-        Ge = "ge",
+        Eq,
+        Ne,
+        Lt,
+        Le,
+        Gt,
+        Ge,
     }
     /// Sums and products of `f16` and `bf16` accumulate in `f32`. `Min` and `Max` take `bool` too.
     Reduction {
-        Sum = "reduce_sum",
-        Product = "reduce_product",
-        Min = "reduce_min",
-        Max = "reduce_max",
+        Sum = ReduceSum,
+        Product = ReduceProduct,
+        Min = ReduceMin,
+        Max = ReduceMax,
     }
 }
 
@@ -198,183 +235,44 @@ impl Reduction {
     }
 }
 
-/// A field of a primitive, as an attribute in a file.
-trait Field: Sized {
-    fn store(&self) -> Attribute;
-    fn load(attribute: &Attribute) -> Option<Self>;
-
-    /// What it is where a file leaves it out, if a file may.
-    fn absent() -> Option<Self> {
-        None
-    }
-}
-
-macro_rules! integer_fields {
-    ($($integer:ty),*) => {$(
-        impl Field for $integer {
-            fn store(&self) -> Attribute {
-                Attribute::Int(*self as i128)
-            }
-
-            fn load(attribute: &Attribute) -> Option<Self> {
-                if let Attribute::Int(value) = attribute { Self::try_from(*value).ok() } else { None }
-            }
-        }
-    )*};
-}
-integer_fields!(u64, i64, usize);
-
-impl Field for String {
-    fn store(&self) -> Attribute {
-        Attribute::Text(self.clone())
-    }
-
-    fn load(attribute: &Attribute) -> Option<Self> {
-        if let Attribute::Text(text) = attribute { Some(text.clone()) } else { None }
-    }
-}
-
-impl Field for DType {
-    fn store(&self) -> Attribute {
-        Attribute::Text(self.name().into())
-    }
-
-    fn load(attribute: &Attribute) -> Option<Self> {
-        Self::from_name(&String::load(attribute)?)
-    }
-}
-
-impl<T: Field> Field for Vec<T> {
-    fn store(&self) -> Attribute {
-        Attribute::List(self.iter().map(T::store).collect())
-    }
-
-    fn load(attribute: &Attribute) -> Option<Self> {
-        if let Attribute::List(items) = attribute { items.iter().map(T::load).collect() } else { None }
-    }
-}
-
-impl<T: Field> Field for Option<T> {
-    fn store(&self) -> Attribute {
-        self.as_ref().map_or(Attribute::List(Vec::new()), T::store)
-    }
-
-    fn load(attribute: &Attribute) -> Option<Self> {
-        T::load(attribute).map(Some)
-    }
-
-    fn absent() -> Option<Self> {
-        Some(None)
-    }
-}
-
-fn field<T: Field>(attributes: &Attributes, name: &str) -> Result<T, String> {
-    match attributes.iter().find(|(key, _)| key == name) {
-        Some((_, value)) => T::load(value).ok_or_else(|| format!("`{name}` has the wrong type")),
-        None => T::absent().ok_or_else(|| format!("`{name}` is missing")),
-    }
-}
-
-/// A field as an attribute, unless it may be left out.
-fn attribute<T: Field + PartialEq>(name: &str, value: &T) -> Option<(String, Attribute)> {
-    (T::absent().as_ref() != Some(value)).then(|| (name.into(), value.store()))
-}
-
-fn given<const N: usize>(attributes: [Option<(String, Attribute)>; N]) -> Attributes {
-    attributes.into_iter().flatten().collect()
-}
-
-/// One row a primitive gives its name and attributes, in both directions.
-macro_rules! spellings {
-    ($($variant:ident { $($field:ident),* } = $name:expr,)*) => {
-        impl Op {
-            pub fn name(&self) -> &'static str {
-                match self {
-                    $(Self::$variant { .. } => $name,)*
-                    Self::Constant(_) => op::CONSTANT,
-                    Self::Unary(unary) => unary.name(),
-                    Self::Binary(binary) => binary.name(),
-                    Self::Compare(compare) => compare.name(),
-                    Self::Reduce { kind, .. } => kind.name(),
-                }
-            }
-
-            pub fn attributes(&self) -> Attributes {
-                match self {
-                    $(Self::$variant { $($field),* } => given([$(attribute(stringify!($field), $field)),*]),)*
-                    Self::Reduce { axes, .. } => vec![("axes".into(), axes.store())],
-                    Self::Constant(_) | Self::Unary(_) | Self::Binary(_) | Self::Compare(_) => Vec::new(),
-                }
-            }
-
-            /// Any primitive but a constant, whose data is no attribute.
-            pub fn from_spelling(name: &str, attributes: &Attributes) -> Result<Self, String> {
-                $(if name == $name {
-                    return Ok(Self::$variant { $($field: field(attributes, stringify!($field))?),* });
-                })*
-                if let Some(kind) = Reduction::from_name(name) {
-                    return Ok(Self::Reduce { kind, axes: field(attributes, "axes")? });
-                }
-                Unary::from_name(name)
-                    .map(Self::Unary)
-                    .or_else(|| Binary::from_name(name).map(Self::Binary))
-                    .or_else(|| Compare::from_name(name).map(Self::Compare))
-                    .ok_or_else(|| "there is no such primitive".into())
-            }
-        }
-    };
-}
-
-spellings! {
-    Parameter {} = op::PARAMETER,
-    Iota { len } = "iota",
-    Select {} = "select",
-    Convert { to } = "convert",
-    Bitcast { to } = "bitcast",
-    Reshape { dims } = op::RESHAPE,
-    Transpose { perm } = "transpose",
-    Broadcast { dims } = "broadcast",
-    Slice { starts, steps, dims } = "slice",
-    Window { sizes, strides, dilations } = "window",
-    SliceAt { steps, dims } = "slice_at",
-    Pad { low, high, gaps } = "pad",
-    Concat { axis } = "concat",
-    Gather { axis } = "gather",
-    Dot { to } = "dot",
-    Convolution { strides, dilations, low, high, groups, to } = "convolution",
-    If {} = op::IF,
-    Loop { carried } = op::LOOP,
-    Dispatch {} = op::DISPATCH,
-    Opaque { op_type } = op::OPAQUE,
-    Return {} = op::RETURN,
-}
-
 impl Op {
-    /// Whether it only changes how its operand is indexed.
-    pub fn is_view(&self) -> bool {
-        op::is_view(self.name())
-    }
-
-    /// Whether it is a view, or one whose place is given at run time.
-    pub fn only_indexes(&self) -> bool {
-        self.is_view() || matches!(self, Self::SliceAt { .. })
-    }
-
-    /// Whether each element of the result comes from the same element of each operand.
-    pub fn is_pointwise(&self) -> bool {
+    pub fn kind(&self) -> Kind {
         use Op::*;
-        matches!(self, Unary(_) | Binary(_) | Compare(_) | Select | Convert { .. } | Bitcast { .. })
+        match self {
+            Constant(_) => Kind::Constant,
+            View(_) | SliceAt { .. } => Kind::Indexing,
+            Iota { .. } | Pad { .. } => Kind::Positional,
+            Unary(_) | Binary(_) | Compare(_) | Select | Convert { .. } | Bitcast { .. } => Kind::Pointwise,
+            Concat { .. } | Gather { .. } => Kind::Copying,
+            Reduce { .. } => Kind::Reduction,
+            Dot { .. } | Convolution { .. } => Kind::Contraction,
+            Parameter | If | Loop { .. } | Dispatch | Opaque { .. } | Return => Kind::Structure,
+        }
     }
 
-    /// Whether it is a matrix product or a convolution.
+    pub fn is_view(&self) -> bool {
+        matches!(self, Self::View(_))
+    }
+
+    pub fn is_reshape(&self) -> bool {
+        matches!(self, Self::View(View::Reshape { .. }))
+    }
+
+    pub fn only_indexes(&self) -> bool {
+        self.kind() == Kind::Indexing
+    }
+
+    pub fn is_pointwise(&self) -> bool {
+        self.kind() == Kind::Pointwise
+    }
+
     pub fn is_contraction(&self) -> bool {
-        matches!(self, Self::Dot { .. } | Self::Convolution { .. })
+        self.kind() == Kind::Contraction
     }
 
     /// Whether it has one result, which the interpreter and a kernel can compute from its operands.
     pub fn is_pure(&self) -> bool {
-        use Op::*;
-        !matches!(self, Parameter | If | Loop { .. } | Dispatch | Opaque { .. } | Return)
+        self.kind() != Kind::Structure
     }
 
     pub fn as_constant(&self) -> Option<&Array> {

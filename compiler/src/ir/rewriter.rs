@@ -1,10 +1,14 @@
 //! The only way to change a program. Each method is one kind of rewrite: it logs itself, and moves
 //! origins and names as that kind demands, so that a pass never handles them.
 
-use super::graph::rank_of;
-use super::infer::{ensure, infer};
-use super::{Graph, Instruction, IrError, Op, packed_shape, result_of};
-use mxray_format::{InstructionId, ModuleKind, Origin, PastInput, Rewrite, RewriteId, Role, Value};
+use super::domain::Domain;
+use super::error::{IrError, ensure};
+use super::graph::{Graph, Instruction, Output, rank_of};
+use super::history::{PastInput, Rewrite};
+use super::ids::{InstructionId, Value, result_of};
+use super::infer::infer;
+use super::op::{Op, View};
+use mxray_format::model::{ModuleKind, Origin, RewriteId, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub struct Rewriter<'g> {
@@ -18,6 +22,7 @@ pub struct Patch<'r, 'g> {
 
 /// Instructions to move into a kernel.
 pub struct Outline {
+    pub domain: Domain,
     /// Each after its operands. Those that others still use stay outside as well.
     pub body: Vec<InstructionId>,
     /// Those of the body that only the kernel computes from now on.
@@ -87,8 +92,8 @@ impl<'g> Rewriter<'g> {
     pub fn copy_operand(&mut self, rule: &str, user: InstructionId, slot: u32) {
         self.begin(rule);
         let value = self[user].inputs[slot as usize];
-        let shape = packed_shape(self.shape(value));
-        let op = Op::Broadcast { dims: shape.dims.clone() };
+        let shape = self.shape(value).packed();
+        let op = Op::View(View::Broadcast { dims: shape.dims.clone() });
         let mut copy = Instruction::new(self[user].module, op, vec![value], vec![shape]);
         copy.life.rank = self[value.instruction].life.rank;
         let origins = inserted(self.inherited(&[value.instruction]));
@@ -103,6 +108,7 @@ impl<'g> Rewriter<'g> {
         let Some(&last) = outline.members.iter().max_by_key(|&&id| self[id].life.rank) else { return };
         let name = format!("fused.{}", self.graph.modules.len());
         let body = self.graph.add_module(name, ModuleKind::Body);
+        self.graph.modules[body.index()].domain = Some(outline.domain.clone());
         let inside: FxHashSet<_> = outline.body.iter().copied().collect();
         let arguments = self.arguments(outline, &inside);
         let mut copies = FxHashMap::default();
@@ -190,8 +196,7 @@ impl<'g> Rewriter<'g> {
     /// Appends an instruction whose results have the names and shapes of `like`.
     fn add_line(&mut self, mut line: Instruction, like: &[Value], origins: Vec<Origin>) -> Value {
         let named_by = self.step();
-        line.results =
-            like.iter().map(|&value| mxray_format::Output { named_by, ..self[value].clone() }).collect();
+        line.results = like.iter().map(|&value| Output { named_by, ..self[value].clone() }).collect();
         line.life.rank = rank_of(&line.op, self[line.module].members.len());
         result_of(self.add(line, origins))
     }
@@ -284,7 +289,7 @@ impl Patch<'_, '_> {
     /// Puts a derived value in the place of `old`. It also takes the origins of any work that goes
     /// with `old` and that nothing was derived from.
     pub fn replace(self, old: Value, new: Value) -> Result<(), IrError> {
-        let (before, after) = (packed_shape(self.shape(old)), packed_shape(self.shape(new)));
+        let (before, after) = (self.shape(old).packed(), self.shape(new).packed());
         ensure!(before == after, "{after} cannot replace {before}");
         let rewriter = self.rewriter;
         rewriter.redirect(old, new);

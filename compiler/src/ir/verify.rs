@@ -6,10 +6,13 @@
 //! - no origin is lost: an entity that ever had an instruction still has one, unless the rewriter
 //!   recorded that its value was used up or its work needless.
 
-use super::builder::{expect_one, list, packed_shape};
-use super::infer::{ensure, infer};
-use super::{Graph, IrError, Op};
-use mxray_format::{DType, InstructionId, ModuleId, ModuleKind, Shape, Value};
+use super::error::{IrError, ensure};
+use super::graph::Graph;
+use super::ids::{InstructionId, Value};
+use super::infer::infer;
+use super::op::Op;
+use super::tensor::{DType, Shape};
+use mxray_format::model::{ModuleId, ModuleKind};
 use rustc_hash::FxHashSet;
 
 pub fn verify(graph: &Graph) -> Result<(), IrError> {
@@ -34,7 +37,7 @@ pub fn verify(graph: &Graph) -> Result<(), IrError> {
 pub(super) fn describe(graph: &Graph, id: InstructionId) -> String {
     match graph[id].results.first().filter(|result| !result.name.is_empty()) {
         Some(result) => format!("%{} = {}", result.name, graph[id].op.name()),
-        None => format!("{} (instruction {id})", graph[id].op.name()),
+        None => format!("{} (instruction {})", graph[id].op.name(), id.index()),
     }
 }
 
@@ -104,7 +107,7 @@ pub(super) fn check_control(graph: &Graph, id: InstructionId) -> Result<(), IrEr
 }
 
 fn shapes(graph: &Graph, values: &[Value]) -> Vec<Shape> {
-    values.iter().map(|&value| packed_shape(graph.shape(value))).collect()
+    values.iter().map(|&value| graph.shape(value).packed()).collect()
 }
 
 /// What a module takes and returns.
@@ -113,7 +116,7 @@ fn signature(graph: &Graph, module: ModuleId) -> (Vec<Shape>, Vec<Shape>) {
     let parameters =
         order.iter().filter(|&&id| graph[id].op == Op::Parameter).flat_map(|&id| &graph[id].results);
     let returns = order.last().map(|&id| shapes(graph, &graph[id].inputs));
-    (parameters.map(|result| packed_shape(&result.shape)).collect(), returns.unwrap_or_default())
+    (parameters.map(|result| result.shape.packed()).collect(), returns.unwrap_or_default())
 }
 
 fn check_origins(graph: &Graph) -> Result<(), IrError> {
@@ -130,6 +133,15 @@ fn check_origins(graph: &Graph) -> Result<(), IrError> {
     Ok(())
 }
 
+pub(super) fn expect_one(shape: &Shape, dtype: DType, what: &str) -> Result<(), IrError> {
+    ensure!(shape.dtype == dtype && shape.elements() == 1, "{what} must be one {dtype}, not {shape}");
+    Ok(())
+}
+
+pub(super) fn list(shapes: &[Shape]) -> String {
+    format!("({})", shapes.iter().map(Shape::to_string).collect::<Vec<_>>().join(", "))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -139,8 +151,9 @@ mod tests {
 
     /// Replaces both nodes by one instruction, of which the pass says only that it derives from `N`.
     fn carelessly_rewritten() -> (Graph, InstructionId) {
-        let mut graph = Graph::lift(&mxray_format::text::parse(NEGATED_EXP, ".".as_ref()).unwrap()).unwrap();
-        let [x, negation] = [0, 2].map(InstructionId);
+        let mut graph =
+            Graph::lift(&mxray_format::text::read(NEGATED_EXP, ".".as_ref()).unwrap(), Ok).unwrap();
+        let [x, negation] = [0, 2].map(InstructionId::at);
         let mut rewriter = Rewriter::new(&mut graph, "careless");
         let mut patch = rewriter.patch("rule");
         let new = patch.derive(&[negation], Op::Unary(Unary::Tanh), &[result_of(x)]).unwrap();

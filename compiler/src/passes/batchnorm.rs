@@ -2,8 +2,9 @@
 //! and the bias of the convolution before it.
 
 use crate::eval::{self, Scalar};
-use crate::ir::{Binary, Graph, IrError, Op, Rewriter, Unary, infer, result_of};
-use mxray_format::{Array, DType, InstructionId, Value};
+use crate::ir::{
+    Array, Binary, DType, Graph, InstructionId, IrError, Op, Rewriter, Unary, Value, View, infer, result_of,
+};
 
 /// A constant under construction, and the instructions that went into it.
 #[derive(Clone)]
@@ -82,7 +83,7 @@ fn folded(weights: Term, steps: &[Step], own_bias: Option<InstructionId>) -> Opt
     }
     let (scale, mut dims) = (scale?, vec![1; weights.array.shape.dims.len()]);
     dims[0] = scale.array.shape.elements();
-    Some((product(weights, apply(Op::Reshape { dims }, [scale])?)?, bias))
+    Some((product(weights, apply(Op::View(View::Reshape { dims }), [scale])?)?, bias))
 }
 
 /// The step that alone uses the result of `id`.
@@ -127,7 +128,7 @@ fn term(graph: &Graph, value: Value) -> Option<Term> {
     let constant =
         |value: Value| Some(Term { array: graph.constant(value)?.clone(), from: vec![value.instruction] });
     match &graph[value.instruction].op {
-        op @ Op::Reshape { .. } => {
+        op @ Op::View(View::Reshape { .. }) => {
             let mut reshaped = apply(op.clone(), [constant(graph[value.instruction].inputs[0])?])?;
             reshaped.from.push(value.instruction);
             Some(reshaped)

@@ -1,8 +1,9 @@
 //! Computes equal values once. Equal constants keep their own instructions and names, as the file
 //! stores their data once anyway.
 
-use crate::ir::{IrError, Op, Rewriter};
-use mxray_format::{Bytes, ModuleId, Shape, Value};
+use crate::ir::{IrError, Op, Rewriter, Shape, Value};
+use mxray_format::Bytes;
+use mxray_format::model::ModuleId;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 

@@ -2,8 +2,8 @@
 //! so history stays linear in the length of a chain.
 
 use crate::eval;
-use crate::ir::{Graph, IrError, Op, Rewriter, result_of};
-use mxray_format::{Array, InstructionId, Role, Shape};
+use crate::ir::{Array, Graph, InstructionId, IrError, Op, Rewriter, Shape, View, result_of};
+use mxray_format::model::Role;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A result up to this many bytes is folded even if that grows the file or copies a mapped weight.
@@ -87,7 +87,7 @@ fn is_free_in_a_kernel(graph: &Graph, id: InstructionId, layout: &Shape) -> bool
         && instruction.origins.iter().all(|origin| origin.role == Role::Inserted);
     match &instruction.op {
         Op::Iota { .. } => graph[result_of(id)].name.is_empty(),
-        Op::Reshape { .. } => assists,
+        Op::View(View::Reshape { .. }) => assists,
         op => op.is_view() && (assists || layout.bytes() > SMALL_BYTES),
     }
 }

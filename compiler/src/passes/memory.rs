@@ -1,7 +1,7 @@
 //! Gives each stored value a place in one arena, reusing the places of those that are done with.
 
-use crate::ir::{Graph, IrError, Op, Rewriter};
-use mxray_format::{ModuleId, Value};
+use crate::ir::{Graph, IrError, Op, Rewriter, Value, View};
+use mxray_format::model::ModuleId;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -33,7 +33,7 @@ impl Planner<'_> {
             for input in &graph[id].inputs {
                 let owner = *owners.get(input).unwrap_or(input);
                 last_use.insert(owner, position);
-                if matches!(graph[id].op, Op::Reshape { .. }) {
+                if graph[id].op.is_reshape() {
                     owners.insert(Value { instruction: id, result: 0 }, owner);
                 }
             }
@@ -42,7 +42,9 @@ impl Planner<'_> {
         for (position, &id) in order.iter().enumerate() {
             let instruction = &graph[id];
             let is_filled = instruction.op == Op::Parameter && position < filled;
-            if is_filled || !matches!(instruction.op, Op::Parameter | Op::Constant(_) | Op::Reshape { .. }) {
+            if is_filled
+                || !matches!(instruction.op, Op::Parameter | Op::Constant(_) | Op::View(View::Reshape { .. }))
+            {
                 for (result, output) in (0..).zip(&instruction.results) {
                     let (value, size) =
                         (Value { instruction: id, result }, output.shape.bytes().next_multiple_of(ALIGNMENT));

@@ -8,7 +8,7 @@ mod fuse;
 mod memory;
 mod simplify;
 
-pub use fuse::{Fusion, Runs};
+pub use fuse::Fusion;
 
 use crate::ir::{Graph, IrError, Rewriter, verify};
 use crate::{Error, Result};

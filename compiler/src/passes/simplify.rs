@@ -1,8 +1,7 @@
 //! Algebra and reshapes. No rule changes a result, but that `x + 0` keeps the sign of a zero `x`.
 
 use crate::eval::{self, Scalar};
-use crate::ir::{Binary, Graph, IrError, Op, Rewriter, Unary, packed_shape, result_of};
-use mxray_format::{InstructionId, Value};
+use crate::ir::{Binary, Graph, InstructionId, IrError, Op, Rewriter, Unary, Value, View, result_of};
 
 type Rule = fn(&mut Rewriter, InstructionId) -> Option<Result<(), IrError>>;
 
@@ -40,15 +39,21 @@ fn drop_no_op(rewriter: &mut Rewriter, id: InstructionId) -> Option<Result<(), I
         (Op::Binary(Binary::Mul), &[one, x]) if is(one, 1.0) => ("times-one", x),
         (Op::Select, &[condition, x, _]) if is(condition, 1.0) => ("known-condition", x),
         (Op::Select, &[condition, _, x]) if is(condition, 0.0) => ("known-condition", x),
-        (Op::Transpose { perm }, &[x]) if perm.is_sorted() => ("identity", x),
-        (Op::Slice { steps, .. }, &[x]) if steps.iter().all(|&step| step == 1) => ("identity", x),
+        (Op::View(View::Transpose { perm }), &[x]) if perm.is_sorted() => ("identity", x),
+        (Op::View(View::Slice { steps, .. }), &[x]) if steps.iter().all(|&step| step == 1) => ("identity", x),
         // These do nothing if they leave the shape as it is, which is checked below.
-        (Op::Reshape { .. } | Op::Broadcast { .. } | Op::Convert { .. } | Op::Bitcast { .. }, &[x])
+        (
+            Op::View(View::Reshape { .. })
+            | Op::View(View::Broadcast { .. })
+            | Op::Convert { .. }
+            | Op::Bitcast { .. },
+            &[x],
+        )
         | (Op::Reduce { .. } | Op::Concat { .. }, &[x])
         | (Op::Pad { .. }, &[x, _]) => ("identity", x),
         _ => return None,
     };
-    (packed_shape(rewriter.shape(kept)) == *rewriter.shape(result_of(id))).then(|| {
+    (rewriter.shape(kept).packed() == *rewriter.shape(result_of(id))).then(|| {
         rewriter.bypass(rule, result_of(id), kept);
         Ok(())
     })
@@ -95,27 +100,32 @@ fn multiply_by_reciprocal(rewriter: &mut Rewriter, id: InstructionId) -> Option<
 fn chain(graph: &Graph, last: InstructionId) -> Option<Vec<InstructionId>> {
     let earlier = |&id: &InstructionId| {
         let producer = graph[id].inputs[0].instruction;
-        (graph[producer].op.name() == graph[last].op.name() && graph[producer].use_count() == 1)
+        (graph[producer].op.primitive() == graph[last].op.primitive() && graph[producer].use_count() == 1)
             .then_some(producer)
     };
     Some(std::iter::successors(Some(last), earlier).collect::<Vec<_>>()).filter(|chain| chain.len() > 1)
 }
 
 fn join_reshapes(rewriter: &mut Rewriter, id: InstructionId) -> Option<Result<(), IrError>> {
-    let Op::Reshape { dims } = rewriter[id].op.clone() else { return None };
+    let Op::View(View::Reshape { dims }) = rewriter[id].op.clone() else { return None };
     let chain = chain(rewriter, id)?;
     let cancels = rewriter.shape(rewriter[*chain.last()?].inputs[0]).dims == dims;
-    Some(collapse(rewriter, "join-reshapes", &chain, (!cancels).then_some(Op::Reshape { dims })))
+    Some(collapse(rewriter, "join-reshapes", &chain, (!cancels).then_some(Op::View(View::Reshape { dims }))))
 }
 
 fn join_transposes(rewriter: &mut Rewriter, id: InstructionId) -> Option<Result<(), IrError>> {
-    let Op::Transpose { mut perm } = rewriter[id].op.clone() else { return None };
+    let Op::View(View::Transpose { mut perm }) = rewriter[id].op.clone() else { return None };
     let chain = chain(rewriter, id)?;
     for &earlier in &chain[1..] {
-        let Op::Transpose { perm: first } = &rewriter[earlier].op else { return None };
+        let Op::View(View::Transpose { perm: first }) = &rewriter[earlier].op else { return None };
         perm.iter_mut().for_each(|axis| *axis = first[*axis]);
     }
-    Some(collapse(rewriter, "join-transposes", &chain, (!perm.is_sorted()).then_some(Op::Transpose { perm })))
+    Some(collapse(
+        rewriter,
+        "join-transposes",
+        &chain,
+        (!perm.is_sorted()).then_some(Op::View(View::Transpose { perm })),
+    ))
 }
 
 /// Replaces a chain by one view, or by nothing.

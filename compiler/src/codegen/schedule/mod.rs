@@ -1,15 +1,16 @@
-//! How a body's work is divided among workgroups and work-items. It depends on the body alone, so
-//! every target runs the same division.
+//! How a body's work is divided among workgroups and work-items. Every target of a file runs the
+//! same division.
 
 mod product;
 mod rows;
 mod tiles;
 
-use super::assembler::Unroll;
-use super::body::Body;
 use super::element::Elements;
-use super::index::Index;
-use crate::ir::Op;
+use super::llvm_ir::Unroll;
+use super::machine::Index;
+use crate::ir::{Domain, Runs};
+use crate::kernel::Plan;
+use crate::target::Capabilities;
 use rows::Rows;
 use tiles::Tiles;
 
@@ -31,19 +32,26 @@ enum Kind {
 }
 
 impl Schedule {
-    pub fn of(body: &Body) -> Self {
+    pub fn of(Plan { body, domain }: &Plan, target: &Capabilities) -> Self {
         let is_empty = body.results().iter().all(|&line| body[line].shape.elements() == 0);
-        if body.lines_where(Op::is_contraction).next().is_some() && !is_empty {
-            let tiles = Tiles::of(body);
-            Self {
-                pieces: tiles.pieces(),
-                work_items: tiles.work_items(),
-                kind: Kind::Tiles(Box::new(tiles)),
+        let rows = match domain {
+            Domain::Tiles(_) if !is_empty => {
+                let tiles = Box::new(Tiles::of(body, target));
+                return Self {
+                    pieces: tiles.pieces(),
+                    work_items: tiles.work_items(),
+                    kind: Kind::Tiles(tiles),
+                };
             }
-        } else {
-            let rows = Rows::of(body);
-            let pieces = if is_empty { 0 } else { rows.pieces() };
-            Self { pieces, work_items: rows.work_items(), kind: Kind::Rows(rows) }
+            Domain::Tiles(count) | Domain::Elements(count) => {
+                Rows::of(body, Runs::reduction(&[*count], &[]), target)
+            }
+            Domain::Rows(runs) => Rows::of(body, runs.clone(), target),
+        };
+        Self {
+            pieces: if is_empty { 0 } else { rows.pieces() },
+            work_items: rows.work_items(),
+            kind: Kind::Rows(rows),
         }
     }
 

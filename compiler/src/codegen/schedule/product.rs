@@ -3,11 +3,11 @@
 //! A convolution has a product for each group: its weights times a matrix with a column for each
 //! output pixel. That matrix is never stored; its elements are read where they lie.
 
-use crate::codegen::assembler::Register;
-use crate::codegen::body::{Body, Line};
 use crate::codegen::element::{Elements, any, broadcast, memory_offset};
-use crate::codegen::index::Index;
+use crate::codegen::llvm_ir::Register;
+use crate::codegen::machine::Index;
 use crate::ir::Op;
+use crate::kernel::{Body, Line};
 
 /// The left factor is `extents[0] × depth`, the right one `depth × extents[1]`.
 pub struct Product {

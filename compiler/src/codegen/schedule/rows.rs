@@ -3,15 +3,14 @@
 //! work alone is the case of rows with one element.
 
 use super::MAX_WORK_ITEMS;
-use crate::codegen::assembler::{Register, Unroll};
-use crate::codegen::body::Body;
 use crate::codegen::element::Elements;
-use crate::codegen::index::Index;
-use crate::codegen::machine::Memory;
+use crate::codegen::llvm_ir::{Register, Unroll};
+use crate::codegen::machine::{Index, Memory};
 use crate::codegen::pointwise;
 use crate::eval::Scalar;
-use crate::ir::{Op, Reduction};
-use crate::passes::Runs;
+use crate::ir::{Op, Reduction, Runs};
+use crate::kernel::Body;
+use crate::target::Capabilities;
 
 /// How many partial results a work-item combines between two barriers.
 const FAN_IN: u64 = 8;
@@ -19,7 +18,6 @@ const FAN_IN: u64 = 8;
 const MIN_SHARED_ROW: u64 = 32;
 /// With this many rows side by side, one work-item for each fills a GPU.
 const MANY_ROWS: u64 = 16_384;
-const WAVE: u64 = 64;
 
 pub struct Rows {
     runs: Runs,
@@ -40,15 +38,10 @@ struct Seat {
 }
 
 impl Rows {
-    pub fn of(body: &Body) -> Self {
-        let mut runs = Runs::reduction(&body[body.results()[0]].shape.dims, &[]);
-        let mut reductions = Vec::new();
-        for (line, op) in body.iter().map(|line| &line.op).enumerate() {
-            if let Op::Reduce { kind, axes } = op {
-                runs = Runs::reduction(&body.operand(line, 0).shape.dims, axes);
-                reductions.push((line, *kind));
-            }
-        }
+    pub fn of(body: &Body, runs: Runs, target: &Capabilities) -> Self {
+        let reduction =
+            |line: usize| if let Op::Reduce { kind, .. } = body[line].op { Some((line, kind)) } else { None };
+        let reductions = (0..body.len()).filter_map(reduction).collect();
         let (rows, length) = (runs.rows().max(1), runs.row_length());
         let fitting = length.div_ceil(4).next_power_of_two().min(MAX_WORK_ITEMS);
         let team = match runs.rows_are_contiguous() {
@@ -57,7 +50,7 @@ impl Rows {
             false if rows >= MANY_ROWS => 1,
             false => fitting.min(MAX_WORK_ITEMS / rows.next_power_of_two().min(16)),
         };
-        let rows_per_piece = (rows * team).next_multiple_of(WAVE).min(MAX_WORK_ITEMS) / team;
+        let rows_per_piece = (rows * team).next_multiple_of(target.wave_size).min(MAX_WORK_ITEMS) / team;
         Self { runs, reductions, team, rows_per_piece }
     }
 

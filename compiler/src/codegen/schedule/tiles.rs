@@ -4,16 +4,14 @@
 
 use super::MAX_WORK_ITEMS;
 use super::product::{Entry, Product};
-use crate::codegen::assembler::Unroll;
-use crate::codegen::body::Body;
 use crate::codegen::element::Elements;
-use crate::codegen::index::Index;
-use crate::codegen::machine::Memory;
+use crate::codegen::llvm_ir::Unroll;
+use crate::codegen::machine::{Index, Memory};
 use crate::codegen::pointwise::register_type;
 use crate::ir::Op;
+use crate::kernel::Body;
+use crate::target::Capabilities;
 
-/// Half of the smallest LDS, so that two workgroups fit on a compute unit.
-const MAX_SHARED_BYTES: u64 = 32 << 10;
 const MAX_SLAB_DEPTH: u64 = 16;
 /// With fewer tiles than this, smaller ones keep more compute units busy.
 const FEW_TILES: u64 = 32;
@@ -33,7 +31,7 @@ pub struct Tiles {
 }
 
 impl Tiles {
-    pub fn of(body: &Body) -> Self {
+    pub fn of(body: &Body, target: &Capabilities) -> Self {
         let products: Vec<_> =
             body.lines_where(Op::is_contraction).map(|line| Product::of(body, line)).collect();
         let mut factors: Vec<_> = (0..products.len()).flat_map(|at| [(at, 0), (at, 1)]).collect();
@@ -49,8 +47,9 @@ impl Tiles {
         if tiles.pieces() < FEW_TILES {
             tiles.block = block_up_to(2);
         }
+        // Two workgroups should fit on a compute unit.
         while tiles.factors.iter().map(|&(_, side)| tiles.slab_size(side) * bytes).sum::<u64>()
-            > MAX_SHARED_BYTES
+            > target.shared_bytes / 2
         {
             tiles.slab_depth /= 2;
         }

@@ -3,8 +3,8 @@
 use super::build::{function, tensor};
 use super::ordinary_files::{clean, weight, with_external};
 use super::*;
-use crate::onnx::proto::SparseTensorProto;
-use crate::onnx::{read_model, read_tensor};
+use crate::onnx::read::proto::SparseTensorProto;
+use crate::onnx::{open_model, open_tensor};
 use std::fs;
 
 fn import_bytes(file: &[u8]) -> Result<Imported> {
@@ -31,7 +31,7 @@ fn a_file_that_is_no_model_is_named_for_what_it_is() {
         fails(import_bytes(file), 3, words);
     }
     fails(import_bytes(&tensor("x", &array("f32[1] 1")).encode_to_vec()), 3, &["tensor"]);
-    fails(read_tensor(Path::new("x.pb"), b"words".to_vec().into()), 3, &["ONNX tensor"]);
+    fails(open_tensor(Path::new("x.pb"), b"words".to_vec().into()), 3, &["ONNX tensor"]);
 }
 
 #[test]
@@ -73,7 +73,7 @@ fn external_data_must_be_there_whole_and_inside_the_folder() {
     for (location, words) in cases {
         let model = recent(with_external(&[("location", location)]));
         fails(import_at(&path, &model, &options), 3, &["initializer \"w\"", location, words]);
-        let read = read_model(&path, model.encode_to_vec().into(), &options).unwrap();
+        let read = open_model(&path, model.encode_to_vec().into(), &options).unwrap();
         assert!(read.damage.unwrap().to_string().contains(words));
     }
 }

@@ -1,9 +1,10 @@
 //! Writes small models in a line or two.
 
 use crate::eval::{Scalar, array_of};
-use crate::onnx::node::element_type;
-use crate::onnx::proto::*;
-use mxray_format::{Array, Bytes, DType};
+use crate::ir::{Array, DType};
+use crate::onnx::read::element_type;
+use crate::onnx::read::proto::*;
+use mxray_format::Bytes;
 
 pub fn bytes(text: &str) -> Bytes {
     Bytes::copy_from_slice(text.as_bytes())

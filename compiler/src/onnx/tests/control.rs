@@ -2,7 +2,7 @@
 
 use super::build::{attribute, function};
 use super::*;
-use mxray_format::EntityId;
+use mxray_format::model::EntityId;
 
 fn branching(condition: &str, then: &str, otherwise: &str) -> ModelProto {
     let (input, initializer) = if condition.is_empty() { ("c:bool[]", "") } else { ("", condition) };
@@ -34,8 +34,8 @@ fn a_constant_condition_inlines_its_branch() {
 #[test]
 fn branches_of_different_shapes_need_a_constant_condition() {
     let model = branching("", "a = Neg(x)", "b = ReduceSum(x)");
-    fails(import(&model), 4, &["If#0", "(f32[2]) and (f32[1])", "--const c="]);
-    let options = ImportOptions { samples: named("c", "bool[] 0"), ..ImportOptions::default() };
+    fails(import(&model), 4, &["If#0", "(f32[2]) and (f32[1])", "`bind` (c)"]);
+    let options = offering(&[("c", "bool[] 0")]);
     let imported = import_with(&model, &options).unwrap();
     check_run(&imported, &["f32[2] 1 2"], &["f32[1] 13"]);
     assert!(origins_of(&imported, "neg").is_empty());

@@ -2,7 +2,6 @@
 
 use super::build::attribute;
 use super::*;
-use crate::onnx::ops::FAMILIES;
 use xxhash_rust::xxh3::xxh3_64;
 
 const CASES_FOR_A_ROW: u64 = 40;
@@ -81,7 +80,7 @@ fn no_node_makes_a_lowering_panic() {
     let cases =
         std::env::var("MXRAY_MALFORMED_CASES").map_or(CASES_FOR_A_ROW, |count| count.parse().unwrap());
     let (mut random, mut lowered) = (Random(0), 0);
-    for row in FAMILIES.iter().flat_map(|family| family.1) {
+    for row in families().flat_map(|family| family.1) {
         for case in 0..cases {
             let opset = if case % 2 == 0 { *row.opsets.end() } else { *row.opsets.start() };
             let model = model(opset, random_graph(row.op_type, &mut random));

@@ -1,28 +1,35 @@
 //! Keeps the manual's table of operators in step with the code. `BLESS=1` rewrites it.
 
-use crate::onnx::ops::{FAMILIES, LATEST, Row, rows_of};
+use super::{Row, families};
+use crate::onnx::ops::TABLE;
 use std::collections::BTreeSet;
 
 const HEADER: &str = "| family | operators, each from this opset on |\n|---|---|\n";
 
+/// The rows of this row's operator.
+fn rows_like(row: &Row) -> &'static [&'static Row] {
+    TABLE.domain(row.domain).unwrap().rows_of(row.op_type)
+}
+
 fn table() -> String {
-    let describe = |op_type: &str| {
-        let rows = rows_of(op_type);
-        let (first, last) = (rows[0].opsets.start(), rows[rows.len() - 1].opsets.end());
-        if *last == LATEST { format!("{op_type} {first}") } else { format!("{op_type} {first} to {last}") }
+    let describe = |row: &Row| {
+        let (rows, latest) = (rows_like(row), TABLE.domain(row.domain).unwrap().set.latest);
+        let (op_type, first, last) =
+            (row.op_type, rows[0].opsets.start(), *rows[rows.len() - 1].opsets.end());
+        if last == latest { format!("{op_type} {first}") } else { format!("{op_type} {first} to {last}") }
     };
     let line = |(title, rows): &(&str, &[Row])| {
-        let names: BTreeSet<_> = rows.iter().map(|row| row.op_type).collect();
-        format!("| {title} | {} |\n", names.into_iter().map(describe).collect::<Vec<_>>().join(", "))
+        let operators: BTreeSet<_> = rows.iter().map(describe).collect();
+        format!("| {title} | {} |\n", Vec::from_iter(operators).join(", "))
     };
-    FAMILIES.iter().map(line).collect()
+    families().map(line).collect()
 }
 
 #[test]
 fn the_rows_of_an_operator_follow_one_another() {
-    for row in FAMILIES.iter().flat_map(|family| family.1) {
+    for row in families().flat_map(|family| family.1) {
         let joined =
-            rows_of(row.op_type).windows(2).all(|pair| pair[0].opsets.end() + 1 == *pair[1].opsets.start());
+            rows_like(row).windows(2).all(|pair| pair[0].opsets.end() + 1 == *pair[1].opsets.start());
         assert!(joined, "the opsets of {} overlap or leave a gap", row.op_type);
     }
 }

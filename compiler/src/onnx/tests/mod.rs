@@ -12,13 +12,14 @@ mod ordinary_files;
 mod rounding;
 mod unsupported;
 
+use super::lower::Row;
 use super::proto::{GraphProto, ModelProto};
 use crate::eval::{self, Scalar};
 use crate::imported::Imported;
-use crate::ir::{self, Graph, Op, packed_shape};
+use crate::ir::{self, Array, DType, Graph, Op, Value};
 use crate::{Error, ImportOptions, Result};
 use build::{array, graph, model};
-use mxray_format::{Array, DType, ModuleId, Value};
+use mxray_format::model::ModuleId;
 use prost::Message;
 use rustc_hash::FxHashMap;
 use std::path::Path;
@@ -42,8 +43,16 @@ fn recent(graph: GraphProto) -> ModelProto {
     model(21, graph)
 }
 
-fn named(name: &str, text: &str) -> Vec<(String, Array)> {
-    vec![(name.into(), array(text))]
+fn binding(input: &str, text: &str) -> ImportOptions {
+    let mut options = ImportOptions::default();
+    options.bind(input, array(text).stored());
+    options
+}
+
+fn offering(inputs: &[(&str, &str)]) -> ImportOptions {
+    let mut options = ImportOptions::default();
+    inputs.iter().for_each(|&(input, text)| options.offer(input, array(text).stored()));
+    options
 }
 
 /// Asserts that the model gives these outputs for these inputs.
@@ -96,8 +105,9 @@ fn fails<T>(result: Result<T>, status: u8, words: &[&str]) -> String {
 /// The symbols of each instruction of a primitive.
 fn origins_of(imported: &Imported, primitive: &str) -> Vec<Vec<String>> {
     let instructions = imported.graph.top_level().into_iter().map(|id| &imported.graph[id]);
-    let symbol =
-        |origin: &mxray_format::Origin| imported.entities[origin.entity.index()].symbol(origin.entity).into();
+    let symbol = |origin: &mxray_format::model::Origin| {
+        imported.entities[origin.entity.index()].symbol(origin.entity).into()
+    };
     let chosen = instructions.filter(|instruction| instruction.op.name() == primitive);
     chosen.map(|instruction| instruction.origins.iter().map(symbol).collect()).collect()
 }
@@ -118,9 +128,9 @@ fn run(graph: &Graph, module: ModuleId, arguments: Vec<Array>) -> Vec<Array> {
                 let branch = usize::from(inputs.remove(0).data[0] == 0);
                 run(graph, instruction.submodules[branch], inputs)
             }
-            Op::Loop { carried } => run_loop(graph, instruction, inputs, *carried),
+            Op::Loop { carried } => run_loop(graph, id, inputs, *carried),
             op => {
-                let shape = packed_shape(&instruction.results[0].shape);
+                let shape = instruction.results[0].shape.packed();
                 vec![eval::packed(&eval::evaluate(op, &Vec::from_iter(&inputs), &shape).unwrap()).unwrap()]
             }
         };
@@ -129,13 +139,8 @@ fn run(graph: &Graph, module: ModuleId, arguments: Vec<Array>) -> Vec<Array> {
     unreachable!("a module ends with its return")
 }
 
-fn run_loop(
-    graph: &Graph,
-    instruction: &ir::Instruction,
-    mut state: Vec<Array>,
-    carried: usize,
-) -> Vec<Array> {
-    let trips = eval::splat(&state[0]).unwrap().as_i64();
+fn run_loop(graph: &Graph, id: ir::InstructionId, mut state: Vec<Array>, carried: usize) -> Vec<Array> {
+    let (instruction, trips) = (&graph[id], eval::splat(&state[0]).unwrap().as_i64());
     let mut stacks = vec![Vec::new(); instruction.results.len() - carried];
     for iteration in 0..trips {
         if state[1].data[0] == 0 {
@@ -151,4 +156,9 @@ fn run_loop(
     let stacks = stacks.into_iter().zip(&instruction.results[carried..]);
     let stacks = stacks.map(|(data, result)| Array { shape: result.shape.clone(), data: data.into() });
     state.drain(2..2 + carried).chain(stacks).collect()
+}
+
+/// Each family's title and rows, of all domains.
+fn families() -> impl Iterator<Item = &'static (&'static str, &'static [Row])> {
+    super::ops::SETS.iter().flat_map(|set| set.families)
 }

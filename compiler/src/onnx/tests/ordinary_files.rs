@@ -2,9 +2,10 @@
 
 use super::build::{bytes, entry, external, tensor, value_info};
 use super::*;
-use crate::onnx::proto::{AttributeProto, Reals, SparseTensorProto, TensorProto};
-use crate::onnx::{read_model, read_tensor};
-use mxray_format::{Attribute, Bytes, EntityKind};
+use crate::onnx::read::proto::{AttributeProto, Reals, SparseTensorProto, TensorProto};
+use crate::onnx::{open_model, open_tensor};
+use mxray_format::Bytes;
+use mxray_format::model::{Attribute, EntityKind};
 use std::fs;
 use std::os::unix::fs::{FileExt, symlink};
 
@@ -104,15 +105,15 @@ fn stale_shapes_are_not_believed() {
         graph.value_info = ["sum:i64[9,9]", "x:f32[7]", "gone:f32[1]"].map(value_info).into();
         graph.output = vec![value_info("y:f32[4]")];
     });
-    assert_eq!(imported.meta.outputs[0].1.to_string(), "f32[3]");
+    assert_eq!(imported.facts.outputs[0].1.to_string(), "f32[3]");
 }
 
 #[test]
 fn an_initializer_that_is_an_input_too_is_a_default() {
     let mut graph = clean();
     graph.input.insert(0, value_info("w:f32[3]"));
-    assert_eq!(check_clean_at(Path::new("model.onnx"), graph.clone()).meta.inputs.len(), 1);
-    let options = ImportOptions { constants: named("w", "f32[3] 1 1 1"), ..ImportOptions::default() };
+    assert_eq!(check_clean_at(Path::new("model.onnx"), graph.clone()).facts.inputs.len(), 1);
+    let options = binding("w", "f32[3] 1 1 1");
     check_run(&import_with(&recent(graph), &options).unwrap(), &["f32[3] 1 2 3"], &["f32[3] 2 3 4"]);
 }
 
@@ -127,7 +128,7 @@ fn an_empty_name_omits_an_input_or_an_output() {
 fn an_output_may_be_an_input_a_constant_or_listed_twice_and_an_input_unused() {
     let model = recent(graph("unused:i8[] x:f32[]", "w = i64[] 7; y = Neg(x)", "x w y y"));
     let imported = check(&model, &["i8[] 0", "f32[] 2"], &["f32[] 2", "i64[] 7", "f32[] -2", "f32[] -2"]);
-    assert_eq!(imported.meta.inputs[0].0, "unused");
+    assert_eq!(imported.facts.inputs[0].0, "unused");
 }
 
 #[test]
@@ -155,7 +156,7 @@ fn values_may_be_in_the_typed_fields() {
     for (text, fields) in cases {
         let TensorProto { dims, data_type, .. } = tensor("", &array(text));
         let file = TensorProto { dims, data_type, ..fields }.encode_to_vec();
-        assert_eq!(read_tensor(Path::new("input_0.pb"), file.into()).unwrap(), array(text));
+        assert_eq!(open_tensor(Path::new("input_0.pb"), file.into()).unwrap(), array(text).stored());
     }
 }
 
@@ -163,8 +164,8 @@ fn values_may_be_in_the_typed_fields() {
 fn floats_need_not_be_packed() {
     let file = b"\x08\x02\x10\x01\x25\x00\x00\xc0\x3f\x25\x00\x00\x00\xc0";
     assert_eq!(
-        read_tensor(Path::new("input_0.pb"), Bytes::from_static(file)).unwrap(),
-        array("f32[2] 1.5 -2")
+        open_tensor(Path::new("input_0.pb"), Bytes::from_static(file)).unwrap(),
+        array("f32[2] 1.5 -2").stored()
     );
 }
 
@@ -179,7 +180,7 @@ fn weights_stay_in_the_mapping() {
         ..graph.initializer[0].clone()
     });
     let file = Bytes::from(recent(graph).encode_to_vec());
-    let model = read_model(Path::new("model.onnx"), file.clone(), &ImportOptions::default()).unwrap();
+    let model = open_model(Path::new("model.onnx"), file.clone(), &ImportOptions::default()).unwrap();
     assert_eq!(model.constants.len(), 2);
     assert!(model.constants.iter().all(|(_, array)| file.as_ptr_range().contains(&array.data.as_ptr())));
 }
@@ -202,7 +203,7 @@ fn external_data_may_be_at_an_odd_offset_and_counts_in_the_hash() {
         fs::write(folder.path().join("data/w.bin"), [b"odd", &array(weight).data[..], b"rest"].concat())
             .unwrap();
         let graph = with_external(&[("location", "./data/w.bin"), ("offset", "3")]);
-        check_clean_at(&folder.path().join("model.onnx"), graph).meta.model_hash
+        check_clean_at(&folder.path().join("model.onnx"), graph).facts.model_hash
     });
     assert_ne!(hashes[0], hashes[1]);
 }

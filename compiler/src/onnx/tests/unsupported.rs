@@ -1,8 +1,8 @@
-//! What is refused, and what `--allow-unsupported` keeps.
+//! What is refused, and what `allow_unsupported` keeps.
 
 use super::build::value_info;
 use super::*;
-use crate::onnx::read_model;
+use crate::onnx::open_model;
 
 fn allowing() -> ImportOptions {
     ImportOptions { allow_unsupported: true, ..ImportOptions::default() }
@@ -19,7 +19,7 @@ fn every_unsupported_operator_is_reported_with_its_count() {
   acme.Warp (3 nodes: \"Warp#0\", \"Warp#1\" and 1 more): operators of this domain are not supported";
     let model = recent(graph);
     assert_eq!(fails(import(&model), 4, &[]), expected);
-    let read = read_model(Path::new("model.onnx"), model.encode_to_vec().into(), &ImportOptions::default());
+    let read = open_model(Path::new("model.onnx"), model.encode_to_vec().into(), &ImportOptions::default());
     assert_eq!(read.unwrap().unsupported.len(), 3);
 }
 
@@ -38,10 +38,10 @@ fn an_opaque_instruction_needs_its_shape_declared() {
     graph.value_info.push(value_info("a:f32[n,2]"));
     let imported = import_with(&recent(graph.clone()), &allowing()).unwrap();
     assert_eq!(origins_of(&imported, "opaque"), [["Warp#0"]]);
-    assert_eq!(imported.meta.outputs[0].1.to_string(), "f32[1,2]");
+    assert_eq!(imported.facts.outputs[0].1.to_string(), "f32[1,2]");
     assert!(imported.notices[1].contains("does not run"));
     graph.node[0].output.pop();
-    fails(import(&recent(graph)), 4, &["--allow-unsupported"]);
+    fails(import(&recent(graph)), 4, &["`allow_unsupported`"]);
 }
 
 #[test]

@@ -3,10 +3,9 @@
 //! A group is sealed as soon as anything outside reads from it. Groups that are still open cannot
 //! depend on each other, so joining them never makes a cycle, and no search is needed.
 
+use super::Fusion;
 use super::placement::{Placement, Placements};
-use super::{Fusion, Runs};
-use crate::ir::{Graph, Op, result_of};
-use mxray_format::{InstructionId, Value};
+use crate::ir::{Domain, Graph, InstructionId, Op, Runs, Value, View, result_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// These bound a kernel's code and registers. A contraction's epilogue is unrolled over its tile.
@@ -21,19 +20,10 @@ const MAX_SPREAD_ROW: u64 = 1 << 20;
 /// The work of one kernel.
 pub struct Formed {
     pub rule: &'static str,
+    pub domain: Domain,
     /// In execution order.
     pub members: Vec<InstructionId>,
     pub stored: Vec<InstructionId>,
-}
-
-/// What a kernel's work-items run over.
-#[derive(Clone, PartialEq)]
-enum Domain {
-    /// This many elements, one each.
-    Elements(u64),
-    Rows(Runs),
-    /// Tiles of this many elements in all.
-    Tiles(u64),
 }
 
 /// Which elements of a producer an instruction reads for each of its own.
@@ -103,6 +93,7 @@ pub fn form(graph: &Graph, order: &[InstructionId], placements: &Placements, fus
         },
         stored: group.members.iter().copied().filter(|&id| grouping.is_stored(id)).collect(),
         members: group.members,
+        domain: group.domain,
     });
     formed.collect()
 }
@@ -231,7 +222,7 @@ impl<'a> Grouping<'a> {
             let operand = self.graph.shape(input);
             let access = match &instruction.op {
                 op if op.is_pointwise() => Access::Same.through_broadcast(&operand.dims, &result.dims),
-                Op::Reduce { .. } | Op::Reshape { .. } => Access::Same,
+                Op::Reduce { .. } | Op::View(View::Reshape { .. }) => Access::Same,
                 Op::Gather { .. } if slot == 1 && operand.elements() == result.elements() => Access::Same,
                 _ => Access::Other,
             };
@@ -249,8 +240,8 @@ impl<'a> Grouping<'a> {
         }
         for &input in &instruction.inputs {
             let access = match &instruction.op {
-                Op::Reshape { .. } => access.clone(),
-                Op::Broadcast { dims } => {
+                Op::View(View::Reshape { .. }) => access.clone(),
+                Op::View(View::Broadcast { dims }) => {
                     access.clone().through_broadcast(&self.graph.shape(input).dims, dims)
                 }
                 _ => Access::Other,

@@ -5,13 +5,10 @@
 
 mod groups;
 mod placement;
-mod runs;
 mod sharing;
 
-pub use runs::Runs;
-
-use crate::ir::{Graph, IrError, Op, Outline, Rewriter, result_of};
-use mxray_format::{InstructionId, ModuleKind, Value};
+use crate::ir::{Graph, InstructionId, IrError, Op, Outline, Rewriter, Value, result_of};
+use mxray_format::model::ModuleKind;
 use placement::{Placement, Placements};
 use rustc_hash::FxHashSet;
 
@@ -44,7 +41,10 @@ pub fn run(rewriter: &mut Rewriter, fusion: Fusion) -> Result<(), IrError> {
             let members: FxHashSet<_> = group.members.iter().copied().collect();
             let is_inside = |id| members.contains(&id) || placements.get(id) == Placement::Inline;
             let body = rewriter.operands_first(group.members.iter().copied(), is_inside);
-            rewriter.outline(group.rule, &Outline { body, members: group.members, stored: group.stored });
+            rewriter.outline(
+                group.rule,
+                &Outline { domain: group.domain, body, members: group.members, stored: group.stored },
+            );
         }
     }
     Ok(())

@@ -2,9 +2,8 @@
 
 use super::Fusion;
 use super::sharing::{passed_scalars, scalar};
-use crate::ir::{Graph, Op, result_of};
+use crate::ir::{Graph, InstructionId, Kind, Op, View, result_of};
 use crate::passes::MAX_COPIED_ORIGINS;
-use mxray_format::InstructionId;
 use rustc_hash::FxHashMap;
 
 /// A longer chain of views is stored part way, so that copying it into its readers stays cheap.
@@ -40,10 +39,8 @@ impl Placements {
             let placement = match &instruction.op {
                 _ if scalar(graph, id).is_some() && !passed.contains(&id) && !is_kept() => Placement::Inline,
                 op if !op.is_pure() || op.as_constant().is_some() => Placement::Outside,
-                op if !op.only_indexes() && !matches!(op, Op::Pad { .. } | Op::Iota { .. }) => {
-                    Placement::Member
-                }
-                Op::Reshape { .. } if placements.ends_a_node(graph, id) => Placement::Member,
+                op if !matches!(op.kind(), Kind::Indexing | Kind::Positional) => Placement::Member,
+                Op::View(View::Reshape { .. }) if placements.ends_a_node(graph, id) => Placement::Member,
                 _ if is_kept() || length > MAX_INLINE_CHAIN => stored(graph, id),
                 _ => Placement::Inline,
             };
@@ -85,7 +82,9 @@ impl Placements {
 /// Where indexing goes if its result must be in memory: only a reshape needs no copy.
 fn stored(graph: &Graph, id: InstructionId) -> Placement {
     match graph[id].op {
-        Op::Reshape { .. } if graph.shape(graph[id].inputs[0]).strides.is_empty() => Placement::Outside,
+        Op::View(View::Reshape { .. }) if graph.shape(graph[id].inputs[0]).strides.is_empty() => {
+            Placement::Outside
+        }
         _ => Placement::Member,
     }
 }

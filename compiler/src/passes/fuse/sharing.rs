@@ -4,8 +4,8 @@
 //! has many of them in the same place, as in a Split into a thousand parts, they become arguments.
 
 use crate::eval::{Scalar, array_of};
-use crate::ir::{Graph, IrError, Op, Rewriter, result_of};
-use mxray_format::{Bytes, DType, InstructionId};
+use crate::ir::{DType, Graph, InstructionId, IrError, Op, Rewriter, View, result_of};
+use mxray_format::Bytes;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::hash::Hash;
 
@@ -15,7 +15,7 @@ const MAX_VARIANTS: usize = 16;
 /// Gives each of many slices that differ in their starts alone those starts as an operand.
 pub fn pass_starts(rewriter: &mut Rewriter) -> Result<(), IrError> {
     let slices = rewriter.top_level().into_iter().filter_map(|id| {
-        let Op::Slice { starts, steps, dims } = rewriter[id].op.clone() else { return None };
+        let Op::View(View::Slice { starts, steps, dims }) = rewriter[id].op.clone() else { return None };
         let source = rewriter.shape(rewriter[id].inputs[0]).clone();
         let at = Op::SliceAt { steps, dims };
         (source.elements() > 0 && rewriter.shape(result_of(id)).elements() > 0)

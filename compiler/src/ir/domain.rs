@@ -1,0 +1,69 @@
+//! What a kernel's work-items run over.
+
+/// Fusion decides it, and a schedule divides it among workgroups.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Domain {
+    /// This many elements, one each.
+    Elements(u64),
+    /// The rows of reductions. A reduction's result is used only in its own row.
+    Rows(Runs),
+    /// Tiles of this many elements in all. A product's result is used only at its own position.
+    Tiles(u64),
+}
+
+/// A shape's axes, told apart only by whether they are reduced or broadcast.
+///
+/// Extents, outermost first, each marked or not. Neighbours differ in their mark and none is 1, so
+/// two shapes have equal runs just when their marked axes pick the same elements.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Runs(Vec<(u64, bool)>);
+
+impl Runs {
+    fn new(axes: impl Iterator<Item = (u64, bool)>) -> Self {
+        let mut runs: Vec<(u64, bool)> = Vec::new();
+        for (extent, marked) in axes.filter(|&(extent, _)| extent != 1) {
+            match runs.last_mut() {
+                Some(last) if last.1 == marked => last.0 *= extent,
+                _ => runs.push((extent, marked)),
+            }
+        }
+        Self(runs)
+    }
+
+    /// Marks the reduced axes.
+    pub fn reduction(dims: &[u64], axes: &[usize]) -> Self {
+        Self::new(dims.iter().enumerate().map(|(axis, &dim)| (dim, axes.contains(&axis))))
+    }
+
+    /// Marks the axes of `to` along which `from` repeats.
+    pub fn broadcast(from: &[u64], to: &[u64]) -> Self {
+        let padded = std::iter::repeat_n(&1, to.len() - from.len()).chain(from);
+        Self::new(to.iter().zip(padded).map(|(&dim, &source)| (dim, source != dim)))
+    }
+
+    /// The extents and strides of the marked runs, or of the others.
+    pub fn axes(&self, marked: bool) -> (Vec<u64>, Vec<i64>) {
+        let stride = |at: usize| self.0[at + 1..].iter().map(|run| run.0).product::<u64>() as i64;
+        self.0
+            .iter()
+            .enumerate()
+            .filter(|(_, run)| run.1 == marked)
+            .map(|(at, run)| (run.0, stride(at)))
+            .unzip()
+    }
+
+    /// The number of results of the reduction.
+    pub fn rows(&self) -> u64 {
+        self.axes(false).0.iter().product()
+    }
+
+    /// The number of elements that go into each.
+    pub fn row_length(&self) -> u64 {
+        self.axes(true).0.iter().product()
+    }
+
+    /// Whether neighbouring elements belong to one row.
+    pub fn rows_are_contiguous(&self) -> bool {
+        self.0.last().is_some_and(|run| run.1)
+    }
+}

@@ -1,0 +1,142 @@
+//! The compiler's own types of elements and tensors. They hold only what it can compute with.
+
+use mxray_format::Bytes;
+use mxray_format::model::{self, Element, TensorType};
+use std::fmt;
+
+macro_rules! dtypes {
+    ($($variant:ident = $element:ident,)*) => {
+        /// The type of a tensor's elements.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        pub enum DType { $($variant,)* }
+
+        impl DType {
+            pub fn of(element: Element) -> Option<Self> {
+                match element { $(Element::$element => Some(Self::$variant),)* _ => None }
+            }
+
+            /// As a file has it.
+            pub fn element(self) -> Element {
+                match self { $(Self::$variant => Element::$element,)* }
+            }
+        }
+    };
+}
+
+dtypes! {
+    Bool = BOOL,
+    I8 = I8,
+    I16 = I16,
+    I32 = I32,
+    I64 = I64,
+    U8 = U8,
+    U16 = U16,
+    U32 = U32,
+    U64 = U64,
+    F16 = F16,
+    BF16 = BF16,
+    F32 = F32,
+    F64 = F64,
+}
+
+impl DType {
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::of(Element::from_name(name)?)
+    }
+
+    pub fn name(self) -> &'static str {
+        self.element().name()
+    }
+
+    /// The bytes in one element.
+    pub fn size(self) -> u64 {
+        self.element().bytes()
+    }
+
+    pub fn is_float(self) -> bool {
+        self.element().is_float()
+    }
+
+    pub fn is_signed(self) -> bool {
+        self.element().is_signed()
+    }
+}
+
+impl fmt::Display for DType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.element().fmt(f)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub dtype: DType,
+    pub dims: Vec<u64>,
+    /// Elements between neighbours on each axis, 0 to broadcast. Empty means packed, row by row.
+    pub strides: Vec<u64>,
+}
+
+impl Shape {
+    /// A packed shape.
+    pub fn new(dtype: DType, dims: impl Into<Vec<u64>>) -> Self {
+        Self { dtype, dims: dims.into(), strides: Vec::new() }
+    }
+
+    /// A file's type, if it is a tensor of a fixed shape and of elements that the compiler knows.
+    pub fn of(stored: &TensorType) -> Option<Self> {
+        let dtype = DType::of(stored.element()).filter(|_| stored.spelling().is_none())?;
+        let dims = stored.dims().map(|dim| dim.fixed()).collect::<Option<_>>()?;
+        Some(Self { dtype, dims, strides: stored.strides().unwrap_or_default().into() })
+    }
+
+    /// As a file has it.
+    pub fn stored(&self) -> TensorType {
+        TensorType::new(self.dtype.element(), &self.dims[..]).with_strides(&self.strides[..])
+    }
+
+    pub fn packed(&self) -> Self {
+        Self::new(self.dtype, &self.dims[..])
+    }
+
+    /// It saturates, as do the strides and the bytes.
+    pub fn elements(&self) -> u64 {
+        self.dims.iter().fold(1, |count, &dim| count.saturating_mul(dim))
+    }
+
+    /// The strides, also where the shape is packed.
+    pub fn effective_strides(&self) -> Vec<u64> {
+        self.stored().effective_strides()
+    }
+
+    /// The bytes from the first element to the end of the last.
+    pub fn bytes(&self) -> u64 {
+        if self.strides.is_empty() {
+            self.elements().saturating_mul(self.dtype.size())
+        } else {
+            self.stored().bytes()
+        }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.stored().fmt(f)
+    }
+}
+
+/// A tensor with its data, laid out as its shape says.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Array {
+    pub shape: Shape,
+    pub data: Bytes,
+}
+
+impl Array {
+    pub fn of(stored: &model::Array) -> Option<Self> {
+        Some(Self { shape: Shape::of(&stored.shape)?, data: stored.data.clone() })
+    }
+
+    pub fn stored(&self) -> model::Array {
+        model::Array::new(self.shape.stored(), self.data.clone())
+    }
+}

@@ -1,0 +1,181 @@
+//! The program under construction, and which value each tensor of the source graph has become.
+
+use crate::ir::{Builder, Graph, IrError, Named, Op, Shape, Submodule, Value};
+use crate::onnx::fault::{Fault, Result, ensure, unsupported};
+use crate::onnx::read::{Input, Inputs, Source};
+use crate::{Error, eval};
+use mxray_format::model::{EntityId, Facts, TensorId};
+use std::{cell::RefCell, rc::Rc};
+
+/// What a tensor of the source graph is lowered to. A sequence exists only while compiling.
+#[derive(Clone)]
+pub enum Item<T> {
+    Tensor(T),
+    Sequence(Vec<T>),
+}
+
+impl<T> Item<T> {
+    pub fn map<U>(self, mut convert: impl FnMut(T) -> U) -> Item<U> {
+        match self {
+            Self::Tensor(value) => Item::Tensor(convert(value)),
+            Self::Sequence(values) => Item::Sequence(values.into_iter().map(convert).collect()),
+        }
+    }
+
+    pub fn into_parts(self) -> Vec<T> {
+        match self {
+            Self::Tensor(value) => vec![value],
+            Self::Sequence(values) => values,
+        }
+    }
+}
+
+#[derive(Default)]
+struct Bindings {
+    /// For each tensor. It is `None` if its node failed, or it is an initializer that is not yet used.
+    items: Vec<Option<Item<Value>>>,
+    shapes: Vec<Option<Shape>>,
+    /// The initializers that have a constant in one of the open modules.
+    inserted: Vec<TensorId>,
+}
+
+pub struct Importer {
+    pub source: Rc<Source>,
+    pub inputs: Rc<Inputs>,
+    pub builder: RefCell<Builder>,
+    bindings: RefCell<Bindings>,
+}
+
+impl Importer {
+    pub fn new(source: &Rc<Source>, inputs: &Rc<Inputs>) -> Self {
+        let count = source.tensors.len();
+        let bindings = Bindings { items: vec![None; count], shapes: vec![None; count], inserted: Vec::new() };
+        let builder = Builder::new(eval::evaluate).into();
+        Self { source: source.clone(), inputs: inputs.clone(), builder, bindings: bindings.into() }
+    }
+
+    pub fn forget(&self, tensor: TensorId) {
+        self.bindings.borrow_mut().items[tensor.index()] = None;
+    }
+
+    /// Binds tensors to what `make` gives. Whatever that inserts stands for the entity.
+    pub fn bind(
+        &self,
+        entity: EntityId,
+        tensors: &[Option<TensorId>],
+        make: impl FnOnce() -> Result<Vec<Item<Value>>>,
+    ) -> Result<()> {
+        self.builder.borrow_mut().begin(&self.source.call_path(entity));
+        let made = make();
+        let mut results = Vec::new();
+        for (&tensor, item) in tensors.iter().zip(made.as_deref().unwrap_or_default()) {
+            let Some(tensor) = tensor else { continue };
+            match item {
+                Item::Tensor(value) => {
+                    results.push((Named { tensor, name: self.source.name(tensor) }, *value))
+                }
+                sequence => self.alias(tensor, sequence.clone()),
+            }
+        }
+        let values = self.builder.borrow_mut().end(&results)?;
+        for ((named, _), value) in results.iter().zip(values) {
+            self.alias(named.tensor, Item::Tensor(value));
+        }
+        let (listed, made) = (tensors.len(), made?.len());
+        ensure!(tensors.iter().skip(made).all(Option::is_none), "it lists {listed} outputs, but has {made}");
+        Ok(())
+    }
+
+    /// Lets a tensor stand for an item, without giving that its name.
+    pub fn alias(&self, tensor: TensorId, item: Item<Value>) {
+        let mut bindings = self.bindings.borrow_mut();
+        if let Item::Tensor(value) = item {
+            bindings.shapes[tensor.index()] = Some(self.builder.borrow().shape(value).packed());
+        }
+        bindings.items[tensor.index()] = Some(item);
+    }
+
+    /// Makes a submodule of what `body` inserts and returns.
+    pub fn submodule(&self, name: &str, body: impl FnOnce() -> Result<Vec<Value>>) -> Result<Submodule> {
+        let outside = self.bindings.borrow().inserted.len();
+        self.builder.borrow_mut().begin_submodule(name);
+        let returns = body();
+        let inside = self.bindings.borrow_mut().inserted.split_off(outside);
+        inside.into_iter().for_each(|initializer| self.forget(initializer));
+        let submodule = self.builder.borrow_mut().end_submodule(returns.as_deref().unwrap_or_default())?;
+        returns.and(Ok(submodule))
+    }
+
+    /// An initializer's constant is inserted at its first use, so that it is listed near it.
+    pub fn item(&self, tensor: TensorId) -> Result<Item<Value>> {
+        if let Some(item) = &self.bindings.borrow().items[tensor.index()] {
+            return Ok(item.clone());
+        }
+        let stored = self.source.initializers.get(&tensor).ok_or(Fault::Upstream)?;
+        let array = self.inputs.replaced.get(&tensor).cloned().map_or_else(|| stored.clone(), Ok)?;
+        self.bindings.borrow_mut().inserted.push(tensor);
+        self.define(tensor, |builder| builder.op(Op::Constant(array), &[])).map(Item::Tensor)
+    }
+
+    /// Inserts the one instruction of an input or an initializer.
+    fn define(
+        &self,
+        tensor: TensorId,
+        insert: impl FnOnce(&mut Builder) -> std::result::Result<Value, IrError>,
+    ) -> Result<Value> {
+        let (entity, mut value) =
+            (self.source.tensors[tensor.index()].producer.unwrap_or_default(), Value::default());
+        self.bind(entity, &[Some(tensor)], || {
+            value = insert(&mut self.builder.borrow_mut())?;
+            Ok(vec![Item::Tensor(value)])
+        })?;
+        Ok(value)
+    }
+
+    pub fn input(&self, tensor: TensorId, input: &Input) -> crate::Result<Value> {
+        let value = self.define(tensor, |builder| match input {
+            Input::Constant(array) => builder.op(Op::Constant(array.clone()), &[]),
+            Input::Parameter(shape, offer) => builder.parameter(shape.clone(), offer.clone()),
+        });
+        value.map_err(|fault| fault.about(format_args!("input {:?}", self.source.name(tensor))))
+    }
+
+    /// `None` if a node that it needs failed.
+    pub fn output(&self, tensor: TensorId) -> crate::Result<Option<Value>> {
+        let fault = match self.item(tensor) {
+            Ok(Item::Tensor(value)) => return Ok(Some(value)),
+            Err(Fault::Upstream) => return Ok(None),
+            Ok(Item::Sequence(_)) => unsupported!("it is a sequence, and a program gives only tensors"),
+            Err(fault) => fault,
+        };
+        Err(fault.about(format_args!("output {:?}", self.source.name(tensor))))
+    }
+
+    pub fn facts(&self, inputs: &[Value], outputs: &[Value]) -> Facts {
+        let (source, builder) = (&self.source, self.builder.borrow());
+        let describe =
+            |(&tensor, &value)| (source.name(tensor).into(), builder.shape(value).packed().stored());
+        let (free, bound): (Vec<_>, Vec<_>) =
+            source.main().inputs.iter().zip(inputs).partition(|(_, value)| builder.is_parameter(**value));
+        let replaced = source.defaults.iter().filter(|tensor| self.inputs.replaced.contains_key(tensor));
+        let constants = bound.into_iter().map(|(tensor, _)| tensor).chain(replaced);
+        let constants = constants.map(|&tensor| ("const".into(), source.name(tensor).into()));
+        let mut facts = source.facts.clone();
+        facts.inputs = free.into_iter().map(describe).collect();
+        facts.outputs = source.main().outputs.iter().zip(outputs).map(describe).collect();
+        facts.options = self.inputs.options.iter().cloned().chain(constants).collect();
+        facts
+    }
+
+    /// Ends the program with the graph's outputs.
+    pub fn finish(&self, outputs: Vec<Value>) -> crate::Result<Graph> {
+        let returned: Vec<_> = self.source.outputs.iter().copied().zip(outputs).collect();
+        let builder = self.builder.replace(Builder::new(eval::evaluate));
+        builder.finish(&returned).map_err(|error| Error::Internal(error.to_string()))
+    }
+
+    /// The shape that each tensor got.
+    pub fn take_shapes(&self) -> Vec<Option<Shape>> {
+        self.bindings.take().shapes
+    }
+}

@@ -1,0 +1,109 @@
+//! Sorting and searching, as loops of gathers, and TopK.
+
+use super::gather::take_along;
+use super::{LATEST, Row, multi};
+use crate::eval::integer_range;
+use crate::ir::{DType, Reduction, broadcast_dims};
+use crate::onnx::lower::{Cx, Result, Val, ensure};
+
+pub const ROWS: &[Row] = &[
+    multi("TopK", 1..=9, |cx| top_k(cx, cx.attr("k")?)),
+    multi("TopK", 10..=LATEST, |cx| top_k(cx, cx.input(1)?.count()?)),
+];
+
+/// Up to this `k`, one pass for each result is less work than sorting.
+const MAX_SELECTED: u64 = 32;
+
+/// Ties go to the lower index, and NaN counts as the largest number.
+fn top_k(cx: &Cx, k: u64) -> Result<Vec<Val<'_>>> {
+    let x = cx.input(0)?;
+    let axis = x.axis(cx.attr_or("axis", -1)?)?;
+    ensure!(k <= x.dim(axis)?, "k is {k}, more than axis {axis} of {} holds", x.shape());
+    let keys = if cx.attr_or("largest", true)? { !ordered_keys(x) } else { ordered_keys(x) };
+    let indices = match k {
+        1 => least(keys, axis, None)?[1],
+        2..=MAX_SELECTED => select(keys, axis, k)?,
+        _ => sort(keys, axis)?[1].narrow(axis, 0, k)?,
+    };
+    Ok(vec![take_along(x, axis, indices)?, indices])
+}
+
+/// Integers that are ordered as `x` is.
+fn ordered_keys(x: Val<'_>) -> Val<'_> {
+    if !x.dtype().is_float() {
+        return x;
+    }
+    let integer = if x.dtype() == DType::F64 { DType::I64 } else { DType::I32 };
+    let x = x.wide();
+    let magnitude = x.abs().bitcast(integer);
+    (-magnitude).when(x.lt(0), magnitude).when(x.eq(x), integer_range(integer).1)
+}
+
+/// Whether the first key and index come before the second.
+fn precedes<'a>([key, index]: [Val<'a>; 2], [other_key, other_index]: [Val<'a>; 2]) -> Val<'a> {
+    key.lt(other_key) | (key.eq(other_key) & index.lt(other_index))
+}
+
+/// The least key on an axis and its index, among those that come `after` a key and an index.
+fn least<'a>(keys: Val<'a>, axis: usize, after: Option<[Val<'a>; 2]>) -> Result<[Val<'a>; 2]> {
+    let len = keys.dim(axis)?;
+    let mut places = keys.cx.iota_on(len, axis, keys.rank())?;
+    let mut keys = keys;
+    if let Some(previous) = after {
+        let is_left = precedes(previous, [keys, places]);
+        (keys, places) = (keys.when(is_left, integer_range(keys.dtype()).1), places.when(is_left, len));
+    }
+    let key = keys.reduce(Reduction::Min, &[axis])?;
+    Ok([key, places.when(keys.eq(key), len).reduce(Reduction::Min, &[axis])?])
+}
+
+/// The indices of the `k` least keys, in order.
+fn select(keys: Val<'_>, axis: usize, k: u64) -> Result<Val<'_>> {
+    let (cx, mut dims) = (keys.cx, keys.dims());
+    dims[axis] = 1;
+    let start =
+        [cx.full(keys.dtype(), &dims, integer_range(keys.dtype()).0)?, cx.full(DType::I64, &dims, -1)?];
+    let results = cx.repeat(k, &start, |_, previous| {
+        let [key, index] = least(keys, axis, Some([previous[0], previous[1]]))?;
+        Ok(vec![key, index, index.squeeze(&[axis])?])
+    })?;
+    results[2].move_axis(0, axis)
+}
+
+/// Integer keys in ascending order on an axis, and the index that each had. Equal keys keep their order.
+///
+/// This is the bitonic network whose comparators all point one way, which sorts any length: those
+/// that reach past the end are left out.
+pub fn sort(keys: Val<'_>, axis: usize) -> Result<[Val<'_>; 2]> {
+    let (cx, len, rank) = (keys.cx, keys.dim(axis)?, keys.rank());
+    // A merge compares each element with its mirror image, then at distances that halve.
+    let merge = |level: u32| [(2u64 << level) - 1].into_iter().chain((0..level).rev().map(|bit| 1 << bit));
+    let masks: Vec<_> = (0..len.max(2).next_power_of_two().ilog2()).flat_map(merge).collect();
+    let steps = masks.len() as u64;
+    let masks = cx.array(DType::I64, [steps], masks)?;
+    let order = cx.iota_on(len, axis, rank)?.broadcast(keys.dims())?;
+    let sorted = cx.repeat(steps, &[keys, order], |step, carried| {
+        let places = cx.iota(len)?;
+        let partners = places ^ masks.gather(0, step)?;
+        let partners = partners.when(partners.lt(len), places);
+        let own = [carried[0], carried[1]];
+        let other = [own[0].gather(axis, partners)?, own[1].gather(axis, partners)?];
+        let swaps = precedes(other, own).eq(places.lt(partners).on_axis(axis, rank)?);
+        Ok(vec![other[0].when(swaps, own[0]), other[1].when(swaps, own[1])])
+    })?;
+    Ok([sorted[0], sorted[1]])
+}
+
+/// By bisection, the last place on an axis of `sorted` that holds at most each `sought`, or else 0.
+pub fn last_not_above<'a>(sorted: Val<'a>, axis: usize, sought: Val<'a>) -> Result<Val<'a>> {
+    let (cx, len) = (sorted.cx, sorted.dim(axis)?);
+    let mut lines = sorted.dims();
+    lines[axis] = 1;
+    let start = cx.full(DType::I64, &broadcast_dims(&lines, &sought.dims())?, 0)?;
+    let span = len.next_power_of_two();
+    let results = cx.repeat(span.ilog2().into(), &[start], |step, found| {
+        let probe = (found[0] + (step.scalar(span / 2) >> step)).min(len.saturating_sub(1));
+        Ok(vec![probe.when(take_along(sorted, axis, probe)?.le(sought), found[0])])
+    })?;
+    Ok(results[0])
+}

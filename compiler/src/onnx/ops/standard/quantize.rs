@@ -1,0 +1,115 @@
+//! Linear quantisation. Integer products are exact: they accumulate in `i32`.
+
+use super::matrix::matmul;
+use super::windows::convolve;
+use super::{LATEST, Row, gguf, multi, packing, row};
+use crate::ir::{DType, Reduction};
+use crate::onnx::lower::{Cx, Result, Val, ensure};
+
+pub const ROWS: &[Row] = &[
+    row("ConvInteger", 10..=LATEST, |cx| integer_convolution(cx.inputs()?, [cx.optional(2), cx.optional(3)])),
+    row("DequantizeLinear", 10..=LATEST, dequantize_linear),
+    row("DequantizePacked", 29..=LATEST, gguf::dequantize_packed),
+    multi("DynamicQuantizeLinear", 11..=LATEST, dynamic_quantize_linear),
+    row("MatMulInteger", 10..=LATEST, |cx| integer_matmul(cx.inputs()?, [cx.optional(2), cx.optional(3)])),
+    row("Pack", 29..=LATEST, packing::pack),
+    row("QLinearConv", 10..=LATEST, qlinear_conv),
+    row("QLinearMatMul", 10..=LATEST, qlinear_matmul),
+    row("QuantizeLinear", 10..=LATEST, quantize_linear),
+    row("Unpack", 29..=LATEST, packing::unpack),
+];
+
+/// A scale or zero point for the whole tensor, or for each place on one axis, ready to broadcast.
+fn along<'a>(parameter: Val<'a>, x: Val, axis: i64) -> Result<Val<'a>> {
+    if parameter.elements() == 1 {
+        return parameter.reshape([]);
+    }
+    let axis = x.axis(axis)?;
+    parameter.fitting(&[x.dim(axis)?], "a scale or zero point")?.on_axis(axis, x.rank())
+}
+
+/// The same at the granularity that the node's `axis` and `block_size` give.
+fn spread_over<'a>(parameter: Val<'a>, x: Val) -> Result<Val<'a>> {
+    let cx = parameter.cx;
+    let (axis, block) = (cx.attr_or("axis", 1)?, cx.attr_or("block_size", 0u64)?);
+    if block == 0 || parameter.elements() == 1 {
+        return along(parameter, x, axis);
+    }
+    let (axis, mut blocks) = (x.axis(axis)?, x.dims());
+    blocks[axis] = blocks[axis].div_ceil(block);
+    parameter.fitting(&blocks, "a scale or zero point")?.gather(axis, cx.iota(x.dim(axis)?)? / block)
+}
+
+/// The same for an operand of a matrix product, whose parameters may have batch axes too.
+fn per_line<'a>(parameter: Val<'a>, x: Val, axis: i64) -> Result<Val<'a>> {
+    if parameter.rank() > 1 { Ok(parameter) } else { along(parameter, x, axis) }
+}
+
+/// The nearest codes of this type. Converting to an integer saturates.
+fn encode<'a>(scaled: Val<'a>, zero_point: Option<Val<'a>>, dtype: DType) -> Val<'a> {
+    let rounded = scaled.wide().round();
+    zero_point.map_or(rounded, |zero_point| rounded + zero_point.cast(rounded.dtype())).cast(dtype)
+}
+
+/// Codes less their zero point, in a type that holds the difference.
+fn centred<'a>(codes: Val<'a>, zero_point: Option<Val<'a>>, dtype: DType) -> Result<Val<'a>> {
+    ensure!(!codes.dtype().is_float(), "quantised values must be integers, not {}", codes.dtype());
+    let codes = codes.cast(dtype);
+    Ok(zero_point.map_or(codes, |zero_point| codes - zero_point.cast(dtype)))
+}
+
+fn quantize_linear(cx: &Cx) -> Result<Val<'_>> {
+    let [x, scale] = cx.inputs()?;
+    let zero_point = cx.optional(2).map(|zero_point| spread_over(zero_point, x)).transpose()?;
+    let dtype = cx.maybe_type("output_dtype")?.or(zero_point.map(Val::dtype)).unwrap_or(DType::U8);
+    let precision = cx.maybe_type("precision")?.or(scale.wider_type()).unwrap_or(scale.dtype());
+    let precision = if precision.is_float() { precision } else { DType::F64 };
+    Ok(encode(x.cast(precision) / spread_over(scale, x)?.cast(precision), zero_point, dtype))
+}
+
+fn dequantize_linear(cx: &Cx) -> Result<Val<'_>> {
+    let [x, scale] = cx.inputs()?;
+    let zero_point = cx.optional(2).map(|zero_point| spread_over(zero_point, x)).transpose()?;
+    let dtype = cx.maybe_type("output_dtype")?.unwrap_or(scale.dtype());
+    Ok((centred(x, zero_point, DType::F32)? * spread_over(scale, x)?.cast(DType::F32)).cast(dtype))
+}
+
+fn dynamic_quantize_linear(cx: &Cx) -> Result<Vec<Val<'_>>> {
+    let x = cx.input(0)?;
+    let axes: Vec<_> = (0..x.rank()).collect();
+    let least = x.reduce(Reduction::Min, &axes)?.reshape([])?.min(0);
+    let greatest = x.reduce(Reduction::Max, &axes)?.reshape([])?.max(0);
+    let scale = ((greatest - least) / 255).when(greatest.ne(least), 1);
+    let zero_point = encode(-least / scale, None, DType::U8);
+    Ok(vec![encode(x / scale, Some(zero_point), DType::U8), scale, zero_point])
+}
+
+fn integer_matmul<'a>([a, b]: [Val<'a>; 2], zero_points: [Option<Val<'a>>; 2]) -> Result<Val<'a>> {
+    let a_zero = zero_points[0].map(|zero_point| per_line(zero_point, a, -2)).transpose()?;
+    let b_zero = zero_points[1].map(|zero_point| per_line(zero_point, b, -1)).transpose()?;
+    matmul(centred(a, a_zero, DType::I32)?, centred(b, b_zero, DType::I32)?, Val::dot)
+}
+
+fn integer_convolution<'a>([x, w]: [Val<'a>; 2], zero_points: [Option<Val<'a>>; 2]) -> Result<Val<'a>> {
+    let x_zero = zero_points[0].map(|zero_point| zero_point.reshape([])).transpose()?;
+    let w_zero = zero_points[1].map(|zero_point| along(zero_point, w, 0)).transpose()?;
+    convolve(centred(x, x_zero, DType::I32)?, centred(w, w_zero, DType::I32)?, None)
+}
+
+fn qlinear_matmul(cx: &Cx) -> Result<Val<'_>> {
+    let [a, a_scale, a_zero, b, b_scale, b_zero, y_scale, y_zero] = cx.inputs()?;
+    let sums = integer_matmul([a, b], [Some(a_zero), Some(b_zero)])?;
+    let scale = per_line(a_scale, sums, -2)?.wide() * per_line(b_scale, sums, -1)?.wide();
+    let scale = scale / per_line(y_scale, sums, -2)?.wide();
+    Ok(encode(sums.cast(DType::F32) * scale, Some(per_line(y_zero, sums, -2)?), y_zero.dtype()))
+}
+
+fn qlinear_conv(cx: &Cx) -> Result<Val<'_>> {
+    let [x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero] = cx.inputs()?;
+    let mut sums = integer_convolution([x, w], [Some(x_zero), Some(w_zero)])?;
+    if let Some(bias) = cx.optional(8) {
+        sums = sums + bias.per_channel(sums)?;
+    }
+    let scale = x_scale.reshape([])? * along(w_scale, sums, 1)? / y_scale.reshape([])?;
+    Ok(encode(sums.cast(DType::F32) * scale, Some(y_zero.reshape([])?), y_zero.dtype()))
+}

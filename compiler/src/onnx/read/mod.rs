@@ -1,0 +1,15 @@
+//! Decodes a model, resolves its names into one list of nodes, and gives its inputs their shapes.
+
+mod census;
+pub mod data;
+mod file;
+mod inputs;
+mod node;
+pub mod proto;
+mod source;
+mod types;
+
+pub use inputs::{Input, Inputs};
+pub use node::{AttributeValue, Node};
+pub use source::Source;
+pub use types::element_type;
