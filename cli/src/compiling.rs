@@ -6,7 +6,7 @@ use crate::{
     gpus, output,
     progress::Progress,
 };
-use mxray_compiler::{DebugSource, ImportOptions, Options};
+use mxray_compiler::{DebugSource, ImportOptions, Options, Setting, Wording};
 use mxray_format::{Array, Draft, Program};
 use std::{collections::HashMap, path::Path, sync::Once};
 
@@ -72,6 +72,7 @@ impl CompileFlags {
         import.constants = arrays::read(&self.constants)?;
         import.samples = self.samples.clone();
         import.allow_unsupported = self.allow_unsupported;
+        import.wording = Wording::new(flag);
         Ok(import)
     }
 
@@ -174,4 +175,17 @@ fn shape(text: &str) -> std::result::Result<(String, Vec<u64>), &'static str> {
         .collect::<std::result::Result<_, _>>()
         .map_err(|_| "expected whole numbers, as in 1x3x224x224")?;
     Ok((name.into(), dims))
+}
+
+/// The flag that gives one of the compiler's settings.
+fn flag(setting: Setting, value: Option<&str>) -> String {
+    let (name, placeholder) = match setting {
+        Setting::Dim => ("--dim", ""),
+        Setting::Shape => ("--shape", ""),
+        Setting::Constant => ("--const", "=FILE.npy"),
+        Setting::Sample => ("--input", "=FILE.npy"),
+        Setting::AllowUnsupported => ("--allow-unsupported", ""),
+        _ => ("an option", ""),
+    };
+    value.map_or_else(|| name.into(), |value| format!("{name} {value}{placeholder}"))
 }

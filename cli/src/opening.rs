@@ -160,7 +160,7 @@ impl Mapped {
     pub fn uncompiled(&mut self, flags: &CompileFlags) -> Result<Program> {
         let path = &self.file.path;
         let draft = if self.file.kind == FileKind::Text {
-            read_text(path, &self.contents)?
+            read_text(path, &self.contents)?.into()
         } else {
             let model = read_model(path, self.contents.clone(), &flags.import_options()?)?;
             model.damage.map_or(Ok(()), Err)?;
