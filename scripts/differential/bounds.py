@@ -80,7 +80,7 @@ def pointwise(
             # A curve could turn within so wide an error.
             vague = error > np.maximum(finite_size(array), 1) / 4 if units else np.isinf(error)
             if cancels:
-                vague = vague | (is_wild(array) & np.isfinite(array))
+                vague = vague | (is_wild(array) & (np.isfinite(array) | (at > 0 and not broadcasts)))
             if broadcasts or at == 0:
                 unknown, is_inexact = unknown | vague, is_inexact | (error > 0)
             elif vague.any():

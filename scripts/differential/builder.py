@@ -64,6 +64,8 @@ class Builder(Draws):
         self.rules = {row.op: row.rule for row in reversed(self.rows)}
         self.row = self.rows[0]
         self.favourite = self.one_of(*TYPES, *FLOATS * 3)
+        self.is_constant = self.chance(0.1)
+        """Whether the graph has no inputs, which leaves all of it to `fold`."""
         self.scope: Scope = {}
         self.nodes: list[Node] = []
         self.values: list[Value] = []
@@ -72,7 +74,7 @@ class Builder(Draws):
         self.skipped: Counter[tuple[str, str]] = Counter()
 
     def finish(self) -> Graph:
-        """Takes most results that nothing reads as outputs, which leaves some nodes dead, and a few others."""
+        """The outputs are a few results that are read and most of the rest, so some nodes are dead."""
         read = {name for node in nested(self.nodes) for name in node.inputs}
         made = [name for node in self.nodes for name in node.outputs if self.scope[name].pieces is None]
         outputs = [name for name in made if self.chance(0.1 if name in read else 0.92) or name == made[-1]]
@@ -232,7 +234,9 @@ class Builder(Draws):
 
     def given(self, values: Array, constant: float = 0.5) -> Value:
         """An input or, with this probability, a constant."""
-        return self.constant(values) if self.chance(constant) else self.leaf(self.graph.inputs, "x", values)
+        if self.is_constant or self.chance(constant):
+            return self.constant(values)
+        return self.leaf(self.graph.inputs, "x", values)
 
     def constant(self, values: Array) -> Value:
         if self.chance(0.15) and values.dtype in allowed_types("Constant", self.opset):

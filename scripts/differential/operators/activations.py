@@ -58,6 +58,8 @@ def hard_max(call: Call) -> list[Tensor]:
 # ONNX Runtime subtracts 1 from an exponential.
 EXPONENTIAL = pointwise(8, noise=4, undefined=has_nan)
 GATED = pointwise(8, floor=size, undefined=not_finite)
+# ONNX's functions for these have their constants in `f32`.
+GATED_SINGLE = pointwise(8, floor=size, undefined=not_finite, single=True)
 
 ROWS = [
     Row("Relu", 7, unary, ORDERING, weight=3),
@@ -75,11 +77,12 @@ ROWS = [
         with_settings(alpha=(0.5, 0.15), beta=(0.6, 0.0)),
         pointwise(2, cancels=True, undefined=has_nan),
     ),
-    Row("HardSwish", 14, unary, pointwise(8, floor=size, undefined=not_finite, single=True)),
-    Row("Softplus", 7, unary, pointwise(8, noise=2)),
+    Row("HardSwish", 14, unary, GATED_SINGLE),
+    # In `f64`, ONNX Runtime's exponential overflows.
+    Row("Softplus", 7, unary, pointwise(8, noise=2, undefined=lambda call: call.operands[0].real > 700)),
     Row("Softsign", 7, unary, pointwise(4, undefined=not_finite)),
     Row("Mish", 18, unary, GATED),
-    Row("Gelu", 20, with_settings(approximate=("none", "tanh")), GATED),
+    Row("Gelu", 20, with_settings(approximate=("none", "tanh")), GATED_SINGLE),
     Row(
         "Shrink",
         9,

@@ -45,6 +45,6 @@ def values_size(call: Call) -> float:
 
 
 ROWS = [
-    Row("Attention", 23, attention, perturbed(values_size), weight=2),
+    Row("Attention", 23, attention, perturbed(values_size, single=True), weight=2),
     Row("RotaryEmbedding", 23, rotary_embedding, perturbed(), weight=2),
 ]

@@ -146,6 +146,11 @@ def has_nan(call: Call) -> Array:
     return np.asarray(sum(np.isnan(x.real) for x in call.operands))
 
 
+def clips_infinity(call: Call) -> Array:
+    """ONNX's text makes an omitted bound the greatest finite number, but its function leaves it out."""
+    return np.asarray(has_nan(call) + np.isinf(call.operands[0].real) * (len(call.operands) < 3))
+
+
 def near_zero(x: Tensor) -> Array:
     """Where the sign is in doubt. ONNX does not give most computed zeros one."""
     return np.asarray((np.abs(x.real) <= 2 * x.error) & (not x.verbatim))
@@ -241,7 +246,7 @@ ROWS = [
     Row("Pow", 7, power, powers, weight=2),
     *(Row(op, 7, variadic, pointwise(2, cancels=True)) for op in ("Sum", "Mean")),
     *(Row(op, 7, variadic, ORDERING) for op in ("Min", "Max")),
-    Row("Clip", 7, clip, ORDERING),
+    Row("Clip", 7, clip, pointwise(undefined=clips_infinity)),
     Row("Neg", 7, twice, EXACT),
     *(Row(op, 7, unary, EXACT) for op in ("Abs", "Floor", "Ceil")),
     Row("Round", 11, unary, EXACT),
@@ -251,7 +256,8 @@ ROWS = [
     Row("Exp", 7, unary, pointwise(4)),
     Row("Log", 7, within(0, 9), pointwise(4)),
     Row("Erf", 9, unary, pointwise(12), FLOATS),
-    *(Row(op, 7, unary, pointwise(4, undefined=far_angle)) for op in ("Sin", "Cos")),
+    # Near their zeros, ONNX Runtime's are several units off in `f64`.
+    *(Row(op, 7, unary, pointwise(4, noise=1, undefined=far_angle)) for op in ("Sin", "Cos")),
     Row("Tan", 7, unary, pointwise(8, undefined=lambda call: far_angle(call) | near_pole(call))),
     *(Row(op, 7, within(-1, 1), FUNCTION) for op in ("Asin", "Acos")),
     *(Row(op, 7, unary, FUNCTION) for op in ("Atan", "Tanh")),

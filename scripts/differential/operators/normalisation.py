@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from common import Array
 from differential.bounds import largest, perturbed, pointwise
 from differential.builder import Builder, Row, Value
 from differential.exact import unless
@@ -35,8 +36,10 @@ def layer_norm(g: Builder) -> None:
     axis = g.one_of(-1, g.axis(x.rank))
     is_layer = g.row.op == "LayerNormalization"
     parameters = [g.like(x.dtype, x.shape[axis:]) for _ in range(g.between(1, 1 + is_layer))]
-    attributes = {"axis": axis, "epsilon": g.maybe(1e-3, 1e-12), "stash_type": g.maybe(1)}
-    g.node(g.row.op, [x, *parameters], attributes, g.one_of(1, 1, 3) if is_layer else 1)
+    outputs = g.one_of(1, 1, 3) if is_layer else 1
+    stash = g.maybe(1, 0 if is_layer and outputs == 1 else 1)
+    attributes = {"axis": axis, "epsilon": g.maybe(1e-3, 1e-12), "stash_type": stash}
+    g.node(g.row.op, [x, *parameters], attributes, outputs)
 
 
 def lp_norm(g: Builder) -> None:
@@ -69,6 +72,15 @@ def centring(call: Call) -> float:
     return float((4 + np.sqrt(call.operands[0].values.size) / 4) * scale)
 
 
+def offset(call: Call) -> Array:
+    """As `centring`, where the mean, and so its rounding, may be large next to the deviation."""
+    x = call.operands[0].real
+    first = call.attribute("axis", 2) % x.ndim
+    axes = tuple(range(first, x.ndim))
+    deviation = np.sqrt(x.var(axes, keepdims=True) + call.attribute("epsilon", 1e-5))
+    return np.asarray(centring(call) * (1 + np.abs(x.mean(axes, keepdims=True)) / deviation))
+
+
 ROWS = [
     Row(
         "BatchNormalization",
@@ -77,9 +89,9 @@ ROWS = [
         pointwise(4, cancels=True, broadcasts=False),
         weight=2,
     ),
-    Row("InstanceNormalization", 7, instance_norm, perturbed(centring)),
+    Row("InstanceNormalization", 7, instance_norm, perturbed(offset)),
     Row("GroupNormalization", 21, group_norm, unless(variance_cancels, perturbed(centring, single=True))),
-    Row("LayerNormalization", 17, layer_norm, perturbed(centring, single=True), weight=3),
+    Row("LayerNormalization", 17, layer_norm, perturbed(offset, single=True), weight=3),
     Row("RMSNormalization", 23, layer_norm, perturbed(single=True), weight=2),
     Row("LpNormalization", 7, lp_norm, perturbed()),
     Row("MeanVarianceNormalization", 9, mean_variance_norm, unless(variance_cancels, perturbed(centring))),

@@ -1,14 +1,17 @@
 """Reductions, running totals, ordering and losses."""
 
+import math
+from fractions import Fraction
+
 import numpy as np
 
 from differential.bounds import largest, perturbed, summed
 from differential.builder import Builder, Row
-from differential.exact import ordered, unless
+from differential.exact import ordered, require_exact
 from differential.graph import Rule
 from differential.operators.shapes import with_list
 from differential.reference import Call
-from differential.tensors import FLOATS, I32, I64, Skip, Tensor
+from differential.tensors import F64, FLOATS, I32, I64, Skip, Tensor, exactly
 
 
 def reduce(g: Builder) -> None:
@@ -73,8 +76,20 @@ def multiplied(rule: Rule) -> Rule:
     return guarded
 
 
-def is_empty(call: Call) -> bool:
-    return not call.operands[0].values.size
+def averaged(call: Call) -> list[Tensor]:
+    """The mean of integers is exact, though their sum may not fit. ONNX Runtime's is not, so it is given
+    the upper and lower halves of their bits."""
+    x, rest = call.operands[0], [operand.values for operand in call.operands[1:]]
+    if x.values.dtype in FLOATS:
+        return SUM(call)
+    require_exact(x)
+    whole = x.values.ravel().astype(object)
+    halves = (half.astype(F64).reshape(x.values.shape) for half in (whole >> 32, whole & 0xFFFF_FFFF))
+    upper, lower = (call.run([half, *rest])[0] for half in halves)
+    count = x.values.size // upper.size
+    sums = [(round(a * count) << 32) + round(b * count) for a, b in zip(upper.flat, lower.flat, strict=True)]
+    means = [math.trunc(Fraction(total, count)) for total in sums]
+    return [exactly(np.array(means, x.values.dtype).reshape(upper.shape))]
 
 
 FIRST = slice(1)
@@ -83,7 +98,8 @@ SUM = summed(data=FIRST)
 LOGARITHM = perturbed(lambda call: 8 + np.sqrt(call.operands[0].values.size))
 
 ROWS = [
-    *(Row(op, 7, reduce, SUM, weight=3) for op in ("ReduceSum", "ReduceMean")),
+    Row("ReduceSum", 7, reduce, SUM, weight=3),
+    Row("ReduceMean", 7, reduce, averaged, weight=3),
     *(Row(op, 7, reduce, SUM) for op in ("ReduceL1", "ReduceSumSquare")),
     Row("ReduceL2", 7, reduce, summed(data=FIRST, tame=FIRST)),
     Row("ReduceProd", 7, reduce, multiplied(SUM)),
@@ -93,7 +109,7 @@ ROWS = [
     Row("TopK", 7, top_k, ordered),
     Row("CumSum", 11, running, summed(axis_length, FIRST), weight=2),
     Row("CumProd", 26, running, multiplied(summed(axis_length, FIRST)), weight=2),
-    Row("NegativeLogLikelihoodLoss", 12, loss, unless(is_empty, perturbed(largest))),
+    Row("NegativeLogLikelihoodLoss", 12, loss, perturbed(largest)),
     # ONNX Runtime takes the logarithm of a sum that is just above 1.
     Row("SoftmaxCrossEntropyLoss", 12, loss, perturbed(noise=256)),
 ]

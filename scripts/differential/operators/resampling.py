@@ -1,5 +1,7 @@
 """Operators that read between elements. Those that take the nearest get coordinates that are exact."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from differential.bounds import largest, perturbed
@@ -98,7 +100,7 @@ def sampled(call: Call) -> list[Tensor]:
         return perturbed(slope, tame=slice(1))(call)
     grid = call.operands[1]
     scope = {**call.scope, call.node.inputs[1]: Tensor(grid.values.astype(F32), grid.error)}
-    return moved()(Call(call.node, call.opset, scope))
+    return [replace(y, verbatim=False) for y in moved()(Call(call.node, call.opset, scope))]
 
 
 ROWS = [

@@ -8,7 +8,7 @@ import numpy as np
 from differential.builder import Builder, Row, Value
 from differential.exact import moved, of_shape
 from differential.operators.constants import shape_of
-from differential.tensors import I32, I64
+from differential.tensors import F16, F32, F64, I32, I64
 
 
 def with_list(
@@ -114,6 +114,18 @@ def split(g: Builder) -> None:
         with_list(g, x, "split", None if is_even else cut(g, x.shape[axis], count), 13, count, axis=axis)
 
 
+def many_parts(g: Builder) -> None:
+    """So many nodes that differ only in a start or a scalar that they share one kernel."""
+    count, op = g.between(17, 24), g.one_of("Add", "Mul")
+    x = g.fresh(g.one_of(F16, F32, F64, I32, I64), (g.between(1, 3), count * g.between(1, 3), g.size(9)))
+    if g.chance(0.5):
+        parts = g.node("Split", [x], {"axis": 1, "num_outputs": g.since(18, count)}, count)
+    else:
+        parts = [g.apply("Gather", x, g.ints(at), axis=1) for at in g.some(range(count), count)]
+    for at, part in enumerate(parts[: g.one_of(0, count, count)]):
+        g.apply(op, part, g.constant(np.array(at + 2, x.dtype)))
+
+
 def slice_of(g: Builder) -> None:
     x = g.operand(1)
     axes, dtype = g.some(range(x.rank)), g.one_of(I64, I64, I32)
@@ -181,6 +193,7 @@ ROWS = [
     Row("OptionalHasElement", 18, lambda g: g.add(g.operand()), of_shape, weight=0.3),
     Row("Concat", 7, concat, moved(slice(None)), weight=3),
     Row("Split", 7, split, moved(), weight=2),
+    Row("Split", 7, many_parts, moved(), weight=0.3),
     Row("Slice", 7, slice_of, moved(), weight=3),
     Row("Pad", 7, pad, moved(), weight=3),
     Row("CenterCropPad", 18, centre_crop_pad, moved()),

@@ -71,7 +71,14 @@ def spectrum(call: Call) -> float:
 ROWS = [
     *(Row(f"{name}Window", 17, taper, table, weight=0.3) for name in ("Blackman", "Hamming", "Hann")),
     Row("MelWeightMatrix", 17, mel_weights, table, weight=0.3),
-    Row("DFT", 17, dft, perturbed(spectrum), weight=0.7),
+    # ONNX Runtime has the inverse's factor only in `f32`.
+    Row(
+        "DFT",
+        17,
+        dft,
+        lambda call: perturbed(spectrum, single=call.attribute("inverse") == 1)(call),
+        weight=0.7,
+    ),
     Row("STFT", 17, stft, perturbed(spectrum), weight=0.7),
     Row("TfIdfVectorizer", 9, tf_idf, exact, weight=0.3),
 ]

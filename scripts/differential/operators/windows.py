@@ -133,7 +133,8 @@ def explicit_window(g: Builder, sizes: tuple[int, ...]) -> dict[str, Any]:
 
 
 def col_to_im(g: Builder) -> None:
-    sizes = g.shape(g.between(2, 3), 150)
+    # In three dimensions ONNX Runtime puts elements elsewhere than ONNX's reference does.
+    sizes = g.shape(2, 150)
     attributes = explicit_window(g, sizes)
     count, block = math.prod(positions(sizes, attributes)), attributes.pop("kernel_shape")
     x = g.like(g.dtype(), (g.between(1, 2), g.between(1, 3) * math.prod(block), count))
