@@ -17,7 +17,7 @@ from differential.tensors import F32, F64, FLOATS, DType, Skip, Tensor, distance
 
 Measure = Callable[[Call], Array | float]
 
-TRIALS = 6
+TRIALS = 5
 EXAGGERATION = 8
 
 
@@ -174,10 +174,10 @@ def perturbed(
         step, random = unit(coarser), np.random.default_rng(0)
         radii = [e + 2 * step * finite_size(x) for x, e in zip(wide.arrays, wide.errors, strict=True)]
         errors = [np.zeros(result.shape) for result in wide.results]
-        for trial in range(TRIALS):
-            # Errors may all lean one way, which independent draws would hardly ever try.
+        # Errors may all lean one way, which independent draws would hardly ever try.
+        for lean in (1, -1, *[0] * TRIALS):
             shaken = [
-                np.asarray(x + EXAGGERATION * radius * (random.normal(size=x.shape) if trial else 1), x.dtype)
+                np.asarray(x + EXAGGERATION * radius * (lean or random.normal(size=x.shape)), x.dtype)
                 if x.dtype in FLOATS and at not in fixed
                 else x
                 for at, (x, radius) in enumerate(zip(wide.arrays, radii, strict=True))

@@ -48,11 +48,11 @@ class Draws:
 
     def shape(self, rank: int, most: int, empty: bool = False) -> Shape:
         """A shape of up to `most` elements."""
-        if rank >= 3 and most >= 4096 and self.chance(0.3):
-            # Many rows that are shorter than a vector register.
-            sizes = [*[1] * (rank - 3), self.one_of(2, 3), self.one_of(*LARGE[:13]), self.one_of(2, 4, 4, 8)]
-            return tuple(sizes)
-        sizes = []
+        if rank >= 3 and most >= 4096 and self.chance(0.4):
+            # Many rows that are shorter than a vector register. With powers of two, indexing is by masks.
+            rows = self.one_of(64, 128, 256, self.one_of(*LARGE[:13]))
+            return (*[1] * (rank - 3), self.one_of(2, 3), rows, self.one_of(2, 4, 4, 8, 8))
+        sizes: list[int] = []
         for _ in range(rank):
             sizes.append(self.size(most // math.prod(sizes)))
         self.random.shuffle(sizes)
@@ -64,6 +64,10 @@ class Draws:
         """A shape that broadcasts to `shape`."""
         if self.chance(0.25):
             return shape
+        if shape and self.chance(0.35):
+            # What a reduction over the longest axis leaves.
+            axis = shape.index(max(shape))
+            return (*shape[:axis], 1, *shape[axis + 1 :])
         dropped = self.between(0, len(shape)) if self.chance(0.3) else 0
         return tuple(1 if self.chance(0.4) else size for size in shape[dropped:])
 

@@ -91,8 +91,9 @@ ROWS = [
         pointwise(undefined=lambda call: np.isnan(call.operands[0].real), broadcasts=False),
         (F32, F16, BF16),
         weight=1.5,
+        until=27,
     ),
-    Row("DequantizeLinear", 10, dequantize, pointwise(2, broadcasts=False)),
+    Row("DequantizeLinear", 10, dequantize, pointwise(2, broadcasts=False), until=27),
     Row(
         "DynamicQuantizeLinear",
         11,
