@@ -5,6 +5,7 @@
 pub mod attach;
 pub mod debugger;
 mod error;
+mod parallel;
 pub mod query;
 pub mod report;
 pub mod text;

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     Inspector, Result,
+    parallel::side_by_side,
     query::{Cause, ScopeTree, Size, Symbol, Waste},
     text::{self, bytes, percent},
 };
@@ -19,8 +20,10 @@ const CHART_WIDTH: usize = 72;
 /// A file's bytes by section, scope and node, its wasteful constants, and its use of scratch.
 /// As text, each list has at most `top` rows.
 pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usize) -> Result<()> {
-    let (tree, waste, scratch) =
-        (inspector.scope_tree()?, inspector.waste(size)?, inspector.scratch_over_run()?);
+    let ((tree, waste), scratch) = side_by_side(
+        || Ok((inspector.scope_tree()?, inspector.waste(size)?)),
+        || inspector.scratch_over_run(),
+    )?;
     if printer.is_json() {
         return printer.json(size_json(inspector, size, &tree, &waste, &scratch)?);
     }

@@ -1,7 +1,7 @@
 //! One side of a comparison, under names that survive renumbering.
 
 use super::{Change, Pairing};
-use crate::{Inspector, Result};
+use crate::{Inspector, Result, parallel::side_by_side};
 use mxray_format::{Entity, EntityId, Instruction, InstructionId, Program, mxr};
 
 /// A number that an entity shares only with its counterpart in the other program.
@@ -17,7 +17,8 @@ impl<'a> Build<'a> {
     /// Both sides. Entities of one name are each other's counterparts in the order in which they come.
     pub fn both(a: &'a Inspector, b: &'a Inspector) -> Result<[Self; 2]> {
         let by_node = a.program().node_count() > 0 && b.program().node_count() > 0;
-        let names = if by_node { [names(a.program())?, names(b.program())?] } else { Default::default() };
+        let names = |side: &Inspector| if by_node { names(side.program()) } else { Ok(Vec::new()) };
+        let names: [_; 2] = side_by_side(|| names(a), || names(b))?.into();
         let mut pairing = Pairing::new(names[0].len(), names[1].len());
         pairing.by(&names[0], &names[1], |(_, name)| Some(name));
         let mut keys = names.each_ref().map(|names| vec![0; names.len()]);

@@ -7,6 +7,7 @@ use super::{
 };
 use crate::{
     Error, Inspector, Result,
+    parallel::side_by_side,
     query::{KernelCode, SharedRow, instruction},
     text,
 };
@@ -32,7 +33,7 @@ struct Work {
 }
 
 pub(super) fn compare(a: &Build, b: &Build, targets: &[String], changes: &mut Changes) -> Result<Pairs> {
-    let (in_a, in_b) = (work(a)?, work(b)?);
+    let (in_a, in_b) = side_by_side(|| work(a), || work(b))?;
     let mut pairing = Pairing::new(in_a.len(), in_b.len());
     pairing.by(&in_a, &in_b, |work| Some((&work.nodes, &work.title, &work.shapes)));
     pairing.by(&in_a, &in_b, |work| Some((&work.nodes, &work.title)));

@@ -5,7 +5,7 @@ mod kernels;
 mod weights;
 
 use super::Inspector;
-use crate::Result;
+use crate::{Result, parallel::side_by_side};
 use build::Build;
 use mxray_format::{Attributes, Entity, EntityId, InstructionId, Meta, Shape};
 use std::{
@@ -83,9 +83,12 @@ impl Inspector {
             [self.symbol_state()?.into(), other.symbol_state()?.into()],
         );
         changes.concern(|| Ok(Change::default()))?;
-        compare_nodes(&a, &b, &mut changes)?;
-        let pairs = kernels::compare(&a, &b, targets, &mut changes)?;
-        weights::compare(&a, &b, &pairs, &mut changes)?;
+        let compare_programs = || {
+            let pairs = kernels::compare(&a, &b, targets, &mut changes)?;
+            weights::compare(&a, &b, &pairs, &mut changes)
+        };
+        let ((), of_nodes) = side_by_side(compare_programs, || compare_nodes(&a, &b))?;
+        changes.found.extend(of_nodes);
         changes.found.sort_by_key(|change| change.category);
         Ok(changes.found)
     }
@@ -166,7 +169,8 @@ fn compare_meta(a: &Meta, b: &Meta, changes: &mut Changes) {
     changes.compare(Category::Shapes, "scratch bytes", [a, b].map(|meta| meta.scratch_bytes.to_string()));
 }
 
-fn compare_nodes(a: &Build, b: &Build, changes: &mut Changes) -> Result<()> {
+fn compare_nodes(a: &Build, b: &Build) -> Result<Vec<Change>> {
+    let mut changes = Changes::default();
     let mut pairing = Pairing::new(a.node_keys().len(), b.node_keys().len());
     pairing.by(a.node_keys(), b.node_keys(), Some);
     for [in_a, in_b] in pairing.all().map(|pair| pair.map(|at| at.map(EntityId::at))) {
@@ -202,7 +206,7 @@ fn compare_nodes(a: &Build, b: &Build, changes: &mut Changes) -> Result<()> {
             Ok(Change { subject: vec![build.program().symbol(id)?], node: in_a, ..Change::default() })
         })?;
     }
-    Ok(())
+    Ok(changes.found)
 }
 
 fn spelled(attributes: &Attributes) -> Vec<(String, String)> {

@@ -5,7 +5,7 @@ use super::{
     build::{Build, Key, about},
     kernels::Pairs,
 };
-use crate::{Inspector, Result, query::instruction::spelled, text};
+use crate::{Inspector, Result, parallel::side_by_side, query::instruction::spelled, text};
 use mxray_format::{Blob, BlobId, DType, InstructionId, Shape};
 use std::collections::{HashMap, HashSet};
 
@@ -26,7 +26,7 @@ impl Constant {
 }
 
 pub(super) fn compare(a: &Build, b: &Build, pairs: &Pairs, changes: &mut Changes) -> Result<()> {
-    let (in_a, in_b) = (constants(a, pairs, 0)?, constants(b, pairs, 1)?);
+    let (in_a, in_b) = side_by_side(|| constants(a, pairs, 0), || constants(b, pairs, 1))?;
     let mut pairing = Pairing::new(in_a.len(), in_b.len());
     pairing.by(&in_a, &in_b, |constant| Some((constant.reader?, constant.hash)));
     pairing.by(&in_a, &in_b, |constant| Some((constant.named()?, constant.hash)));
