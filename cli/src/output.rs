@@ -79,7 +79,7 @@ pub fn print<T>(write: impl FnOnce(&mut Stdout) -> Result<T>) -> Result<T> {
     Ok(value)
 }
 
-/// Leaves standard output to a file that is written there: [`print`] turns to standard error.
+/// Leaves standard output to a file that is written there: [`print()`] turns to standard error.
 pub fn cede() {
     IS_CEDED.store(true, Ordering::Relaxed);
 }

@@ -6,35 +6,41 @@
 use crate::{Error, Result, batches::room_for};
 use bytes::BufMut;
 use rayon::prelude::*;
-use std::io;
-use zstd::zstd_safe::{CParameter, DCtx};
+use zstd::zstd_safe::{CParameter, DCtx, compress_bound};
 
 const CHUNK_SIZE: usize = 1 << 20;
 
 /// The stored form of a batch of whole elements, `width` bytes each.
-pub fn encode(batch: &[u8], width: usize) -> io::Result<Vec<u8>> {
+pub fn encode(batch: &[u8], width: usize) -> Result<Vec<u8>> {
     let chunks = batch.par_chunks(CHUNK_SIZE).map(|chunk| encode_chunk(chunk, width));
-    Ok(chunks.collect::<io::Result<Vec<_>>>()?.concat())
+    let chunks = chunks.collect::<Result<Vec<_>>>()?;
+    let mut stored = room_for(chunks.iter().map(|chunk| chunk.len() as u64).sum())?;
+    chunks.into_iter().for_each(|chunk| stored.extend(chunk));
+    Ok(stored)
 }
 
-fn encode_chunk(chunk: &[u8], width: usize) -> io::Result<Vec<u8>> {
+fn encode_chunk(chunk: &[u8], width: usize) -> Result<Vec<u8>> {
+    let size = chunk.len() / width;
+    let mut stored = room_for((chunk.len() + 4 * width) as u64)?;
+    let (mut plane, mut frame) = (room_for(size as u64)?, room_for(compress_bound(size) as u64)?);
     let mut compressor = zstd::bulk::Compressor::new(1)?;
     if width > 1 {
         // In a plane, short matches are accidents that cost more than they save.
         compressor.set_parameter(CParameter::MinMatch(7))?;
         compressor.set_parameter(CParameter::HashLog(6))?;
     }
-    let mut stored = Vec::with_capacity(chunk.len());
     for index in 0..width {
         let below = (index + width - 1) % width;
-        let plane: Vec<u8> = match width {
-            1 => chunk.to_vec(),
-            _ => chunk.chunks_exact(width).map(|element| element[index] << 1 | element[below] >> 7).collect(),
-        };
-        let frame = compressor.compress(&plane)?;
-        let piece = if frame.len() < plane.len() { frame } else { plane };
+        plane.clear();
+        match width {
+            1 => plane.extend_from_slice(chunk),
+            _ => plane
+                .extend(chunk.chunks_exact(width).map(|element| element[index] << 1 | element[below] >> 7)),
+        }
+        compressor.compress_to_buffer(&plane, &mut frame)?;
+        let piece = if frame.len() < plane.len() { &frame } else { &plane };
         stored.put_u32_le(piece.len() as u32);
-        stored.extend(piece);
+        stored.extend_from_slice(piece);
     }
     Ok(stored)
 }
