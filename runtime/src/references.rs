@@ -1,7 +1,7 @@
 //! Compares a run's tensors with those that another runtime computed.
 
 use crate::{Error, Reading, Result, arrays, machine::Machine, npy};
-use mxray_format::{Array, DType, Program, Shape, TensorId, Value, map_file};
+use mxray_format::{Array, DType, Program, Shape, TensorId, Value, inputs, map_file};
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -76,6 +76,7 @@ impl References {
                     index.display()
                 ))
             })?;
+        names.values().for_each(|file| inputs::add(&folder.join(file), "a reference"));
         Ok(Self {
             files: names.into_iter().map(|(name, file)| (name, folder.join(file))).collect(),
             tolerance,
