@@ -1,7 +1,7 @@
 //! The calls that `run` makes to HIP, checked by the test double in `tests/doubles/hip.c`.
 
 use crate::{debug, models::*, support::*};
-use mxray_format::{Array, DType, Shape};
+use mxray_format::{Array, DType, Program, Shape};
 use mxray_runtime::npy;
 use std::{path::Path, process::Command};
 
@@ -197,4 +197,25 @@ fn a_tensor_larger_than_the_staging_memory_arrives_whole() {
     .ok();
     assert!(std::fs::read(path("out/0.npy")).unwrap().ends_with(&array.data));
     assert_eq!(machine.calls(["hipHostMalloc", "hipMemcpyWithStream 4194304"]), [1, 2]);
+}
+
+#[test]
+fn hips_spelling_of_a_target_is_taken_wherever_a_target_is() {
+    let (scratch, id) = (Scratch::new(), "--arch=gfx942:sramecc+:xnack-");
+    let program = compiled("counter", &["--arch=gfx1100", id, "--arch=gfx942"], &scratch);
+    assert_eq!(Program::open(&program).unwrap().meta().targets, ["gfx1100", "gfx942"]);
+    let (model, migraphx, folder) = (model("counter"), fixture("mxr/if.gfx942.v8.mxr"), scratch.path("out"));
+    for arguments in [
+        &["dump", &program, "--isa"][..],
+        &["dump", &model, "--isa"],
+        &["dump", &migraphx, "--isa"],
+        &["trace", &program, "--node", "add_one"],
+        &["size", &program],
+        &["diff", &program, &program],
+        &["extract", &program, "-o", &folder],
+    ] {
+        let with = |arch| finish(command(arguments).arg(arch)).ok();
+        assert_eq!(with(id), with("--arch=gfx942"), "{arguments:?}");
+    }
+    mxray(&["dump", &model, "--arch=gfx942:fast"]).fails(4, "unknown target");
 }
