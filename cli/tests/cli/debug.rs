@@ -107,6 +107,7 @@ fn a_script_ends_at_its_first_mistake() {
         ("print stat", 1, "did you mean\n  state"),
         ("print state[1]", 2, "axis of 1"),
         ("save next_state unwritten.npy", 1, "not computed"),
+        ("save state -", 2, "write ./-"),
         ("delete 1", 1, "no breakpoint 1"),
         ("info", 2, "try info args, info breakpoints"),
         ("break", 2, "usage: break WHERE"),

@@ -33,6 +33,10 @@ impl Debugger {
         let Some((expression, path)) = parts.filter(|(expression, _)| !expression.is_empty()) else {
             return Err(Error::Malformed("usage: save TENSOR FILE".into()));
         };
+        if path == "-" {
+            let problem = "standard output carries the debugger's answers; for a file named `-`, write ./-";
+            return Err(Error::Malformed(problem.into()));
+        }
         let array = self.evaluate(expression.trim_end())?.0.map_err(Error::NoMatch)?;
         npy::save(&array, Path::new(path))?;
         Ok(writeln!(out, "Saved {}.", safe(path))?)
