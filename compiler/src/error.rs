@@ -1,5 +1,7 @@
 //! Why a model did not compile.
 
+use mxray_format::Category;
+
 /// A failure to read or compile a model.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -22,6 +24,22 @@ pub enum Error {
     /// LLVM is missing, lacks a target or failed.
     #[error(transparent)]
     Llvm(#[from] mxray_llvm::Error),
+}
+
+impl Error {
+    /// What kind of failure it is.
+    pub fn category(&self) -> Category {
+        match self {
+            Self::Invalid(_) => Category::Invalid,
+            Self::Unsupported(_) => Category::Unsupported,
+            Self::Usage(_) => Category::Usage,
+            Self::Internal(_) => Category::Failed,
+            Self::Format(error) => error.category(),
+            // A code object that the compiler cannot read is one that it has just made.
+            Self::Llvm(mxray_llvm::Error::Damaged(_)) => Category::Failed,
+            Self::Llvm(error) => error.category(),
+        }
+    }
 }
 
 /// A result with this crate's [`Error`].

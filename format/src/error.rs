@@ -1,6 +1,9 @@
 //! What can go wrong with a program file.
 
-use std::path::PathBuf;
+use std::{
+    io,
+    path::{Path, PathBuf},
+};
 
 /// A failure to read or write a program.
 #[derive(Debug, thiserror::Error)]
@@ -12,7 +15,7 @@ pub enum Error {
         /// The file.
         path: PathBuf,
         /// The system's reason.
-        source: std::io::Error,
+        source: io::Error,
     },
     /// The file could not be written. What was there before is untouched.
     #[error("cannot write {}: {source}", path.display())]
@@ -20,7 +23,7 @@ pub enum Error {
         /// The file.
         path: PathBuf,
         /// The system's reason.
-        source: std::io::Error,
+        source: io::Error,
     },
     /// The file was not written, because it is one of the process's [inputs](crate::inputs).
     #[error("cannot write {}: that would replace {role}, {}", path.display(), input.display())]
@@ -40,7 +43,7 @@ pub enum Error {
     },
     /// A writer that the caller supplied failed.
     #[error("cannot write the output: {0}")]
-    Output(#[from] std::io::Error),
+    Output(#[from] io::Error),
     /// A program file is not as it was written.
     #[error("damaged file: {section}: {problem}")]
     Damaged {
@@ -95,7 +98,34 @@ pub enum Error {
     },
 }
 
-/// What a caller can do about an [`Error`].
+/// The kind of a failure. Every error of mxray's crates has one, and the command's exit status follows from it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Category {
+    /// Nothing is what was asked for.
+    NoMatch,
+    /// The request is malformed, or does not fit the input.
+    Usage,
+    /// The input is unreadable, damaged or invalid.
+    Invalid,
+    /// The input may be valid, but needs something that this version or this machine lacks.
+    Unsupported,
+    /// The output could not be written.
+    Output,
+    /// The reader of the output has gone, as `head` does when it has seen enough.
+    Closed,
+    /// A device, a tool or mxray itself failed.
+    Failed,
+}
+
+impl Category {
+    /// The kind of a failure to write to a stream.
+    pub fn of_output(error: &io::Error) -> Self {
+        if error.kind() == io::ErrorKind::BrokenPipe { Self::Closed } else { Self::Output }
+    }
+}
+
+/// The first release's coarser form of [`Category`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ErrorKind {
     /// The input is unreadable, damaged or invalid.
@@ -107,17 +137,41 @@ pub enum ErrorKind {
 }
 
 impl Error {
-    /// Whose fault it is.
-    pub fn kind(&self) -> ErrorKind {
+    /// What kind of failure it is.
+    pub fn category(&self) -> Category {
         match self {
-            Self::Write { .. } | Self::ReplacesInput { .. } | Self::Output(_) => ErrorKind::Output,
+            Self::Read { source, .. } if source.kind() == io::ErrorKind::OutOfMemory => Category::Unsupported,
+            Self::Read { .. }
+            | Self::Truncated { .. }
+            | Self::Damaged { .. }
+            | Self::Syntax { .. }
+            | Self::Invalid(_)
+            | Self::DamagedMxr { .. } => Category::Invalid,
             Self::NewerVersion { .. } | Self::Unsupported(_) | Self::OutOfMemory { .. } => {
-                ErrorKind::Unsupported
+                Category::Unsupported
             }
-            Self::Read { source, .. } if source.kind() == std::io::ErrorKind::OutOfMemory => {
-                ErrorKind::Unsupported
+            Self::ReplacesInput { .. } => Category::Usage,
+            Self::Write { .. } => Category::Output,
+            Self::Output(error) => Category::of_output(error),
+        }
+    }
+
+    /// The first release's form of [`category`](Self::category).
+    pub fn kind(&self) -> ErrorKind {
+        match self.category() {
+            Category::Invalid => ErrorKind::Input,
+            Category::Unsupported => ErrorKind::Unsupported,
+            _ => ErrorKind::Output,
+        }
+    }
+
+    /// The file that could not be read or written, which the message names.
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Read { path, .. } | Self::Write { path, .. } | Self::ReplacesInput { path, .. } => {
+                Some(path)
             }
-            _ => ErrorKind::Input,
+            _ => None,
         }
     }
 

@@ -55,16 +55,18 @@ mod strip;
 mod tables;
 pub mod text;
 mod verify;
+mod wording;
 
 pub use atomic::{STANDARD_OUTPUT, write_file};
 pub use bytes::Bytes;
 pub use container::{Layout, Section, SectionKind, Storage, VERSION, WriteOptions};
-pub use error::{Error, ErrorKind, Result};
+pub use error::{Category, Error, ErrorKind, Result};
 pub use gpus::gpu_of;
 pub use kind::FileKind;
 pub use mapping::{map_file, scan};
 pub use program::{Program, RecordId};
 pub use snapshot::Snapshot;
+pub use wording::{Setting, Wording};
 
 // The first release's paths.
 pub use compat::{Array, DType, Draft, Instruction, Kernel, Launch, Meta, Output, Shape, Tensor, mxr, op};

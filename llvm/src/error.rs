@@ -1,5 +1,7 @@
 //! What can go wrong.
 
+use mxray_format::Category;
+
 /// A result with this crate's error.
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -48,12 +50,20 @@ pub enum Error {
 }
 
 impl Error {
+    /// What kind of failure it is.
+    pub fn category(&self) -> Category {
+        match self {
+            Self::NoLlvm(_) | Self::NoLinker(_) | Self::UnknownTarget(_) | Self::UnavailableTarget { .. } => {
+                Category::Unsupported
+            }
+            Self::Refused(_) | Self::Crashed(_) | Self::Link(_) => Category::Failed,
+            Self::Damaged(_) => Category::Invalid,
+        }
+    }
+
     /// Whether the request is valid, but needs a tool or a target that this machine lacks.
     pub fn is_unsupported(&self) -> bool {
-        matches!(
-            self,
-            Self::NoLlvm(_) | Self::NoLinker(_) | Self::UnknownTarget(_) | Self::UnavailableTarget { .. }
-        )
+        self.category() == Category::Unsupported
     }
 
     pub(crate) fn damaged(cause: impl ToString) -> Self {

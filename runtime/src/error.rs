@@ -1,5 +1,6 @@
 //! What can keep a program from running.
 
+use mxray_format::{Category, Setting, Wording};
 use std::{io, path::PathBuf};
 
 /// A failure to load or run a program.
@@ -49,6 +50,40 @@ pub enum Error {
         /// The system's reason.
         source: io::Error,
     },
+}
+
+impl Error {
+    /// What kind of failure it is.
+    pub fn category(&self) -> Category {
+        match self {
+            Self::Format(error) => error.category(),
+            Self::Invalid(_) | Self::Data(_) => Category::Invalid,
+            Self::Names(_) | Self::MissingInputs(_) => Category::Usage,
+            Self::Unsupported(_) | Self::NoHip(_) | Self::NoGpu(_) | Self::NoCode { .. } => {
+                Category::Unsupported
+            }
+            Self::Device(_) => Category::Failed,
+            Self::Write { .. } => Category::Output,
+        }
+    }
+
+    /// What the user can do about it, if the message does not say.
+    pub fn advice(&self, wording: Wording) -> Option<String> {
+        let device = |name| wording.of(Setting::Device, name);
+        Some(match self {
+            Self::MissingInputs(_) => format!("give each with {}", wording.of(Setting::Sample, "NAME")),
+            Self::NoHip(_) | Self::NoGpu(_) => format!("{} runs without a GPU", device("host")),
+            Self::NoCode { target, available } => {
+                let other = match (target == "host", available.iter().any(|known| known == "host")) {
+                    (true, _) => format!(", or use {} on such a GPU", device("hip")),
+                    (false, true) => format!(", or use {}", device("host")),
+                    (false, false) => String::new(),
+                };
+                format!("compile the model with {}{other}", wording.of(Setting::Target, target))
+            }
+            _ => return None,
+        })
+    }
 }
 
 /// A result with this crate's [`Error`].
