@@ -2,7 +2,7 @@
 
 use crate::{Error, Result};
 use half::bf16;
-use mxray_format::{Array, DType, Shape};
+use mxray_format::model::{Array, Element, TensorType};
 
 /// The index on each axis of the element at `position`, counting row by row.
 pub fn coordinates(dims: &[u64], mut position: u64) -> Vec<u64> {
@@ -15,15 +15,15 @@ pub fn coordinates(dims: &[u64], mut position: u64) -> Vec<u64> {
 
 /// The same elements, row by row without gaps.
 pub fn packed(array: &Array) -> Result<Array> {
-    let Shape { dtype, dims, strides, .. } = &array.shape;
+    let (element, dims) = (array.shape.element(), array.shape.extents());
     let Some(data) = array.data.get(..array.shape.bytes() as usize) else {
         return Err(Error::Data(format!("{} bytes are too few for {}", array.data.len(), array.shape)));
     };
-    let shape = Shape::new(*dtype, dims.clone());
-    if strides.is_empty() {
-        return Ok(Array { shape, data: array.data.slice_ref(data) });
-    }
-    let size = dtype.size() as usize;
+    let shape = TensorType::new(element, dims);
+    let Some(strides) = array.shape.strides() else {
+        return Ok(Array::new(shape, array.data.slice_ref(data)));
+    };
+    let size = element.bytes() as usize;
     let mut elements = reserve(shape.bytes())?;
     let mut index = vec![0; dims.len()];
     let mut at = 0;
@@ -38,7 +38,7 @@ pub fn packed(array: &Array) -> Result<Array> {
             at -= stride * std::mem::take(index);
         }
     }
-    Ok(Array { shape, data: elements.into() })
+    Ok(Array::new(shape, elements))
 }
 
 /// An empty vector with room for `bytes`, or an error where there is not that much memory.
@@ -52,25 +52,25 @@ pub(crate) fn reserve(bytes: u64) -> Result<Vec<u8>> {
 
 /// Every element that the data holds, as the nearest `f64`.
 pub(crate) fn elements(array: &Array) -> impl Iterator<Item = f64> {
-    let dtype = array.shape.dtype;
-    array.data.chunks_exact(dtype.size() as usize).filter_map(move |bytes| dtype.read(bytes))
+    let element = array.shape.element();
+    array.data.chunks_exact(element.bytes() as usize).filter_map(move |bytes| element.read(bytes))
 }
 
-/// Rounds an `f32` array to `bf16`, which `.npy` files cannot hold.
+/// Rounds a packed `f32` array to `bf16`, which `.npy` files cannot hold.
 pub(crate) fn narrowed(array: &Array) -> Array {
-    converted(array, DType::BF16, |bytes| bf16::from_f32(f32::from_le_bytes(bytes)).to_le_bytes())
+    converted(array, Element::BF16, |bytes| bf16::from_f32(f32::from_le_bytes(bytes)).to_le_bytes())
 }
 
-/// Widens a `bf16` array to `f32`, exactly.
+/// Widens a packed `bf16` array to `f32`, exactly.
 pub(crate) fn widened(array: &Array) -> Array {
-    converted(array, DType::F32, |bytes| bf16::from_le_bytes(bytes).to_f32().to_le_bytes())
+    converted(array, Element::F32, |bytes| bf16::from_le_bytes(bytes).to_f32().to_le_bytes())
 }
 
 fn converted<const FROM: usize, const TO: usize>(
     array: &Array,
-    dtype: DType,
+    element: Element,
     convert: impl Fn([u8; FROM]) -> [u8; TO],
 ) -> Array {
     let data: Vec<u8> = array.data.as_chunks().0.iter().flat_map(|&bytes| convert(bytes)).collect();
-    Array { shape: Shape { dtype, ..array.shape.clone() }, data: data.into() }
+    Array::new(TensorType::new(element, array.shape.extents()), data)
 }

@@ -1,11 +1,13 @@
 //! Where a program runs.
 
 use crate::{
-    Error, Result, hip, host,
-    plan::{Dispatch, Memory, Plan, Step, Work},
+    Error, Result,
+    backend::{Backend, KernelCode},
+    hip, host,
+    plan::Plan,
 };
-use mxray_format::{BlobId, Kernel, Program};
-use std::{fmt, num::NonZeroUsize, ops::Range, time::Duration};
+use mxray_format::{Program, model::Kernel};
+use std::{fmt, num::NonZeroUsize};
 
 /// The host's processors, or a GPU.
 #[derive(Clone)]
@@ -58,18 +60,18 @@ impl Device {
 
     /// Whether a program has code for this device.
     pub fn fits(&self, program: &Program) -> bool {
-        program.meta().targets.iter().any(|target| target == self.target())
+        program.facts().targets.iter().any(|target| target == self.target())
     }
 
-    pub(crate) fn load(&self, program: &Program, plan: &Plan) -> Result<Box<dyn Loaded>> {
+    pub(crate) fn load(&self, program: &Program, plan: &Plan) -> Result<Box<dyn Backend>> {
         let no_code =
-            || Error::NoCode { target: self.target().into(), available: program.meta().targets.clone() };
+            || Error::NoCode { target: self.target().into(), available: program.facts().targets.clone() };
         if !self.fits(program) {
             return Err(no_code());
         }
         let mut kernels = Vec::new();
         for &id in &plan.kernels {
-            let Kernel { symbol, code, .. } = program.kernel(id)?;
+            let Kernel { symbol, code, .. } = program.get(id)?;
             let object = code.iter().find(|code| code.target == self.target()).ok_or_else(no_code)?.blob;
             kernels.push(KernelCode { symbol, object });
         }
@@ -88,36 +90,4 @@ impl fmt::Display for Device {
             Kind::Gpu(gpu) => gpu.fmt(f),
         }
     }
-}
-
-/// One of a plan's kernels, for the device at hand.
-pub(crate) struct KernelCode {
-    pub symbol: String,
-    pub object: BlobId,
-}
-
-/// A device that holds a plan's memory and kernels. Calls take effect in order.
-pub(crate) trait Loaded {
-    fn read(&mut self, from: Memory, into: &mut [u8]) -> Result<()>;
-
-    /// Writes at an offset in the arena.
-    fn write(&mut self, to: u64, data: &[u8]) -> Result<()>;
-
-    /// Starts some work, which need not have finished on return.
-    fn start(&mut self, work: &Work) -> Result<()>;
-
-    /// Starts the work of the plan's steps in `range` as one unit, recorded on first use.
-    fn start_graph(&mut self, steps: &[Step], range: Range<usize>) -> Result<()> {
-        self.start_each(&steps[range])
-    }
-
-    fn start_each(&mut self, steps: &[Step]) -> Result<()> {
-        steps.iter().filter_map(Step::work).try_for_each(|work| self.start(work))
-    }
-
-    /// Runs a dispatch to its end, and says how long the device took over it.
-    fn time(&mut self, dispatch: &Dispatch) -> Result<Duration>;
-
-    /// Waits for all that was started.
-    fn finish(&mut self) -> Result<()>;
 }

@@ -39,7 +39,7 @@ pub enum Error {
         /// The program's targets.
         available: Vec<String>,
     },
-    /// The device failed.
+    /// The host or the GPU failed while it loaded or ran the program.
     #[error("{0}")]
     Device(String),
     /// A file could not be written.

@@ -1,7 +1,10 @@
 //! Finds where NaNs and infinities come from.
 
-use crate::{Result, arrays, machine::Machine};
-use mxray_format::{Array, Instruction, InstructionId, Program, Role, Value};
+use crate::{Result, arrays, stepper::Stepper};
+use mxray_format::{
+    Program,
+    model::{Array, Instruction, InstructionId, Role, Value},
+};
 
 /// A dispatch's result in which NaNs or infinities first appear.
 #[derive(Clone, Debug)]
@@ -32,19 +35,19 @@ pub enum Cause {
 /// Looks at a dispatch that has just run. One that only passes on what another made is not reported.
 pub(crate) fn check(
     program: &Program,
-    machine: &mut Machine,
+    stepper: &mut Stepper,
     dispatch: InstructionId,
 ) -> Result<Option<NonFinite>> {
-    let instruction = program.instruction(dispatch)?;
+    let instruction = program.get(dispatch)?;
     let results = (0..instruction.results.len() as u32).map(|result| Value { instruction: dispatch, result });
-    let made = among_stored(machine, results)?;
+    let made = among_stored(stepper, results)?;
     if made.is_empty() {
         return Ok(None);
     }
-    let mut given = among_stored(machine, instruction.inputs.iter().copied())?;
+    let mut given = among_stored(stepper, instruction.inputs.iter().copied())?;
     given.extend(among_literals(program, &instruction)?);
     let is_computed =
-        |value| machine.plan.values.get(&value).is_some_and(|stored| stored.written_by.is_some());
+        |value| stepper.plan.values.get(&value).is_some_and(|stored| stored.written_by.is_some());
     let cause = match given.iter().find(|operand| operand.nans > 0) {
         Some(operand) if is_computed(operand.value) => return Ok(None),
         Some(operand) => Cause::Given(operand.value),
@@ -55,11 +58,13 @@ pub(crate) fn check(
     Ok(found.map(|found| NonFinite { cause, ..found }))
 }
 
-fn among_stored(machine: &mut Machine, values: impl Iterator<Item = Value>) -> Result<Vec<NonFinite>> {
+fn among_stored(stepper: &mut Stepper, values: impl Iterator<Item = Value>) -> Result<Vec<NonFinite>> {
     let mut found = Vec::new();
     for value in values {
-        if let Some(stored) = machine.plan.values.get(&value).filter(|stored| stored.shape.dtype.is_float()) {
-            found.extend(count(value, &machine.read(stored.clone())?));
+        if let Some(stored) =
+            stepper.plan.values.get(&value).filter(|stored| stored.shape.element().is_float())
+        {
+            found.extend(count(value, &stepper.read(stored.clone())?));
         }
     }
     Ok(found)
@@ -70,12 +75,12 @@ fn among_stored(machine: &mut Machine, values: impl Iterator<Item = Value>) -> R
 fn among_literals(program: &Program, dispatch: &Instruction) -> Result<Vec<NonFinite>> {
     let mut found = Vec::new();
     for &body in &dispatch.submodules {
-        for id in program.module(body)?.instructions.map(InstructionId) {
-            let Instruction { data, mut results, origins, .. } = program.instruction(id)?;
+        for id in program.get(body)?.instructions.map(InstructionId) {
+            let Instruction { data, mut results, origins, .. } = program.get(id)?;
             if let Some((blob, result)) = data.zip(results.pop())
                 && !origins.iter().any(|origin| origin.role == Role::Inserted)
             {
-                let array = Array { shape: result.shape, data: program.blob(blob)?.bytes()? };
+                let array = Array::new(result.shape, program.blob(blob)?.bytes()?);
                 found.extend(count(Value { instruction: id, result: 0 }, &array));
             }
         }
@@ -91,7 +96,7 @@ fn count(value: Value, array: &Array) -> Option<NonFinite> {
         value,
         nans: count(f64::is_nan),
         infinities: count(f64::is_infinite),
-        first: arrays::coordinates(&array.shape.dims, first as u64),
+        first: arrays::coordinates(array.shape.extents(), first as u64),
         cause: Cause::FiniteOperands,
     })
 }

@@ -1,51 +1,53 @@
 //! Matches what the user supplies with a program's inputs and outputs.
 
 use crate::{Error, Result, arrays};
-use mxray_format::{Array, DType, Meta, Shape};
+use mxray_format::model::{Array, Element, Facts, TensorType};
 use std::collections::{HashMap, HashSet};
 
 /// An error lists no more inputs or outputs than this.
 const MAX_LISTED: usize = 12;
 
 /// The given arrays in the order of the program's inputs, each packed and of the right shape.
-pub(crate) fn arrange(meta: &Meta, given: &[(String, Array)]) -> Result<Vec<Array>> {
-    let known: HashSet<_> = meta.inputs.iter().map(|(name, _)| name).collect();
+pub(crate) fn arrange(facts: &Facts, given: &[(String, Array)]) -> Result<Vec<Array>> {
+    let known: HashSet<_> = facts.inputs.iter().map(|(name, _)| name).collect();
     let mut by_name = HashMap::new();
     for (name, array) in given {
         if !known.contains(name) {
-            return Err(unknown("input", name, &meta.inputs));
+            return Err(unknown("input", name, &facts.inputs));
         }
         if by_name.insert(name, array).is_some() {
             return Err(Error::Names(format!("input {name} is given twice")));
         }
     }
     let missing: Vec<_> =
-        meta.inputs.iter().filter(|(name, _)| !by_name.contains_key(name)).cloned().collect();
+        facts.inputs.iter().filter(|(name, _)| !by_name.contains_key(name)).cloned().collect();
     if !missing.is_empty() {
         let inputs = if missing.len() == 1 { "input" } else { "inputs" };
         return Err(Error::MissingInputs(format!("{inputs} {}", list(&missing))));
     }
-    meta.inputs.iter().map(|(name, shape)| conform(name, by_name[name], shape)).collect()
+    facts.inputs.iter().map(|(name, shape)| conform(name, by_name[name], shape)).collect()
 }
 
-fn conform(name: &str, array: &Array, expected: &Shape) -> Result<Array> {
+fn conform(name: &str, array: &Array, expected: &TensorType) -> Result<Array> {
     let given = arrays::packed(array)?;
-    let narrows = (given.shape.dtype, expected.dtype) == (DType::F32, DType::BF16);
-    if given.shape.dims != expected.dims || !(narrows || given.shape.dtype == expected.dtype) {
+    let narrows = (given.shape.element(), expected.element()) == (Element::F32, Element::BF16);
+    if given.shape.extents() != expected.extents()
+        || !(narrows || given.shape.element() == expected.element())
+    {
         return Err(Error::Data(format!("input {name} must be {expected}, not {}", given.shape)));
     }
     Ok(if narrows { arrays::narrowed(&given) } else { given })
 }
 
 /// For each feed, the positions of its output and its input.
-pub(crate) fn feeds(meta: &Meta, feeds: &[(String, String)]) -> Result<Vec<(usize, usize)>> {
-    let find = |kind, name: &str, among: &[(String, Shape)]| {
+pub(crate) fn feeds(facts: &Facts, feeds: &[(String, String)]) -> Result<Vec<(usize, usize)>> {
+    let find = |kind, name: &str, among: &[(String, TensorType)]| {
         among.iter().position(|(known, _)| known == name).ok_or_else(|| unknown(kind, name, among))
     };
     let mut positions = Vec::new();
     for (output, input) in feeds {
-        let (from, to) = (find("output", output, &meta.outputs)?, find("input", input, &meta.inputs)?);
-        let (made, taken) = (&meta.outputs[from].1, &meta.inputs[to].1);
+        let (from, to) = (find("output", output, &facts.outputs)?, find("input", input, &facts.inputs)?);
+        let (made, taken) = (&facts.outputs[from].1, &facts.inputs[to].1);
         if made != taken {
             return Err(Error::Names(format!(
                 "output {output} is {made}, so it cannot feed input {input}, {taken}"
@@ -59,12 +61,12 @@ pub(crate) fn feeds(meta: &Meta, feeds: &[(String, String)]) -> Result<Vec<(usiz
     Ok(positions)
 }
 
-fn unknown(kind: &str, name: &str, known: &[(String, Shape)]) -> Error {
+fn unknown(kind: &str, name: &str, known: &[(String, TensorType)]) -> Error {
     let known = if known.is_empty() { "none".into() } else { list(known) };
     Error::Names(format!("there is no {kind} named {name}; the program has {known}"))
 }
 
-fn list(tensors: &[(String, Shape)]) -> String {
+fn list(tensors: &[(String, TensorType)]) -> String {
     let mut items: Vec<_> =
         tensors.iter().take(MAX_LISTED).map(|(name, shape)| format!("{name} ({shape})")).collect();
     if tensors.len() > MAX_LISTED {

@@ -1,27 +1,33 @@
 //! Runs programs, on the host or through HIP, and can stop between dispatches.
 //!
-//! An [`Execution`] checks a program and its inputs, loads them onto a [`Device`] and runs until it
-//! is told to stop. **It executes the machine code in the program**, so run only what you trust.
+//! A program is [`Loaded`](run::Loaded) onto a [`Device`] once, and then [`run`] on any inputs. **That executes
+//! the machine code in the program**, so run only what you trust.
+//!
+//! [`Execution`] and the types that it takes and gives are the first release's, which stay for the programs that
+//! use them.
 
-mod arrays;
+pub mod arrays;
+mod backend;
+mod compat;
 mod device;
 mod error;
-mod execution;
 mod finite;
 mod hip;
 mod host;
 mod inputs;
-mod machine;
 pub mod npy;
 mod plan;
 mod profile;
 mod references;
+pub mod run;
+mod stepper;
 
-pub use arrays::{coordinates, packed};
 pub use device::Device;
 pub use error::{Error, Result};
-pub use execution::{Execution, Settings, Stop};
 pub use finite::{Cause, NonFinite};
-pub use machine::Reading;
 pub use plan::check_runnable;
-pub use references::{Comparison, Difference, Divergence, References};
+pub use references::References;
+
+// The first release's paths.
+pub use arrays::coordinates;
+pub use compat::{Comparison, Difference, Divergence, Execution, Reading, Settings, Stop, packed};

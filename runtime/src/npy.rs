@@ -1,27 +1,37 @@
 //! NumPy's `.npy` files: every version, byte order and axis order is read; the plainest is written.
+//!
+//! The crates for this format parse the header with `py_literal`, which refuses the `(2L, 3L)` that Python 2
+//! wrote, and they copy the data, which here stays in its mapping.
 
 use crate::{Error, Result, arrays};
-use mxray_format::{Array, Bytes, DType, Shape, write_file};
+use mxray_format::{
+    Bytes,
+    model::{Array, Element, TensorType},
+    write_file,
+};
 use std::{io::Write, path::Path};
+
+// The first release's paths.
+pub use crate::compat::{read, save};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 
 /// NumPy allows 64 axes; this bounds the work that a header can ask for.
 const MAX_AXES: usize = 64;
 
-const TYPES: [(DType, &str); 12] = [
-    (DType::Bool, "b1"),
-    (DType::I8, "i1"),
-    (DType::I16, "i2"),
-    (DType::I32, "i4"),
-    (DType::I64, "i8"),
-    (DType::U8, "u1"),
-    (DType::U16, "u2"),
-    (DType::U32, "u4"),
-    (DType::U64, "u8"),
-    (DType::F16, "f2"),
-    (DType::F32, "f4"),
-    (DType::F64, "f8"),
+const TYPES: [(Element, &str); 12] = [
+    (Element::BOOL, "b1"),
+    (Element::I8, "i1"),
+    (Element::I16, "i2"),
+    (Element::I32, "i4"),
+    (Element::I64, "i8"),
+    (Element::U8, "u1"),
+    (Element::U16, "u2"),
+    (Element::U32, "u4"),
+    (Element::U64, "u8"),
+    (Element::F16, "f2"),
+    (Element::F32, "f4"),
+    (Element::F64, "f8"),
 ];
 
 /// Whether a file starts as a `.npy` file does.
@@ -30,40 +40,43 @@ pub fn is_npy(file: &[u8]) -> bool {
 }
 
 /// The array in a file, packed and little-endian. Data that is so already is not copied.
-pub fn read(file: &Bytes) -> Result<Array> {
+pub fn parse(file: &Bytes) -> Result<Array> {
     let (text, data) = split(file)?;
     let header = Header::parse(&String::from_utf8_lossy(text))?;
-    let mut shape = Shape::new(header.dtype, header.dims);
+    let mut shape = TensorType::new(header.element, header.dims);
     let Some(data) = data.get(..shape.bytes() as usize) else {
         let (needed, found) = (shape.bytes(), data.len());
         return Err(damaged(format_args!("{shape} takes {needed} bytes, but only {found} are there")));
     };
     let mut data = file.slice_ref(data);
     if header.big_endian {
-        data =
-            data.chunks(shape.dtype.size() as usize).flat_map(|bytes| bytes.iter().rev().copied()).collect();
+        data = data
+            .chunks(shape.element().bytes() as usize)
+            .flat_map(|bytes| bytes.iter().rev().copied())
+            .collect();
     }
-    if shape.dtype == DType::Bool {
+    if shape.element() == Element::BOOL {
         data = data.iter().map(|&byte| u8::from(byte != 0)).collect();
     }
     if header.fortran_order {
         let stride = |next: &mut u64, &dim: &u64| Some(std::mem::replace(next, next.saturating_mul(dim)));
-        shape.strides = shape.dims.iter().scan(1, stride).collect();
+        let strides: Vec<_> = shape.extents().iter().scan(1, stride).collect();
+        shape = shape.with_strides(strides);
     }
-    arrays::packed(&Array { shape, data })
+    arrays::packed(&Array::new(shape, data))
 }
 
 /// Writes an array to a file, whole or not at all. `bf16`, which NumPy lacks, becomes `f32`.
-pub fn save(array: &Array, path: &Path) -> Result<()> {
+pub fn write(array: &Array, path: &Path) -> Result<()> {
     let mut array = arrays::packed(array)?;
-    if array.shape.dtype == DType::BF16 {
+    if array.shape.element() == Element::BF16 {
         array = arrays::widened(&array);
     }
-    let Shape { dtype, dims, .. } = &array.shape;
-    let Some((_, code)) = TYPES.iter().find(|row| row.0 == *dtype).filter(|_| dims.len() <= MAX_AXES) else {
+    let (element, dims) = (array.shape.element(), array.shape.extents());
+    let Some((_, code)) = TYPES.iter().find(|row| row.0 == element).filter(|_| dims.len() <= MAX_AXES) else {
         return Err(Error::Unsupported(format!("a .npy file cannot hold {}", array.shape)));
     };
-    let order = if dtype.size() == 1 { '|' } else { '<' };
+    let order = if element.bytes() == 1 { '|' } else { '<' };
     let mut dims: Vec<_> = dims.iter().map(u64::to_string).collect();
     if let [only] = &mut dims[..] {
         only.push(',');
@@ -102,7 +115,7 @@ fn split(file: &[u8]) -> Result<(&[u8], &[u8])> {
 }
 
 struct Header {
-    dtype: DType,
+    element: Element,
     big_endian: bool,
     fortran_order: bool,
     dims: Vec<u64>,
@@ -123,7 +136,7 @@ impl Header {
 
         let descr = enclosed("descr", '\'', '\'')?.map_or("a record", |(descr, _)| descr);
         let code = descr.trim_start_matches(['<', '>', '|', '=']);
-        let Some(&(dtype, _)) = TYPES.iter().find(|row| row.1 == code) else {
+        let Some(&(element, _)) = TYPES.iter().find(|row| row.1 == code) else {
             return Err(Error::Unsupported(format!(
                 "elements of type {descr:.20} are not supported; save floats, integers or bools (bf16 as float32)"
             )));
@@ -135,7 +148,7 @@ impl Header {
         };
         let dims = enclosed("shape", '(', ')')?.and_then(|(list, _)| dimensions(list));
         let dims = dims.ok_or_else(|| damaged("its 'shape' is not a tuple of up to 64 sizes"))?;
-        Ok(Self { dtype, big_endian: descr.starts_with('>'), fortran_order, dims })
+        Ok(Self { element, big_endian: descr.starts_with('>'), fortran_order, dims })
     }
 }
 

@@ -1,7 +1,13 @@
 //! Compares a run's tensors with those that another runtime computed.
 
-use crate::{Error, Reading, Result, arrays, machine::Machine, npy};
-use mxray_format::{Array, DType, Program, Shape, TensorId, Value, inputs, map_file};
+use crate::{
+    Error, Result, arrays, npy,
+    stepper::{Reading, Stepper},
+};
+use mxray_format::{
+    Program, inputs, map_file,
+    model::{Array, Element, TensorId, TensorType, Value},
+};
 use std::{
     collections::BTreeMap,
     path::{Path, PathBuf},
@@ -19,6 +25,7 @@ pub struct References {
 
 /// How a replay compares with the references.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct Comparison {
     /// The number of tensors compared.
     pub compared: usize,
@@ -30,6 +37,7 @@ pub struct Comparison {
 
 /// A tensor that differs from its reference.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Divergence {
     /// The tensor.
     pub tensor: TensorId,
@@ -41,13 +49,14 @@ pub struct Divergence {
 
 /// How a tensor differs from its reference.
 #[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
 pub enum Difference {
     /// In type or dimensions.
     Shape {
         /// The tensor's.
-        found: Shape,
+        found: TensorType,
         /// The reference's.
-        expected: Shape,
+        expected: TensorType,
     },
     /// In some elements.
     Elements {
@@ -83,14 +92,14 @@ impl References {
         })
     }
 
-    pub(crate) fn compare(&self, program: &Program, machine: &mut Machine) -> Result<Comparison> {
+    pub(crate) fn compare(&self, program: &Program, stepper: &mut Stepper) -> Result<Comparison> {
         let mut comparison = Comparison::default();
         for (name, path) in &self.files {
             // A subgraph may reuse a name. The main graph's tensors come first.
             let Some(&tensor) = program.tensors_named(name)?.iter().min() else { continue };
-            let Some(value) = program.tensor(tensor)?.value else { continue };
-            let Reading::Ready(found) = machine.value(value)? else { continue };
-            let expected = npy::read(&map_file(path)?)
+            let Some(value) = program.get(tensor)?.value else { continue };
+            let Reading::Ready(found) = stepper.value(value)? else { continue };
+            let expected = npy::parse(&map_file(path)?)
                 .map_err(|error| Error::Data(format!("{}: {error}", path.display())))?;
             comparison.compared += 1;
             if let Some(difference) = self.difference(&arrays::packed(&found)?, &expected) {
@@ -106,23 +115,26 @@ impl References {
         comparison.skipped = self.files.len() - comparison.compared;
         comparison
             .divergences
-            .sort_by_key(|found| (machine.plan.values[&found.value].written_by, found.value, found.tensor));
+            .sort_by_key(|found| (stepper.plan.values[&found.value].written_by, found.value, found.tensor));
         Ok(comparison)
     }
 
     fn difference(&self, found: &Array, expected: &Array) -> Option<Difference> {
-        let dtype = found.shape.dtype;
-        let comparable =
-            dtype == expected.shape.dtype || (dtype.is_float() && expected.shape.dtype.is_float());
-        if !comparable || found.shape.dims != expected.shape.dims {
+        let element = found.shape.element();
+        let comparable = element == expected.shape.element()
+            || (element.is_float() && expected.shape.element().is_float());
+        if !comparable || found.shape.extents() != expected.shape.extents() {
             return Some(Difference::Shape { found: found.shape.clone(), expected: expected.shape.clone() });
         }
         let largest =
             arrays::elements(expected).filter(|x| x.is_finite()).fold(0.0, |most, x| x.abs().max(most));
-        let allowed =
-            if dtype.is_float() { largest * self.tolerance.unwrap_or(default_tolerance(dtype)) } else { 0.0 };
-        let size = dtype.size() as usize;
-        let is_off = |&(at, (ours, theirs)): &(usize, (f64, f64))| match dtype.is_float() {
+        let allowed = if element.is_float() {
+            largest * self.tolerance.unwrap_or(default_tolerance(element))
+        } else {
+            0.0
+        };
+        let size = element.bytes() as usize;
+        let is_off = |&(at, (ours, theirs)): &(usize, (f64, f64))| match element.is_float() {
             true => distance(ours, theirs) > allowed,
             // An `f64` cannot tell large integers apart.
             false => found.data[at * size..][..size] != expected.data[at * size..][..size],
@@ -132,7 +144,7 @@ impl References {
             if distance(b.1.0, b.1.1) > distance(a.1.0, a.1.1) { b } else { a }
         };
         let (at, (ours, theirs)) = off().reduce(further)?;
-        let worst = arrays::coordinates(&found.shape.dims, at as u64);
+        let worst = arrays::coordinates(found.shape.extents(), at as u64);
         Some(Difference::Elements {
             count: off().count() as u64,
             allowed,
@@ -143,10 +155,10 @@ impl References {
     }
 }
 
-fn default_tolerance(dtype: DType) -> f64 {
-    match dtype {
-        DType::F16 => 1e-2,
-        DType::BF16 => 5e-2,
+fn default_tolerance(element: Element) -> f64 {
+    match element {
+        Element::F16 => 1e-2,
+        Element::BF16 => 5e-2,
         _ => 1e-3,
     }
 }

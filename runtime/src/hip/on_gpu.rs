@@ -6,11 +6,12 @@ use super::{
 };
 use crate::{
     Error, Result,
-    device::{KernelCode, Loaded},
+    backend::{Backend, KernelCode},
     plan::{Dispatch, Memory, Plan, Step, Work},
 };
 use mxray_format::Program;
 use std::{
+    cell::Cell,
     collections::HashMap,
     ffi::{CString, c_void},
     ops::Range,
@@ -26,6 +27,7 @@ const STAGING_BYTES: usize = 4 << 20;
 
 pub(crate) struct OnGpu {
     api: &'static Api,
+    ordinal: i32,
     stream: Handle,
     arena: *mut c_void,
     /// Pinned memory that uploads go through. HIP would else pin the pages of a mapped file, and may stall.
@@ -42,6 +44,15 @@ pub(crate) struct OnGpu {
     images: Vec<Vec<u8>>,
 }
 
+// SAFETY: HIP's handles and memory belong to the process, and each use of ours borrows them exclusively.
+// What belongs to a thread is the choice of GPU, which `enter` makes, and a capture, which ends within one call.
+unsafe impl Send for OnGpu {}
+
+thread_local! {
+    /// The GPU that this thread last chose.
+    static SELECTED: Cell<Option<i32>> = const { Cell::new(None) };
+}
+
 type Release = unsafe extern "C" fn(Handle) -> Status;
 
 impl OnGpu {
@@ -49,6 +60,7 @@ impl OnGpu {
         let api = super::api()?;
         let mut loaded = Self {
             api,
+            ordinal: gpu.ordinal,
             stream: null_mut(),
             arena: null_mut(),
             staging: null_mut(),
@@ -59,9 +71,9 @@ impl OnGpu {
             owned: Vec::new(),
             images: Vec::new(),
         };
-        // SAFETY: the ordinal came from HIP, and each call gets a handle to write.
+        loaded.select()?;
+        // SAFETY: each call gets a handle to write.
         unsafe {
-            call!(api, hipSetDevice(gpu.ordinal))?;
             loaded.stream = loaded.own(api.hipStreamDestroy, |made| call!(api, hipStreamCreate(made)))?;
             for at in 0..loaded.events.len() {
                 loaded.events[at] = loaded.own(api.hipEventDestroy, |made| {
@@ -75,6 +87,13 @@ impl OnGpu {
         loaded.arena = loaded.allocate(plan.arena_bytes)?;
         loaded.upload_constants(program, plan)?;
         Ok(loaded)
+    }
+
+    fn select(&self) -> Result<()> {
+        // SAFETY: the ordinal came from HIP.
+        unsafe { call!(self.api, hipSetDevice(self.ordinal)) }?;
+        SELECTED.set(Some(self.ordinal));
+        Ok(())
     }
 
     /// Has `make` write a handle, which is released when the plan is unloaded.
@@ -152,7 +171,7 @@ impl OnGpu {
     }
 
     fn launch(&self, dispatch: &Dispatch) -> Result<()> {
-        let (groups, size) = (dispatch.workgroups, dispatch.launch.workgroup);
+        let (groups, size) = (dispatch.workgroups, dispatch.geometry.workgroup());
         if groups == 0 {
             return Ok(());
         }
@@ -200,7 +219,11 @@ impl OnGpu {
     }
 }
 
-impl Loaded for OnGpu {
+impl Backend for OnGpu {
+    fn enter(&self) -> Result<()> {
+        if SELECTED.get() == Some(self.ordinal) { Ok(()) } else { self.select() }
+    }
+
     fn read(&mut self, from: Memory, into: &mut [u8]) -> Result<()> {
         if into.is_empty() {
             return Ok(());
@@ -264,6 +287,7 @@ impl Loaded for OnGpu {
 impl Drop for OnGpu {
     fn drop(&mut self) {
         // Nothing can be done about a failure here, and any that mattered was reported earlier.
+        let _ = self.enter();
         let _ = self.finish();
         for &(handle, release) in self.owned.iter().rev() {
             // SAFETY: each handle is released once, after the work that used it.

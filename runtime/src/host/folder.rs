@@ -5,7 +5,10 @@
 
 use super::dwarf;
 use crate::{Error, Result};
-use mxray_format::{AttachmentKind, BlobId, Program};
+use mxray_format::{
+    Program,
+    model::{AttachmentKind, BlobId},
+};
 use std::{
     fs::{self, File},
     path::{Path, PathBuf},

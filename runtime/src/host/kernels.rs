@@ -2,9 +2,9 @@
 #![allow(unsafe_code)]
 
 use super::folder::Folder;
-use crate::{Error, Result, device::KernelCode};
+use crate::{Error, Result, backend::KernelCode};
 use libloading::os::unix::{Library, RTLD_GLOBAL, RTLD_LOCAL, RTLD_NOW};
-use mxray_format::{Program, op::HOST_ENTRY_SUFFIX};
+use mxray_format::{Program, model::op::HOST_ENTRY_SUFFIX};
 use std::{
     collections::{HashMap, hash_map},
     error::Error as _,

@@ -7,7 +7,7 @@ mod kernels;
 
 use crate::{
     Error, Result,
-    device::{KernelCode, Loaded},
+    backend::{Backend, KernelCode},
     plan::{Constant, Dispatch, Memory, Place, Plan, Work},
 };
 use guard::Guards;
@@ -108,7 +108,7 @@ impl Host {
     }
 }
 
-impl Loaded for Host {
+impl Backend for Host {
     fn read(&mut self, from: Memory, into: &mut [u8]) -> Result<()> {
         let memory = match from {
             Memory::Arena(offset) => &self.arena[offset as usize..],

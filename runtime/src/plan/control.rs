@@ -5,7 +5,7 @@ use super::{
     lower::{Lowering, Site, copy_target},
 };
 use crate::Result;
-use mxray_format::{Attribute, DType, InstructionId, ModuleId, op};
+use mxray_format::model::{Attribute, Element, InstructionId, ModuleId, op};
 
 impl Lowering<'_> {
     pub(super) fn branch(&mut self, site: &Site) -> Result<Vec<Stored>> {
@@ -14,7 +14,7 @@ impl Lowering<'_> {
         else {
             return Err(site.invalid("needs a condition and two branches"));
         };
-        let condition = scalar(site, condition, DType::Bool)?;
+        let condition = scalar(site, condition, Element::BOOL)?;
         let results = self.results(site, 0)?;
         let test = self.reserve_step();
         self.arm(site, then, captures, &results)?;
@@ -54,7 +54,7 @@ impl Lowering<'_> {
         if own.len() != initial.len() {
             return Err(malformed());
         }
-        let Memory::Arena(iteration) = scalar(site, &own[0], DType::I64)?.memory else {
+        let Memory::Arena(iteration) = scalar(site, &own[0], Element::I64)?.memory else {
             return Err(malformed());
         };
 
@@ -70,15 +70,15 @@ impl Lowering<'_> {
         let exit = self.plan.steps.len();
         self.assign(site, &own[2..], finals)?;
 
-        let length = stacks.first().and_then(|stack| stack.shape.dims.first().copied());
+        let length = stacks.first().and_then(|stack| stack.shape.extents().first().copied());
         let stacked = |(slice, stack): (&Stored, _)| Some((slice.place, copy_target(slice, stack, length?)?));
         let slices: Option<Vec<_>> = slices.iter().zip(stacks).map(stacked).collect();
         let at = self.plan.loops.len();
         self.plan.loops.push(Loop {
             instruction: site.id,
-            trips: scalar(site, &initial[0], DType::I64)?,
+            trips: scalar(site, &initial[0], Element::I64)?,
             iteration,
-            condition: scalar(site, &own[1], DType::Bool)?,
+            condition: scalar(site, &own[1], Element::BOOL)?,
             slices: slices.filter(|_| returned.len() == 1 + results.len()).ok_or_else(malformed)?,
             length,
             test,
@@ -93,8 +93,8 @@ impl Lowering<'_> {
     /// For each parameter of a module, its memory if it has any of its own.
     fn parameters_in_scratch(&mut self, site: &Site, module: ModuleId) -> Result<Vec<Option<Stored>>> {
         let mut parameters = Vec::new();
-        for at in self.program.module(module)?.instructions {
-            let instruction = self.program.instruction(InstructionId(at))?;
+        for at in self.program.get(module)?.instructions {
+            let instruction = self.program.get(InstructionId(at))?;
             if instruction.op == op::PARAMETER {
                 let own = instruction.results.first().filter(|result| result.scratch.is_some());
                 parameters.push(own.map(|result| self.scratch(site, result, 0)).transpose()?);
@@ -126,9 +126,9 @@ impl Lowering<'_> {
     }
 }
 
-fn scalar(site: &Site, stored: &Stored, dtype: DType) -> Result<Place> {
-    if stored.shape.dtype == dtype && stored.place.bytes == dtype.size() {
+fn scalar(site: &Site, stored: &Stored, element: Element) -> Result<Place> {
+    if stored.shape.element() == element && stored.place.bytes == element.bytes() {
         return Ok(stored.place);
     }
-    Err(site.invalid(format_args!("needs one {dtype}, not {}", stored.shape)))
+    Err(site.invalid(format_args!("needs one {element}, not {}", stored.shape)))
 }

@@ -1,8 +1,8 @@
 //! Makes a plan from a program, checking each instruction on the way.
 
-use super::{Constant, Dispatch, Memory, Place, Plan, Step, Stored, Work, check_runnable};
+use super::{Constant, Dispatch, Memory, Place, Plan, Step, Stored, Work};
 use crate::{Error, Result};
-use mxray_format::*;
+use mxray_format::{Program, model::*};
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
     fmt::Display,
@@ -14,27 +14,32 @@ const ALIGNMENT: u64 = 256;
 /// Far above any real model, and far below what the stack holds.
 const MAX_NESTING: usize = 128;
 
-/// Plans a run. Each feed is the position of an output and of the input that it becomes. With
+/// Plans a run on a target. Each feed is the position of an output and of the input that it becomes. With
 /// `keep_values` no two values share memory, whatever the program's own scratch offsets say.
-pub(crate) fn lower(program: &Program, feeds: &[(usize, usize)], keep_values: bool) -> Result<Plan> {
-    check_runnable(program)?;
-    let meta = program.meta();
+pub(crate) fn lower(
+    program: &Program,
+    target: &str,
+    feeds: &[(usize, usize)],
+    keep_values: bool,
+) -> Result<Plan> {
+    let facts = program.facts();
     let mut lowering = Lowering {
         program,
+        target,
         keep_values,
-        plan: Plan { arena_bytes: if keep_values { 0 } else { meta.scratch_bytes }, ..Plan::default() },
+        plan: Plan { arena_bytes: if keep_values { 0 } else { facts.scratch_bytes }, ..Plan::default() },
         constants: HashMap::new(),
         kernels: HashMap::new(),
         lowered: HashSet::new(),
         depth: 0,
     };
     let mut inputs = Vec::new();
-    for (_, shape) in &meta.inputs {
+    for (_, shape) in &facts.inputs {
         let place = Place { memory: Memory::Arena(lowering.allocate(shape.bytes())?), bytes: shape.bytes() };
         inputs.push(Stored { place, shape: shape.clone(), written_by: None });
     }
     let outputs = lowering.module(ModuleId(0), &inputs)?;
-    let declared = meta.outputs.iter().map(|(_, shape)| shape);
+    let declared = facts.outputs.iter().map(|(_, shape)| shape);
     if !declared.eq(outputs.iter().map(|output| &output.shape)) {
         return Err(Error::Invalid("the main module does not return the program's outputs".into()));
     }
@@ -46,6 +51,7 @@ pub(crate) fn lower(program: &Program, feeds: &[(usize, usize)], keep_values: bo
 pub(super) struct Lowering<'a> {
     pub program: &'a Program,
     pub plan: Plan,
+    target: &'a str,
     keep_values: bool,
     constants: HashMap<BlobId, usize>,
     kernels: HashMap<KernelId, usize>,
@@ -89,8 +95,8 @@ impl Display for Site {
 }
 
 /// Whether memory laid out for `held` can be used as `wanted`.
-fn fits(wanted: &Shape, held: &Shape) -> bool {
-    wanted.dtype == held.dtype && wanted.bytes() <= held.bytes()
+fn fits(wanted: &TensorType, held: &TensorType) -> bool {
+    wanted.element() == held.element() && wanted.bytes() <= held.bytes()
 }
 
 impl Lowering<'_> {
@@ -101,7 +107,7 @@ impl Lowering<'_> {
         }
         self.depth += 1;
         let mut arguments = arguments.iter();
-        for at in self.program.module(id)?.instructions {
+        for at in self.program.get(id)?.instructions {
             let site = self.site(InstructionId(at))?;
             let results = match site.instruction.op.as_str() {
                 op::PARAMETER => {
@@ -127,7 +133,7 @@ impl Lowering<'_> {
     }
 
     fn site(&self, id: InstructionId) -> Result<Site> {
-        let mut site = Site { id, instruction: self.program.instruction(id)?, operands: Vec::new() };
+        let mut site = Site { id, instruction: self.program.get(id)?, operands: Vec::new() };
         let operands = site.instruction.inputs.iter().map(|value| self.plan.values.get(value).cloned());
         site.operands = operands
             .collect::<Option<_>>()
@@ -167,27 +173,29 @@ impl Lowering<'_> {
             constants.push(Constant { blob, alignment: 1 });
             constants.len() - 1
         });
-        constants[at].alignment = constants[at].alignment.max(shape.dtype.size());
+        constants[at].alignment = constants[at].alignment.max(shape.element().bytes());
         let place = Place { memory: Memory::Constant(at), bytes: shape.bytes() };
         Ok(Stored { place, shape, written_by: None })
     }
 
     fn dispatch(&mut self, site: &Site) -> Result<Vec<Stored>> {
-        let launch = site.instruction.launch.filter(|launch| launch.workgroup > 0);
-        let launch = launch.ok_or_else(|| site.invalid("has no launch size"))?;
-        let workgroups = u32::try_from(launch.grid.div_ceil(launch.workgroup.into()))
+        let launch = site.instruction.launch.as_ref().map(|launch| (launch.kernel(), launch.on(self.target)));
+        let (kernel, geometry) = launch
+            .filter(|(_, geometry)| geometry.workgroup() > 0)
+            .ok_or_else(|| site.invalid("has no launch size"))?;
+        let workgroups = u32::try_from(geometry.grid().div_ceil(geometry.workgroup().into()))
             .map_err(|_| site.invalid("has too many workgroups"))?;
         let sizes = self.sizes_in_body(site)?;
         let results = self.results(site, self.plan.steps.len())?;
         let kernels = &mut self.plan.kernels;
-        let kernel = *self.kernels.entry(launch.kernel).or_insert_with(|| {
-            kernels.push(launch.kernel);
+        let kernel = *self.kernels.entry(kernel).or_insert_with(|| {
+            kernels.push(kernel);
             kernels.len() - 1
         });
         let arguments = site.operands.iter().chain(&results).zip(sizes);
         let arguments = arguments.map(|(stored, bytes)| Place { bytes, ..stored.place }).collect();
         let operands = site.operands.len();
-        let dispatch = Dispatch { instruction: site.id, launch, kernel, workgroups, arguments, operands };
+        let dispatch = Dispatch { instruction: site.id, geometry, kernel, workgroups, arguments, operands };
         self.plan.steps.push(Step::Work(Work::Dispatch(dispatch)));
         Ok(results)
     }
@@ -197,8 +205,8 @@ impl Lowering<'_> {
         let [body] = site.instruction.submodules[..] else { return Err(site.invalid("must have one body")) };
         let mut shapes = HashMap::new();
         let mut used = Vec::new();
-        for at in self.program.module(body)?.instructions {
-            let Instruction { op, inputs, results, .. } = self.program.instruction(InstructionId(at))?;
+        for at in self.program.get(body)?.instructions {
+            let Instruction { op, inputs, results, .. } = self.program.get(InstructionId(at))?;
             let made = (0..).map(|result| Value { instruction: InstructionId(at), result });
             match op.as_str() {
                 op::PARAMETER => used.extend(made.clone().take(1)),
@@ -229,8 +237,8 @@ impl Lowering<'_> {
     pub fn scratch(&mut self, site: &Site, output: &Output, written_by: usize) -> Result<Stored> {
         let (shape, bytes) = (output.shape.clone(), output.shape.bytes());
         let in_range = |&offset: &u64| {
-            offset.is_multiple_of(shape.dtype.size())
-                && offset.checked_add(bytes).is_some_and(|end| end <= self.program.meta().scratch_bytes)
+            offset.is_multiple_of(shape.element().bytes())
+                && offset.checked_add(bytes).is_some_and(|end| end <= self.program.facts().scratch_bytes)
         };
         let planned = if bytes == 0 { Some(0) } else { output.scratch.filter(in_range) };
         let planned =
@@ -284,7 +292,7 @@ impl Lowering<'_> {
 /// The arena offset of `to`, if it holds exactly `count` copies of `from`.
 pub(super) fn copy_target(from: &Stored, to: &Stored, count: u64) -> Option<u64> {
     let Memory::Arena(offset) = to.place.memory else { return None };
-    let agree =
-        from.shape.dtype == to.shape.dtype && from.place.bytes.checked_mul(count) == Some(to.place.bytes);
+    let agree = from.shape.element() == to.shape.element()
+        && from.place.bytes.checked_mul(count) == Some(to.place.bytes);
     agree.then_some(offset)
 }

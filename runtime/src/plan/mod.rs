@@ -7,14 +7,17 @@ mod control;
 mod lower;
 
 use crate::{Error, Result};
-use mxray_format::{BlobId, Dialect, InstructionId, KernelId, Launch, Program, Shape, Value};
+use mxray_format::{
+    Program,
+    model::{BlobId, Dialect, Geometry, InstructionId, KernelId, TensorType, Value},
+};
 use std::collections::HashMap;
 
 pub(crate) use lower::lower;
 
 /// Refuses a program that no device could run, with the reason.
 pub fn check_runnable(program: &Program) -> Result<()> {
-    if program.meta().dialect == Dialect::Mxray {
+    if program.facts().dialect == Dialect::Mxray {
         return Ok(());
     }
     Err(Error::Unsupported(
@@ -64,7 +67,7 @@ pub(crate) enum Memory {
 #[derive(Clone)]
 pub(crate) struct Stored {
     pub place: Place,
-    pub shape: Shape,
+    pub shape: TensorType,
     /// The step after which it is there; `None` if it is from the start.
     pub written_by: Option<usize>,
 }
@@ -99,8 +102,8 @@ pub(crate) enum Work {
 
 pub(crate) struct Dispatch {
     pub instruction: InstructionId,
-    pub launch: Launch,
-    /// The launch's kernel, as a position in [`Plan::kernels`].
+    pub geometry: Geometry,
+    /// Its kernel, as a position in [`Plan::kernels`].
     pub kernel: usize,
     pub workgroups: u32,
     /// As much of each operand and then of each result as the kernel uses.

@@ -1,8 +1,11 @@
 //! Looking for NaNs, and comparing with references.
 
 use crate::support::*;
-use mxray_format::{Array, InstructionId, Value};
-use mxray_runtime::{Cause, Comparison, Difference, References, Result, Settings, Stop, npy};
+use mxray_format::model::{Array, InstructionId, Value};
+use mxray_runtime::{
+    Cause, References, Result, npy,
+    run::{Comparison, Difference, Stop},
+};
 
 /// `quotient = x / y` at 2, `ratio = quotient / quotient` at 3, `total = ratio + x` at 4.
 fn program() -> String {
@@ -17,10 +20,10 @@ fn program() -> String {
 
 /// Each dispatch that is blamed, with its NaNs, its infinities and their cause.
 fn blamed(x: f32, y: f32) -> Vec<(u32, u64, u64, Cause)> {
-    let settings = Settings { check_finite: true, ..Settings::default() };
-    let mut execution = load(draft(&program()), &[floats(&[1.0, x]), floats(&[1.0, y])], settings).unwrap();
+    let options = with(|options| options.check_finite = true);
+    let mut running = load(builder(&program()), &[floats(&[1.0, x]), floats(&[1.0, y])], options).unwrap();
     let mut blamed = Vec::new();
-    while let Stop::NonFinite(found) = execution.resume(|_| false).unwrap() {
+    while let Stop::NonFinite(found) = running.resume(|_| false).unwrap() {
         assert_eq!(found.first, [1]);
         blamed.push((found.value.instruction.0, found.nans, found.infinities, found.cause));
     }
@@ -47,8 +50,9 @@ fn an_infinite_literal_of_the_model_counts_as_an_operand() {
             "%x = parameter : f32[1]\n{}\nreturn %y",
             dispatch("%y = add %x, %x", 1, 0).replace("%c =", &literal)
         );
-        let settings = Settings { check_finite: true, ..Settings::default() };
-        let stop = load(draft(&source), &[floats(&[f32::MAX])], settings).unwrap().resume(|_| false).unwrap();
+        let options = with(|options| options.check_finite = true);
+        let stop =
+            load(builder(&source), &[floats(&[f32::MAX])], options).unwrap().resume(|_| false).unwrap();
         matches!(stop, Stop::NonFinite(_))
     };
     assert_eq!(["initializer mask", "inserted pool"].map(is_blamed), [false, true]);
@@ -58,13 +62,13 @@ fn compare(x: [f32; 2], references: &[(&str, Array)]) -> Result<Comparison> {
     let folder = tempfile::tempdir().unwrap();
     let mut index = serde_json::Map::new();
     for (name, array) in references {
-        npy::save(array, &folder.path().join(format!("{name}.npy")))?;
+        npy::write(array, &folder.path().join(format!("{name}.npy")))?;
         index.insert((*name).into(), format!("{name}.npy").into());
     }
     std::fs::write(folder.path().join("index.json"), serde_json::to_vec(&index).unwrap()).unwrap();
-    let settings =
-        Settings { references: Some(References::open(folder.path(), None)?), ..Settings::default() };
-    match load(draft(&program()), &[floats(&x), floats(&[2.0, 2.0])], settings)?.resume(|_| false)? {
+    let references = References::open(folder.path(), None)?;
+    let options = with(|options| options.references = Some(references));
+    match load(builder(&program()), &[floats(&x), floats(&[2.0, 2.0])], options)?.resume(|_| false)? {
         Stop::Compared(comparison) => Ok(comparison),
         other => panic!("{other:?}"),
     }
@@ -78,7 +82,7 @@ fn tensors_diverge_in_the_order_of_their_dispatches() {
         ("ratio", floats(&[1.0, 1.0005])),
         ("absent", floats(&[0.0])),
     ];
-    let Comparison { compared, skipped, divergences } = compare([1000.0, 2.0], &references).unwrap();
+    let Comparison { compared, skipped, divergences, .. } = compare([1000.0, 2.0], &references).unwrap();
     assert_eq!((compared, skipped, divergences.len()), (3, 1, 2));
     assert!(matches!(
         &divergences[0].difference,

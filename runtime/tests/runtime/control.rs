@@ -1,8 +1,11 @@
 //! Dispatches, branches, loops and replays, and what can be read between them.
 
 use crate::support::*;
-use mxray_format::{Array, Blob, Bytes, DType, InstructionId, Value};
-use mxray_runtime::{Execution, Reading, Settings, Stop};
+use mxray_format::{
+    Bytes,
+    model::{Array, Blob, Element, InstructionId, Value},
+};
+use mxray_runtime::run::{Options, Reading, Run, Stop};
 
 /// Fibonacci's pair, `(a, b) = (b, a + b)`, with each `a` stacked. The next `b` is copied first.
 fn fibonacci(stacked: u64) -> String {
@@ -26,18 +29,18 @@ fn fibonacci(stacked: u64) -> String {
 }
 
 fn loop_inputs(trips: i64, go: bool) -> [Array; 2] {
-    [scalar(DType::I64, trips), scalar(DType::Bool, go.into())]
+    [scalar(Element::I64, trips), scalar(Element::BOOL, go.into())]
 }
 
-fn read(execution: &mut Execution, instruction: u32) -> Option<Vec<f64>> {
-    match execution.read(Value { instruction: InstructionId(instruction), result: 0 }).unwrap() {
+fn read(running: &mut Run, instruction: u32) -> Option<Vec<f64>> {
+    match running.read(Value { instruction: InstructionId(instruction), result: 0 }).unwrap() {
         Reading::Ready(array) => Some(elements(&array)),
         _ => None,
     }
 }
 
-fn keeping_values() -> Settings {
-    Settings { keep_values: true, ..Settings::default() }
+fn keeping_values() -> Options {
+    with(|options| options.keep_values = true)
 }
 
 #[test]
@@ -53,10 +56,10 @@ fn every_workgroup_runs_once_however_threads_share_them() {
 
 #[test]
 fn a_constant_at_an_odd_address_is_moved() {
-    let mut draft =
-        draft(&format!("%w = constant [0] : f32[1]\n{}\nreturn %y, %w", dispatch("%y = add %w, %w", 1, 0)));
-    draft.blobs[0] = Blob::new(Bytes::from([&[0][..], &4f32.to_le_bytes()].concat()).slice(1..));
-    let outputs = load(draft, &[], Settings::default()).unwrap().outputs().unwrap();
+    let mut builder =
+        builder(&format!("%w = constant [0] : f32[1]\n{}\nreturn %y, %w", dispatch("%y = add %w, %w", 1, 0)));
+    builder.blobs_mut()[0] = Blob::new(Bytes::from([&[0][..], &4f32.to_le_bytes()].concat()).slice(1..));
+    let outputs = load(builder, &[], Options::default()).unwrap().outputs().unwrap();
     assert_eq!(outputs, [floats(&[8.0]), floats(&[4.0])]);
 }
 
@@ -78,7 +81,7 @@ fn a_branch_runs_one_module_and_copies_what_it_returns() {
          return %y",
         dispatch("%twice = add %x, %x", 2, 4)
     );
-    let result = |condition| run(&source, &[scalar(DType::Bool, condition), floats(&[1.0, 2.0])]).unwrap();
+    let result = |condition| run(&source, &[scalar(Element::BOOL, condition), floats(&[1.0, 2.0])]).unwrap();
     assert_eq!(result(1), [[2.0, 4.0]]);
     assert_eq!(result(0), [[1.0, 2.0]]);
 }
@@ -102,15 +105,15 @@ fn a_loop_must_fill_its_stacks_exactly() {
 #[test]
 fn nothing_of_an_earlier_iteration_is_shown() {
     let (result, a, sum) = (4, 9, 10);
-    let mut execution = load(draft(&fibonacci(4)), &loop_inputs(4, true), keeping_values()).unwrap();
+    let mut running = load(builder(&fibonacci(4)), &loop_inputs(4, true), keeping_values()).unwrap();
     for (iteration, expected) in (0..).zip([0.0, 1.0, 1.0, 2.0]) {
-        assert!(matches!(execution.resume(|_| true).unwrap(), Stop::Before(id) if id.0 == sum));
-        assert_eq!(execution.iterations(), [(InstructionId(result), iteration)]);
-        assert_eq!([result, a, sum].map(|id| read(&mut execution, id)), [None, Some(vec![expected]), None]);
+        assert!(matches!(running.resume(|_| true).unwrap(), Stop::Before(id) if id.0 == sum));
+        assert_eq!(running.iterations(), [(InstructionId(result), iteration)]);
+        assert_eq!([result, a, sum].map(|id| read(&mut running, id)), [None, Some(vec![expected]), None]);
     }
-    assert!(matches!(execution.resume(|_| true).unwrap(), Stop::Finished));
-    assert_eq!([result, a, sum].map(|id| read(&mut execution, id)), [Some(vec![5.0]), None, Some(vec![5.0])]);
-    assert_eq!(execution.iterations(), []);
+    assert!(matches!(running.resume(|_| true).unwrap(), Stop::Finished));
+    assert_eq!([result, a, sum].map(|id| read(&mut running, id)), [Some(vec![5.0]), None, Some(vec![5.0])]);
+    assert_eq!(running.iterations(), []);
 }
 
 #[test]
@@ -118,11 +121,11 @@ fn a_value_outlives_the_reuse_of_its_scratch() {
     let steps = [("%a = add %x, %x", 0), ("%b = add %a, %a", 4), ("%c = add %b, %b", 0)];
     let steps = steps.map(|(assignment, scratch)| dispatch(assignment, 1, scratch)).join("\n");
     let source = format!("%x = parameter : f32[1]\n{steps}\nreturn %c");
-    let mut execution = load(draft(&source), &[floats(&[1.0])], keeping_values()).unwrap();
-    execution.outputs().unwrap();
-    assert_eq!([1, 2, 3].map(|id| read(&mut execution, id).unwrap()), [[2.0], [4.0], [8.0]]);
-    execution.restart().unwrap();
-    assert_eq!([0, 1].map(|id| read(&mut execution, id)), [Some(vec![1.0]), None]);
+    let mut running = load(builder(&source), &[floats(&[1.0])], keeping_values()).unwrap();
+    running.outputs().unwrap();
+    assert_eq!([1, 2, 3].map(|id| read(&mut running, id).unwrap()), [[2.0], [4.0], [8.0]]);
+    running.restart().unwrap();
+    assert_eq!([0, 1].map(|id| read(&mut running, id)), [Some(vec![1.0]), None]);
 }
 
 #[test]
@@ -132,10 +135,10 @@ fn feeds_happen_all_at_once_between_replays() {
         dispatch("%sum = add %a, %b", 1, 0)
     );
     let feeds = vec![("sum".into(), "b".into()), ("b".into(), "a".into())];
-    let settings = Settings { replays: 6.try_into().unwrap(), feeds, ..Settings::default() };
-    let mut execution = load(draft(&source), &[floats(&[1.0]), floats(&[0.0])], settings).unwrap();
+    let options = with(|options| (options.replays, options.feeds) = (6.try_into().unwrap(), feeds));
+    let mut running = load(builder(&source), &[floats(&[1.0]), floats(&[0.0])], options).unwrap();
     for _ in 0..2 {
-        assert_eq!(execution.outputs().unwrap(), [floats(&[13.0]), floats(&[8.0])]);
-        execution.restart().unwrap();
+        assert_eq!(running.outputs().unwrap(), [floats(&[13.0]), floats(&[8.0])]);
+        running.restart().unwrap();
     }
 }

@@ -2,6 +2,8 @@
 
 mod checks;
 mod control;
+mod first_release;
+mod loading;
 mod npy;
 mod refusals;
 mod support;

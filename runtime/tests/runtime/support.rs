@@ -1,7 +1,10 @@
 //! Makes programs from text, and runs them on the host.
 
-use mxray_format::*;
-use mxray_runtime::{Device, Execution, Result, Settings};
+use mxray_format::{Bytes, Program, model::*, text};
+use mxray_runtime::{
+    Device, Result,
+    run::{Options, Run},
+};
 use std::{process::Command, sync::LazyLock};
 
 static KERNELS: LazyLock<Bytes> = LazyLock::new(|| {
@@ -30,43 +33,50 @@ pub fn dispatch(assignment: &str, count: u64, scratch: u64) -> String {
 }
 
 /// A program for the host, with a tensor for each named value of its main module.
-pub fn draft(source: &str) -> Draft {
-    let mut draft = text::parse(source, ".".as_ref()).unwrap();
-    let code = Code { target: "host".into(), blob: BlobId::at(draft.blobs.len()) };
-    draft.blobs.push(Blob::new(KERNELS.clone()));
-    draft.kernels.iter_mut().for_each(|kernel| kernel.code = vec![code.clone()]);
-    draft.meta.targets = vec![code.target];
-    for instruction in draft.modules[0].instructions.clone().map(InstructionId) {
-        for (output, result) in draft.instructions[instruction.index()].results.iter().zip(0..) {
-            let value = Some(Value { instruction, result });
-            draft.tensors.push(Tensor { name: output.name.clone(), value, ..Tensor::default() });
+pub fn builder(source: &str) -> Builder {
+    let mut builder = text::read(source, ".".as_ref()).unwrap();
+    let code = Code { target: "host".into(), blob: builder.add_blob(Blob::new(KERNELS.clone())) };
+    builder.kernels_mut().iter_mut().for_each(|kernel| kernel.code = vec![code.clone()]);
+    builder.facts_mut().targets = vec![code.target];
+    for instruction in builder.modules()[0].instructions.clone().map(InstructionId) {
+        for (output, result) in builder[instruction].results.clone().into_iter().zip(0..) {
+            let mut tensor = Tensor::default();
+            (tensor.name, tensor.value) = (output.name, Some(Value { instruction, result }));
+            builder.add_tensor(tensor);
         }
     }
-    draft
+    builder
+}
+
+/// The default options, changed.
+pub fn with(change: impl FnOnce(&mut Options)) -> Options {
+    let mut options = Options::default();
+    change(&mut options);
+    options
 }
 
 /// Loads a program, with its inputs in order.
-pub fn load(draft: Draft, inputs: &[Array], settings: Settings) -> Result<Execution> {
-    let names = draft.meta.inputs.iter().map(|(name, _)| name.clone());
+pub fn load(builder: Builder, inputs: &[Array], options: Options) -> Result<Run> {
+    let names = builder.facts().inputs.iter().map(|(name, _)| name.clone());
     let inputs: Vec<_> = names.zip(inputs.iter().cloned()).collect();
-    Execution::new(&Program::from_draft(draft)?, &Device::host(3.try_into().ok()), &inputs, settings)
+    Run::load(&Program::build(builder)?, &Device::host(3.try_into().ok()), &inputs, options)
 }
 
 /// The elements of each output.
 pub fn run(source: &str, inputs: &[Array]) -> Result<Vec<Vec<f64>>> {
-    Ok(load(draft(source), inputs, Settings::default())?.outputs()?.iter().map(elements).collect())
+    Ok(load(builder(source), inputs, Options::default())?.outputs()?.iter().map(elements).collect())
 }
 
 pub fn floats(values: &[f32]) -> Array {
-    let data = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-    Array { shape: Shape::new(DType::F32, [values.len() as u64]), data }
+    let data: Bytes = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+    Array::new(TensorType::new(Element::F32, [values.len() as u64]), data)
 }
 
-pub fn scalar(dtype: DType, value: i64) -> Array {
-    Array { shape: Shape::new(dtype, []), data: value.to_le_bytes()[..dtype.size() as usize].to_vec().into() }
+pub fn scalar(element: Element, value: i64) -> Array {
+    Array::new(TensorType::new(element, []), value.to_le_bytes()[..element.bytes() as usize].to_vec())
 }
 
 pub fn elements(array: &Array) -> Vec<f64> {
-    let dtype = array.shape.dtype;
-    array.data.chunks(dtype.size() as usize).map(|bytes| dtype.read(bytes).unwrap()).collect()
+    let element = array.shape.element();
+    array.data.chunks(element.bytes() as usize).map(|bytes| element.read(bytes).unwrap()).collect()
 }

@@ -2,14 +2,18 @@
 
 use crate::{
     Device, Error, Result, arrays,
-    device::Loaded,
-    plan::{Dispatch, Memory, Place, Plan, Step, Stored, Work},
+    backend::Backend,
+    plan::{Memory, Place, Plan, Step, Stored, Work},
 };
-use mxray_format::{Array, InstructionId, Program, Value};
+use mxray_format::{
+    Program,
+    model::{Array, Geometry, InstructionId, KernelId, Value},
+};
 use std::time::Duration;
 
 /// What there is of a value at this moment.
 #[derive(Debug)]
+#[non_exhaustive]
 pub enum Reading {
     /// The value, laid out as its shape says. In a loop it is the latest iteration's.
     Ready(Array),
@@ -19,9 +23,9 @@ pub enum Reading {
     NotStored,
 }
 
-pub(crate) struct Machine {
+pub(crate) struct Stepper {
     pub plan: Plan,
-    device: Box<dyn Loaded>,
+    backend: Box<dyn Backend>,
     use_graphs: bool,
     /// The step to take next.
     next: usize,
@@ -36,12 +40,17 @@ struct Counter {
     trips: u64,
 }
 
-impl Machine {
+impl Stepper {
     pub fn load(program: &Program, plan: Plan, device: &Device, use_graphs: bool) -> Result<Self> {
         let use_graphs = use_graphs && device.is_gpu();
-        let device = device.load(program, &plan)?;
+        let backend = device.load(program, &plan)?;
         let (done, loops) = (vec![false; plan.steps.len()], vec![Counter::default(); plan.loops.len()]);
-        Ok(Self { plan, device, use_graphs, next: 0, done, loops })
+        Ok(Self { plan, backend, use_graphs, next: 0, done, loops })
+    }
+
+    /// Must come first whenever the thread may have changed.
+    pub fn enter(&self) -> Result<()> {
+        self.backend.enter()
     }
 
     /// Goes to the start, with these inputs.
@@ -49,7 +58,7 @@ impl Machine {
         self.rewind();
         for (input, array) in self.plan.inputs.iter().zip(inputs) {
             if let Memory::Arena(offset) = input.place.memory {
-                self.device.write(offset, &array.data)?;
+                self.backend.write(offset, &array.data)?;
             }
         }
         Ok(())
@@ -58,7 +67,7 @@ impl Machine {
     /// Goes from the end to the start, feeding outputs to inputs.
     pub fn start_replay(&mut self) -> Result<()> {
         self.rewind();
-        self.device.start_each(&self.plan.feeds)
+        self.backend.start_each(&self.plan.feeds)
     }
 
     fn rewind(&mut self) {
@@ -91,9 +100,9 @@ impl Machine {
     pub fn work(&mut self, count: usize) -> Result<()> {
         let range = self.next..self.next + count;
         if self.use_graphs {
-            self.device.start_graph(&self.plan.steps, range.clone())?;
+            self.backend.start_graph(&self.plan.steps, range.clone())?;
         } else {
-            self.device.start_each(&self.plan.steps[range.clone()])?;
+            self.backend.start_each(&self.plan.steps[range.clone()])?;
         }
         self.next = range.end;
         self.done[range].fill(true);
@@ -101,17 +110,17 @@ impl Machine {
     }
 
     /// Runs the dispatch that [`Self::run_until`] stopped at, and times it.
-    pub fn time(&mut self) -> Result<(&Dispatch, Duration)> {
-        let dispatch = self.plan.steps[self.next].dispatch().expect("the machine stands at a dispatch");
-        let duration = self.device.time(dispatch)?;
+    pub fn time(&mut self) -> Result<(KernelId, Geometry, Duration)> {
+        let dispatch = self.plan.steps[self.next].dispatch().expect("the stepper stands at a dispatch");
+        let duration = self.backend.time(dispatch)?;
         self.done[self.next] = true;
         self.next += 1;
-        Ok((dispatch, duration))
+        Ok((self.plan.kernels[dispatch.kernel], dispatch.geometry, duration))
     }
 
     /// Waits for the device, which reports a kernel's fault only then.
     pub fn finish(&mut self) -> Result<()> {
-        self.device.finish()
+        self.backend.finish()
     }
 
     /// Takes a step of control flow.
@@ -134,7 +143,7 @@ impl Machine {
             Step::Stack(index) => {
                 let iteration = self.loops[index].iteration;
                 for &(from, stack) in self.plan.loops[index].slices.iter().filter(|slice| slice.0.bytes > 0) {
-                    self.device.start(&Work::Copy { from, to: stack + iteration * from.bytes })?;
+                    self.backend.start(&Work::Copy { from, to: stack + iteration * from.bytes })?;
                 }
                 self.loops[index].iteration += 1;
             }
@@ -158,7 +167,7 @@ impl Machine {
         }
         if goes_on {
             self.done[self.next..body.exit].fill(false);
-            self.device.write(body.iteration, &iteration.to_le_bytes())?;
+            self.backend.write(body.iteration, &iteration.to_le_bytes())?;
         } else {
             self.next = body.exit;
         }
@@ -167,11 +176,11 @@ impl Machine {
 
     fn scalar<const BYTES: usize>(&mut self, place: Place) -> Result<[u8; BYTES]> {
         let mut bytes = [0; BYTES];
-        self.device.read(place.memory, &mut bytes)?;
+        self.backend.read(place.memory, &mut bytes)?;
         Ok(bytes)
     }
 
-    /// The iteration of each loop that the machine is inside, outermost first.
+    /// The iteration of each loop that the stepper is inside, outermost first.
     pub fn iterations(&self) -> Vec<(InstructionId, u64)> {
         // A loop is listed after those inside it.
         let entered = self.plan.loops.iter().zip(&self.loops).rev().filter(|(body, _)| self.done[body.test]);
@@ -192,7 +201,7 @@ impl Machine {
     pub fn read(&mut self, stored: Stored) -> Result<Array> {
         let mut data = arrays::reserve(stored.place.bytes)?;
         data.resize(stored.place.bytes as usize, 0);
-        self.device.read(stored.place.memory, &mut data)?;
-        Ok(Array { shape: stored.shape, data: data.into() })
+        self.backend.read(stored.place.memory, &mut data)?;
+        Ok(Array::new(stored.shape, data))
     }
 }

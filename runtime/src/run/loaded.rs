@@ -1,0 +1,45 @@
+//! A program on a device, between runs.
+
+use super::options::Options;
+use crate::{
+    Device, Result, inputs,
+    plan::{self, Plan},
+    stepper::Stepper,
+};
+use mxray_format::Program;
+
+/// A program whose kernels and weights are on a device. It runs any number of times, on one thread at a time.
+pub struct Loaded {
+    pub(super) program: Program,
+    pub(super) options: Options,
+    pub(super) stepper: Stepper,
+}
+
+impl Loaded {
+    /// Checks a program, and uploads its kernels and weights. The options hold for every run.
+    pub fn new(program: &Program, device: &Device, options: Options) -> Result<Self> {
+        Self::upload(program, Self::plan(program, device, &options)?, device, options)
+    }
+
+    /// The program, whose facts name its inputs and outputs.
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    pub(super) fn plan(program: &Program, device: &Device, options: &Options) -> Result<Plan> {
+        plan::check_runnable(program)?;
+        let feeds = inputs::feeds(program.facts(), &options.feeds)?;
+        plan::lower(program, device.target(), &feeds, options.keeps_values())
+    }
+
+    pub(super) fn upload(program: &Program, plan: Plan, device: &Device, options: Options) -> Result<Self> {
+        let stepper = Stepper::load(program, plan, device, options.graph)?;
+        Ok(Self { program: program.clone(), options, stepper })
+    }
+
+    /// The stepper, ready for the calling thread.
+    pub(super) fn entered(&mut self) -> Result<&mut Stepper> {
+        self.stepper.enter()?;
+        Ok(&mut self.stepper)
+    }
+}

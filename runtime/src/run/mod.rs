@@ -1,0 +1,14 @@
+//! Loading a program, and running it.
+//!
+//! A program is [`Loaded`] once. [`Loaded::run`] then takes it from inputs to outputs, and a [`Run`] does the
+//! same in steps.
+
+mod loaded;
+mod options;
+mod running;
+
+pub use crate::references::{Comparison, Difference, Divergence};
+pub use crate::stepper::Reading;
+pub use loaded::Loaded;
+pub use options::Options;
+pub use running::{Run, Stop};

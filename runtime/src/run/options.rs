@@ -1,0 +1,44 @@
+//! What the caller can ask of a run.
+
+use crate::References;
+use std::num::NonZeroU64;
+
+/// How to run a program.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Options {
+    /// How many times to run it.
+    pub replays: NonZeroU64,
+    /// The names of an output and of the input that it becomes in the next replay.
+    pub feeds: Vec<(String, String)>,
+    /// On a GPU, capture each unbroken run of dispatches into a HIP graph once, and replay that.
+    pub graph: bool,
+    /// Time each dispatch, outside any graph.
+    pub profile: bool,
+    /// Stop after a dispatch that makes a NaN or an infinity.
+    pub check_finite: bool,
+    /// Compare the first replay's tensors with these.
+    pub references: Option<References>,
+    /// Give each value memory of its own, which [`Run::read`](super::Run::read) needs.
+    pub keep_values: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            replays: NonZeroU64::MIN,
+            feeds: Vec::new(),
+            graph: false,
+            profile: false,
+            check_finite: false,
+            references: None,
+            keep_values: false,
+        }
+    }
+}
+
+impl Options {
+    pub(super) fn keeps_values(&self) -> bool {
+        self.keep_values || self.check_finite || self.references.is_some()
+    }
+}
