@@ -1,5 +1,7 @@
 //! Why a question has no answer.
 
+use mxray_format::Category;
+
 /// A failure of a query or a report.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -31,6 +33,21 @@ pub enum Error {
     /// A report could not be written.
     #[error(transparent)]
     Write(#[from] std::io::Error),
+}
+
+impl Error {
+    /// What kind of failure it is.
+    pub fn category(&self) -> Category {
+        match self {
+            Self::Format(error) => error.category(),
+            Self::Code(error) => error.category(),
+            Self::Run(error) => error.category(),
+            Self::Write(error) => Category::of_output(error),
+            Self::NoMatch(_) => Category::NoMatch,
+            Self::Malformed(_) => Category::Usage,
+            Self::Misfit(_) | Self::Trace(_) | Self::Changed(_) => Category::Invalid,
+        }
+    }
 }
 
 /// A result with this crate's [`Error`].

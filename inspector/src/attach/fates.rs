@@ -3,12 +3,12 @@
 
 use super::graph::{Graph, is_view};
 use super::{class, does_work};
-use mxray_format::{Class, Draft, EntityId, EntityKind, Fate, Origin};
+use mxray_format::model::{Builder, Class, EntityId, EntityKind, Fate, Origin};
 
 /// A fate for each entity of the model.
-pub fn fates(program: &Draft, graph: &Graph, origins: &[Vec<Origin>]) -> Vec<Fate> {
+pub fn fates(program: &Builder, graph: &Graph, origins: &[Vec<Origin>]) -> Vec<Fate> {
     // The reference target, like a program that was only parsed, computes constants at run time.
-    let folds = program.meta.targets.iter().any(|target| target != "ref");
+    let folds = program.facts().targets.iter().any(|target| target != "ref");
     let proven = |id: EntityId| {
         let entity = graph.entity(id);
         let when_parsing = matches!(entity.op_type.as_str(), "Constant" | "Shape" | "Size");
@@ -17,7 +17,7 @@ pub fn fates(program: &Draft, graph: &Graph, origins: &[Vec<Origin>]) -> Vec<Fat
         if is_folded { Fate::Folded } else { Fate::Unknown }
     };
     let mut fates: Vec<_> = graph.ids().map(proven).collect();
-    for (instruction, origins) in program.instructions.iter().zip(origins) {
+    for (instruction, origins) in program.instructions().iter().zip(origins) {
         for id in origins.iter().map(|origin| origin.entity) {
             let node = graph.model.entities.get(id.index()).filter(|entity| entity.kind == EntityKind::Node);
             // Symbols smear onto neighbours, and that says nothing against what the graph proves.

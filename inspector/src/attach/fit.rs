@@ -1,31 +1,27 @@
 //! Whether a model is the one that a program was compiled from. Clear evidence against it is an
 //! error; doubt is a notice.
 
-use super::graph::Graph;
+use super::graph::{Graph, is_dynamic};
 use super::infer::Inferred;
 use super::symbols::Resolved;
-use super::{Model, does_work};
+use super::{Source, does_work};
 use crate::{Error, Result};
-use mxray_format::{Draft, Shape};
+use mxray_format::model::Builder;
 use std::collections::{HashMap, HashSet};
 
-fn misfit(model: &Model, reason: String) -> Error {
-    Error::Misfit(format!("the model {} does not fit this program: {reason}", model.meta.model_name))
+fn misfit(model: &Source, reason: String) -> Error {
+    Error::Misfit(format!("the model {} does not fit this program: {reason}", model.facts.model_name))
 }
 
-fn doubt(model: &Model, reason: String) -> String {
-    format!("the model {} may not fit this program: {reason}", model.meta.model_name)
-}
-
-pub fn is_dynamic(shape: &Shape) -> bool {
-    shape.spelling.is_some()
+fn doubt(model: &Source, reason: String) -> String {
+    format!("the model {} may not fit this program: {reason}", model.facts.model_name)
 }
 
 /// Compares the inputs and outputs.
-pub fn interface(program: &Draft, model: &Model) -> Result<Vec<String>> {
-    let inputs: HashMap<_, _> = model.meta.inputs.iter().map(|(name, shape)| (name, shape)).collect();
+pub fn interface(program: &Builder, model: &Source) -> Result<Vec<String>> {
+    let inputs: HashMap<_, _> = model.facts.inputs.iter().map(|(name, shape)| (name, shape)).collect();
     let mut notices = Vec::new();
-    for (name, compiled) in &program.meta.inputs {
+    for (name, compiled) in &program.facts().inputs {
         let Some(declared) = inputs.get(name) else {
             return Err(misfit(
                 model,
@@ -37,22 +33,22 @@ pub fn interface(program: &Draft, model: &Model) -> Result<Vec<String>> {
         }
         let reason = format!("the input `{name}` is {compiled} in the program and {declared} in the model");
         // MIGraphX writes a scalar as one element, and can be told other extents than the model's.
-        if declared.dims.len().max(1) != compiled.dims.len() {
+        if declared.extents().len().max(1) != compiled.extents().len() {
             return Err(misfit(model, reason));
-        } else if declared.dtype != compiled.dtype
-            || (declared.dims != compiled.dims && !declared.dims.is_empty())
+        } else if declared.element() != compiled.element()
+            || (declared.extents() != compiled.extents() && !declared.extents().is_empty())
         {
             notices.push(doubt(model, reason));
         }
     }
-    let (compiled, declared) = (program.meta.outputs.len(), model.meta.outputs.len());
+    let (compiled, declared) = (program.facts().outputs.len(), model.facts.outputs.len());
     if compiled != declared {
         notices.push(doubt(model, format!("the program has {compiled} outputs and the model {declared}")));
     }
     Ok(notices)
 }
 
-pub fn symbols(resolved: &Resolved, model: &Model) -> Result<Option<String>> {
+pub fn symbols(resolved: &Resolved, model: &Source) -> Result<Option<String>> {
     let Some(example) = resolved.foreign.first() else { return Ok(None) };
     let (foreign, all) = (resolved.foreign.len(), resolved.node_symbols);
     let reason = format!("{foreign} of the program's {all} symbols name no node of it, such as `{example}`");
@@ -61,12 +57,12 @@ pub fn symbols(resolved: &Resolved, model: &Model) -> Result<Option<String>> {
 
 /// Says how far inference came in the modules that have no symbols.
 pub fn inference(
-    program: &Draft,
+    program: &Builder,
     graph: &Graph,
     inferred: &Inferred,
     is_bare: &[bool],
 ) -> Result<Vec<String>> {
-    let work = program.instructions.iter().zip(&inferred.origins);
+    let work = program.instructions().iter().zip(&inferred.origins);
     let work = work.filter(|(instruction, _)| does_work(instruction) && is_bare[instruction.module.index()]);
     let (kernels, placed) = (work.clone().count(), work.filter(|(_, origins)| !origins.is_empty()).count());
     let named: HashSet<_> = inferred.origins.iter().flatten().map(|origin| origin.entity).collect();

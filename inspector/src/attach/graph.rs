@@ -1,8 +1,8 @@
 //! The source graph as a compiler sees it: constants folded, and views looked through.
 
-use super::Model;
+use super::Source;
 use super::recipes::Recipe;
-use mxray_format::{Draft, Entity, EntityId, EntityKind, ModuleId, Origin, TensorId};
+use mxray_format::model::{Builder, Entity, EntityId, EntityKind, ModuleId, Origin, TensorId, TensorType};
 use std::collections::{BTreeSet, HashMap};
 
 const VIEWS: [&str; 10] = [
@@ -39,13 +39,13 @@ pub const MAX_RUN: usize = 32;
 pub type Scope<'a> = Option<(EntityId, &'a str)>;
 
 pub struct Graph<'a> {
-    pub model: &'a Model,
+    pub model: &'a Source,
     /// One for each entity.
-    facts: Vec<Facts>,
+    facts: Vec<Traits>,
 }
 
 #[derive(Clone, Default)]
-pub struct Facts {
+pub struct Traits {
     /// Whether it is known when compiling.
     pub constant: bool,
     pub recipe: Recipe,
@@ -67,16 +67,20 @@ pub struct Operand {
     pub views: Vec<EntityId>,
 }
 
+pub fn is_dynamic(shape: &TensorType) -> bool {
+    shape.spelling().is_some()
+}
+
 pub fn is_view(node: &Entity) -> bool {
     VIEWS.contains(&node.op_type.as_str())
 }
 
 impl<'a> Graph<'a> {
-    pub fn new(model: &'a Model, program: &Draft) -> Self {
+    pub fn new(model: &'a Source, program: &Builder) -> Self {
         let facts = model
             .entities
             .iter()
-            .map(|entity| Facts { recipe: Recipe::of(&entity.op_type), ..Facts::default() });
+            .map(|entity| Traits { recipe: Recipe::of(&entity.op_type), ..Traits::default() });
         let mut graph = Self { model, facts: facts.collect() };
         graph.find_constants(program);
         for id in graph.ids() {
@@ -107,7 +111,7 @@ impl<'a> Graph<'a> {
         &self.model.entities[id.index()]
     }
 
-    pub fn facts(&self, id: EntityId) -> &Facts {
+    pub fn facts(&self, id: EntityId) -> &Traits {
         &self.facts[id.index()]
     }
 
@@ -118,7 +122,7 @@ impl<'a> Graph<'a> {
     /// The extents of a node's first result, where they are known.
     pub fn dims(&self, id: EntityId) -> Option<&'a [u64]> {
         let shape = self.model.tensors[(*self.entity(id).outputs.first()?)?.index()].shape.as_ref()?;
-        shape.spelling.is_none().then_some(&shape.dims)
+        shape.spelling().is_none().then_some(shape.extents())
     }
 
     /// The source of a node that may have left no instruction of its own.
@@ -148,9 +152,9 @@ impl<'a> Graph<'a> {
     }
 
     /// The subgraph that a module was made from, by the origins of the instruction that runs it.
-    pub fn scope_of_module(&self, program: &Draft, module: ModuleId, origins: &[Vec<Origin>]) -> Scope<'a> {
-        let owner = program.modules[module.index()].owner?.index();
-        let position = program.instructions[owner].submodules.iter().position(|&it| it == module)?;
+    pub fn scope_of_module(&self, program: &Builder, module: ModuleId, origins: &[Vec<Origin>]) -> Scope<'a> {
+        let owner = program.modules()[module.index()].owner?.index();
+        let position = program.instructions()[owner].submodules.iter().position(|&it| it == module)?;
         origins[owner].iter().find_map(|origin| {
             match self.model.entities.get(origin.entity.index())?.op_type.as_str() {
                 "If" => Some((origin.entity, if position == 0 { "then_branch" } else { "else_branch" })),
@@ -161,8 +165,8 @@ impl<'a> Graph<'a> {
     }
 
     /// Nodes may come in any order, so this counts down each one's operands that are not known yet.
-    fn find_constants(&mut self, program: &Draft) {
-        let is_static = !program.meta.inputs.iter().any(|(_, shape)| super::fit::is_dynamic(shape));
+    fn find_constants(&mut self, program: &Builder) {
+        let is_static = !program.facts().inputs.iter().any(|(_, shape)| is_dynamic(shape));
         let mut unknown = vec![0; self.facts.len()];
         let mut readers: HashMap<TensorId, Vec<EntityId>> = HashMap::new();
         let mut known = Vec::new();

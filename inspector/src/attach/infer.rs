@@ -6,18 +6,20 @@
 //! has lost its way. Where nodes cannot be told apart, the instruction names them all.
 
 use super::graph::{Graph, MAX_RUN, Scope};
+use super::held::{Held, MAX_TRACKED, origin, read_operands};
 use super::recipes::Words;
 use super::{class, passive, weights};
 use crate::Result;
 use mxray_format::{
-    Class, Draft, EntityId, EntityKind, Instruction, InstructionId, ModuleId, Origin, Role, TensorId, mxr,
+    migraphx,
+    model::{
+        Builder, Class, EntityId, EntityKind, Instruction, InstructionId, ModuleId, Origin, Role, TensorId,
+    },
 };
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// More candidates than this that look alike are no answer.
 const MAX_TIED: usize = 8;
-/// Bounds what is tracked for one value, and the neighbours looked at for a node, so that time is linear.
-pub const MAX_TRACKED: usize = 256;
 
 pub struct Inferred {
     /// For each instruction.
@@ -27,28 +29,12 @@ pub struct Inferred {
 }
 
 impl Inferred {
-    pub fn nothing(program: &Draft) -> Self {
-        Self { origins: vec![Vec::new(); program.instructions.len()], literals: (0, 0) }
+    pub fn nothing(program: &Builder) -> Self {
+        Self { origins: vec![Vec::new(); program.instructions().len()], literals: (0, 0) }
     }
 }
 
-/// What a value holds, or what an instruction has at hand.
-#[derive(Clone, Default)]
-pub struct Held {
-    /// The nodes and inputs whose results it is.
-    pub nodes: BTreeSet<EntityId>,
-    pub literals: BTreeSet<InstructionId>,
-    /// Whether it depends on a parameter.
-    varies: bool,
-    /// Whether its instruction only passes its operands on.
-    pub passive: bool,
-}
-
-pub fn origin(entity: EntityId, role: Role) -> Origin {
-    Origin { entity, role, inferred: true, ..Origin::default() }
-}
-
-pub fn infer(program: &Draft, graph: &Graph) -> Result<Inferred> {
+pub fn infer(program: &Builder, graph: &Graph) -> Result<Inferred> {
     let findings = weights::find(program, graph)?;
     let matches = &findings.matches;
     let mut readers: HashMap<_, Vec<_>> = HashMap::new();
@@ -63,12 +49,12 @@ pub fn infer(program: &Draft, graph: &Graph) -> Result<Inferred> {
         findings: &findings,
         readers,
         inputs: inputs.map(|id| (graph.entity(id).name.as_str(), id)).collect(),
-        held: vec![Held::default(); program.instructions.len()],
+        held: vec![Held::default(); program.instructions().len()],
         origins: Inferred::nothing(program).origins,
         scope: None,
         taken: HashMap::new(),
     };
-    for (at, module) in program.modules.iter().enumerate() {
+    for (at, module) in program.modules().iter().enumerate() {
         walk.scope = graph.scope_of_module(program, ModuleId::at(at), &walk.origins);
         // The modules for each batch size repeat the same nodes.
         walk.taken.clear();
@@ -80,22 +66,8 @@ pub fn infer(program: &Draft, graph: &Graph) -> Result<Inferred> {
     Ok(Inferred { origins, literals: (matches.len(), found) })
 }
 
-/// The operands that an instruction reads: not the buffer that it fills, nor a view's other operands.
-pub fn read_operands(instruction: &Instruction) -> impl Iterator<Item = InstructionId> {
-    let is_view = class(instruction) == Class::View;
-    let aliased = mxr::op::aliased_input(instruction);
-    let reads =
-        move |slot| if is_view { slot == 0 || instruction.op == "identity" } else { Some(slot) != aliased };
-    instruction
-        .inputs
-        .iter()
-        .enumerate()
-        .filter(move |&(slot, _)| reads(slot))
-        .map(|(_, value)| value.instruction)
-}
-
 struct Walk<'a> {
-    program: &'a Draft,
+    program: &'a Builder,
     graph: &'a Graph<'a>,
     findings: &'a weights::Findings,
     /// The weights that some literal holds.
@@ -140,7 +112,7 @@ enum Reach {
 
 impl<'a> Walk<'a> {
     fn visit(&mut self, id: InstructionId) {
-        let instruction = &self.program.instructions[id.index()];
+        let instruction = &self.program.instructions()[id.index()];
         let mut held = Held::default();
         for operand in read_operands(instruction).map(|operand| &self.held[operand.index()]) {
             held.nodes.extend(operand.nodes.iter().rev().take(MAX_TRACKED));
@@ -149,8 +121,8 @@ impl<'a> Walk<'a> {
         }
         let (mut named, mut role) = (BTreeSet::new(), Role::Computes);
         match class(instruction) {
-            Class::Parameter if !mxr::op::is_output_parameter(instruction) => {
-                let name = mxr::op::parameter_name(instruction).unwrap_or_default();
+            Class::Parameter if !migraphx::op::is_output_parameter(instruction) => {
+                let name = migraphx::op::parameter_name(instruction).unwrap_or_default();
                 // A subgraph's inputs are made by the node that holds it.
                 named.extend(self.inputs.get(name).filter(|_| self.scope.is_none()));
                 held.nodes = named.iter().copied().chain(self.scope.map(|(owner, _)| owner)).collect();
@@ -234,7 +206,7 @@ impl<'a> Walk<'a> {
 
     /// Whether a node belongs to the current module. A program of one module has its branches inlined.
     fn in_scope(&self, node: EntityId) -> bool {
-        self.program.modules.len() == 1 || self.graph.scope(node) == self.scope
+        self.program.modules().len() == 1 || self.graph.scope(node) == self.scope
     }
 
     fn touches(&self, words: &Words, node: EntityId) -> bool {
@@ -319,9 +291,10 @@ impl<'a> Walk<'a> {
         }
         // The weight was scaled or joined with others, which keeps its size or makes it larger.
         let needed = self.graph.model.constants[&weight].shape.elements();
-        let evidence = |&literal: &InstructionId| match self.program.instructions[literal.index()].results[0]
-            .shape
-            .elements()
+        let evidence = |&literal: &InstructionId| match self.program.instructions()[literal.index()].results
+            [0]
+        .shape
+        .elements()
         {
             _ if self.findings.has_signs_of(literal, weight) => Some(Evidence::Signs),
             size if size == needed => Some(Evidence::Size),

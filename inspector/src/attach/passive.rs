@@ -3,21 +3,24 @@
 
 use super::class;
 use super::graph::{Graph, MAX_RUN, Operand};
-use super::infer::{Held, MAX_TRACKED, origin, read_operands};
+use super::held::{Held, MAX_TRACKED, origin, read_operands};
 use super::recipes::Words;
-use mxray_format::{Class, Draft, EntityId, EntityKind, Origin, Role, mxr};
+use mxray_format::{
+    migraphx,
+    model::{Builder, Class, EntityId, EntityKind, Origin, Role},
+};
 use std::collections::BTreeSet;
 
-pub fn place(program: &Draft, graph: &Graph, held: &[Held], origins: &mut [Vec<Origin>]) {
-    let main = &program.instructions[..program.modules[0].instructions.end as usize];
-    if let Some(at) = main.iter().rposition(|instruction| instruction.op == mxr::op::RETURN) {
+pub fn place(program: &Builder, graph: &Graph, held: &[Held], origins: &mut [Vec<Origin>]) {
+    let main = &program.instructions()[..program.modules()[0].instructions.end as usize];
+    if let Some(at) = main.iter().rposition(|instruction| instruction.op == migraphx::op::RETURN) {
         let is_output = |&id: &EntityId| graph.entity(id).kind == EntityKind::Output;
         origins[at] = graph.ids().filter(is_output).map(|id| origin(id, Role::Computes)).collect();
     }
 
     // For each instruction, the nodes of the nearest instructions after it that are not passive.
-    let mut consumers = vec![BTreeSet::new(); program.instructions.len()];
-    for (at, instruction) in program.instructions.iter().enumerate().rev() {
+    let mut consumers = vec![BTreeSet::new(); program.instructions().len()];
+    for (at, instruction) in program.instructions().iter().enumerate().rev() {
         let mut passed = std::mem::take(&mut consumers[at]);
         if held[at].passive {
             origins[at] = match class(instruction) {
@@ -53,19 +56,19 @@ fn carried<'g>(
 
 /// The source's view of the same kind on the way to a consumer, if there is no doubt which.
 fn of_view(
-    program: &Draft,
+    program: &Builder,
     at: usize,
     graph: &Graph,
     held: &Held,
     consumers: &BTreeSet<EntityId>,
 ) -> Vec<Origin> {
-    let instruction = &program.instructions[at];
+    let instruction = &program.instructions()[at];
     let words = Words::of(instruction);
     let views = carried(graph, held, consumers).into_iter().flat_map(|(_, operand)| &operand.views).copied();
     let mut views: BTreeSet<_> =
         views.filter(|&view| words.touch(&graph.entity(view).op_type, graph.facts(view).recipe)).collect();
     if views.len() > 1 {
-        views.retain(|&view| graph.dims(view) == Some(&instruction.results[0].shape.dims));
+        views.retain(|&view| graph.dims(view) == Some(instruction.results[0].shape.extents()));
     }
     views.iter().filter(|_| views.len() == 1).map(|&view| origin(view, Role::Computes)).collect()
 }

@@ -1,7 +1,10 @@
 //! The words by which MIGraphX names the work of each ONNX operator. A fused kernel's symbol joins
 //! the names of its operators: `mlir_convolution_add_relu`.
 
-use mxray_format::{Attribute, Instruction, mxr};
+use mxray_format::{
+    migraphx,
+    model::{Attribute, Instruction},
+};
 
 /// How an ONNX operator shows in MIGraphX's names.
 #[derive(Clone, Copy, Default)]
@@ -99,7 +102,7 @@ impl Words {
             Attribute::Text(symbol) if key == "symbol_name" => Some(symbol.as_str()),
             _ => None,
         });
-        let name = symbol.unwrap_or(mxr::op::bare_name(&instruction.op));
+        let name = symbol.unwrap_or(migraphx::op::bare_name(&instruction.op));
         let name = name.strip_suffix("_kernel").unwrap_or(name);
         let name = ["reduce", "leaky", "logical"]
             .iter()

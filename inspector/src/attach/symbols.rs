@@ -1,31 +1,37 @@
 //! Resolves MIGraphX's debug symbols to the entities of a model.
 
-use super::Model;
+use super::Source;
 use super::graph::{Graph, Scope};
-use mxray_format::{Draft, Entity, EntityId, EntityKind, Module, ModuleId, Origin, Role, mxr};
+use mxray_format::{
+    migraphx,
+    model::{Builder, Entity, EntityId, EntityKind, Module, ModuleId, Origin, Role, Tensor},
+};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 /// Each instruction's symbols. They have no role, unlike what an earlier attaching inferred.
-pub fn recorded(program: &Draft) -> Vec<Vec<String>> {
+pub fn recorded(program: &Builder) -> Vec<Vec<String>> {
     let symbols = |origins: &[Origin]| {
         let recorded = origins.iter().filter(|origin| origin.role == Role::Unknown);
-        recorded.map(|origin| program.entities[origin.entity.index()].name.clone()).collect()
+        recorded.map(|origin| program.entities()[origin.entity.index()].name.clone()).collect()
     };
-    program.instructions.iter().map(|instruction| symbols(&instruction.origins)).collect()
+    program.instructions().iter().map(|instruction| symbols(&instruction.origins)).collect()
 }
 
 /// Whether no symbol in a module names a node.
 pub fn lacks_nodes(module: &Module, recorded: &[Vec<String>]) -> bool {
     let mut symbols = module.instructions.clone().flat_map(|id| &recorded[id as usize]);
-    symbols.all(|symbol| mxr::output_symbol(symbol).is_some())
+    symbols.all(|symbol| migraphx::output_symbol(symbol).is_some())
 }
 
 /// Whether a symbol may stand for any of several nodes, which inference can tell apart.
-pub fn are_ambiguous(recorded: &[Vec<String>], model: &Model) -> bool {
+pub fn are_ambiguous(recorded: &[Vec<String>], model: &Source) -> bool {
     let mut seen = HashSet::new();
     let nodes = model.entities.iter().filter(|entity| entity.kind == EntityKind::Node);
     let repeated: HashSet<_> = nodes.map(|node| &node.name).filter(|&name| !seen.insert(name)).collect();
-    recorded.iter().flatten().any(|symbol| repeated.contains(symbol) || mxr::unnamed_symbol(symbol).is_some())
+    recorded
+        .iter()
+        .flatten()
+        .any(|symbol| repeated.contains(symbol) || migraphx::unnamed_symbol(symbol).is_some())
 }
 
 /// The outcome of resolving. Ids past the model's entities are positions in `strays`.
@@ -43,14 +49,14 @@ pub struct Resolved {
 }
 
 pub fn resolve(
-    program: &Draft,
+    program: &Builder,
     graph: &Graph,
     recorded: &[Vec<String>],
     inferred: &[Vec<Origin>],
 ) -> Resolved {
     let names = Names::new(graph);
     let distinct: BTreeSet<_> =
-        recorded.iter().flatten().filter(|it| mxr::output_symbol(it).is_none()).collect();
+        recorded.iter().flatten().filter(|it| migraphx::output_symbol(it).is_none()).collect();
     let mut resolved = Resolved {
         origins: vec![Vec::new(); recorded.len()],
         strays: Vec::new(),
@@ -59,14 +65,14 @@ pub fn resolve(
         renamed: HashMap::new(),
     };
     let mut stray_ids = HashMap::new();
-    for (at, module) in program.modules.iter().enumerate() {
+    for (at, module) in program.modules().iter().enumerate() {
         let scope = graph.scope_of_module(program, ModuleId::at(at), &resolved.origins);
         let range = module.instructions.start as usize..module.instructions.end as usize;
         let mut chosen = names.unnamed(graph, scope, &recorded[range.clone()], &inferred[range.clone()]);
         // Backwards, so that a view or a weight follows the choice of the kernel that uses it.
         for id in range.rev() {
             for symbol in &recorded[id] {
-                let found = match mxr::unnamed_symbol(symbol) {
+                let found = match migraphx::unnamed_symbol(symbol) {
                     Some(_) => chosen.get(symbol.as_str()).copied(),
                     None => names.named(graph, scope, symbol, &inferred[id], chosen.get(symbol.as_str())),
                 };
@@ -78,7 +84,7 @@ pub fn resolve(
                 chosen.extend(found.map(|found| (symbol.as_str(), found)));
                 let origin = found.unwrap_or_else(|| {
                     let entity = *stray_ids.entry(symbol).or_insert_with(|| {
-                        resolved.strays.push(mxr::symbol_entity(symbol));
+                        resolved.strays.push(migraphx::symbol_entity(symbol));
                         EntityId::at(graph.model.entities.len() + resolved.strays.len() - 1)
                     });
                     Origin { entity, ..Origin::default() }
@@ -124,7 +130,7 @@ impl<'a> Names<'a> {
     }
 
     fn candidates(&self, symbol: &'a str) -> &[EntityId] {
-        let key = match (mxr::output_symbol(symbol), mxr::unnamed_symbol(symbol)) {
+        let key = match (migraphx::output_symbol(symbol), migraphx::unnamed_symbol(symbol)) {
             (Some((_, name)), _) => Key::Output(name),
             (_, Some((op_type, _))) => Key::Unnamed(op_type),
             _ => Key::Name(symbol),
@@ -153,7 +159,7 @@ impl<'a> Names<'a> {
             return Some(Origin { entity: placed.filter(|_| last.inferred).unwrap_or(last.entity), ..last });
         }
         let candidates = self.nearest(graph, scope, symbol);
-        let inferred = candidates.len() > 1 && mxr::output_symbol(symbol).is_none();
+        let inferred = candidates.len() > 1 && migraphx::output_symbol(symbol).is_none();
         let entity = placed.filter(|_| inferred).or(candidates.first().copied())?;
         Some(Origin { entity, inferred, ..Origin::default() })
     }
@@ -170,7 +176,7 @@ impl<'a> Names<'a> {
         let mut votes: BTreeMap<&str, BTreeMap<(u64, &str), Votes>> = BTreeMap::new();
         for (symbols, origins) in recorded.iter().zip(inferred) {
             for symbol in symbols {
-                let Some((op_type, number)) = mxr::unnamed_symbol(symbol) else { continue };
+                let Some((op_type, number)) = migraphx::unnamed_symbol(symbol) else { continue };
                 let votes = votes.entry(op_type).or_default().entry((number, symbol)).or_default();
                 let fits =
                     |&id: &EntityId| graph.entity(id).name.is_empty() && graph.entity(id).op_type == op_type;
@@ -204,22 +210,22 @@ impl<'a> Names<'a> {
 }
 
 impl Resolved {
-    /// Puts the origins into a program that has the model's entities and tensors.
-    pub fn install(self, program: &mut Draft) {
+    /// Puts the origins into a program, with the model's entities and tensors.
+    pub fn install(self, program: &mut Builder, mut entities: Vec<Entity>, mut tensors: Vec<Tensor>) {
         for (id, symbol) in self.renamed {
-            program.entities[id.index()].name = symbol;
+            entities[id.index()].name = symbol;
         }
         // Nodes come first, so the strays among them move the other entities up.
-        let mut entities: Vec<_> = program.entities.drain(..).chain(self.strays).enumerate().collect();
+        let mut entities: Vec<_> = entities.into_iter().chain(self.strays).enumerate().collect();
         entities.sort_by_key(|(_, entity)| entity.kind != EntityKind::Node);
         let mut moved = vec![EntityId::default(); entities.len()];
         entities.iter().enumerate().for_each(|(now, &(before, _))| moved[before] = EntityId::at(now));
 
-        program.entities = entities.into_iter().map(|(_, entity)| entity).collect();
-        for tensor in &mut program.tensors {
+        for tensor in &mut tensors {
             (tensor.producer, tensor.value) = (tensor.producer.map(|id| moved[id.index()]), None);
         }
-        for (instruction, mut origins) in program.instructions.iter_mut().zip(self.origins) {
+        program.replace_source(entities.into_iter().map(|(_, entity)| entity).collect(), tensors);
+        for (instruction, mut origins) in program.instructions_mut().iter_mut().zip(self.origins) {
             origins.iter_mut().for_each(|origin| origin.entity = moved[origin.entity.index()]);
             origins.sort();
             origins.dedup_by_key(|origin| origin.entity);

@@ -3,7 +3,7 @@
 use super::graph::Graph;
 use crate::Result;
 use half::f16;
-use mxray_format::{Array, DType, Draft, EntityId, InstructionId, TensorId};
+use mxray_format::model::{Array, Builder, Element, EntityId, InstructionId, TensorId};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::{convert::identity, iter::Sum};
 
@@ -37,17 +37,19 @@ struct Fingerprint {
 }
 
 impl Fingerprint {
-    fn of(dtype: DType, data: &[u8], round: impl Fn(f64) -> f64) -> Self {
+    fn of(element: Element, data: &[u8], round: impl Fn(f64) -> f64) -> Self {
         let one = |value: f64| {
             let bits = round(value).to_bits();
             let mixed = (bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
             let hash = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
             Self { sum: hash.into(), count: 1, negatives: bits >> 63 }
         };
-        let values = data.chunks_exact(dtype.size() as usize).filter_map(|element| dtype.read(element));
-        match dtype {
+        let values = data.chunks_exact(element.bytes() as usize).filter_map(|bytes| element.read(bytes));
+        match element {
             // Most weights are of this type, and go several times faster without asking for it each time.
-            DType::F32 => data.as_chunks().0.iter().map(|&bytes| one(f32::from_le_bytes(bytes).into())).sum(),
+            Element::F32 => {
+                data.as_chunks().0.iter().map(|&bytes| one(f32::from_le_bytes(bytes).into())).sum()
+            }
             _ => values.map(one).sum(),
         }
     }
@@ -77,22 +79,22 @@ fn to_half_towards_zero(value: f64) -> f64 {
     f16::from_bits(nearest.to_bits() - u16::from(overshoots)).into()
 }
 
-pub fn find(program: &Draft, graph: &Graph) -> Result<Findings> {
+pub fn find(program: &Builder, graph: &Graph) -> Result<Findings> {
     let (mut literals, mut has_halves) = (HashMap::new(), false);
-    for (at, instruction) in program.instructions.iter().enumerate() {
+    for (at, instruction) in program.instructions().iter().enumerate() {
         let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) else { continue };
-        let batches = program.blobs[blob.index()].batches()?;
+        let batches = program.blobs()[blob.index()].batches()?;
         let print = batches
-            .map(|batch| Ok(Fingerprint::of(result.shape.dtype, &batch?, identity)))
+            .map(|batch| Ok(Fingerprint::of(result.shape.element(), &batch?, identity)))
             .sum::<Result<Fingerprint>>()?;
         literals.extend((print.count > 1).then_some((InstructionId::at(at), print)));
-        has_halves |= result.shape.dtype == DType::F16;
+        has_halves |= result.shape.element() == Element::F16;
     }
 
     let tensors: BTreeSet<_> = graph.ids().flat_map(|id| graph.facts(id).weights.clone()).collect();
     let groups: Vec<_> = tensors.iter().map(|&tensor| vec![tensor]).chain(siblings(graph)).collect();
     let weights = fingerprints(graph, &tensors, identity);
-    let is_single = |tensor| graph.model.constants[tensor].shape.dtype == DType::F32;
+    let is_single = |tensor| graph.model.constants[tensor].shape.element() == Element::F32;
     let halved = match has_halves && tensors.iter().any(is_single) {
         true => vec![
             fingerprints(graph, &tensors, to_nearest_half),
@@ -122,7 +124,7 @@ fn fingerprints(
     tensors: &BTreeSet<TensorId>,
     round: impl Fn(f64) -> f64,
 ) -> HashMap<TensorId, Fingerprint> {
-    let print = |array: &Array| Fingerprint::of(array.shape.dtype, &array.data, &round);
+    let print = |array: &Array| Fingerprint::of(array.shape.element(), &array.data, &round);
     tensors.iter().map(|&tensor| (tensor, print(&graph.model.constants[&tensor]))).collect()
 }
 
@@ -154,9 +156,9 @@ mod tests {
 
     #[test]
     fn a_fingerprint_is_blind_to_order_repeats_and_type() {
-        let mean = |dtype, data: &[u8]| Fingerprint::of(dtype, data, identity).mean();
+        let mean = |element, data: &[u8]| Fingerprint::of(element, data, identity).mean();
         let floats = [3.0f32, 1.0, 2.0, 2.0, 1.0, 3.0].map(f32::to_le_bytes).concat();
-        assert_eq!(mean(DType::F32, &floats), mean(DType::U8, &[1, 2, 3]));
-        assert_ne!(mean(DType::U8, &[2, 2, 2]), mean(DType::U8, &[1, 2, 3]));
+        assert_eq!(mean(Element::F32, &floats), mean(Element::U8, &[1, 2, 3]));
+        assert_ne!(mean(Element::U8, &[2, 2, 2]), mean(Element::U8, &[1, 2, 3]));
     }
 }

@@ -2,18 +2,18 @@
 
 use super::{
     Debugger,
-    commands::{first_word, number, unquoted},
+    words::{first_word, number, unquoted},
 };
 use crate::{
     Error, Result,
+    query::{Asking, Found},
     text::{counted, safe},
 };
-use mxray_format::{EntityKind, InstructionId, KernelId};
+use mxray_format::model::{EntityId, EntityKind, InstructionId};
 use std::{
     collections::{BTreeMap, BTreeSet},
     io::Write,
 };
-use wildmatch::WildMatch;
 
 type Dispatches = BTreeSet<InstructionId>;
 
@@ -95,25 +95,35 @@ impl Debugger {
     /// The dispatches that a place means; never none. A leading `node`, `kernel` or `instruction`
     /// says which it is, where a name could be more than one.
     pub(super) fn dispatches_at(&self, place: &str) -> Result<Dispatches> {
-        let names_a_node =
-            |name| self.inspector.program().entities_named(name).is_ok_and(|found| !found.is_empty());
-        let whole = unquoted(place);
-        match first_word(place) {
-            _ if names_a_node(whole) => self.of_nodes(whole),
-            ("node", name) if !name.is_empty() => self.of_nodes(unquoted(name)),
-            ("kernel", name) if !name.is_empty() => self.of_kernels(unquoted(name)),
-            ("instruction", label) if !label.is_empty() => self.of_instruction(label),
-            _ if whole.strip_prefix('@').unwrap_or(whole).parse::<u64>().is_ok() => {
-                self.of_instruction(whole)
-            }
-            _ => self.of_nodes(whole).or_else(|no_node| self.of_kernels(whole).map_err(|_| no_node)),
+        let is_a_name =
+            || self.inspector.program().entities_named(place).is_ok_and(|found| !found.is_empty());
+        let (asking, name) = match first_word(place) {
+            (_, rest) if rest.is_empty() || is_a_name() => (Asking::Work, place),
+            ("node", name) => (Asking::Node, name),
+            ("kernel", name) => (Asking::Kernel, name),
+            ("instruction", name) => (Asking::Instruction, name),
+            _ => (Asking::Work, place),
+        };
+        self.dispatches_called(unquoted(name), asking)
+    }
+
+    fn dispatches_called(&self, name: &str, asking: Asking) -> Result<Dispatches> {
+        match self.inspector.resolve(name, asking)? {
+            // A glob of kernels may happen to match a node that does nothing.
+            Found::Nodes(nodes) if asking == Asking::Work => self
+                .of_nodes(name, nodes)
+                .or_else(|idle| self.dispatches_called(name, Asking::Kernel).map_err(|_| idle)),
+            Found::Nodes(nodes) => self.of_nodes(name, nodes),
+            Found::Instruction(id) => self.of_instruction(id),
+            Found::Dispatches(dispatches) => Ok(dispatches.into_iter().collect()),
+            _ => Err(self.inspector.unresolved(name, asking)),
         }
     }
 
-    fn of_nodes(&self, query: &str) -> Result<Dispatches> {
+    fn of_nodes(&self, query: &str, nodes: Vec<EntityId>) -> Result<Dispatches> {
         let mut found = Dispatches::new();
         let mut idle = Vec::new();
-        for id in self.inspector.find_nodes(query)? {
+        for id in nodes {
             let node = self.inspector.node(id)?;
             for &instruction in &node.instructions {
                 self.collect(instruction, &mut found)?;
@@ -127,19 +137,8 @@ impl Debugger {
         unless_empty(found, || format!("no dispatch does the work of `{query}`: {reason}"))
     }
 
-    fn of_kernels(&self, glob: &str) -> Result<Dispatches> {
-        let (program, pattern) = (self.inspector.program(), WildMatch::new(glob));
-        let mut found = Dispatches::new();
-        for kernel in (0..program.kernel_count()).map(KernelId) {
-            if pattern.matches(&program.kernel(kernel)?.symbol) {
-                found.extend(self.inspector.dispatches(kernel)?);
-            }
-        }
-        unless_empty(found, || format!("no kernel matches `{glob}`"))
-    }
-
-    fn of_instruction(&self, label: &str) -> Result<Dispatches> {
-        let row = self.inspector.instruction(self.inspector.find_instruction(label)?)?;
+    fn of_instruction(&self, id: InstructionId) -> Result<Dispatches> {
+        let row = self.inspector.row(id)?;
         let mut found = Dispatches::new();
         self.collect(row.id, &mut found)?;
         unless_empty(found, || format!("{} is a {}, which launches no kernel", row.label, row.instruction.op))
@@ -149,7 +148,7 @@ impl Debugger {
     /// first of each of its modules.
     fn collect(&self, id: InstructionId, found: &mut Dispatches) -> Result<bool> {
         let (program, id) = (self.inspector.program(), self.inspector.outermost(id)?);
-        let instruction = program.instruction(id)?;
+        let instruction = program.get(id)?;
         if instruction.launch.is_some() {
             found.insert(id);
             return Ok(true);
@@ -157,7 +156,7 @@ impl Debugger {
         let mut any = false;
         // The runtime has checked that modules nest without cycles, and not deeply.
         for module in instruction.submodules {
-            for inner in program.module(module)?.instructions {
+            for inner in program.get(module)?.instructions {
                 if self.collect(InstructionId(inner), found)? {
                     any = true;
                     break;

@@ -1,6 +1,9 @@
 //! The one table of commands, from which lines are carried out, explained and completed.
 
-use super::Debugger;
+use super::{
+    Debugger,
+    words::{first_word, number},
+};
 use crate::{Error, Result};
 use std::io::Write;
 
@@ -115,19 +118,6 @@ pub(super) fn parse(line: &str) -> Result<(&'static Command, &str)> {
         COMMANDS.iter().map(|command| command.name).filter(|name| name.starts_with(word)).collect();
     let hint = if near.is_empty() { "`help` lists them".into() } else { format!("try {}", near.join(", ")) };
     Err(Error::Malformed(format!("`{line}` is not a command; {hint}")))
-}
-
-pub(super) fn first_word(line: &str) -> (&str, &str) {
-    line.split_once(char::is_whitespace).map_or((line, ""), |(word, rest)| (word, rest.trim_start()))
-}
-
-/// A name without the quotes that a user may have put around it.
-pub(super) fn unquoted(text: &str) -> &str {
-    ['"', '\''].into_iter().find_map(|quote| text.strip_prefix(quote)?.strip_suffix(quote)).unwrap_or(text)
-}
-
-pub(super) fn number(text: &str) -> Result<u64> {
-    text.parse().map_err(|_| Error::Malformed(format!("`{text}` is not a number")))
 }
 
 fn step(debugger: &mut Debugger, count: &str, out: &mut dyn Write) -> Result<()> {

@@ -5,8 +5,8 @@ use crate::{
     query::Statistics,
     text::{self, safe},
 };
-use mxray_format::{Array, DType, Shape};
-use mxray_runtime::{coordinates, packed};
+use mxray_format::model::{Array, Element, TensorType};
+use mxray_runtime::arrays::{coordinates, packed};
 use std::io::Write;
 
 /// A summary lists up to this many elements, where it would otherwise give their statistics.
@@ -14,10 +14,10 @@ const LISTED_IN_SUMMARY: u64 = 8;
 
 /// One line: `y f32[2] = [1, 2]`, or `y f32[2,9]: min 0, max 1, …`.
 pub(super) fn summary(name: &str, array: &Array) -> Result<String> {
-    let (name, shape) = (safe(name), Shape::new(array.shape.dtype, array.shape.dims.clone()));
-    Ok(match Statistics::of(array) {
+    let (name, shape) = (safe(name), TensorType::new(array.shape.element(), array.shape.extents()));
+    Ok(match Statistics::of_array(array) {
         Some(statistics) if shape.elements() > LISTED_IN_SUMMARY => format!("{name} {shape}: {statistics}"),
-        _ if shape.dims.is_empty() => format!("{name} {shape} = {}", spelled(array)?.concat()),
+        _ if shape.extents().is_empty() => format!("{name} {shape} = {}", spelled(array)?.concat()),
         _ => format!("{name} {shape} = [{}]", spelled(array)?.join(", ")),
     })
 }
@@ -25,7 +25,7 @@ pub(super) fn summary(name: &str, array: &Array) -> Result<String> {
 /// The summary, and then every row if there are at most `limit` elements, else how they are spread.
 pub(super) fn print(name: &str, array: &Array, limit: u64, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "{}", summary(name, array)?)?;
-    match (array.shape.elements(), array.shape.dims.split_last()) {
+    match (array.shape.elements(), array.shape.extents().split_last()) {
         (count, _) if count <= LISTED_IN_SUMMARY => Ok(()),
         (count, Some((&length, leading))) if count <= limit => rows(array, leading, length, out),
         _ => spread(array, out),
@@ -46,7 +46,7 @@ fn rows(array: &Array, leading: &[u64], length: u64, out: &mut dyn Write) -> Res
 }
 
 fn spread(array: &Array, out: &mut dyn Write) -> Result<()> {
-    let Some(Statistics { range, histogram, nans, infinities, .. }) = Statistics::of(array) else {
+    let Some(Statistics { range, histogram, nans, infinities, .. }) = Statistics::of_array(array) else {
         return Ok(());
     };
     if let Some((least, greatest)) = range.filter(|(least, greatest)| least < greatest) {
@@ -59,13 +59,14 @@ fn spread(array: &Array, out: &mut dyn Write) -> Result<()> {
         )?;
     }
     if nans + infinities > 0 {
-        let Array { shape, data } = packed(array)?;
-        let is_finite = |bytes| shape.dtype.read(bytes).is_some_and(f64::is_finite);
-        if let Some(first) = data.chunks(shape.dtype.size() as usize).position(|bytes| !is_finite(bytes)) {
+        let Array { shape, data, .. } = packed(array)?;
+        let is_finite = |bytes| shape.element().read(bytes).is_some_and(f64::is_finite);
+        if let Some(first) = data.chunks(shape.element().bytes() as usize).position(|bytes| !is_finite(bytes))
+        {
             writeln!(
                 out,
                 "  the first that is not finite is at {:?}",
-                coordinates(&shape.dims, first as u64)
+                coordinates(shape.extents(), first as u64)
             )?;
         }
     }
@@ -74,24 +75,24 @@ fn spread(array: &Array, out: &mut dyn Write) -> Result<()> {
 
 /// Each element in the fewest digits that tell it from every other of its type, or of `f32`.
 fn spelled(array: &Array) -> Result<Vec<String>> {
-    let dtype = array.shape.dtype;
+    let element = array.shape.element();
     let spell = |bytes: &[u8]| {
-        let nearest = dtype.read(bytes).unwrap_or(f64::NAN);
-        let text = match (dtype, bytes.try_into()) {
-            (DType::Bool, _) => (nearest != 0.0).to_string(),
-            (DType::I64, Ok(bytes)) => i64::from_le_bytes(bytes).to_string(),
-            (DType::U64, Ok(bytes)) => u64::from_le_bytes(bytes).to_string(),
-            (DType::F16 | DType::BF16 | DType::F32, _) => format!("{:?}", nearest as f32),
+        let nearest = element.read(bytes).unwrap_or(f64::NAN);
+        let text = match (element, bytes.try_into()) {
+            (Element::BOOL, _) => (nearest != 0.0).to_string(),
+            (Element::I64, Ok(bytes)) => i64::from_le_bytes(bytes).to_string(),
+            (Element::U64, Ok(bytes)) => u64::from_le_bytes(bytes).to_string(),
+            (Element::F16 | Element::BF16 | Element::F32, _) => format!("{:?}", nearest as f32),
             _ => format!("{nearest:?}"),
         };
         text.trim_end_matches(".0").to_owned()
     };
-    Ok(packed(array)?.data.chunks(dtype.size() as usize).map(spell).collect())
+    Ok(packed(array)?.data.chunks(element.bytes() as usize).map(spell).collect())
 }
 
 /// The part of an array that NumPy's `array[subscripts]` is, without copying it.
 pub(super) fn slice(array: &Array, subscripts: &str) -> Result<Array> {
-    let Shape { dtype, dims, .. } = &array.shape;
+    let (element, dims) = (array.shape.element(), array.shape.extents());
     let mut subscripts: Vec<_> = subscripts.split_terminator(',').map(str::trim).collect();
     if let Some(at) = subscripts.iter().position(|&subscript| subscript == "...") {
         subscripts.splice(at..=at, vec![":"; (dims.len() + 1).saturating_sub(subscripts.len())]);
@@ -101,7 +102,7 @@ pub(super) fn slice(array: &Array, subscripts: &str) -> Result<Array> {
     }
     subscripts.resize(dims.len(), ":");
 
-    let (mut shape, mut first) = (Shape::new(*dtype, []), 0);
+    let (mut extents, mut strides, mut first) = (Vec::new(), Vec::new(), 0);
     for ((subscript, &dim), stride) in subscripts.into_iter().zip(dims).zip(array.shape.effective_strides()) {
         let Some((start, kept)) = pick(subscript, dim) else {
             return Err(Error::Malformed(format!(
@@ -109,14 +110,16 @@ pub(super) fn slice(array: &Array, subscripts: &str) -> Result<Array> {
                 array.shape
             )));
         };
-        first += start * stride * dtype.size();
+        first += start * stride * element.bytes();
         if let Some((count, step)) = kept {
-            shape.dims.push(count);
-            shape.strides.push(stride.saturating_mul(step));
+            extents.push(count);
+            strides.push(stride.saturating_mul(step));
         }
     }
+    let shape = TensorType::new(element, extents).with_strides(strides);
     let first = if shape.elements() == 0 { 0 } else { first as usize };
-    Ok(Array { data: array.data.slice(first..first + shape.bytes() as usize), shape })
+    let data = array.data.slice(first..first + shape.bytes() as usize);
+    Ok(Array::new(shape, data))
 }
 
 /// Where a subscript starts on an axis and, if it is a range, its count and its step.
@@ -145,8 +148,8 @@ mod tests {
 
     /// The summary of a part of `numpy.arange(24).reshape(2, 3, 4)`.
     fn part(subscripts: &str) -> Result<String> {
-        let data = (0..24i64).flat_map(i64::to_le_bytes).collect();
-        summary("t", &slice(&Array { shape: Shape::new(DType::I64, [2, 3, 4]), data }, subscripts)?)
+        let data: Vec<u8> = (0..24i64).flat_map(i64::to_le_bytes).collect();
+        summary("t", &slice(&Array::new(TensorType::new(Element::I64, [2, 3, 4]), data), subscripts)?)
     }
 
     #[test]

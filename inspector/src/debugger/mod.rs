@@ -5,25 +5,34 @@
 
 mod breakpoints;
 mod commands;
+mod compat;
 mod elements;
 mod findings;
+mod interrupt;
 mod position;
+#[cfg(feature = "terminal")]
 mod prompt;
+#[cfg(feature = "terminal")]
 mod signals;
 mod tensors;
+mod words;
 
-pub use findings::{Verdict, report_check, report_outputs};
+pub use findings::{Verdict, write_check, write_outputs};
+
+// The first release's paths.
+pub use crate::compat::{report_check, report_outputs};
 
 use crate::{Inspector, Result};
 use breakpoints::Breakpoints;
-use mxray_format::InstructionId;
-use mxray_runtime::{Execution, Stop};
+use compat::HeldRun;
+use mxray_format::model::InstructionId;
+use mxray_runtime::run::{Run, Stop};
 use std::io::Write;
 
 /// A program under the debugger.
 pub struct Debugger {
     inspector: Inspector,
-    execution: Execution,
+    run: HeldRun,
     breakpoints: Breakpoints,
     state: State,
     verdict: Verdict,
@@ -43,12 +52,12 @@ enum State {
 }
 
 impl Debugger {
-    /// Debugs an execution that has not started, and that keeps its values.
-    pub fn new(inspector: Inspector, execution: Execution) -> Self {
+    /// Debugs a run that has not started, and that keeps its values.
+    pub fn of(inspector: Inspector, run: Run) -> Self {
         let breakpoints = Breakpoints::default();
         Self {
             inspector,
-            execution,
+            run: run.into(),
             breakpoints,
             state: State::NotStarted,
             verdict: Verdict::Passed,
@@ -66,14 +75,14 @@ impl Debugger {
         self.verdict
     }
 
-    /// The execution, if it has run to its end.
-    pub fn finished(&mut self) -> Option<&mut Execution> {
-        (self.state == State::Finished).then_some(&mut self.execution)
+    /// The run, if it has run to its end.
+    pub fn finished_run(&mut self) -> Option<&mut Run> {
+        (self.state == State::Finished).then_some(&mut *self.run)
     }
 
     fn run(&mut self, out: &mut dyn Write) -> Result<()> {
         if self.state != State::NotStarted {
-            self.execution.restart()?;
+            self.run.restart()?;
             self.state = State::NotStarted;
         }
         self.breakpoints.forget_hits();
@@ -84,7 +93,7 @@ impl Debugger {
         for _ in 0..count {
             self.resume(true, out)?;
             if !matches!(self.state, State::Before(dispatch) if !self.breakpoints.covers(dispatch))
-                || signals::is_interrupted()
+                || interrupt::is_interrupted()
             {
                 break;
             }
@@ -97,23 +106,24 @@ impl Debugger {
             return self.say_where(out);
         }
         self.state = loop {
-            let stops = |dispatch| stepping || signals::is_interrupted() || self.breakpoints.covers(dispatch);
-            let stop = self.execution.resume(stops)?;
-            let verdict = report_check(&self.inspector, &self.execution, &stop, out)?;
+            let stops =
+                |dispatch| stepping || interrupt::is_interrupted() || self.breakpoints.covers(dispatch);
+            let stop = self.run.resume(stops)?;
+            let verdict = write_check(&self.inspector, &self.run, &stop, out)?;
             self.verdict = self.verdict.max(verdict);
             match (stop, verdict) {
                 (Stop::Before(dispatch), _) => break State::Before(dispatch),
                 (Stop::Finished, _) => break State::Finished,
                 (Stop::NonFinite(found), Verdict::Failed) => break State::After(found.value.instruction),
                 (Stop::Compared(_), Verdict::Failed) => break State::Diverged,
-                (_, Verdict::Passed) => {}
+                _ => {}
             }
         };
         match self.state {
             State::Before(dispatch) => self.announce(dispatch, out),
             State::Finished => {
                 writeln!(out, "The program has finished.")?;
-                report_outputs(&self.inspector, &self.execution.outputs()?, out)
+                write_outputs(&self.inspector, &self.run.outputs()?, out)
             }
             State::NotStarted | State::After(_) | State::Diverged => Ok(()),
         }

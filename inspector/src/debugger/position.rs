@@ -1,33 +1,29 @@
 //! Where a run stands: the active dispatch, what it stands for, and what is around it.
 
-use super::{Debugger, State, findings::names, signals};
+use super::{
+    Debugger, State,
+    findings::{moment, names},
+    interrupt,
+};
 use crate::{
     Result,
-    query::{InstructionRow, SourceLocation, Symbol},
+    query::{NamedRow, SourceLocation, Symbol},
     text::safe,
 };
-use mxray_format::{Instruction, InstructionId, text};
-use mxray_runtime::Execution;
+use mxray_format::{
+    model::{Geometry, Instruction, InstructionId},
+    text,
+};
+
 use std::io::Write;
 
 /// How many dispatches `list` shows on either side.
 const LISTED_AROUND: usize = 4;
 
-/// The replay and the iterations under way, each after a comma; empty if there is only one.
-pub(super) fn moment(execution: &Execution) -> String {
-    let (replay, replays) = execution.replay();
-    let replay = (replays > 1).then(|| format!(", replay {replay} of {replays}"));
-    let iterations = execution.iterations().into_iter();
-    replay
-        .into_iter()
-        .chain(iterations.map(|(id, iteration)| format!(", iteration {iteration} of @{id}")))
-        .collect()
-}
-
 impl Debugger {
     /// `@7 add_exp for /layer/{Add, Exp}`.
     pub(super) fn describe(&self, id: InstructionId) -> Result<String> {
-        let row = self.inspector.instruction(id)?;
+        let row = self.inspector.row(id)?;
         let nodes = if row.symbols.is_empty() {
             String::new()
         } else {
@@ -41,10 +37,10 @@ impl Debugger {
         let cause = match self.breakpoints.hit(dispatch) {
             Some(number) => format!("Breakpoint {number}"),
             // The terminal has echoed `^C` on this line.
-            None if signals::is_interrupted() => "\nInterrupted".into(),
+            None if interrupt::is_interrupted() => "\nInterrupted".into(),
             None => "Stopped".into(),
         };
-        Ok(writeln!(out, "{cause}{}: before {}", moment(&self.execution), self.describe(dispatch)?)?)
+        Ok(writeln!(out, "{cause}{}: before {}", moment(&self.run), self.describe(dispatch)?)?)
     }
 
     /// Says why there is no active dispatch.
@@ -62,37 +58,37 @@ impl Debugger {
     }
 
     /// The active dispatch or, having said why there is none, nothing.
-    pub(super) fn active(&self, out: &mut dyn Write) -> Result<Option<InstructionRow>> {
+    pub(super) fn active(&self, out: &mut dyn Write) -> Result<Option<NamedRow>> {
         match self.active_id() {
-            Some(dispatch) => self.inspector.instruction(dispatch).map(Some),
+            Some(dispatch) => self.inspector.row(dispatch).map(Some),
             None => self.say_where(out).map(|()| None),
         }
     }
 
     pub(super) fn show_dispatch(&self, out: &mut dyn Write) -> Result<()> {
         let Some(row) = self.active(out)? else { return Ok(()) };
-        let launch = row.instruction.launch.unwrap_or_default();
-        let (replay, replays) = self.execution.replay();
+        let launch = self.inspector.geometry(&row.instruction).unwrap_or(Geometry::new(0, 0));
+        let (replay, replays) = self.run.replay();
         let progress = if self.state == State::Before(row.id) { "about to run" } else { "has run" };
         writeln!(out, "dispatch   {}, {progress}", row.label)?;
         writeln!(out, "replay     {replay} of {replays}")?;
-        for (id, iteration) in self.execution.iterations() {
+        for (id, iteration) in self.run.iterations() {
             writeln!(out, "iteration  {iteration} of {}", self.describe(id)?)?;
         }
         writeln!(out, "kernel     {}", safe(row.title()))?;
-        writeln!(out, "grid       {}", launch.grid)?;
-        writeln!(out, "workgroup  {}", launch.workgroup)?;
+        writeln!(out, "grid       {}", launch.grid())?;
+        writeln!(out, "workgroup  {}", launch.workgroup())?;
         Ok(writeln!(out, "nodes      {}", safe(&names(&row.symbols)))?)
     }
 
     pub(super) fn backtrace(&self, out: &mut dyn Write) -> Result<()> {
         let Some(dispatch) = self.active(out)? else { return Ok(()) };
         let mut frames = vec![format!("kernel {}", dispatch.title())];
-        let iterations = self.execution.iterations();
+        let iterations = self.run.iterations();
         let mut next = Some(dispatch.id);
         while let Some(id) = next {
-            let row = self.inspector.instruction(id)?;
-            let module = self.inspector.program().module(row.instruction.module)?;
+            let row = self.inspector.row(id)?;
+            let module = self.inspector.program().get(row.instruction.module)?;
             let iteration = iterations.iter().find(|entered| entered.0 == id);
             let iteration = iteration.map_or(String::new(), |(_, number)| format!(", iteration {number}"));
             frames.push(format!(
@@ -112,7 +108,7 @@ impl Debugger {
 
     /// A node, and then the line of Python that the exporter made it from.
     fn push_node_frames(&self, symbol: &Symbol, frames: &mut Vec<String>) -> Result<()> {
-        let entity = self.inspector.program().entity(symbol.entity)?;
+        let entity = self.inspector.program().get(symbol.entity)?;
         let SourceLocation { module, stack } = SourceLocation::of(&entity);
         let operator =
             if entity.op_type.is_empty() { String::new() } else { format!(" ({})", entity.op_type) };
@@ -129,11 +125,10 @@ impl Debugger {
         let program = self.inspector.program();
         let chosen =
             if place.is_empty() { self.active_id() } else { self.dispatches_at(place)?.first().copied() };
-        let module = chosen.map(|id| program.instruction(id)).transpose()?.unwrap_or_default().module;
-        let all = program.module(module)?.instructions;
+        let module = chosen.map(|id| program.get(id)).transpose()?.unwrap_or_default().module;
+        let all = program.get(module)?.instructions;
         let middle = chosen.map_or(all.start, |id| id.0);
-        let does_work =
-            |id: &InstructionId| program.instruction(*id).is_ok_and(|found| !found.submodules.is_empty());
+        let does_work = |id: &InstructionId| program.get(*id).is_ok_and(|found| !found.submodules.is_empty());
         let before: Vec<_> =
             (all.start..middle).rev().map(InstructionId).filter(does_work).take(LISTED_AROUND).collect();
         let after =
@@ -142,7 +137,7 @@ impl Debugger {
             let marker = if Some(id) == self.active_id() { "=>" } else { "  " };
             writeln!(out, "{marker} {}", self.describe(id)?)?;
             if Some(id) == chosen {
-                self.list_body(&program.instruction(id)?, out)?;
+                self.list_body(&program.get(id)?, out)?;
             }
         }
         Ok(())
@@ -150,7 +145,7 @@ impl Debugger {
 
     fn list_body(&self, dispatch: &Instruction, out: &mut dyn Write) -> Result<()> {
         let printer = text::Printer::new(self.inspector.program(), text::Options::default());
-        for line in self.inspector.body(dispatch)? {
+        for line in self.inspector.body_of(dispatch)? {
             writeln!(out, "       {}", safe(&printer.instruction(line)?))?;
         }
         Ok(())

@@ -3,10 +3,11 @@
 use super::{
     Debugger,
     commands::{self, COMMANDS, LINE_ENDS, Takes},
-    signals::{self, Session},
+    interrupt,
+    signals::Session,
 };
 use crate::{Error, Result, text::safe};
-use mxray_format::KernelId;
+
 use rustyline::{
     CompletionType, Config, Context, Editor, Helper, completion::Completer, error::ReadlineError,
     highlight::Highlighter, hint::Hinter, history::MemHistory, validate::Validator,
@@ -38,7 +39,7 @@ impl Debugger {
             if editor.is_some() && line.trim().is_empty() {
                 line = repeated;
             }
-            signals::forget_interrupt();
+            interrupt::forget();
             match self.execute(&line, out) {
                 Err(Error::Write(error)) => return Err(error.into()),
                 Err(error) => complain(error),
@@ -54,9 +55,8 @@ impl Debugger {
     fn editor(&self) -> Result<Editor<Names, MemHistory>> {
         let program = self.inspector.program();
         let nodes = self.inspector.node_ids().map(|id| program.symbol(id));
-        let kernels = (0..program.kernel_count()).map(|id| Ok(program.kernel(KernelId(id))?.symbol));
-        let names =
-            Names { places: nodes.chain(kernels).collect::<Result<_, _>>()?, tensors: self.tensor_names()? };
+        let places = [nodes.collect::<Result<_, _>>()?, self.inspector.kernel_symbols()?].concat();
+        let names = Names { places, tensors: self.inspector.tensor_names()? };
         let config = Config::builder().auto_add_history(true).completion_type(CompletionType::List).build();
         let mut editor = Editor::with_history(config, MemHistory::new()).map_err(io::Error::other)?;
         editor.set_helper(Some(names));

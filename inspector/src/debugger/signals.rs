@@ -3,6 +3,7 @@
 //! The work is done in the handlers. A thread would be too late for a suspended job that is killed:
 //! the line editor would first be stopped again, for taking the terminal in the background.
 
+use super::interrupt;
 use rustix::{
     process::getpgrp,
     stdio::{stdin, stdout},
@@ -31,7 +32,6 @@ const LEAVE_PROMPT: &str = "\x1b[?2004l\n";
 /// The terminal's modes as the shell had them.
 static ORIGINAL: OnceLock<Termios> = OnceLock::new();
 static IN_SESSION: AtomicBool = AtomicBool::new(false);
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// Until this is dropped, the first Ctrl-C during a command only asks it to stop.
 pub(super) struct Session(());
@@ -53,21 +53,13 @@ impl Session {
 impl Drop for Session {
     fn drop(&mut self) {
         IN_SESSION.store(false, SeqCst);
-        forget_interrupt();
+        interrupt::forget();
     }
-}
-
-pub(super) fn is_interrupted() -> bool {
-    INTERRUPTED.load(SeqCst)
-}
-
-pub(super) fn forget_interrupt() {
-    INTERRUPTED.store(false, SeqCst);
 }
 
 /// Calls on the terminal fail only if it is gone.
 fn handle(signal: c_int) {
-    if signal == SIGINT && IN_SESSION.load(SeqCst) && !INTERRUPTED.swap(true, SeqCst) {
+    if signal == SIGINT && IN_SESSION.load(SeqCst) && interrupt::ask() {
         return;
     }
     let raw = give_back();

@@ -1,8 +1,8 @@
 //! From machine instructions to body lines and nodes, for one dispatch.
 
-use super::{Inspector, InstructionRow, KernelCode, Symbol};
+use super::{Inspector, KernelCode, NamedRow, Symbol};
 use crate::Result;
-use mxray_format::{EntityId, InstructionId, KernelId, Launch};
+use mxray_format::model::{EntityId, InstructionId, KernelId, Launch};
 use mxray_llvm::{CodeObject, Llvm};
 use std::{
     collections::{HashMap, HashSet},
@@ -82,33 +82,29 @@ impl Assembly {
 impl Inspector {
     /// A dispatch's machine code; `None` if it launches no kernel that has code for the target.
     /// Needs LLVM, once for each kernel. An error concerns this kernel alone.
-    pub fn assembly(&self, dispatch: &InstructionRow) -> Result<Option<Assembly>> {
-        let Some(launch) = dispatch.instruction.launch else { return Ok(None) };
-        let Some(code) = self.kernel_code(launch.kernel)? else { return Ok(None) };
+    pub fn assembly_of(&self, dispatch: &NamedRow) -> Result<Option<Assembly>> {
+        let Some(launch) = &dispatch.instruction.launch else { return Ok(None) };
+        let Some(code) = self.kernel_code(launch.kernel())? else { return Ok(None) };
         Ok(Some(Assembly {
-            rows: self.indexes.disassemblies.get(launch.kernel, &self.target, || disassemble(&code))?,
-            purposes: self.purposes(dispatch, launch.kernel)?,
+            rows: self.indexes.disassemblies.get(launch.kernel(), &self.target, || disassemble(&code))?,
+            purposes: self.purposes(dispatch, launch.kernel())?,
             code,
         }))
     }
 
     /// The bytes of a dispatch's machine code that DWARF gives to a node. `None` if the file cannot
     /// tell, since the kernel has no code, no body or no DWARF. Needs no LLVM.
-    pub fn machine_ranges(
-        &self,
-        dispatch: &InstructionRow,
-        node: EntityId,
-    ) -> Result<Option<Vec<Range<u64>>>> {
+    pub fn ranges_of_node(&self, dispatch: &NamedRow, node: EntityId) -> Result<Option<Vec<Range<u64>>>> {
         self.ranges_of_lines(dispatch, self.naming(node)?.into_iter())
     }
 
-    /// The same as [`Self::machine_ranges`], for those of `lines` that are in the dispatch's body.
+    /// The same as [`Self::ranges_of_node`], for those of `lines` that are in the dispatch's body.
     pub(crate) fn ranges_of_lines(
         &self,
-        dispatch: &InstructionRow,
+        dispatch: &NamedRow,
         lines: impl Iterator<Item = InstructionId>,
     ) -> Result<Option<Vec<Range<u64>>>> {
-        let Some(Launch { kernel, .. }) = dispatch.instruction.launch else { return Ok(None) };
+        let Some(kernel) = dispatch.instruction.launch.as_ref().map(Launch::kernel) else { return Ok(None) };
         let by_line = self.indexes.line_ranges.get(kernel, &self.target, || {
             self.shared_code(kernel)?.map_or(Ok(None), |code| line_ranges(&code))
         })?;
@@ -128,20 +124,20 @@ impl Inspector {
         })))
     }
 
-    fn purposes(&self, dispatch: &InstructionRow, kernel: KernelId) -> Result<Purposes> {
-        let body = self.body(&dispatch.instruction)?;
+    fn purposes(&self, dispatch: &NamedRow, kernel: KernelId) -> Result<Purposes> {
+        let body = self.body_of(&dispatch.instruction)?;
         let mut purposes = Purposes::default();
         if body.is_empty() {
             purposes.otherwise.symbols = dispatch.symbols.clone();
         }
         let mut by_line = HashMap::<u32, Vec<InstructionId>>::new();
-        for (id, line) in body.into_iter().zip(self.program.kernel(kernel)?.lines) {
+        for (id, line) in body.into_iter().zip(self.program.get(kernel)?.lines) {
             by_line.entry(line).or_default().push(id);
         }
         for (line, lines) in by_line.into_iter().filter(|&(line, _)| line != 0) {
             let mut origins = Vec::new();
             for &id in &lines {
-                origins.extend(self.program.instruction(id)?.origins);
+                origins.extend(self.program.get(id)?.origins);
             }
             purposes.by_line.insert(line, Purpose { lines, symbols: self.symbols(&origins)? });
         }

@@ -2,7 +2,7 @@
 
 use super::Inspector;
 use crate::Result;
-use mxray_format::{Entity, EntityId, Fate, Instruction, InstructionId, Role, Shape, TensorId};
+use mxray_format::model::{Entity, EntityId, Fate, Instruction, InstructionId, Role, TensorId, TensorType};
 
 impl Inspector {
     /// The nodes that bear an instruction's costs: those that it computes, leaving out views,
@@ -35,20 +35,20 @@ impl Inspector {
 
     /// Roughly how many operations a node takes, at least 1; `None` if its shapes are not known.
     fn operations(&self, node: &Entity) -> Result<Option<u64>> {
-        let shape = |ports: &[Option<TensorId>], at: usize| -> Result<Option<Shape>> {
-            let tensor = ports.get(at).copied().flatten().map(|id| self.program.tensor(id)).transpose()?;
+        let shape = |ports: &[Option<TensorId>], at: usize| -> Result<Option<TensorType>> {
+            let tensor = ports.get(at).copied().flatten().map(|id| self.program.get(id)).transpose()?;
             Ok(tensor.and_then(|tensor| tensor.shape))
         };
         let Some(result) = shape(&node.outputs, 0)? else { return Ok(None) };
-        let per_row = |whole: &Shape, rows: Option<&u64>| whole.elements().checked_div(*rows?);
+        let per_row = |whole: &TensorType, rows: Option<&u64>| whole.elements().checked_div(*rows?);
         let per_result = match node.op_type.as_str() {
             "MatMul" | "MatMulInteger" | "QLinearMatMul" => {
-                shape(&node.inputs, 0)?.and_then(|a| a.dims.last().copied())
+                shape(&node.inputs, 0)?.and_then(|a| a.extents().last().copied())
             }
-            "Gemm" => shape(&node.inputs, 0)?.and_then(|a| per_row(&a, result.dims.first())),
+            "Gemm" => shape(&node.inputs, 0)?.and_then(|a| per_row(&a, result.extents().first())),
             op @ ("Conv" | "ConvInteger" | "ConvTranspose" | "QLinearConv") => {
                 let filters = shape(&node.inputs, if op == "QLinearConv" { 3 } else { 1 })?;
-                filters.and_then(|filters| per_row(&filters, filters.dims.first()))
+                filters.and_then(|filters| per_row(&filters, filters.extents().first()))
             }
             op if op.starts_with("Reduce") || op.starts_with("Arg") || op.ends_with("Pool") => {
                 shape(&node.inputs, 0)?.and_then(|input| input.elements().checked_div(result.elements()))

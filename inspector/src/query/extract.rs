@@ -2,7 +2,11 @@
 
 use super::Inspector;
 use crate::{Error, Result, text};
-use mxray_format::{AttachmentKind, Bytes, InstructionId, KernelId, inputs, write_file};
+use mxray_format::{
+    Bytes, inputs,
+    model::{AttachmentKind, InstructionId, KernelId},
+    write_file,
+};
 use std::{
     collections::HashSet,
     io::Write,
@@ -77,7 +81,7 @@ fn files(inspector: &Inspector, targets: &[String], folder: &Path) -> Result<Vec
         });
     }
     for id in (0..program.kernel_count()).map(KernelId) {
-        let (kernel, dispatches) = (program.kernel(id)?, inspector.dispatches(id)?);
+        let (kernel, dispatches) = (program.get(id)?, inspector.dispatches(id)?);
         let tag = dispatches.first().map_or("unused".into(), InstructionId::to_string);
         for code in
             kernel.code.into_iter().filter(|code| targets.is_empty() || targets.contains(&code.target))

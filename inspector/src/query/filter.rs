@@ -2,7 +2,7 @@
 
 use super::Inspector;
 use crate::Result;
-use mxray_format::{Entity, EntityId, InstructionId};
+use mxray_format::model::{Entity, EntityId, InstructionId};
 use std::collections::HashSet;
 use wildmatch::WildMatch;
 
@@ -82,7 +82,7 @@ impl Inspector {
         let mut found = Matches::default();
         let mut by_term = vec![Vec::new(); terms.len()];
         for id in (0..self.program.entity_count()).map(EntityId) {
-            let entity = self.program.entity(id)?;
+            let entity = self.program.get(id)?;
             let mut holds = true;
             for (term, finds) in terms.iter().zip(&mut by_term) {
                 let is_found = self.finds_entity(term, id, &entity)?;
@@ -92,7 +92,7 @@ impl Inspector {
             found.entities.push(holds);
         }
         for id in instructions {
-            let row = self.instruction(id)?;
+            let row = self.row(id)?;
             let holds = |(term, finds): (&Term, &Vec<bool>)| {
                 let results = &row.instruction.results;
                 let is_found = row
@@ -124,7 +124,7 @@ impl Inspector {
         for &output in entity.outputs.iter().flatten() {
             if self
                 .program
-                .tensor(output)?
+                .get(output)?
                 .shape
                 .is_some_and(|shape| term.finds(Field::Type, &shape.to_string()))
             {

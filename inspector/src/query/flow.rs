@@ -2,7 +2,7 @@
 
 use super::Inspector;
 use crate::Result;
-use mxray_format::{Class, Instruction, InstructionId, KernelId, Value};
+use mxray_format::model::{Class, Instruction, InstructionId, KernelId, Value};
 use std::{
     collections::{HashMap, HashSet},
     sync::{Mutex, PoisonError},
@@ -64,7 +64,8 @@ impl Inspector {
     pub(super) fn uses(&self, id: InstructionId) -> Result<Vec<(InstructionId, usize)>> {
         let mut uses = Vec::new();
         for (user, slot) in self.links()?.uses(id) {
-            let is_read = |user: &Instruction| self.class(user) != Class::View || slot < viewed(user).len();
+            let is_read =
+                |user: &Instruction| self.class_of(user) != Class::View || slot < viewed(user).len();
             if slot == 0 || is_read(&*self.record(user)?) {
                 uses.push((user, slot));
             }
@@ -95,7 +96,7 @@ impl Inspector {
         for _ in self.instruction_ids() {
             let (id, view) = (value.instruction, self.record(value.instruction)?);
             let operand = match viewed(&view) {
-                _ if self.class(&view) != Class::View => break,
+                _ if self.class_of(&view) != Class::View => break,
                 [_, _, ..] if joins == Joins::Stop => break,
                 [] => break,
                 [first, ..] => *first,
@@ -120,7 +121,7 @@ impl Inspector {
         while let Some(id) = pending.pop() {
             if seen.insert(id) {
                 let instruction = self.record(id)?;
-                match self.class(&instruction) {
+                match self.class_of(&instruction) {
                     Class::View => pending.extend(beyond(id, &instruction)?.into_iter().rev()),
                     Class::Buffer => {}
                     _ => found.push(id),

@@ -3,14 +3,17 @@
 use super::Inspector;
 use crate::{Result, text};
 use mxray_format::{
-    Class, Dialect, EntityId, Instruction, InstructionId, ModuleId, ModuleKind, Origin, Output, Role, Shape,
-    mxr,
+    migraphx,
+    model::{
+        Class, Dialect, EntityId, Geometry, Instruction, InstructionId, ModuleId, ModuleKind, Origin, Output,
+        Role, TensorType,
+    },
 };
 use std::ops::Range;
 
 /// An instruction as every view shows it.
 #[derive(Clone, Debug)]
-pub struct InstructionRow {
+pub struct NamedRow {
     /// Its index in the file.
     pub id: InstructionId,
     /// Its record.
@@ -23,6 +26,8 @@ pub struct InstructionRow {
     pub kernel: Option<String>,
     /// The source entities that it stands for, in id order, each once.
     pub symbols: Vec<Symbol>,
+    /// How many of those are inferred, so that a summary need not go through them all.
+    pub(crate) inferred: usize,
 }
 
 /// A source entity that an instruction stands for.
@@ -45,11 +50,7 @@ impl Symbol {
     }
 
     /// The summary of `count` symbols, of which it looks only at those that it names.
-    pub(super) fn summary_of<'a>(
-        symbols: impl Iterator<Item = &'a Self>,
-        count: usize,
-        is_inferred: bool,
-    ) -> String {
+    fn summary_of<'a>(symbols: impl Iterator<Item = &'a Self>, count: usize, is_inferred: bool) -> String {
         const MOST_NAMES: usize = 32;
         let names: Vec<&str> = symbols.take(MOST_NAMES).map(|symbol| symbol.name.as_str()).collect();
         let more = match count - names.len() {
@@ -61,7 +62,7 @@ impl Symbol {
     }
 }
 
-impl InstructionRow {
+impl NamedRow {
     /// Its kernel's symbol or, if it launches none, its operator.
     pub fn title(&self) -> &str {
         self.kernel.as_ref().unwrap_or(&self.instruction.op)
@@ -72,9 +73,17 @@ impl InstructionRow {
         format!("{} {}", self.label, self.title())
     }
 
-    /// `grid 1024, workgroup 256`; empty if it launches no kernel.
-    pub fn launch_size(&self) -> String {
-        launch_size(&self.instruction)
+    /// The [summary](Symbol::summary) of its symbols.
+    pub fn summary(&self) -> String {
+        Symbol::summary_of(self.symbols.iter(), self.symbols.len(), self.inferred > 0)
+    }
+
+    /// The [summary](Symbol::summary) of all its symbols but one.
+    pub(crate) fn companions(&self, entity: EntityId) -> String {
+        let own = self.symbol(entity);
+        let others = self.symbols.iter().filter(|symbol| symbol.entity != entity);
+        let is_inferred = self.inferred > usize::from(own.is_some_and(|own| own.inferred));
+        Symbol::summary_of(others, self.symbols.len() - usize::from(own.is_some()), is_inferred)
     }
 
     /// The shapes of its results, as text.
@@ -83,7 +92,7 @@ impl InstructionRow {
     }
 
     /// The shape of its first result.
-    pub fn shape(&self) -> Option<&Shape> {
+    pub fn shape(&self) -> Option<&TensorType> {
         self.instruction.results.first().map(|result| &result.shape)
     }
 
@@ -98,38 +107,49 @@ impl InstructionRow {
     }
 }
 
-pub(super) fn launch_size(instruction: &Instruction) -> String {
-    let size =
-        instruction.launch.map(|launch| format!("grid {}, workgroup {}", launch.grid, launch.workgroup));
-    size.unwrap_or_default()
+/// `grid 1024, workgroup 256`.
+pub(crate) fn spell_geometry(size: Geometry) -> String {
+    format!("grid {}, workgroup {}", size.grid(), size.workgroup())
 }
 
-pub(super) fn spelled<'a>(shapes: impl IntoIterator<Item = &'a Shape>) -> String {
-    shapes.into_iter().map(Shape::to_string).collect::<Vec<_>>().join(", ")
+pub(super) fn spelled<'a>(shapes: impl IntoIterator<Item = &'a TensorType>) -> String {
+    shapes.into_iter().map(TensorType::to_string).collect::<Vec<_>>().join(", ")
 }
 
 impl Inspector {
     /// An instruction, final or retired.
-    pub fn instruction(&self, id: InstructionId) -> Result<InstructionRow> {
-        self.row_of(id, self.program.instruction(id)?)
+    pub fn row(&self, id: InstructionId) -> Result<NamedRow> {
+        self.row_of(id, self.program.get(id)?)
     }
 
-    pub(super) fn row_of(&self, id: InstructionId, instruction: Instruction) -> Result<InstructionRow> {
-        let kernel = instruction.launch.map(|launch| self.kernel(launch.kernel)).transpose()?;
+    pub(super) fn row_of(&self, id: InstructionId, instruction: Instruction) -> Result<NamedRow> {
+        let kernel = instruction.launch.as_ref().map(|launch| self.kernel(launch.kernel())).transpose()?;
         let own_label = instruction.results.first().filter(|_| self.is_migraphx()).map(|result| &result.name);
-        Ok(InstructionRow {
+        let symbols = self.symbols(&instruction.origins)?;
+        Ok(NamedRow {
             id,
-            class: self.class(&instruction),
+            class: self.class_of(&instruction),
             label: own_label.filter(|label| !label.is_empty()).cloned().unwrap_or_else(|| format!("@{id}")),
             kernel: kernel.map(|kernel| kernel.symbol.clone()),
-            symbols: self.symbols(&instruction.origins)?,
+            inferred: symbols.iter().filter(|symbol| symbol.inferred).count(),
+            symbols,
             instruction,
         })
     }
 
     /// What an instruction is for.
-    pub fn class(&self, instruction: &Instruction) -> Class {
-        Class::of(instruction, self.program.meta().dialect)
+    pub fn class_of(&self, instruction: &Instruction) -> Class {
+        instruction.class(self.program.facts().dialect)
+    }
+
+    /// How an instruction launches its kernel on the target, if it launches one.
+    pub fn geometry(&self, instruction: &Instruction) -> Option<Geometry> {
+        instruction.launch.as_ref().map(|launch| launch.on(&self.target))
+    }
+
+    /// That as text; empty if it launches no kernel.
+    pub(crate) fn launch_size(&self, instruction: &Instruction) -> String {
+        self.geometry(instruction).map(spell_geometry).unwrap_or_default()
     }
 
     /// The entities of some origins, in id order, each once.
@@ -144,20 +164,20 @@ impl Inspector {
     }
 
     /// The lines of a dispatch's body; none for any other instruction, or in a MIGraphX program.
-    pub fn body(&self, instruction: &Instruction) -> Result<Vec<InstructionId>> {
+    pub fn body_of(&self, instruction: &Instruction) -> Result<Vec<InstructionId>> {
         Ok(self.body_range(instruction)?.map(InstructionId).collect())
     }
 
     pub(super) fn body_range(&self, instruction: &Instruction) -> Result<Range<u32>> {
-        let (Some(_), Some(&body)) = (instruction.launch, instruction.submodules.first()) else {
+        let (Some(_), Some(&body)) = (&instruction.launch, instruction.submodules.first()) else {
             return Ok(0..0);
         };
-        Ok(self.program.module(body)?.instructions)
+        Ok(self.program.get(body)?.instructions)
     }
 
     /// The dispatch whose body this module is.
     pub fn dispatch_of_body(&self, module: ModuleId) -> Result<Option<InstructionId>> {
-        let module = self.program.module(module)?;
+        let module = self.program.get(module)?;
         Ok(module.owner.filter(|_| module.kind == ModuleKind::Body))
     }
 
@@ -170,7 +190,7 @@ impl Inspector {
     pub fn graph_instructions(&self) -> Result<Vec<InstructionId>> {
         let mut ids = Vec::new();
         for id in (0..self.program.module_count()).map(ModuleId) {
-            let module = self.program.module(id)?;
+            let module = self.program.get(id)?;
             if module.kind == ModuleKind::Graph {
                 ids.extend(module.instructions.map(InstructionId));
             }
@@ -179,10 +199,10 @@ impl Inspector {
     }
 
     /// The bytes of the scratch arena that each result has to itself.
-    pub fn scratch_ranges(&self, row: &InstructionRow) -> Result<Vec<Range<u64>>> {
+    pub fn scratch_of(&self, row: &NamedRow) -> Result<Vec<Range<u64>>> {
         // MIGraphX hands a kernel its place as an operand.
         let results = match self.output_operand(&row.instruction) {
-            Some(slot) => &[self.output(row.instruction.inputs[slot])?],
+            Some(slot) => &[self.output_of(row.instruction.inputs[slot])?],
             None => row.instruction.results.as_slice(),
         };
         let range =
@@ -192,11 +212,11 @@ impl Inspector {
 
     /// The position of the operand that a MIGraphX kernel or library call writes its result into.
     pub(super) fn output_operand(&self, instruction: &Instruction) -> Option<usize> {
-        let writes_operand = self.is_migraphx() && self.class(instruction) == Class::Kernel;
-        writes_operand.then(|| mxr::op::aliased_input(instruction))?
+        let writes_operand = self.is_migraphx() && self.class_of(instruction) == Class::Kernel;
+        writes_operand.then(|| migraphx::op::aliased_input(instruction))?
     }
 
     pub(super) fn is_migraphx(&self) -> bool {
-        self.program.meta().dialect == Dialect::Migraphx
+        self.program.facts().dialect == Dialect::Migraphx
     }
 }

@@ -1,8 +1,11 @@
 //! Kernels as their code objects describe them, and what a dispatch hands to one. None of it needs LLVM.
 
-use super::{Inspector, InstructionRow};
+use super::{Inspector, NamedRow};
 use crate::{Error, Result, text};
-use mxray_format::{Bytes, InstructionId, KernelId, Output, Shape, Value, op};
+use mxray_format::{
+    Bytes,
+    model::{InstructionId, KernelId, Output, TensorType, Value, op},
+};
 use mxray_llvm::{CodeObject, KernelMetadata};
 use std::{
     collections::HashMap,
@@ -50,11 +53,12 @@ impl KernelCode {
 
 /// A pointer that a kernel is launched with.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Argument {
+#[non_exhaustive]
+pub struct KernelArgument {
     /// The name of the tensor that it points at or, if that has none, its instruction's label.
     pub name: String,
     /// The tensor's type and layout.
-    pub shape: Shape,
+    pub shape: TensorType,
     /// Whether the kernel writes it.
     pub is_result: bool,
     /// The value whose memory it is, through any views.
@@ -74,7 +78,7 @@ impl Inspector {
     }
 
     fn read_code(&self, kernel: KernelId) -> Result<Option<KernelCode>> {
-        let record = self.program.kernel(kernel)?;
+        let record = self.program.get(kernel)?;
         let Some(code) = record.code.iter().find(|code| code.target == self.target) else { return Ok(None) };
         let object = self.program.blob(code.blob)?.bytes()?;
         let elf = CodeObject::parse(&object)?;
@@ -113,22 +117,22 @@ impl Inspector {
     }
 
     /// The arguments of a dispatch, or of a library call, in the kernel's order.
-    pub fn arguments(&self, row: &InstructionRow) -> Result<Vec<Argument>> {
+    pub fn arguments_of(&self, row: &NamedRow) -> Result<Vec<KernelArgument>> {
         let offsets = self.argument_offsets(row)?;
-        let body = self.body(&row.instruction)?.into_iter().map(|line| self.program.instruction(line));
+        let body = self.body_of(&row.instruction)?.into_iter().map(|line| self.program.get(line));
         let body = body.collect::<Result<Vec<_>, _>>()?;
         let mut parameters = body.iter().filter(|line| line.op == op::PARAMETER);
         let written = self.output_operand(&row.instruction);
         let own = |result: usize| Value { instruction: row.id, result: result as u32 };
 
         let mut arguments = Vec::new();
-        let mut push = |names: [&str; 2], shape: Shape, source: Value| -> Result<()> {
+        let mut push = |names: [&str; 2], shape: TensorType, source: Value| -> Result<()> {
             let name = match names.into_iter().find(|name| !name.is_empty()) {
                 Some(name) => name.to_owned(),
                 None => self.value_name(source)?,
             };
             let kernarg_offset = offsets.get(arguments.len()).copied();
-            arguments.push(Argument {
+            arguments.push(KernelArgument {
                 name,
                 shape,
                 is_result: source.instruction == row.id,
@@ -138,7 +142,7 @@ impl Inspector {
             Ok(())
         };
         for (slot, &operand) in row.instruction.inputs.iter().enumerate() {
-            let Output { name, shape, .. } = self.output(operand)?;
+            let Output { name, shape, .. } = self.output_of(operand)?;
             let inside =
                 parameters.next().and_then(|line| line.results.first()).map_or("", |result| &result.name);
             // The label of a MIGraphX view says less than the label of what it shows.
@@ -158,26 +162,26 @@ impl Inspector {
     }
 
     /// A value's name, shape and place.
-    pub fn output(&self, value: Value) -> Result<Output> {
+    pub fn output_of(&self, value: Value) -> Result<Output> {
         Ok(self.record(value.instruction)?.results.get(value.result as usize).cloned().unwrap_or_default())
     }
 
     /// The name of the tensor that a value holds or, if it has none, its instruction's label.
     pub fn value_name(&self, value: Value) -> Result<String> {
-        Ok(match (self.output(value)?.name, value.result) {
+        Ok(match (self.output_of(value)?.name, value.result) {
             (name, _) if !name.is_empty() => name,
             (_, 0) => format!("@{}", value.instruction),
             (_, result) => format!("@{}#{result}", value.instruction),
         })
     }
 
-    fn argument_offsets(&self, row: &InstructionRow) -> Result<Vec<u64>> {
-        let Some(launch) = row.instruction.launch else { return Ok(Vec::new()) };
-        let stated = self.program.kernel(launch.kernel)?.argument_offsets;
+    fn argument_offsets(&self, row: &NamedRow) -> Result<Vec<u64>> {
+        let Some(launch) = &row.instruction.launch else { return Ok(Vec::new()) };
+        let stated = self.program.get(launch.kernel())?.argument_offsets;
         if !stated.is_empty() {
             return Ok(stated.into_iter().map(u64::from).collect());
         }
-        let metadata = match self.kernel_code(launch.kernel) {
+        let metadata = match self.kernel_code(launch.kernel()) {
             // The arguments are worth showing even if the code object makes no sense.
             Err(Error::Code(_)) => None,
             code => code?.and_then(|code| code.metadata),

@@ -2,7 +2,7 @@
 
 use super::{Inspector, get_or_try_init};
 use crate::Result;
-use mxray_format::{BlobId, InstructionId, KernelId};
+use mxray_format::model::{BlobId, InstructionId, KernelId};
 use std::ops::Range;
 
 pub(super) struct Links {
@@ -76,8 +76,7 @@ mod tests {
         for name in ["v1/add_exp", "v2/control", "v2/encoder"] {
             let path = format!("{}/../fixtures/frozen/{name}.mxray", env!("CARGO_MANIFEST_DIR"));
             let inspector = Inspector::new(Program::open(path).unwrap());
-            let decoded =
-                inspector.instruction_ids().map(|id| (id, inspector.program.instruction(id).unwrap()));
+            let decoded = inspector.instruction_ids().map(|id| (id, inspector.program.get(id).unwrap()));
             let (links, all) = (inspector.links().unwrap(), Vec::from_iter(decoded));
             for (id, instruction) in &all {
                 let uses = all.iter().filter_map(|(user, other)| {
@@ -85,7 +84,7 @@ mod tests {
                 });
                 assert_eq!(links.uses(*id), Vec::from_iter(uses));
                 let is_listed = |kernel| links.dispatches_of(kernel).any(|dispatch| dispatch == *id);
-                assert!(instruction.launch.is_none_or(|launch| is_listed(launch.kernel)));
+                assert!(instruction.launch.as_ref().is_none_or(|launch| is_listed(launch.kernel())));
                 assert_eq!(links.constants_in(id.0..id.0 + 1).next(), instruction.data.map(|_| *id));
             }
             assert_eq!(links.dispatches.len() as u32, inspector.program.dispatch_count());

@@ -3,7 +3,6 @@
 //! A query decodes only the records that its answer needs. The few that must read a whole table say
 //! so; those that build an index from it do that once.
 
-mod address;
 mod assembly;
 mod cost;
 mod diff;
@@ -15,7 +14,7 @@ mod flow;
 mod instruction;
 mod kernel;
 mod links;
-mod lookup;
+mod names;
 mod node;
 mod passes;
 mod profile;
@@ -27,28 +26,37 @@ mod statistics;
 mod story;
 mod waste;
 
-pub use address::Address;
 pub use assembly::{Assembly, MachineRow, Purpose};
 pub use diff::{Category, Change};
 pub use extract::Extracted;
 pub use file::FileInfo;
 pub(crate) use filter::{Filter, Matches};
-pub use instruction::{InstructionRow, Symbol};
-pub use kernel::{Argument, KernelCode};
-pub(crate) use lookup::suggest;
+pub(crate) use instruction::spell_geometry;
+pub use instruction::{NamedRow, Symbol};
+pub use kernel::{KernelArgument, KernelCode};
+pub use names::Address;
+pub(crate) use names::{Asking, Found};
 pub use node::{Frame, NodeRow, SourceLocation};
 pub(crate) use passes::{Edit, Stage};
-pub use profile::{Profile, Timing, Trace, Unplaced};
-pub(crate) use records::{SharedRow, origins_for};
+pub use profile::{Profile, Unplaced};
+pub(crate) use records::origins_for;
 pub use scope::{Child, Scope, ScopeTree};
 pub use size::{Part, Size};
 pub use statistics::Statistics;
-pub(crate) use story::{Account, Holding};
-pub use story::{Step, Story, TensorRow};
+pub use story::{Account, Holding, Step};
 pub use waste::{Cause, Waste};
 
+pub use crate::evidence::{Timing, Trace};
+
+// The first release's paths.
+#[allow(clippy::disallowed_types)]
+pub use crate::compat::{Argument, InstructionRow, Story, TensorRow};
+
 use crate::{Error, Result};
-use mxray_format::{InstructionId, KernelId, Program};
+use mxray_format::{
+    Program, Wording,
+    model::{InstructionId, KernelId},
+};
 use std::{
     collections::HashMap,
     sync::{Arc, Mutex, OnceLock, PoisonError},
@@ -61,6 +69,7 @@ use std::{
 pub struct Inspector {
     program: Program,
     target: String,
+    wording: Wording,
     indexes: Arc<Indexes>,
 }
 
@@ -96,15 +105,29 @@ impl<T: Clone> PerKernel<T> {
 impl Inspector {
     /// Inspects a program's first GPU target or, if it has none, its first target.
     pub fn new(program: Program) -> Self {
-        let targets = &program.meta().targets;
+        let targets = &program.facts().targets;
         let gpu = targets.iter().find(|target| target.starts_with("gfx"));
         let target = gpu.or(targets.first()).cloned().unwrap_or_default();
-        Self { program, target, indexes: Arc::default() }
+        Self { program, target, wording: Wording::default(), indexes: Arc::default() }
+    }
+
+    /// The same, with messages that name settings as the caller's users give them.
+    pub fn with_wording(self, wording: Wording) -> Self {
+        Self { wording, ..self }
+    }
+
+    pub(crate) fn wording(&self) -> Wording {
+        self.wording
+    }
+
+    /// Another state of the program, for the same target and user.
+    fn of_snapshot(&self, program: Program) -> Self {
+        Self { program, indexes: Arc::default(), ..self.clone() }
     }
 
     /// The same program, as compiled for another of its targets.
     pub fn with_target(&self, target: &str) -> Result<Self> {
-        let targets = &self.program.meta().targets;
+        let targets = &self.program.facts().targets;
         // Features make no difference: `gfx942` and `gfx942:xnack-` find each other.
         let parsed = mxray_llvm::Target::parse(target);
         let processor = parsed.as_ref().map_or(target, mxray_llvm::Target::name);
@@ -123,17 +146,17 @@ impl Inspector {
 
     /// The program as it stood after a pass, with indices of its own. `name#2` is a pass's second run.
     pub fn after_pass_named(&self, name: &str) -> Result<Self> {
-        let meta = self.program.meta();
-        let pass = match meta.find_pass(name) {
+        let facts = self.program.facts();
+        let pass = match facts.find_pass(name) {
             Some(pass) => pass,
             // Without history every name is wrong, and asking for any pass says why.
             None if self.program.rewrite_count() == 0 => 0,
             None => {
-                let passes = meta.passes.join(", ");
+                let passes = facts.passes.join(", ");
                 return Err(Error::Malformed(format!("there is no pass `{name}`; these ran: {passes}")));
             }
         };
-        Ok(Self { target: self.target.clone(), ..Self::new(self.program.after_pass(pass)?.program) })
+        Ok(self.of_snapshot(self.program.after_pass(pass)?.program))
     }
 
     /// The program's records.

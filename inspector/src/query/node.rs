@@ -2,7 +2,7 @@
 
 use super::{Inspector, origins_for};
 use crate::Result;
-use mxray_format::{Entity, EntityId, InstructionId, Role};
+use mxray_format::model::{Entity, EntityId, InstructionId, Role};
 
 /// A node, initializer, input or output of the source graph, as every view shows it.
 #[derive(Clone, Debug)]
@@ -47,7 +47,7 @@ impl Inspector {
 
     /// A node, or any other source entity.
     pub fn node(&self, id: EntityId) -> Result<NodeRow> {
-        let entity = self.program.entity(id)?;
+        let entity = self.program.get(id)?;
         Ok(NodeRow { id, symbol: entity.symbol(id).into_owned(), entity, instructions: self.naming(id)? })
     }
 
@@ -72,12 +72,12 @@ impl Inspector {
     /// Where the program's symbols are from: `recorded`, `inferred`, `stripped` or `none`. Of a
     /// MIGraphX program it may read every instruction.
     pub fn symbol_state(&self) -> Result<&'static str> {
-        if self.program.meta().stripped {
+        if self.program.facts().stripped {
             return Ok("stripped");
         }
         if self.is_migraphx() {
             for id in self.instruction_ids() {
-                if self.program.instruction(id)?.origins.iter().any(|origin| origin.inferred) {
+                if self.program.get(id)?.origins.iter().any(|origin| origin.inferred) {
                     return Ok("inferred");
                 }
             }

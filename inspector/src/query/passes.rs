@@ -2,7 +2,10 @@
 
 use super::Inspector;
 use crate::Result;
-use mxray_format::{InstructionId, ModuleId, Snapshot};
+use mxray_format::{
+    Snapshot,
+    model::{InstructionId, ModuleId},
+};
 use std::collections::HashMap;
 
 /// A program on both sides of a pass. Each side numbers its instructions as `dump --after` does.
@@ -33,7 +36,7 @@ impl Inspector {
         let (before, after) = (snapshot(pass.saturating_sub(1))?, snapshot(pass)?);
         let living: HashMap<_, _> = after.ids.iter().zip((0..).map(InstructionId)).collect();
         let survivors = before.ids.iter().map(|id| living.get(id).copied()).collect();
-        let inspect = |Snapshot { program, .. }| Self { target: self.target.clone(), ..Self::new(program) };
+        let inspect = |Snapshot { program, .. }| self.of_snapshot(program);
         Ok(Stage { pass, survivors, before: inspect(before), after: inspect(after) })
     }
 }
@@ -42,11 +45,11 @@ impl Stage {
     /// The instructions of a module of `after`, with those that the pass retired where they stood.
     pub fn changes(&self, module: ModuleId) -> Result<Vec<(InstructionId, Option<Edit>)>> {
         let (before, after) = (self.before.program(), self.after.program());
-        let ids = after.module(module)?.instructions;
+        let ids = after.get(module)?.instructions;
         let survives_here = |survivor: &Option<InstructionId>| survivor.is_some_and(|id| ids.contains(&id.0));
         let former_module = match self.survivors.iter().position(survives_here) {
-            Some(at) => before.module(before.instruction(InstructionId::at(at))?.module)?.instructions,
-            None if module == ModuleId(0) => before.module(module)?.instructions,
+            Some(at) => before.get(before.get(InstructionId::at(at))?.module)?.instructions,
+            None if module == ModuleId(0) => before.get(module)?.instructions,
             None => 0..0,
         };
 
@@ -75,7 +78,7 @@ impl Stage {
     }
 
     fn is_altered(&self, old: InstructionId, new: InstructionId) -> Result<bool> {
-        let (old, new) = (self.before.program().instruction(old)?, self.after.program().instruction(new)?);
+        let (old, new) = (self.before.program().get(old)?, self.after.program().get(new)?);
         let old_operands =
             old.inputs.iter().map(|value| (self.survivors[value.instruction.index()], value.result));
         let new_operands = new.inputs.iter().map(|value| (Some(value.instruction), value.result));

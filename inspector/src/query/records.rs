@@ -3,15 +3,14 @@
 //! An instruction may have any number of origins, operands and users, and a node any number of
 //! inputs. Decoding such a record anew for each of its neighbours would cost the square of that.
 
-use super::{Inspector, InstructionRow, Symbol};
+use super::{Inspector, NamedRow};
 use crate::Result;
-use mxray_format::{
+use mxray_format::model::{
     Attribute, Attributes, Entity, EntityId, Instruction, InstructionId, Kernel, KernelId, Origin, Rewrite,
     RewriteId,
 };
 use std::{
     collections::HashMap,
-    ops::Deref,
     sync::{Arc, Mutex, PoisonError},
 };
 
@@ -25,43 +24,12 @@ const BYTES_PER_ITEM: usize = 256;
 #[derive(Default)]
 pub(super) struct Records {
     instructions: Kept<Instruction>,
-    rows: Kept<SharedRow>,
-    brief_rows: Kept<InstructionRow>,
+    rows: Kept<NamedRow>,
+    brief_rows: Kept<NamedRow>,
     entities: Kept<Entity>,
     kernels: Kept<Kernel>,
     rewrites: Kept<Rewrite>,
     users: Kept<Vec<InstructionId>>,
-}
-
-/// An instruction's row, which answers for any one of its symbols without going through the others.
-#[derive(Debug)]
-pub(crate) struct SharedRow {
-    row: InstructionRow,
-    /// How many of its symbols are inferred.
-    inferred: usize,
-}
-
-impl Deref for SharedRow {
-    type Target = InstructionRow;
-
-    fn deref(&self) -> &InstructionRow {
-        &self.row
-    }
-}
-
-impl SharedRow {
-    /// The [summary](Symbol::summary) of all its symbols but one.
-    pub fn companions(&self, entity: EntityId) -> String {
-        let own = self.symbol(entity);
-        let others = self.symbols.iter().filter(|symbol| symbol.entity != entity);
-        let is_inferred = self.inferred > usize::from(own.is_some_and(|own| own.inferred));
-        Symbol::summary_of(others, self.symbols.len() - usize::from(own.is_some()), is_inferred)
-    }
-
-    /// The [summary](Symbol::summary) of its symbols.
-    pub fn summary(&self) -> String {
-        Symbol::summary_of(self.symbols.iter(), self.symbols.len(), self.inferred > 0)
-    }
 }
 
 impl Inspector {
@@ -71,25 +39,22 @@ impl Inspector {
     /// An instruction's record.
     pub(crate) fn record(&self, id: InstructionId) -> Result<Arc<Instruction>> {
         self.indexes.records.instructions.get(id.0, instruction_items, || {
-            let mut instruction = self.program.instruction(id)?;
+            let mut instruction = self.program.get(id)?;
             // `origins_for` relies on their order, which decoding does not check.
             instruction.origins.sort_by_key(|origin| origin.entity);
             Ok(instruction)
         })
     }
 
-    /// The same as [`Self::instruction`], for one that may be asked for many times.
-    pub(crate) fn row(&self, id: InstructionId) -> Result<Arc<SharedRow>> {
-        let items = |row: &SharedRow| instruction_items(&row.instruction);
-        self.indexes.records.rows.get(id.0, items, || {
-            let row = self.row_of(id, Instruction::clone(&*self.record(id)?))?;
-            Ok(SharedRow { inferred: row.symbols.iter().filter(|symbol| symbol.inferred).count(), row })
-        })
+    /// The same as [`Self::row`], for one that may be asked for many times.
+    pub(crate) fn shared_row(&self, id: InstructionId) -> Result<Arc<NamedRow>> {
+        let items = |row: &NamedRow| instruction_items(&row.instruction);
+        self.indexes.records.rows.get(id.0, items, || self.row_of(id, Instruction::clone(&*self.record(id)?)))
     }
 
     /// An instruction with only its first [`Self::BRIEF`] origins.
-    pub(crate) fn row_in_brief(&self, id: InstructionId) -> Result<Arc<InstructionRow>> {
-        let items = |row: &InstructionRow| instruction_items(&row.instruction);
+    pub(crate) fn row_in_brief(&self, id: InstructionId) -> Result<Arc<NamedRow>> {
+        let items = |row: &NamedRow| instruction_items(&row.instruction);
         self.indexes.records.brief_rows.get(id.0, items, || {
             let mut instruction = Instruction::clone(&*self.record(id)?);
             instruction.origins.truncate(Self::BRIEF);
@@ -104,17 +69,17 @@ impl Inspector {
             let bytes: usize = texts.map(String::len).sum();
             entity.inputs.len() + entity.outputs.len() + items_of(&entity.attributes) + bytes / BYTES_PER_ITEM
         };
-        self.indexes.records.entities.get(id.0, items, || Ok(self.program.entity(id)?))
+        self.indexes.records.entities.get(id.0, items, || Ok(self.program.get(id)?))
     }
 
     pub(super) fn kernel(&self, id: KernelId) -> Result<Arc<Kernel>> {
         let items = |kernel: &Kernel| kernel.lines.len() + kernel.argument_offsets.len();
-        self.indexes.records.kernels.get(id.0, items, || Ok(self.program.kernel(id)?))
+        self.indexes.records.kernels.get(id.0, items, || Ok(self.program.get(id)?))
     }
 
     pub(super) fn rewrite(&self, id: RewriteId) -> Result<Arc<Rewrite>> {
         let items = |rewrite: &Rewrite| rewrite.took.len() + rewrite.made.len();
-        self.indexes.records.rewrites.get(id.0, items, || Ok(self.program.rewrite(id)?))
+        self.indexes.records.rewrites.get(id.0, items, || Ok(self.program.get(id)?))
     }
 
     /// The same as [`Self::users`], for an instruction that many entities may share.

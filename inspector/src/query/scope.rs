@@ -2,7 +2,7 @@
 
 use super::{Inspector, node::module_path};
 use crate::Result;
-use mxray_format::{Class, Entity, EntityId};
+use mxray_format::model::{Class, Entity, EntityId};
 use std::collections::HashMap;
 
 /// Deeper names keep the rest of their path, so that no name can make the tree costly to walk.
@@ -80,7 +80,7 @@ impl Inspector {
         let mut tree = ScopeTree { scopes: vec![Scope::default()], scope_of: Vec::new() };
         let mut known = HashMap::<(usize, String), usize>::new();
         for id in self.node_ids() {
-            let node = self.program.entity(id)?;
+            let node = self.program.get(id)?;
             let names = scope_names(&node);
             // A subgraph's node without a scope of its own stays beside the node that holds it.
             let beside = node.parent.filter(|_| names.is_empty());
@@ -111,8 +111,8 @@ impl Inspector {
         let mut counts = vec![0; tree.scopes.len()];
         let mut last_counted = vec![None; tree.scopes.len()];
         for id in self.graph_instructions()? {
-            let instruction = self.program.instruction(id)?;
-            if self.class(&instruction) != Class::Kernel {
+            let instruction = self.program.get(id)?;
+            if self.class_of(&instruction) != Class::Kernel {
                 continue;
             }
             let scopes =

@@ -2,7 +2,10 @@
 
 use super::Inspector;
 use crate::Result;
-use mxray_format::{Class, Instruction, InstructionId, ModuleId, Value, mxr};
+use mxray_format::{
+    migraphx,
+    model::{Class, Instruction, InstructionId, ModuleId, Value},
+};
 use std::collections::{HashMap, HashSet};
 
 /// A piece of the arena, and the steps during which it holds something that is needed.
@@ -28,8 +31,8 @@ impl Inspector {
                     buffer_of.extend(shown.map(|buffer| (value, buffer)));
                 }
             }
-            let works = matches!(self.class(instruction), Class::Kernel | Class::Control);
-            if works || self.class(instruction) == Class::Other {
+            let works = matches!(self.class_of(instruction), Class::Kernel | Class::Control);
+            if works || self.class_of(instruction) == Class::Other {
                 // A return keeps its operands until the last step.
                 steps.extend(works.then_some(id));
                 let now = steps.len().saturating_sub(1);
@@ -56,9 +59,9 @@ impl Inspector {
 
     /// The operand whose memory an instruction's result is.
     fn aliased(&self, instruction: &Instruction) -> Option<Value> {
-        let slot = match self.class(instruction) {
+        let slot = match self.class_of(instruction) {
             Class::Control if self.is_migraphx() => instruction.inputs.len().checked_sub(1),
-            _ if self.is_migraphx() => mxr::op::aliased_input(instruction),
+            _ if self.is_migraphx() => migraphx::op::aliased_input(instruction),
             class => (class == Class::View).then_some(0),
         };
         instruction.inputs.get(slot?).copied()
@@ -76,7 +79,7 @@ impl Inspector {
         while let Some(task) = tasks.pop() {
             match task {
                 Task::Enter(module) if entered.insert(module) => {
-                    let ids = self.program.module(module)?.instructions;
+                    let ids = self.program.get(module)?.instructions;
                     tasks.extend(ids.rev().map(InstructionId).map(Task::Start));
                 }
                 Task::Enter(_) => {}

@@ -5,7 +5,10 @@ use super::{
     cost::{even_shares, summed_even_shares},
 };
 use crate::Result;
-use mxray_format::{BlobId, Class, Instruction, InstructionId, SectionKind, op};
+use mxray_format::{
+    SectionKind,
+    model::{BlobId, Class, Instruction, InstructionId, op},
+};
 use std::collections::{BTreeMap, HashSet};
 
 /// A file's length, divided in two ways that each add up to it.
@@ -166,7 +169,7 @@ impl Inspector {
                 let user = self.record(id)?;
                 let reader = self.parameter_with_origins(&user, slot)?.unwrap_or(id);
                 let is_named = self.names_a_node(reader)?;
-                if self.class(&user) == Class::View && !(is_named && self.is_migraphx()) {
+                if self.class_of(&user) == Class::View && !(is_named && self.is_migraphx()) {
                     pending.extend(seen.insert(id).then_some(id));
                 } else if is_named {
                     readers.push(reader);

@@ -2,7 +2,7 @@
 
 use super::Inspector;
 use crate::{Result, text};
-use mxray_format::{Array, DType, InstructionId, Shape};
+use mxray_format::model::{Array, Element, InstructionId, TensorType};
 use std::{convert::Infallible, fmt};
 
 const BINS: usize = 32;
@@ -28,28 +28,28 @@ pub struct Statistics {
 
 impl Inspector {
     /// A constant's data; `None` for any other instruction. Reads, checks and decompresses it.
-    pub fn constant(&self, id: InstructionId) -> Result<Option<Array>> {
-        let instruction = self.program.instruction(id)?;
+    pub fn data_of(&self, id: InstructionId) -> Result<Option<Array>> {
+        let instruction = self.program.get(id)?;
         let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) else {
             return Ok(None);
         };
-        Ok(Some(Array { shape: result.shape.clone(), data: self.program.blob(blob)?.bytes()? }))
+        Ok(Some(Array::new(result.shape.clone(), self.program.blob(blob)?.bytes()?)))
     }
 
     /// A summary of a constant's data, read in bounded memory. `None` for any other instruction, and
     /// for an element type that we cannot read.
     pub fn statistics(&self, id: InstructionId) -> Result<Option<Statistics>> {
-        let instruction = self.program.instruction(id)?;
+        let instruction = self.program.get(id)?;
         let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) else {
             return Ok(None);
         };
         let (blob, shape) = (self.program.blob(blob)?, &result.shape);
         if leaves_gaps(shape, blob.size()) {
-            return Ok(self.constant(id)?.as_ref().and_then(Statistics::of));
+            return Ok(self.data_of(id)?.as_ref().and_then(Statistics::of_array));
         }
         Statistics::gather(shape, |visit| {
             for batch in blob.batches()? {
-                elements(shape.dtype, &batch?).for_each(&mut *visit);
+                elements(shape.element(), &batch?).for_each(&mut *visit);
             }
             Ok(())
         })
@@ -59,7 +59,7 @@ impl Inspector {
 impl Statistics {
     /// Summarises an array in time proportional to its stored size, however far it is broadcast.
     /// `None` if its element type is not one that we can read.
-    pub fn of(array: &Array) -> Option<Self> {
+    pub fn of_array(array: &Array) -> Option<Self> {
         let Ok(found) = Self::gather::<Infallible>(&array.shape, |visit| {
             for_each_stored(array, visit);
             Ok(())
@@ -69,10 +69,10 @@ impl Statistics {
 
     /// `pass` visits the stored elements, and is called twice.
     fn gather<E>(
-        shape: &Shape,
+        shape: &TensorType,
         pass: impl Fn(&mut dyn FnMut(f64)) -> Result<(), E>,
     ) -> Result<Option<Self>, E> {
-        if shape.dtype == DType::Other {
+        if shape.element() == Element::OTHER {
             return Ok(None);
         }
         let mut found = Self { histogram: vec![0; BINS], ..Self::default() };
@@ -118,29 +118,29 @@ impl fmt::Display for Statistics {
     }
 }
 
-fn elements(dtype: DType, data: &[u8]) -> impl Iterator<Item = f64> {
-    data.chunks_exact(dtype.size() as usize).filter_map(move |bytes| dtype.read(bytes))
+fn elements(element: Element, data: &[u8]) -> impl Iterator<Item = f64> {
+    data.chunks_exact(element.bytes() as usize).filter_map(move |bytes| element.read(bytes))
 }
 
 /// The extent and stride of each axis that is not broadcast, and the number of elements along them.
-fn stored_axes(shape: &Shape) -> (Vec<(u64, u64)>, u64) {
-    let axes = shape.dims.iter().copied().zip(shape.effective_strides());
+fn stored_axes(shape: &TensorType) -> (Vec<(u64, u64)>, u64) {
+    let axes = shape.extents().iter().copied().zip(shape.effective_strides());
     let axes: Vec<(u64, u64)> = axes.filter(|&(dim, stride)| stride != 0 || dim == 0).collect();
     let distinct = axes.iter().fold(1u64, |count, axis| count.saturating_mul(axis.0));
     (axes, distinct)
 }
 
 /// Whether the strides skip some of the elements in this many bytes.
-fn leaves_gaps(shape: &Shape, bytes: u64) -> bool {
-    stored_axes(shape).1 < bytes / shape.dtype.size()
+fn leaves_gaps(shape: &TensorType, bytes: u64) -> bool {
+    stored_axes(shape).1 < bytes / shape.element().bytes()
 }
 
 /// Visits the elements in the order of their storage, and a broadcast one just once.
-fn for_each_stored(Array { shape, data }: &Array, mut visit: impl FnMut(f64)) {
+fn for_each_stored(Array { shape, data, .. }: &Array, mut visit: impl FnMut(f64)) {
     if !leaves_gaps(shape, data.len() as u64) {
-        return elements(shape.dtype, data).for_each(visit);
+        return elements(shape.element(), data).for_each(visit);
     }
-    let (size, (axes, distinct)) = (shape.dtype.size() as usize, stored_axes(shape));
+    let (size, (axes, distinct)) = (shape.element().bytes() as usize, stored_axes(shape));
     for mut index in 0..distinct {
         let mut offset = 0u64;
         for &(dim, stride) in axes.iter().rev() {
@@ -148,19 +148,18 @@ fn for_each_stored(Array { shape, data }: &Array, mut visit: impl FnMut(f64)) {
             index /= dim;
         }
         let bytes = usize::try_from(offset).ok().and_then(|offset| data.get(offset.checked_mul(size)?..));
-        bytes.and_then(|bytes| shape.dtype.read(bytes)).into_iter().for_each(&mut visit);
+        bytes.and_then(|bytes| shape.element().read(bytes)).into_iter().for_each(&mut visit);
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use mxray_format::Shape;
 
     fn statistics(dims: &[u64], strides: &[u64], values: &[f32]) -> Statistics {
-        let shape = Shape { strides: strides.to_vec(), ..Shape::new(DType::F32, dims) };
-        let data = values.iter().flat_map(|value| value.to_le_bytes()).collect();
-        Statistics::of(&Array { shape, data }).unwrap()
+        let shape = TensorType::new(Element::F32, dims).with_strides(strides);
+        let data: Vec<u8> = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        Statistics::of_array(&Array::new(shape, data)).unwrap()
     }
 
     #[test]

@@ -1,44 +1,9 @@
 //! What happened to a node, from the model to the final program.
 
-use super::{Inspector, InstructionRow, NodeRow, SharedRow, SourceLocation, origins_for};
+use super::{Inspector, NamedRow, NodeRow, SourceLocation, origins_for};
 use crate::Result;
-use mxray_format::{Class, EntityId, EntityKind, InstructionId, RewriteId, Tensor, TensorId};
+use mxray_format::model::{Class, EntityId, EntityKind, InstructionId, RewriteId, Tensor, TensorId};
 use std::{collections::BTreeMap, sync::Arc};
-
-/// Everything that the file knows about one source entity.
-#[derive(Clone, Debug)]
-pub struct Story {
-    /// The entity and its fate.
-    pub node: NodeRow,
-    /// The tensors that it reads.
-    pub inputs: Vec<TensorRow>,
-    /// The tensors that it defines.
-    pub outputs: Vec<TensorRow>,
-    /// The nodes whose subgraphs or functions hold it, innermost first, each with that graph's name.
-    pub callers: Vec<(String, String)>,
-    /// The pass and rule that decided its fate.
-    pub decided_by: Option<(String, String)>,
-    /// The rewrites that touched it, in order; none if the file has no history.
-    pub steps: Vec<Step>,
-    /// The final instructions outside kernel bodies that stand for it, each with those lines of its
-    /// body that do.
-    pub places: Vec<(InstructionRow, Vec<InstructionRow>)>,
-    /// For an input or an initializer, the instructions that read those.
-    pub users: Vec<InstructionRow>,
-    /// Where the exporter says that it came from.
-    pub source: SourceLocation,
-}
-
-/// A source tensor, and where it went.
-#[derive(Clone, Debug)]
-pub struct TensorRow {
-    /// Its record.
-    pub tensor: Tensor,
-    /// The instruction of the final program that holds its value.
-    pub holder: Option<InstructionRow>,
-    /// The dispatch inside which it exists without ever being stored.
-    pub fused_into: Option<InstructionRow>,
-}
 
 /// What one rewrite did to the instructions that stand for a node.
 #[derive(Clone, Debug, Default)]
@@ -55,55 +20,51 @@ pub struct Step {
     pub made: Vec<(InstructionId, String)>,
 }
 
-/// A [`Story`] that shares its instructions, so that telling one for each of an instruction's many
-/// nodes does not copy all the others each time.
-pub(crate) struct Account {
+/// Everything that the file knows about one source entity.
+///
+/// It shares its instructions, so that giving one for each of an instruction's many nodes does not copy
+/// all the others each time.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Account {
+    /// The entity and its fate.
     pub node: NodeRow,
+    /// The tensors that it reads.
     pub inputs: Vec<Holding>,
+    /// The tensors that it defines.
     pub outputs: Vec<Holding>,
+    /// The nodes whose subgraphs or functions hold it, innermost first, each with that graph's name.
     pub callers: Vec<(String, String)>,
+    /// The pass and rule that decided its fate.
     pub decided_by: Option<(String, String)>,
+    /// The rewrites that touched it, in order; none if the file has no history.
     pub steps: Vec<Step>,
+    /// The final instructions outside kernel bodies that stand for it.
     pub places: Vec<Standing>,
+    /// For an input or an initializer, the instructions that read those.
     pub users: Arc<Vec<InstructionId>>,
+    /// Where the exporter says that it came from.
     pub source: SourceLocation,
 }
 
 /// An instruction that stands for a node, with those lines of its body that do.
-type Standing = (Arc<SharedRow>, Vec<Arc<SharedRow>>);
+type Standing = (Arc<NamedRow>, Vec<Arc<NamedRow>>);
 
-/// A [`TensorRow`] with only the ids of its instructions.
-pub(crate) struct Holding {
+/// A source tensor, and where it went.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Holding {
+    /// Its record.
     pub tensor: Tensor,
+    /// The instruction of the final program that holds its value.
     pub holder: Option<InstructionId>,
+    /// The dispatch inside which it exists without ever being stored.
     pub fused_into: Option<InstructionId>,
 }
 
 impl Inspector {
     /// The story of a node, or of any other source entity.
-    pub fn story(&self, id: EntityId) -> Result<Story> {
-        let Account { node, inputs, outputs, callers, decided_by, steps, places, users, source } =
-            self.account(id)?;
-        let tensors =
-            |list: Vec<Holding>| -> Result<_> { list.into_iter().map(|one| self.tensor_row(one)).collect() };
-        let owned = |row: &Arc<SharedRow>| InstructionRow::clone(row);
-        Ok(Story {
-            inputs: tensors(inputs)?,
-            outputs: tensors(outputs)?,
-            places: places
-                .iter()
-                .map(|(row, lines)| (owned(row), lines.iter().map(owned).collect()))
-                .collect(),
-            users: users.iter().map(|&id| self.instruction(id)).collect::<Result<_>>()?,
-            node,
-            callers,
-            decided_by,
-            steps,
-            source,
-        })
-    }
-
-    pub(crate) fn account(&self, id: EntityId) -> Result<Account> {
+    pub fn account(&self, id: EntityId) -> Result<Account> {
         let node = self.node(id)?;
         let tensors = |ids: &[Option<TensorId>]| -> Result<Vec<_>> {
             ids.iter().flatten().map(|&id| self.holding(id)).collect()
@@ -131,31 +92,22 @@ impl Inspector {
         })
     }
 
-    /// A source tensor.
-    pub fn tensor(&self, id: TensorId) -> Result<TensorRow> {
-        self.tensor_row(self.holding(id)?)
-    }
-
     /// The pass and rule of a rewrite, unless the file has no history.
     pub fn pass_and_rule(&self, id: RewriteId) -> Result<Option<(String, String)>> {
         if self.program.rewrite_count() == 0 {
             return Ok(None);
         }
         let rewrite = self.rewrite(id)?;
-        let pass = self.program.meta().passes.get(rewrite.pass as usize);
+        let pass = self.program.facts().passes.get(rewrite.pass as usize);
         Ok(Some((pass.cloned().unwrap_or_default(), rewrite.rule.clone())))
     }
 
-    fn holding(&self, id: TensorId) -> Result<Holding> {
-        let tensor = self.program.tensor(id)?;
+    /// A source tensor.
+    pub fn holding(&self, id: TensorId) -> Result<Holding> {
+        let tensor = self.program.get(id)?;
         let holder = tensor.value.map(|value| value.instruction);
         let dispatch = holder.map(|holder| self.dispatch_of_body(self.record(holder)?.module)).transpose()?;
         Ok(Holding { tensor, holder, fused_into: dispatch.flatten() })
-    }
-
-    fn tensor_row(&self, Holding { tensor, holder, fused_into }: Holding) -> Result<TensorRow> {
-        let row = |id: Option<InstructionId>| id.map(|id| self.instruction(id)).transpose();
-        Ok(TensorRow { tensor, holder: row(holder)?, fused_into: row(fused_into)? })
     }
 
     fn callers(&self, node: &NodeRow) -> Result<Vec<(String, String)>> {
@@ -199,9 +151,9 @@ impl Inspector {
             let outermost = self.outermost(id)?;
             let own_lines = lines.entry(outermost).or_default();
             if outermost != id {
-                own_lines.push(self.row(id)?);
+                own_lines.push(self.shared_row(id)?);
             }
         }
-        lines.into_iter().map(|(id, lines)| Ok((self.row(id)?, lines))).collect()
+        lines.into_iter().map(|(id, lines)| Ok((self.shared_row(id)?, lines))).collect()
     }
 }

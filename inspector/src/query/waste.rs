@@ -2,7 +2,7 @@
 
 use super::{Inspector, Size};
 use crate::Result;
-use mxray_format::{Blob, InstructionId, Shape};
+use mxray_format::model::{Blob, InstructionId, TensorType};
 use std::{collections::HashMap, ops::Range};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -38,7 +38,7 @@ impl Inspector {
         let mut firsts = HashMap::new();
         for &(constant, bytes) in size.constants.iter().filter(|&&(_, bytes)| bytes > 0) {
             // Only constants of one size can be equal, so the others need not be hashed.
-            let instruction = self.program.instruction(constant)?;
+            let instruction = self.program.get(constant)?;
             let blob = instruction.data.filter(|_| alike[&bytes] > 1);
             let hash = blob.map(|blob| self.program.blob_hash(blob)).transpose()?;
             let first = hash.map_or(constant, |hash| *firsts.entry(hash).or_insert(constant));
@@ -61,11 +61,11 @@ impl Inspector {
 }
 
 /// How often the stored data repeats its shortest row, if it is nothing else.
-fn repetitions(shape: &Shape, blob: &Blob) -> Result<Option<u64>> {
+fn repetitions(shape: &TensorType, blob: &Blob) -> Result<Option<u64>> {
     let size = blob.size();
     let axes =
-        shape.dims.iter().zip(shape.effective_strides()).filter(|&(&dim, stride)| dim > 1 && stride > 0);
-    let rows = axes.filter_map(|(_, stride)| stride.checked_mul(shape.dtype.size()));
+        shape.extents().iter().zip(shape.effective_strides()).filter(|&(&dim, stride)| dim > 1 && stride > 0);
+    let rows = axes.filter_map(|(_, stride)| stride.checked_mul(shape.element().bytes()));
     let mut periods: Vec<_> = rows
         .filter(|&row| row < size && size.is_multiple_of(row))
         .map(|row| Period::new(row, size))

@@ -3,7 +3,7 @@
 use super::{Printer, instruction, isa, json, table::Table};
 use crate::{
     Error, Inspector, Result,
-    query::{Address, Assembly, InstructionRow, MachineRow},
+    query::{Address, Assembly, MachineRow, NamedRow},
 };
 use serde_json::json;
 
@@ -14,8 +14,8 @@ const CONTEXT: usize = 3;
 pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) -> Result<()> {
     let (mut shown_code, mut found) = (None, false);
     for &id in &address.dispatches {
-        let dispatch = inspector.instruction(id)?;
-        let Some(assembly) = inspector.assembly(&dispatch)? else { continue };
+        let dispatch = inspector.row(id)?;
+        let Some(assembly) = inspector.assembly_of(&dispatch)? else { continue };
         let Some(position) = assembly.position_of(address.offset) else { continue };
         let row = &assembly.rows[position];
         found = true;
@@ -23,7 +23,7 @@ pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) 
             let more = json!({
                 "label": dispatch.label,
                 "dispatch_symbols": json::names(&dispatch.symbols),
-                "arguments": json::arguments(&inspector.arguments(&dispatch)?),
+                "arguments": json::arguments(&inspector.arguments_of(&dispatch)?),
                 "nodes": instruction::nodes_json(inspector, &assembly.purpose(row).symbols)?,
             });
             printer.json(json::merged(isa::machine_json(&dispatch, &assembly, row), more))?;
@@ -61,13 +61,13 @@ fn surroundings(printer: &mut Printer, assembly: &Assembly, position: usize) -> 
 fn meaning(
     printer: &mut Printer,
     inspector: &Inspector,
-    dispatch: &InstructionRow,
+    dispatch: &NamedRow,
     assembly: &Assembly,
     row: &MachineRow,
 ) -> Result<()> {
     let purpose = assembly.purpose(row);
     let is_exact = !purpose.lines.is_empty();
-    let has_lines = !dispatch.instruction.submodules.is_empty() && !inspector.program().meta().stripped;
+    let has_lines = !dispatch.instruction.submodules.is_empty() && !inspector.program().facts().stripped;
     let mut facts = Table::plain();
     if has_lines && !is_exact {
         facts.field("line", "none: it serves the kernel as a whole, as the prologue and index arithmetic do");
@@ -76,7 +76,7 @@ fn meaning(
     let (key, symbols) =
         if is_exact { ("nodes", &purpose.symbols) } else { ("kernel's nodes", &dispatch.symbols) };
     facts.fields(key, instruction::nodes(inspector, symbols)?.nested());
-    facts.field("launch", dispatch.launch_size());
-    facts.fields("arguments", instruction::arguments(&inspector.arguments(dispatch)?).nested());
+    facts.field("launch", inspector.launch_size(&dispatch.instruction));
+    facts.fields("arguments", instruction::arguments(&inspector.arguments_of(dispatch)?).nested());
     printer.section(format_args!("In {}", dispatch.label), &facts)
 }

@@ -1,8 +1,8 @@
 //! The program as a graph for Graphviz.
 
 use super::Printer;
-use crate::{Error, Inspector, Result, query::InstructionRow, text};
-use mxray_format::{Class, InstructionId, ModuleId};
+use crate::{Error, Inspector, Result, query::NamedRow, text};
+use mxray_format::model::{Class, InstructionId, ModuleId};
 use std::collections::{BTreeMap, BTreeSet};
 
 /// A box names at most this many nodes.
@@ -20,9 +20,9 @@ pub fn dot(
         Some((centre, depth)) => neighbourhood(inspector, centre, depth)?,
         None => (BTreeSet::new(), inspector.graph_instructions()?.into_iter().collect()),
     };
-    let mut modules = BTreeMap::<ModuleId, Vec<InstructionRow>>::new();
+    let mut modules = BTreeMap::<ModuleId, Vec<NamedRow>>::new();
     for id in ids {
-        let row = inspector.instruction(id)?;
+        let row = inspector.row(id)?;
         if is_drawn(inspector, &row)? {
             modules.entry(row.instruction.module).or_default().push(row);
         }
@@ -37,7 +37,7 @@ pub fn dot(
     for (&module, rows) in &modules {
         let is_main = module == ModuleId(0);
         if !is_main {
-            let name = quoted(&inspector.program().module(module)?.name);
+            let name = quoted(&inspector.program().get(module)?.name);
             printer.line(format_args!("  subgraph cluster_{module} {{ label=\"{name}\";"))?;
         }
         for row in rows {
@@ -67,10 +67,10 @@ pub fn dot(
     printer.line("}")
 }
 
-fn is_drawn(inspector: &Inspector, row: &InstructionRow) -> Result<bool> {
+fn is_drawn(inspector: &Inspector, row: &NamedRow) -> Result<bool> {
     Ok(match row.class {
         Class::View | Class::Buffer => false,
-        Class::Parameter => !mxray_format::mxr::op::is_output_parameter(&row.instruction),
+        Class::Parameter => !mxray_format::migraphx::op::is_output_parameter(&row.instruction),
         Class::Other => !inspector.inputs(row.id)?.is_empty(),
         _ => true,
     })
@@ -88,7 +88,7 @@ fn neighbourhood(
     let (mut marked, mut views) = (BTreeSet::new(), Vec::new());
     for &id in centre {
         let id = inspector.outermost(id)?;
-        if inspector.class(&*inspector.record(id)?) == Class::View {
+        if inspector.class_of(&*inspector.record(id)?) == Class::View {
             views.push(id)
         } else {
             _ = marked.insert(id)
@@ -107,7 +107,7 @@ fn neighbourhood(
     Ok((marked, reached))
 }
 
-fn label(row: &InstructionRow) -> String {
+fn label(row: &NamedRow) -> String {
     let mut lines = vec![format!("{} {}", row.label, text::shorten(row.title(), 48)), row.shapes()];
     for symbol in row.symbols.iter().take(MOST_SYMBOLS) {
         lines.push(format!(

@@ -3,10 +3,10 @@
 use super::{Printer, Style, json, table::Table};
 use crate::{
     Inspector, Result,
-    query::{InstructionRow, Symbol},
+    query::{NamedRow, Symbol},
     text,
 };
-use mxray_format::{EntityId, InstructionId, ModuleId};
+use mxray_format::model::{EntityId, InstructionId, ModuleId};
 use serde_json::json;
 
 /// Stands for an empty field, so that `awk` finds every column.
@@ -21,11 +21,11 @@ pub fn symbols(
     let mut rows = Rows::new(printer, &["module", ">index", "op", "~kernel", "symbols"]);
     let mut module: Option<(ModuleId, String)> = None;
     for id in ids {
-        let row = inspector.instruction(id)?;
+        let row = inspector.row(id)?;
         let own = row.instruction.module;
         let (_, name) = match module.take().filter(|(known, _)| *known == own) {
             Some(known) => module.insert(known),
-            None => module.insert((own, inspector.program().module(own)?.name)),
+            None => module.insert((own, inspector.program().get(own)?.name)),
         };
         if rows.printer.is_json() {
             rows.printer.json(symbols_json(name, &row))?;
@@ -39,7 +39,7 @@ pub fn symbols(
     rows.finish()
 }
 
-fn symbols_json(module: &str, row: &InstructionRow) -> serde_json::Value {
+fn symbols_json(module: &str, row: &NamedRow) -> serde_json::Value {
     let ids: Vec<u32> = row.symbols.iter().map(|symbol| symbol.entity.0).collect();
     let roles: Vec<&str> = row.symbols.iter().map(|symbol| symbol.role.name()).collect();
     let more = json!({ "ids": ids, "roles": roles, "class": row.class.name() });

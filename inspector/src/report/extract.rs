@@ -20,7 +20,7 @@ pub fn extracted(printer: &mut Printer, inspector: &Inspector, files: &[Extracte
                 "dispatches": json::indices(&file.dispatches),
             }))?;
         } else {
-            let labels = file.dispatches.iter().map(|&id| Ok(inspector.instruction(id)?.label));
+            let labels = file.dispatches.iter().map(|&id| Ok(inspector.row(id)?.label));
             let dispatches = some_of(labels.collect::<Result<Vec<_>>>()?, 3);
             table.row([text::bytes(file.contents.len() as u64), dispatches, file.path.display().to_string()]);
         }

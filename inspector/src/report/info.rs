@@ -5,7 +5,10 @@ use super::{
     table::{Table, some_of},
 };
 use crate::{Inspector, Result, query::FileInfo, text};
-use mxray_format::{Dialect, FileKind, SectionKind, Shape};
+use mxray_format::{
+    FileKind, SectionKind,
+    model::{Dialect, TensorType},
+};
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
@@ -15,7 +18,7 @@ pub struct Listed {
     json: Value,
 }
 
-/// Counts and facts that are not in [`mxray_format::Meta`].
+/// Counts and facts that are not in [`mxray_format::model::Facts`].
 struct Summary {
     /// `recorded`, `inferred`, `stripped` or `none`; empty for a model.
     symbols: &'static str,
@@ -30,25 +33,25 @@ pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Re
     if printer.is_json() {
         return printer.json(info_json(file, inspector, &summary));
     }
-    let (program, meta) = (inspector.program(), inspector.program().meta());
+    let (program, about) = (inspector.program(), inspector.program().facts());
     let mut facts = Table::plain();
     facts.field("kind", file.kind.describe(file.version));
     facts.field("size", text::bytes(file.bytes) + &largest_parts(inspector));
-    let llvm = if meta.llvm.is_empty() { String::new() } else { format!(", with LLVM {}", meta.llvm) };
-    facts.field("producer", format_args!("{}{llvm}", meta.producer));
-    facts.field("targets", meta.targets.join(", "));
+    let llvm = if about.llvm.is_empty() { String::new() } else { format!(", with LLVM {}", about.llvm) };
+    facts.field("producer", format_args!("{}{llvm}", about.producer));
+    facts.field("targets", about.targets.join(", "));
     facts.field(
         "options",
-        some_of(meta.options.iter().map(|(name, value)| format!("{name}={value}")), usize::MAX),
+        some_of(about.options.iter().map(|(name, value)| format!("{name}={value}")), usize::MAX),
     );
-    facts.field("model", format!("{}  {}", meta.model_name, meta.model_hash).trim());
+    facts.field("model", format!("{}  {}", about.model_name, about.model_hash).trim());
     let first_line = |value: &str| text::shorten(value.lines().next().unwrap_or_default(), 80).into_owned();
     facts.fields(
         "metadata",
-        meta.model_metadata.iter().map(|(key, value)| format!("{key}: {}", first_line(value))),
+        about.model_metadata.iter().map(|(key, value)| format!("{key}: {}", first_line(value))),
     );
-    facts.fields("inputs", interface(&meta.inputs));
-    facts.fields("outputs", interface(&meta.outputs));
+    facts.fields("inputs", interface(&about.inputs));
+    facts.fields("outputs", interface(&about.outputs));
     if program.node_count() > 0 {
         facts.field("nodes", program.node_count());
     }
@@ -64,14 +67,14 @@ pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Re
             (summary.kernels, "distinct kernel"),
         ];
         facts.field("program", some_of(counts.map(|(count, noun)| text::counted(count, noun)), 3));
-        facts.fields("scratch", Some(meta.scratch_bytes).filter(|&bytes| bytes > 0).map(text::bytes));
+        facts.fields("scratch", Some(about.scratch_bytes).filter(|&bytes| bytes > 0).map(text::bytes));
         facts.field("symbols", summary.symbols);
     }
     if program.rewrite_count() > 0 {
         facts.field("history", text::counted(program.rewrite_count() as usize, "rewrite"));
-        facts.field("passes", meta.passes.join(", "));
+        facts.field("passes", about.passes.join(", "));
     }
-    facts.field("build id", &meta.build_id);
+    facts.field("build id", &about.build_id);
     printer.section(file.path.display(), &facts)
 }
 
@@ -89,11 +92,11 @@ pub fn list(printer: &mut Printer, files: impl IntoIterator<Item = Listed>) -> R
 impl Listed {
     /// A file that could be read.
     pub fn sound(file: &FileInfo, inspector: &Inspector) -> Result<Self> {
-        let (summary, meta) = (Summary::of(file, inspector)?, inspector.program().meta());
-        let inputs = some_of(meta.inputs.iter().map(|(name, shape)| format!("{name} {shape}")), 4);
+        let (summary, about) = (Summary::of(file, inspector)?, inspector.program().facts());
+        let inputs = some_of(about.inputs.iter().map(|(name, shape)| format!("{name} {shape}")), 4);
         let cells = Self::cells(
             file,
-            [&meta.producer, &meta.targets.join(","), summary.symbols, status(file), &inputs],
+            [&about.producer, &about.targets.join(","), summary.symbols, status(file), &inputs],
         );
         Ok(Self { cells, json: info_json(file, inspector, &summary) })
     }
@@ -121,14 +124,14 @@ impl Summary {
         if program.instruction_count() == 0 && !file.holds_program() {
             let mut counts = BTreeMap::<String, usize>::new();
             for id in inspector.node_ids() {
-                *counts.entry(program.entity(id)?.op_type).or_default() += 1;
+                *counts.entry(program.get(id)?.op_type).or_default() += 1;
             }
             summary.operators.extend(counts);
             summary.operators.sort_by_key(|&(_, count)| std::cmp::Reverse(count));
             return Ok(summary);
         }
         summary.symbols = inspector.symbol_state()?;
-        if program.meta().dialect == Dialect::Migraphx {
+        if program.facts().dialect == Dialect::Migraphx {
             // Equal kernels have code objects that differ in a stamp.
             let firsts = inspector.first_with_same_code()?;
             summary.kernels = firsts.iter().enumerate().filter(|(at, first)| first.index() == *at).count();
@@ -163,7 +166,7 @@ fn largest_parts(inspector: &Inspector) -> String {
     format!(" (weights {weights}, code {code})")
 }
 
-fn interface(tensors: &[(String, Shape)]) -> impl Iterator<Item = String> {
+fn interface(tensors: &[(String, TensorType)]) -> impl Iterator<Item = String> {
     let widths = tensors.iter().map(|(name, _)| text::width(&text::safe(name)));
     let widest = widths.max().unwrap_or(0);
     tensors.iter().map(move |(name, shape)| format!("{}  {shape}", text::fit(name, widest)))
@@ -174,34 +177,34 @@ fn file_json(file: &FileInfo) -> Value {
 }
 
 fn info_json(file: &FileInfo, inspector: &Inspector, summary: &Summary) -> Value {
-    let (program, meta) = (inspector.program(), inspector.program().meta());
-    let tensors = |tensors: &[(String, Shape)]| -> Value {
+    let (program, about) = (inspector.program(), inspector.program().facts());
+    let tensors = |tensors: &[(String, TensorType)]| -> Value {
         tensors.iter().map(|(name, shape)| json!({ "name": name, "shape": shape.to_string() })).collect()
     };
     let own = json!({
         "status": status(file),
         "error": null,
         "notices": file.notices,
-        "producer": json::known(&meta.producer),
-        "llvm": json::known(&meta.llvm),
-        "targets": meta.targets,
-        "options": meta.options.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect::<Value>(),
-        "model": json::known(&meta.model_name),
-        "model_hash": json::known(&meta.model_hash),
-        "metadata": json::pairs(&meta.model_metadata),
-        "inputs": tensors(&meta.inputs),
-        "outputs": tensors(&meta.outputs),
+        "producer": json::known(&about.producer),
+        "llvm": json::known(&about.llvm),
+        "targets": about.targets,
+        "options": about.options.iter().map(|(name, value)| json!({ "name": name, "value": value })).collect::<Value>(),
+        "model": json::known(&about.model_name),
+        "model_hash": json::known(&about.model_hash),
+        "metadata": json::pairs(&about.model_metadata),
+        "inputs": tensors(&about.inputs),
+        "outputs": tensors(&about.outputs),
         "nodes": program.node_count(),
         "operators": summary.operators.iter().cloned().collect::<Value>(),
         "unsupported": file.unsupported,
         "instructions": program.instruction_count(),
         "dispatches": program.dispatch_count(),
         "kernels": summary.kernels,
-        "scratch_bytes": meta.scratch_bytes,
+        "scratch_bytes": about.scratch_bytes,
         "symbols": json::known(summary.symbols),
         "rewrites": program.rewrite_count(),
-        "passes": meta.passes,
-        "build_id": json::known(&meta.build_id),
+        "passes": about.passes,
+        "build_id": json::known(&about.build_id),
     });
     json::merged(file_json(file), own)
 }

@@ -3,23 +3,23 @@
 use super::{Printer, json, story, table::Table};
 use crate::{
     Error, Inspector, Result,
-    query::{Argument, InstructionRow, KernelCode, SourceLocation, Statistics, Symbol},
+    query::{KernelArgument, KernelCode, NamedRow, SourceLocation, Statistics, Symbol},
     text,
 };
-use mxray_format::{Entity, EntityKind, InstructionId};
+use mxray_format::model::{Entity, EntityKind, InstructionId};
 use serde_json::{Value, json};
 
 /// All that is told of an instruction.
 struct Details {
-    row: InstructionRow,
+    row: NamedRow,
     module: String,
     /// The dispatch whose body it is a line of.
-    dispatch: Option<InstructionRow>,
+    dispatch: Option<NamedRow>,
     made_by: Option<(String, String)>,
     code: Result<Option<KernelCode>>,
     same_code: Vec<InstructionId>,
     statistics: Option<Statistics>,
-    arguments: Vec<Argument>,
+    arguments: Vec<KernelArgument>,
     body: Vec<InstructionId>,
     inputs: Vec<InstructionId>,
     users: Vec<InstructionId>,
@@ -43,27 +43,27 @@ pub fn instruction(printer: &mut Printer, inspector: &Inspector, id: Instruction
 
 impl Details {
     fn of(inspector: &Inspector, id: InstructionId) -> Result<Self> {
-        let row = inspector.instruction(id)?;
-        let launch = row.instruction.launch;
-        let code = match launch.map_or(Ok(None), |launch| inspector.kernel_code(launch.kernel)) {
+        let row = inspector.row(id)?;
+        let launch = row.instruction.launch.as_ref();
+        let code = match launch.map_or(Ok(None), |launch| inspector.kernel_code(launch.kernel())) {
             Err(Error::Format(damage)) => return Err(damage.into()),
             code => code,
         };
         let mut same_code =
-            launch.map_or(Ok(Vec::new()), |launch| inspector.dispatches_of_same_code(launch.kernel))?;
+            launch.map_or(Ok(Vec::new()), |launch| inspector.dispatches_of_same_code(launch.kernel()))?;
         same_code.retain(|&other| other != id);
         let takes_pointers =
             launch.is_some() || row.title().starts_with("gpu::") && row.instruction.data.is_none();
         let dispatch = inspector.dispatch_of_body(row.instruction.module)?;
         Ok(Self {
-            module: inspector.program().module(row.instruction.module)?.name,
-            dispatch: dispatch.map(|id| inspector.instruction(id)).transpose()?,
+            module: inspector.program().get(row.instruction.module)?.name,
+            dispatch: dispatch.map(|id| inspector.row(id)).transpose()?,
             made_by: inspector.pass_and_rule(row.instruction.life.made_by)?,
             code,
             same_code,
             statistics: inspector.statistics(id)?,
-            arguments: if takes_pointers { inspector.arguments(&row)? } else { Vec::new() },
-            body: inspector.body(&row.instruction)?,
+            arguments: if takes_pointers { inspector.arguments_of(&row)? } else { Vec::new() },
+            body: inspector.body_of(&row.instruction)?,
             inputs: inspector.inputs(id)?,
             users: inspector.users(id)?,
             row,
@@ -84,12 +84,12 @@ impl Details {
             name => format!("{name}  {}", result.shape),
         });
         facts.fields("makes", results);
-        let scratch = inspector.scratch_ranges(row)?;
+        let scratch = inspector.scratch_of(row)?;
         facts.fields("scratch", scratch.iter().map(|range| format!("bytes {}..{}", range.start, range.end)));
         if row.kernel.is_none() {
             facts.fields("attributes", story::attributes(&row.instruction.attributes));
         }
-        facts.field("launch", row.launch_size());
+        facts.field("launch", inspector.launch_size(&row.instruction));
         match &self.code {
             Ok(code) => facts.fields(inspector.target(), code.iter().map(KernelCode::summary)),
             Err(error) => facts.field(inspector.target(), error),
@@ -115,7 +115,7 @@ impl Details {
         let results = results
             .map(|result| json!({ "name": json::known(&result.name), "shape": result.shape.to_string() }));
         let scratch =
-            inspector.scratch_ranges(&self.row)?.into_iter().map(|range| json!([range.start, range.end]));
+            inspector.scratch_of(&self.row)?.into_iter().map(|range| json!([range.start, range.end]));
         let statistics = self.statistics.as_ref().map(|values| {
             json!({
                 "count": values.count,
@@ -137,8 +137,8 @@ impl Details {
             "scratch": scratch.collect::<Value>(),
             "pass": self.made_by.as_ref().map(|(pass, _)| pass),
             "rule": self.made_by.as_ref().map(|(_, rule)| rule),
-            "grid": instruction.launch.map(|launch| launch.grid),
-            "workgroup": instruction.launch.map(|launch| launch.workgroup),
+            "grid": inspector.geometry(instruction).map(|size| size.grid()),
+            "workgroup": inspector.geometry(instruction).map(|size| size.workgroup()),
             "target": json::known(inspector.target()),
             "code": self.code.as_ref().ok().and_then(Option::as_ref).map(json::code),
             "same_code": json::indices(&self.same_code),
@@ -153,7 +153,7 @@ impl Details {
     }
 }
 
-pub(super) fn arguments(arguments: &[Argument]) -> Table {
+pub(super) fn arguments(arguments: &[KernelArgument]) -> Table {
     let mut table = Table::new(&[">kernarg", "use", "shape", "tensor"]);
     for argument in arguments {
         let offset = argument.kernarg_offset.map(|offset| format!("{offset:#04x}")).unwrap_or_default();

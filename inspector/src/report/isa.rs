@@ -3,9 +3,9 @@
 use super::{Printer, json, table::Table};
 use crate::{
     Error, Inspector, Result,
-    query::{Assembly, InstructionRow, MachineRow, Symbol},
+    query::{Assembly, MachineRow, NamedRow, Symbol},
 };
-use mxray_format::InstructionId;
+use mxray_format::model::InstructionId;
 use serde_json::{Value, json};
 use std::collections::HashMap;
 
@@ -25,8 +25,8 @@ pub fn isa(
     let (mut failures, mut explained) = (Vec::new(), printer.is_json());
     let mut first_with_code = HashMap::new();
     for id in ids {
-        let dispatch = inspector.instruction(id)?;
-        match inspector.assembly(&dispatch) {
+        let dispatch = inspector.row(id)?;
+        match inspector.assembly_of(&dispatch) {
             Ok(Some(assembly)) if printer.is_json() => {
                 assembly
                     .rows
@@ -36,7 +36,7 @@ pub fn isa(
             Ok(Some(assembly)) => {
                 if !explained
                     && !dispatch.instruction.submodules.is_empty()
-                    && !inspector.program().meta().stripped
+                    && !inspector.program().facts().stripped
                 {
                     printer.aside(LEGEND)?;
                     explained = true;
@@ -62,14 +62,14 @@ pub fn isa(
 fn listing(
     printer: &mut Printer,
     inspector: &Inspector,
-    dispatch: &InstructionRow,
+    dispatch: &NamedRow,
     assembly: &Assembly,
     same_as: Option<&String>,
 ) -> Result<()> {
     printer.heading(dispatch.heading())?;
     let mut facts = Table::plain();
     facts.field("nodes", Symbol::summary(&dispatch.symbols));
-    facts.field("launch", dispatch.launch_size());
+    facts.field("launch", inspector.launch_size(&dispatch.instruction));
     let same = same_as.map(|label| format!("; the same code as {label}")).unwrap_or_default();
     facts.field(inspector.target(), assembly.code.summary() + &same);
     printer.table(2, &facts)?;
@@ -92,12 +92,7 @@ pub(super) fn machine_line(row: &MachineRow, note: &str) -> String {
 }
 
 /// A machine instruction's line and, if that is one of the body, its nodes.
-fn note(
-    inspector: &Inspector,
-    dispatch: &InstructionRow,
-    assembly: &Assembly,
-    row: &MachineRow,
-) -> Result<String> {
+fn note(inspector: &Inspector, dispatch: &NamedRow, assembly: &Assembly, row: &MachineRow) -> Result<String> {
     let (line, purpose) = (line_of(inspector, dispatch, assembly, row)?, assembly.purpose(row));
     if purpose.lines.is_empty() || purpose.symbols.is_empty() {
         return Ok(line);
@@ -108,19 +103,19 @@ fn note(
 /// A machine instruction's body line or, in a kernel without a body, its source line.
 pub(super) fn line_of(
     inspector: &Inspector,
-    dispatch: &InstructionRow,
+    dispatch: &NamedRow,
     assembly: &Assembly,
     row: &MachineRow,
 ) -> Result<String> {
     Ok(match (&assembly.purpose(row).lines[..], &row.line) {
         ([], Some((file, line))) if dispatch.instruction.submodules.is_empty() => format!("{file}:{line}"),
         ([], _) => String::new(),
-        (&[line], _) => format!("@{line} {}", inspector.program().instruction(line)?.op),
+        (&[line], _) => format!("@{line} {}", inspector.program().get(line)?.op),
         ([first, .., last], _) => format!("@{first}..@{last}"),
     })
 }
 
-pub(super) fn machine_json(dispatch: &InstructionRow, assembly: &Assembly, row: &MachineRow) -> Value {
+pub(super) fn machine_json(dispatch: &NamedRow, assembly: &Assembly, row: &MachineRow) -> Value {
     let purpose = assembly.purpose(row);
     json!({
         "index": dispatch.id.0,

@@ -2,9 +2,9 @@
 
 use crate::{
     Inspector, Result,
-    query::{Argument, InstructionRow, KernelCode, SourceLocation, Symbol},
+    query::{KernelArgument, KernelCode, NamedRow, SourceLocation, Symbol},
 };
-use mxray_format::{Attribute, Attributes, EntityId, InstructionId};
+use mxray_format::model::{Attribute, Attributes, EntityId, InstructionId};
 use serde_json::{Value, json};
 
 pub fn names(symbols: &[Symbol]) -> Value {
@@ -20,7 +20,7 @@ pub fn indices<'a>(ids: impl IntoIterator<Item = &'a InstructionId>) -> Value {
 }
 
 /// What identifies an instruction, followed by the keys of `more`.
-pub fn instruction(row: &InstructionRow, more: Value) -> Value {
+pub fn instruction(row: &NamedRow, more: Value) -> Value {
     let own = json!({
         "index": row.id.0,
         "label": row.label,
@@ -89,8 +89,8 @@ pub fn code(code: &KernelCode) -> Value {
     merged(json!({ "bytes": code.size }), needs.into())
 }
 
-pub fn arguments(arguments: &[Argument]) -> Value {
-    let argument = |argument: &Argument| {
+pub fn arguments(arguments: &[KernelArgument]) -> Value {
+    let argument = |argument: &KernelArgument| {
         json!({
             "name": argument.name,
             "shape": argument.shape.to_string(),

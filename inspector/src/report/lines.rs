@@ -1,6 +1,6 @@
 //! A report as lines that know what they are about, for an interface that links to it.
 
-use mxray_format::{EntityId, InstructionId};
+use mxray_format::model::{EntityId, InstructionId};
 
 /// A line of a report.
 #[derive(Debug, Default)]

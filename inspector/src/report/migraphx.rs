@@ -1,7 +1,10 @@
 //! A MIGraphX program in MIGraphX's own words.
 
 use crate::{Error, Inspector, Result, text::safe};
-use mxray_format::{Dialect, InstructionId, mxr};
+use mxray_format::{
+    Setting, migraphx,
+    model::{Dialect, InstructionId},
+};
 use std::io::Write;
 
 /// Prints instructions as the MIGraphX that wrote them does, under their modules' names.
@@ -11,18 +14,19 @@ pub fn migraphx(
     ids: impl Iterator<Item = InstructionId>,
 ) -> Result<()> {
     let program = inspector.program();
-    if program.meta().dialect != Dialect::Migraphx {
-        return Err(Error::Malformed("--migraphx is for MIGraphX's programs, and this is none".into()));
+    if program.facts().dialect != Dialect::Migraphx {
+        let setting = inspector.wording().name(Setting::MigraphxPrint);
+        return Err(Error::Malformed(format!("{setting} is for MIGraphX's programs, and this is none")));
     }
     let mut module = None;
     for id in ids {
-        let instruction = program.instruction(id)?;
+        let instruction = program.get(id)?;
         let previous = module.replace(instruction.module);
         if previous != module {
             let gap = if previous.is_some() { "\n" } else { "" };
-            writeln!(out, "{gap}module: \"{}\"", safe(&program.module(instruction.module)?.name))?;
+            writeln!(out, "{gap}module: \"{}\"", safe(&program.get(instruction.module)?.name))?;
         }
-        writeln!(out, "{}", safe(&mxr::spell_instruction(program, &instruction)?))?;
+        writeln!(out, "{}", safe(&migraphx::spell_instruction(program, &instruction)?))?;
     }
     Ok(writeln!(out)?)
 }

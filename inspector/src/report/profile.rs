@@ -11,7 +11,7 @@ use crate::{
     query::{Profile, ScopeTree, Symbol, Timing, Unplaced},
     text::{self, duration, percent},
 };
-use mxray_format::{EntityId, InstructionId};
+use mxray_format::model::{EntityId, InstructionId};
 use serde_json::{Value, json};
 use std::collections::{HashMap, hash_map::Entry};
 
@@ -57,7 +57,7 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
         profile.instructions.iter().map(|(id, timing)| (id, timing.time)).unzip();
     let shown = largest(&times, top);
     for id in shown.iter().map(|&at| ids[at]) {
-        let row = inspector.instruction(id)?;
+        let row = inspector.row(id)?;
         let names = [row.heading(), Symbol::summary(&row.symbols)];
         kernels.row(timed(profile.instructions[&id]).chain(names));
         kernels.about(Subject::Instruction(id), profile.instructions[&id].time);
@@ -105,7 +105,7 @@ pub fn folded(printer: &mut Printer, inspector: &Inspector, profile: &Profile) -
     // A node may have any number of instructions.
     let mut titles = HashMap::new();
     for (&id, timing) in &profile.instructions {
-        let row = inspector.instruction(id)?;
+        let row = inspector.row(id)?;
         let kernel = row.heading();
         let shares = inspector.time_by_node(id, timing.time)?;
         if shares.is_empty() {
@@ -129,7 +129,7 @@ pub fn folded(printer: &mut Printer, inspector: &Inspector, profile: &Profile) -
 
 fn profile_json(inspector: &Inspector, profile: &Profile, tree: &ScopeTree) -> Result<Value> {
     let timed = |timing: Timing| json!({ "time_ns": timing.time, "calls": timing.calls });
-    let instruction = |(&id, &timing)| Ok(json::instruction(&inspector.instruction(id)?, timed(timing)));
+    let instruction = |(&id, &timing)| Ok(json::instruction(&inspector.row(id)?, timed(timing)));
     let node = |at: usize| {
         Ok(json::merged(json::node(inspector, EntityId::at(at))?, json!({ "time_ns": profile.nodes[at] })))
     };

@@ -11,7 +11,7 @@ use crate::{
     query::{Cause, ScopeTree, Size, Symbol, Waste},
     text::{self, bytes, percent},
 };
-use mxray_format::{Dialect, EntityId, InstructionId};
+use mxray_format::model::{Dialect, EntityId, InstructionId};
 use serde_json::{Value, json};
 
 /// The columns that the scratch arena's use is drawn in.
@@ -72,7 +72,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
     } else {
         let mut constants = Table::new(&[">size", ">share", "constant", "shape"]);
         for &(id, stored) in size.constants.iter().take(top) {
-            let row = inspector.instruction(id)?;
+            let row = inspector.row(id)?;
             constants.row(share(stored).into_iter().chain([row.label.clone(), row.shapes()]));
             constants.about(Subject::Instruction(id), stored);
         }
@@ -85,7 +85,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
 fn wasteful(printer: &mut Printer, inspector: &Inspector, waste: &[Waste], top: usize) -> Result<()> {
     let mut table = Table::new(&[">saving", "constant", "shape", "why", "~nodes"]);
     for waste in waste.iter().take(top) {
-        let row = inspector.instruction(waste.constant)?;
+        let row = inspector.row(waste.constant)?;
         let why = match waste.cause {
             Cause::Duplicate(first) => format!("a duplicate of {}", inspector.row_in_brief(first)?.label),
             Cause::RepeatedRow(times) => format!("one row repeated {times} times"),
@@ -102,14 +102,14 @@ fn scratch_chart(printer: &mut Printer, inspector: &Inspector, steps: &[(Instruc
     let Some(&(id, peak)) = steps.iter().rev().max_by_key(|step| step.1).filter(|step| step.1 > 0) else {
         return Ok(());
     };
-    let row = inspector.instruction(id)?;
+    let row = inspector.row(id)?;
     let columns = steps.chunks(steps.len().div_ceil(CHART_WIDTH));
     let heights: Vec<u64> = columns.filter_map(|steps| steps.iter().map(|step| step.1).max()).collect();
     let mut facts = Table::plain();
-    let (meta, has_submodules) = (inspector.program().meta(), inspector.program().module_count() > 1);
+    let (about, has_submodules) = (inspector.program().facts(), inspector.program().module_count() > 1);
     let extent =
-        if meta.dialect == Dialect::Migraphx && has_submodules { " in all modules together" } else { "" };
-    facts.field("arena", bytes(meta.scratch_bytes) + extent);
+        if about.dialect == Dialect::Migraphx && has_submodules { " in all modules together" } else { "" };
+    facts.field("arena", bytes(about.scratch_bytes) + extent);
     facts.field("peak", format_args!("{} in use at {}", bytes(peak), row.heading()));
     facts.field("", Symbol::summary(&row.symbols));
     facts.field(
@@ -144,7 +144,7 @@ fn size_json(
             Cause::RepeatedRow(times) => ("repeated_row", None, Some(times)),
         };
         let more = json!({ "bytes": waste.bytes, "cause": cause, "duplicate_of": first, "repeats": times });
-        Ok(json::instruction(&inspector.instruction(waste.constant)?, more))
+        Ok(json::instruction(&inspector.row(waste.constant)?, more))
     };
     let sized = |list: &[(InstructionId, u64)]| -> Value {
         list.iter().map(|(id, bytes)| json!({ "index": id.0, "bytes": bytes })).collect()
@@ -157,7 +157,7 @@ fn size_json(
         "scopes": scopes.collect::<Value>(),
         "constants": sized(&size.constants),
         "waste": waste.iter().map(flagged).collect::<Result<Value>>()?,
-        "scratch_bytes": inspector.program().meta().scratch_bytes,
+        "scratch_bytes": inspector.program().facts().scratch_bytes,
         "scratch": sized(scratch),
     }))
 }

@@ -6,10 +6,10 @@ use super::{
 };
 use crate::{
     Inspector, Result,
-    query::{Account, Holding, InstructionRow, SharedRow, SourceLocation, Step, Symbol},
+    query::{Account, Holding, NamedRow, SourceLocation, Step, Symbol},
     text,
 };
-use mxray_format::{Attributes, Class, Dialect, EntityId, EntityKind, Fate, InstructionId, Role};
+use mxray_format::model::{Attributes, Class, Dialect, EntityId, EntityKind, Fate, InstructionId, Role};
 use serde_json::{Value, json};
 use std::{
     collections::{HashMap, HashSet},
@@ -44,7 +44,7 @@ pub fn story(printer: &mut Printer, inspector: &Inspector, id: EntityId) -> Resu
         facts.field(if at == 0 { "makes" } else { "" }, described(output) + &whereabouts(inspector, output)?);
     }
     facts.fields("doc", entity.doc.lines().filter(|_| story.source.stack.is_empty()));
-    if inspector.program().rewrite_count() == 0 && inspector.program().meta().dialect == Dialect::Mxray {
+    if inspector.program().rewrite_count() == 0 && inspector.program().facts().dialect == Dialect::Mxray {
         facts.field("history", "this file records none; compile the model again to have it");
     }
     printer.table(2, &facts)?;
@@ -80,13 +80,13 @@ fn users(printer: &mut Printer, inspector: &Inspector, story: &Account) -> Resul
 pub(super) fn rows(inspector: &Inspector, ids: &[InstructionId]) -> Result<Table> {
     let mut table = Table::new(&["", "~", "~", "~"]);
     for &id in ids {
-        let row = inspector.row(id)?;
+        let row = inspector.shared_row(id)?;
         table.row([&row.label, row.title(), &shapes(&row, 1), &row.summary()]);
     }
     Ok(table)
 }
 
-fn shapes(row: &InstructionRow, most: usize) -> String {
+fn shapes(row: &NamedRow, most: usize) -> String {
     let results = &row.instruction.results;
     first_of(&Vec::from_iter(results.iter().take(most).map(|result| &result.shape)), results.len())
 }
@@ -134,7 +134,7 @@ fn described(row: &Holding) -> String {
 }
 
 fn whereabouts(inspector: &Inspector, holding: &Holding) -> Result<String> {
-    let row = |id: Option<InstructionId>| id.map(|id| inspector.row(id)).transpose();
+    let row = |id: Option<InstructionId>| id.map(|id| inspector.shared_row(id)).transpose();
     Ok(match (row(holding.holder)?, row(holding.fused_into)?) {
         (Some(line), Some(dispatch)) => {
             format!("  never stored: it is {} inside {}", line.label, dispatch.label)
@@ -181,8 +181,8 @@ fn place(
     printer: &mut Printer,
     inspector: &Inspector,
     node: EntityId,
-    row: &SharedRow,
-    lines: &[Arc<SharedRow>],
+    row: &NamedRow,
+    lines: &[Arc<NamedRow>],
 ) -> Result<()> {
     printer.line(format_args!("  {}", standing(row, node)))?;
     let mut facts = Table::plain();
@@ -210,7 +210,7 @@ fn place(
 }
 
 /// An instruction, and how it stands for a node.
-fn standing(row: &InstructionRow, node: EntityId) -> String {
+fn standing(row: &NamedRow, node: EntityId) -> String {
     let role = row.symbol(node).map(role).unwrap_or_default();
     let parts = [row.heading(), shapes(row, MOST_REPEATED), role];
     parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join("  ")

@@ -16,7 +16,7 @@ use super::{
     theme::{Theme, Tone},
 };
 use crate::{Inspector, Result, query::Stage};
-use mxray_format::{Dialect, InstructionId, ModuleId};
+use mxray_format::model::{Dialect, InstructionId, ModuleId};
 use ratatui::layout::Rect;
 use std::{collections::HashMap, sync::Arc};
 
@@ -78,7 +78,7 @@ pub struct Visit {
 impl App {
     pub fn new(session: Session, theme: Theme, screen: Rect, waker: &Waker) -> Result<Self> {
         let inspector = session.inspector.clone();
-        let no_nodes = inspector.why_no_nodes().map(|reason| format!("no nodes: {reason}"));
+        let no_nodes = inspector.explain_no_nodes().map(|reason| format!("no nodes: {reason}"));
         let mut app = Self {
             listing: Arc::new(Listing::head(&inspector)?),
             message: session.notices.first().cloned().or(no_nodes).map(|notice| (notice, Tone::Warning)),
@@ -147,7 +147,7 @@ impl App {
     }
 
     pub fn has_bodies(&self) -> bool {
-        let is_ours = self.inspector.program().meta().dialect == Dialect::Mxray;
+        let is_ours = self.inspector.program().facts().dialect == Dialect::Mxray;
         is_ours && self.inspector.program().module_count() > 1
     }
 

@@ -50,14 +50,14 @@ impl App {
         Row::new([
             path(&self.session.title, Tone::Strong),
             cell(self.inspector.target(), Tone::Accent),
-            cell(format!("{counts}, by {}", program.meta().producer), Tone::Faint).needs(78),
+            cell(format!("{counts}, by {}", program.facts().producer), Tone::Faint).needs(78),
             cell(if self.tasks.are_busy() { BUSY } else { "" }, Tone::Warning).left(1),
         ])
     }
 
     /// The pass that is shown, what it did here, and those before and after it.
     pub fn pass_bar(&self, stage: &Stage) -> Row {
-        let passes = &self.session.inspector.program().meta().passes;
+        let passes = &self.session.inspector.program().facts().passes;
         let name = |at: usize| passes.get(at).map_or("the final program", String::as_str);
         let mut cells = vec![
             cell(format!("after pass {} of {}:", stage.pass + 1, passes.len()), Tone::Plain),
@@ -100,7 +100,7 @@ impl App {
                 ]
             }
             (Pane::Instructions, _) => {
-                let module = self.inspector.program().module(self.module).ok().filter(|_| self.module.0 != 0);
+                let module = self.inspector.program().get(self.module).ok().filter(|_| self.module.0 != 0);
                 let which = if self.shows_kernels_only() { "kernels" } else { "all" };
                 vec![
                     module.map(|module| module.name),

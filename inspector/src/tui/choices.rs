@@ -10,7 +10,7 @@ use super::{
     theme::Tone,
 };
 use crate::{Error, Inspector, Result, text};
-use mxray_format::{Class, EntityId, InstructionId, ModuleId, ModuleKind};
+use mxray_format::model::{Class, EntityId, InstructionId, ModuleId, ModuleKind};
 
 pub enum Question {
     Nodes,
@@ -63,11 +63,12 @@ struct Asker<'a> {
 impl Asker<'_> {
     fn answer(&self, question: Question) -> Result<Choices> {
         let inspector = self.inspector;
+        let no_nodes = inspector.explain_no_nodes();
         let (title, rows, otherwise) = match question {
             Question::Nodes => {
                 let Selection { nodes, legend, .. } = &self.selection;
                 let rows = self.entities(if nodes.is_empty() { legend } else { nodes })?;
-                ("Nodes", rows, inspector.why_no_nodes().unwrap_or("this stands for no node"))
+                ("Nodes", rows, no_nodes.as_deref().unwrap_or("this stands for no node"))
             }
             Question::Inputs => {
                 ("Inputs", self.neighbours(Inspector::producers, Inspector::inputs)?, "this has no inputs")
@@ -81,7 +82,7 @@ impl Asker<'_> {
                 ("Modules", rows.unwrap_or_default(), "the program has no module but main")
             }
             Question::Submodules(id) => {
-                let modules = inspector.program().instruction(id)?.submodules;
+                let modules = inspector.program().get(id)?.submodules;
                 ("Submodules", self.modules(modules.into_iter())?, "its modules are empty")
             }
             Question::Find(words) => ("Go to", self.find(&words)?, "nothing matches"),
@@ -111,8 +112,8 @@ impl Asker<'_> {
         let is_constant = |id| {
             self.inspector
                 .program()
-                .instruction(id)
-                .is_ok_and(|found| self.inspector.class(&found) == Class::Constant)
+                .get(id)
+                .is_ok_and(|found| self.inspector.class_of(&found) == Class::Constant)
         };
         found.sort_by_cached_key(|&id| is_constant(id));
         found.into_iter().map(|id| link_row(self.inspector, id)).collect()
@@ -163,13 +164,13 @@ impl Asker<'_> {
 
 /// A link to where a module's work starts; `None` for a kernel's body or an empty module.
 pub fn module_row(inspector: &Inspector, id: ModuleId) -> Result<Option<Row>> {
-    let module = inspector.program().module(id)?;
+    let module = inspector.program().get(id)?;
     if module.kind == ModuleKind::Body || module.instructions.is_empty() {
         return Ok(None);
     }
     let mut entrance = InstructionId(module.instructions.start);
     for id in module.instructions.clone().map(InstructionId) {
-        if inspector.class(&inspector.program().instruction(id)?) == Class::Kernel {
+        if inspector.class_of(&inspector.program().get(id)?) == Class::Kernel {
             entrance = id;
             break;
         }

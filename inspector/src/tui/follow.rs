@@ -8,7 +8,7 @@ use super::{
     selection::{Context, Place, Selection},
 };
 use crate::{Result, query::Child};
-use mxray_format::EntityId;
+use mxray_format::model::EntityId;
 
 impl App {
     pub fn select(&mut self, place: Place) -> Result<()> {

@@ -5,7 +5,7 @@ use crate::{
     Inspector, Result,
     query::{Edit, Matches, Stage},
 };
-use mxray_format::{Class, EntityId, InstructionId, ModuleId};
+use mxray_format::model::{Class, EntityId, InstructionId, ModuleId};
 use std::collections::HashMap;
 
 /// A module's instructions, with what it takes to filter and highlight them without decoding any.
@@ -28,7 +28,7 @@ impl Listing {
     /// A module's instructions and, in the program of a pass, what that changed.
     pub fn of_module(inspector: &Inspector, stage: Option<&Stage>, module: ModuleId) -> Result<Self> {
         let Some(stage) = stage else {
-            return Self::unchanged(inspector, inspector.program().module(module)?.instructions);
+            return Self::unchanged(inspector, inspector.program().get(module)?.instructions);
         };
         let mut listing = Self::default();
         for (id, change) in stage.changes(module)? {
@@ -43,12 +43,12 @@ impl Listing {
 
     /// The start of the main module, which costs the same for a program of any size.
     pub fn head(inspector: &Inspector) -> Result<Self> {
-        Self::unchanged(inspector, inspector.program().module(ModuleId(0))?.instructions.take(512))
+        Self::unchanged(inspector, inspector.program().get(ModuleId(0))?.instructions.take(512))
     }
 
     /// The lines of a dispatch's body; none for any other instruction.
     pub fn body(inspector: &Inspector, dispatch: InstructionId) -> Result<Self> {
-        match inspector.program().instruction(dispatch)?.submodules.first() {
+        match inspector.program().get(dispatch)?.submodules.first() {
             Some(&body) if inspector.dispatch_of_body(body)?.is_some() => {
                 Self::of_module(inspector, None, body)
             }
@@ -72,8 +72,9 @@ impl Listing {
     }
 
     fn push(&mut self, inspector: &Inspector, id: InstructionId, change: Option<Edit>) -> Result<()> {
-        let instruction = inspector.program().instruction(id)?;
-        let entry = Entry { id, class: inspector.class(&instruction), nodes: entities(&instruction), change };
+        let instruction = inspector.program().get(id)?;
+        let entry =
+            Entry { id, class: inspector.class_of(&instruction), nodes: entities(&instruction), change };
         self.positions.insert(entry.place(), self.entries.len());
         self.entries.push(entry);
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::{app::App, selection::Place, theme::Tag};
 use crate::query::{Child, Purpose, Symbol};
-use mxray_format::{EntityId, InstructionId, Role};
+use mxray_format::model::{EntityId, InstructionId, Role};
 use std::collections::HashMap;
 
 /// What is worked out once for each selection, since a row may have any number of nodes behind it.

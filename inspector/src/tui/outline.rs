@@ -12,7 +12,7 @@ use crate::{
     query::{Child, Matches, ScopeTree},
     text,
 };
-use mxray_format::{EntityId, Fate};
+use mxray_format::model::{EntityId, Fate};
 use std::{cmp::Reverse, sync::Arc};
 
 /// At first, whole levels of the tree are open as long as they take no more rows than this.
@@ -64,7 +64,7 @@ pub struct Sums {
 
 impl Sums {
     pub fn of(session: &Session, tree: &ScopeTree) -> Result<Self> {
-        let fate = |node| Ok(session.inspector.program().entity(node)?.fate);
+        let fate = |node: EntityId| Ok(session.inspector.program().get(node)?.fate);
         let is_idle =
             |node| fate(node).map(|fate| !matches!(fate, Fate::Kernel | Fate::Opaque | Fate::Unknown));
         Ok(Self {

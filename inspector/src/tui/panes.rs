@@ -18,7 +18,7 @@ use crate::{
     query::{Assembly, Child, Edit, Purpose},
     text,
 };
-use mxray_format::{Class, EntityId};
+use mxray_format::model::{Class, EntityId};
 
 impl App {
     pub fn length(&self, pane: Pane) -> usize {

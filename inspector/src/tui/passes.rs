@@ -9,7 +9,7 @@ use super::{
     task::discard,
 };
 use crate::{Result, query::Stage};
-use mxray_format::ModuleId;
+use mxray_format::model::ModuleId;
 use std::{
     mem::{replace, take},
     sync::Arc,
@@ -24,7 +24,7 @@ impl App {
     /// Steps round from the final program through each pass and back to it.
     pub fn step_pass(&mut self, direction: Direction) -> Result<()> {
         let program = self.session.inspector.program();
-        let count = program.meta().passes.len();
+        let count = program.facts().passes.len();
         if program.rewrite_count() == 0 || count == 0 {
             self.say("this file has no history of its passes");
             return Ok(());
@@ -40,8 +40,7 @@ impl App {
         let place = match self.selection.place {
             place @ Some(Place::Node(_) | Place::Scope(_)) => place,
             _ => {
-                let instruction =
-                    self.selection.instruction.map(|id| self.inspector.program().instruction(id));
+                let instruction = self.selection.instruction.map(|id| self.inspector.program().get(id));
                 let bearers = instruction.transpose()?.map(|found| self.inspector.cost_bearers(&found));
                 let (bearers, nodes) = (bearers.transpose()?.unwrap_or_default(), &self.selection.nodes);
                 let node = bearers.iter().find(|node| self.selection.has_node(**node));

@@ -15,7 +15,7 @@ use crate::{
     query::{Child, Filter},
 };
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-use mxray_format::EntityId;
+use mxray_format::model::EntityId;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {

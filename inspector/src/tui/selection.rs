@@ -4,7 +4,7 @@ use crate::{
     Inspector, Result,
     query::{Assembly, Child, Stage, origins_for},
 };
-use mxray_format::{Class, EntityId, Instruction, InstructionId, ModuleId, Role};
+use mxray_format::model::{Class, EntityId, Instruction, InstructionId, ModuleId, Role};
 
 /// A node may be named by every instruction, and a key has time to look at only so many.
 const MOST_CANDIDATES: usize = 64;
@@ -97,7 +97,7 @@ impl Selection {
         if let Some(id) = selection.instruction {
             let instruction = inspector.record(id)?;
             selection.module = Some(instruction.module);
-            if inspector.class(&instruction) == Class::Kernel {
+            if inspector.class_of(&instruction) == Class::Kernel {
                 selection.legend = entities(&instruction);
             }
         }
@@ -131,7 +131,9 @@ fn instruction_for(node: EntityId, context: &Context) -> Result<Option<Instructi
     for &id in &candidates {
         let instruction = inspector.record(id)?;
         let mut own = origins_for(&instruction, node).iter();
-        if inspector.class(&instruction) == Class::Kernel && own.any(|origin| origin.role != Role::Inserted) {
+        if inspector.class_of(&instruction) == Class::Kernel
+            && own.any(|origin| origin.role != Role::Inserted)
+        {
             return Ok(Some(id));
         }
     }

@@ -5,14 +5,14 @@ use super::{
     selection::Place,
     theme::Tone,
 };
-use crate::{Inspector, Result, query::InstructionRow, text};
-use mxray_format::{Class, Shape};
+use crate::{Inspector, Result, query::NamedRow, text};
+use mxray_format::model::{Class, TensorType};
 
 /// No row has room for more nodes or operands than this, and an instruction may have any number.
 const MOST: usize = Inspector::BRIEF;
 
 /// An instruction of a graph. It leads with its nodes' scope, since kernel names repeat.
-pub fn instruction_row(inspector: &Inspector, row: &InstructionRow) -> Result<Row> {
+pub fn instruction_row(inspector: &Inspector, row: &NamedRow) -> Result<Row> {
     let does_work = matches!(row.class, Class::Kernel | Class::Control);
     let (lead_tone, tone) = if does_work { (Tone::Plain, Tone::Strong) } else { (Tone::Faint, Tone::Faint) };
     let mut cells = vec![cell(short_label(row), Tone::Faint).left(label_width(inspector))];
@@ -35,7 +35,7 @@ pub fn instruction_row(inspector: &Inspector, row: &InstructionRow) -> Result<Ro
 }
 
 /// A line of a kernel's body.
-pub fn line_row(inspector: &Inspector, row: &InstructionRow, tone: Tone) -> Result<Row> {
+pub fn line_row(inspector: &Inspector, row: &NamedRow, tone: Tone) -> Result<Row> {
     let operands = row.instruction.inputs.iter().take(MOST).map(|value| format!("@{}", value.instruction));
     let words: Vec<String> =
         [row.title().to_owned()].into_iter().chain(operands).chain(scalar(inspector, row)?).collect();
@@ -54,29 +54,29 @@ pub fn label_width(inspector: &Inspector) -> usize {
 }
 
 /// MIGraphX's labels also hold a module's or a parameter's name, which has a place of its own here.
-fn short_label(row: &InstructionRow) -> &str {
+fn short_label(row: &NamedRow) -> &str {
     row.label.rfind('@').map_or("", |at| &row.label[at..])
 }
 
 /// The name of the tensor that it makes, unless that is just a label.
-fn tensor_name(row: &InstructionRow) -> Option<&str> {
+fn tensor_name(row: &NamedRow) -> Option<&str> {
     let name = row.instruction.results.first()?.name.as_str();
     let is_label = name == row.label && row.class != Class::Parameter;
     (!name.is_empty() && !is_label).then_some(name)
 }
 
 /// The value of a constant that has just one.
-fn scalar(inspector: &Inspector, row: &InstructionRow) -> Result<Option<String>> {
-    if row.shape().is_none_or(|shape| shape.bytes() != shape.dtype.size()) {
+fn scalar(inspector: &Inspector, row: &NamedRow) -> Result<Option<String>> {
+    if row.shape().is_none_or(|shape| shape.bytes() != shape.element().bytes()) {
         return Ok(None);
     }
-    Ok(inspector.constant(row.id)?.and_then(|array| array.shape.dtype.read(&array.data)).map(text::number))
+    Ok(inspector.data_of(row.id)?.and_then(|array| array.shape.element().read(&array.data)).map(text::number))
 }
 
 /// The results' types and dimensions. Strides are left to the details.
-fn dims(row: &InstructionRow) -> String {
-    let Some(shape) = row.shape().filter(|shape| shape.spelling.is_none()) else { return row.shapes() };
-    let (first, results) = (Shape::new(shape.dtype, shape.dims.clone()), &row.instruction.results);
+fn dims(row: &NamedRow) -> String {
+    let Some(shape) = row.shape().filter(|shape| shape.spelling().is_none()) else { return row.shapes() };
+    let (first, results) = (TensorType::new(shape.element(), shape.extents()), &row.instruction.results);
     match results.len() {
         1 => first.to_string(),
         count if results.iter().all(|result| result.shape == *shape) => format!("{first}×{count}"),
@@ -93,7 +93,7 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub fn of(inspector: &Inspector, row: &InstructionRow) -> Result<Self> {
+    pub fn of(inspector: &Inspector, row: &NamedRow) -> Result<Self> {
         let does_work = matches!(row.class, Class::Kernel | Class::Control);
         if let Some(tensor) = tensor_name(row).filter(|_| !does_work || row.symbols.is_empty()) {
             return Ok(Self { lead: tensor.into(), nodes: String::new() });

@@ -17,7 +17,7 @@ use crate::{
     Inspector, Result,
     query::{Assembly, Filter, Matches, ScopeTree, Stage},
 };
-use mxray_format::{InstructionId, ModuleId};
+use mxray_format::model::{InstructionId, ModuleId};
 
 type ListingKey = (ModuleId, Option<usize>);
 type InstructionKey = (InstructionId, Option<usize>);
@@ -195,7 +195,7 @@ impl App {
         if let Some(id) = self.selection.instruction {
             tasks.body.want((id, pass), || job(inspector, move |inspector| Listing::body(inspector, id)));
             tasks.assembly.want(((id, pass), target.clone()), || {
-                job(inspector, move |inspector| inspector.assembly(&inspector.instruction(id)?))
+                job(inspector, move |inspector| inspector.assembly_of(&inspector.row(id)?))
             });
             tasks
                 .statistics

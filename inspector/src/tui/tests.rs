@@ -13,7 +13,7 @@ use super::{
 use crate::{Inspector, query::Trace, text};
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use insta::assert_snapshot;
-use mxray_format::{Bytes, FileKind, Program, map_file, mxr};
+use mxray_format::{Bytes, FileKind, Program, map_file, migraphx};
 use ratatui::{buffer::Buffer, layout::Rect};
 use std::{
     path::Path,
@@ -42,7 +42,7 @@ fn program(name: &str) -> Program {
     let contents = fixture(name);
     match FileKind::of(&contents) {
         FileKind::Mxray => Program::parse(contents).unwrap(),
-        _ => Program::from_draft(mxr::read(&contents).unwrap().draft).unwrap(),
+        _ => Program::build(migraphx::read(&contents).unwrap().builder).unwrap(),
     }
 }
 
@@ -259,7 +259,7 @@ fn scopes_fold_and_sum() {
 fn the_selection_follows_its_node_through_every_pass() {
     let mut user = User::open(OURS, NARROW);
     user.press(&format!(": {SOFTMAX} Enter o"));
-    let passes = user.app.inspector.program().meta().passes.clone();
+    let passes = user.app.inspector.program().facts().passes.clone();
     let mut screens = Vec::new();
     for pass in &passes {
         user.press("p").find(&format!(": {pass} "));
@@ -334,17 +334,17 @@ fn the_mouse_selects_opens_and_scrolls() {
 
 #[test]
 fn odd_names_stay_text_and_keep_the_columns_straight() {
-    let mut draft = program(OURS).to_draft().unwrap();
+    let mut builder = program(OURS).to_builder().unwrap();
     let odd = |name: &mut String| {
         *name = name.replace("attention", "注意\x1b[2J\u{202e}\t").replace("Add", "加\n算")
     };
-    draft.entities.iter_mut().for_each(|entity| odd(&mut entity.name));
-    draft
-        .instructions
+    builder.entities_mut().iter_mut().for_each(|entity| odd(&mut entity.name));
+    builder
+        .instructions_mut()
         .iter_mut()
         .flat_map(|instruction| &mut instruction.results)
         .for_each(|result| odd(&mut result.name));
-    let mut user = User::of(session(Program::from_draft(draft).unwrap()), WIDE);
+    let mut user = User::of(session(Program::build(builder).unwrap()), WIDE);
     for keys in [": *Softmax Enter Enter", "o", "Enter", "i", "Esc d", "2"] {
         let screen = user.press(keys).screen();
         assert!(screen.contains(r"\x1b[2J"), "{screen}");

@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{Result, query::Child};
 use crossterm::event::{Event, KeyEventKind};
-use mxray_format::op;
+use mxray_format::model::op;
 use ratatui::layout::Rect;
 
 /// What only the event loop can do.
@@ -185,7 +185,7 @@ impl App {
         match (pane, place) {
             (Pane::Nodes, Place::Scope(_)) => self.toggle_fold()?,
             (Pane::Instructions, Place::Instruction(id)) => {
-                let instruction = self.inspector.program().instruction(id)?;
+                let instruction = self.inspector.program().get(id)?;
                 if instruction.launch.is_some() || instruction.op == op::DISPATCH {
                     self.remember();
                     self.set_focus(if self.has_bodies() { Pane::Body } else { Pane::Assembly });
@@ -230,7 +230,7 @@ impl App {
     }
 
     fn next_target(&mut self) -> Result<()> {
-        let targets = &self.inspector.program().meta().targets;
+        let targets = &self.inspector.program().facts().targets;
         let at = targets.iter().position(|target| target == self.inspector.target()).unwrap_or(0);
         let Some(next) = round_from(at, Direction::Forward, targets.len()).nth(1) else {
             self.say("the file has no other target; `compile --arch` takes several");

@@ -2,7 +2,10 @@
 
 use super::{Change, Pairing};
 use crate::{Inspector, Result, parallel::side_by_side};
-use mxray_format::{Entity, EntityId, Instruction, InstructionId, Program, mxr};
+use mxray_format::{
+    Program, migraphx,
+    model::{Entity, EntityId, Instruction, InstructionId},
+};
 
 /// A number that an entity shares only with its counterpart in the other program.
 pub(super) type Key = usize;
@@ -49,7 +52,7 @@ impl<'a> Build<'a> {
     }
 
     pub fn input_names(&self, node: &Entity) -> Result<String> {
-        let names = node.inputs.iter().flatten().map(|&id| Ok(self.program().tensor(id)?.name));
+        let names = node.inputs.iter().flatten().map(|&id| Ok(self.program().get(id)?.name));
         Ok(names.collect::<Result<Vec<_>>>()?.join(", "))
     }
 }
@@ -58,11 +61,11 @@ impl<'a> Build<'a> {
 fn names(program: &Program) -> Result<Vec<(EntityId, String)>> {
     let mut names = Vec::new();
     for id in (0..program.entity_count()).map(EntityId) {
-        let entity = program.entity(id)?;
+        let entity = program.get(id)?;
         let first_output = entity.outputs.iter().flatten().next().filter(|_| entity.name.is_empty());
         // The numbers in the symbols of unnamed nodes shift when anything is added before them.
-        let (name, order) = match (first_output, mxr::unnamed_symbol(&entity.name)) {
-            (Some(&tensor), _) => (format!("{} of {}", entity.op_type, program.tensor(tensor)?.name), 0),
+        let (name, order) = match (first_output, migraphx::unnamed_symbol(&entity.name)) {
+            (Some(&tensor), _) => (format!("{} of {}", entity.op_type, program.get(tensor)?.name), 0),
             (None, Some((op_type, number))) => (format!("unnamed {op_type}"), number),
             (None, None) => ([entity.kind.name(), &entity.name].join(" "), 0),
         };
@@ -74,7 +77,7 @@ fn names(program: &Program) -> Result<Vec<(EntityId, String)>> {
 
 /// Says that a change concerns an instruction of the first program or, without one, of the second.
 pub(super) fn about(sides: [&Inspector; 2], ids: [Option<InstructionId>; 2]) -> Result<Change> {
-    let row = |side: usize| ids[side].map(|id| sides[side].row(id)).transpose();
+    let row = |side: usize| ids[side].map(|id| sides[side].shared_row(id)).transpose();
     let (in_a, in_b) = (row(0)?, row(1)?);
     let rows = || in_a.iter().chain(&in_b);
     let subject = match rows().find(|row| !row.symbols.is_empty()) {

@@ -8,10 +8,13 @@ use super::{
 use crate::{
     Error, Inspector, Result,
     parallel::side_by_side,
-    query::{KernelCode, SharedRow, instruction},
+    query::{KernelCode, NamedRow, instruction},
     text,
 };
-use mxray_format::{Class, Instruction, InstructionId, Value, mxr};
+use mxray_format::{
+    migraphx,
+    model::{Class, Instruction, InstructionId, Value},
+};
 use mxray_llvm::KernelMetadata;
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -73,8 +76,9 @@ fn work(build: &Build) -> Result<Vec<Work>> {
     let (inspector, mut found) = (build.inspector, Vec::new());
     for id in inspector.graph_instructions()? {
         let instruction = inspector.record(id)?;
-        if matches!(inspector.class(&instruction), Class::Kernel | Class::Control) {
-            let kernel = instruction.launch.map(|launch| inspector.kernel(launch.kernel)).transpose()?;
+        if matches!(inspector.class_of(&instruction), Class::Kernel | Class::Control) {
+            let kernel =
+                instruction.launch.as_ref().map(|launch| inspector.kernel(launch.kernel())).transpose()?;
             found.push(Work {
                 id,
                 title: kernel.as_ref().map_or(&instruction.op, |kernel| &kernel.symbol).clone(),
@@ -95,7 +99,7 @@ fn constants_read(
 ) -> Result<Vec<InstructionId>> {
     let mut constants = Vec::new();
     for &id in inputs {
-        constants.extend((inspector.class(&*inspector.record(id)?) == Class::Constant).then_some(id));
+        constants.extend((inspector.class_of(&*inspector.record(id)?) == Class::Constant).then_some(id));
     }
     constants.extend(inspector.links()?.constants_in(inspector.body_range(&work.instruction)?));
     Ok(constants)
@@ -107,7 +111,7 @@ fn compared_targets([a, b]: [&Inspector; 2], asked: &[String]) -> Result<Vec<[In
     if !asked.is_empty() {
         return asked.iter().map(both).collect();
     }
-    let common: Vec<_> = a.program().meta().targets.iter().flat_map(both).collect();
+    let common: Vec<_> = a.program().facts().targets.iter().flat_map(both).collect();
     Ok(if common.is_empty() { vec![[a.clone(), b.clone()]] } else { common })
 }
 
@@ -129,13 +133,13 @@ fn report_regrouping(sides: [&Inspector; 2], alone: &[(usize, &Work)], changes: 
             leaders[x.max(y)] = x.min(y);
         }
     }
-    let mut groups = BTreeMap::<usize, [Vec<Arc<SharedRow>>; 2]>::new();
+    let mut groups = BTreeMap::<usize, [Vec<Arc<NamedRow>>; 2]>::new();
     for (at, &(side, work)) in alone.iter().enumerate() {
-        groups.entry(leader(&mut leaders, at)).or_default()[side].push(sides[side].row(work.id)?);
+        groups.entry(leader(&mut leaders, at)).or_default()[side].push(sides[side].shared_row(work.id)?);
     }
     for rows in groups.into_values() {
         let line =
-            |row: &Arc<SharedRow>| format!("{}  {}", row.heading(), row.summary()).trim_end().to_owned();
+            |row: &Arc<NamedRow>| format!("{}  {}", row.heading(), row.summary()).trim_end().to_owned();
         let [before, after] = rows.each_ref().map(|rows| rows.iter().map(line).collect());
         changes.push(Category::Fusion, "kernels", before, after);
         let mut seen = HashSet::new();
@@ -152,7 +156,7 @@ fn compare_operands(sides: [&Inspector; 2], works: [&Work; 2], changes: &mut Cha
     let shapes = |side: usize| -> Result<Vec<_>> {
         sides[side]
             .read_operands(instructions[side])
-            .map(|value| Ok(sides[side].output(value)?.shape))
+            .map(|value| Ok(sides[side].output_of(value)?.shape))
             .collect()
     };
     // Results that differ imply operands that do.
@@ -163,7 +167,11 @@ fn compare_operands(sides: [&Inspector; 2], works: [&Work; 2], changes: &mut Cha
     {
         changes.compare(Category::Shapes, "operands", [&before, &after].map(instruction::spelled));
     }
-    changes.compare(Category::Shapes, "launch", instructions.map(instruction::launch_size));
+    changes.compare(
+        Category::Shapes,
+        "launch",
+        [0, 1].map(|side| sides[side].launch_size(instructions[side])),
+    );
     if instructions.iter().all(|instruction| instruction.launch.is_none()) {
         changes.compare(Category::Code, "operator", works.map(|work| work.title.clone()));
         changes.compare_named(Category::Code, "field", instructions.map(|it| spelled(&it.attributes)));
@@ -182,10 +190,11 @@ fn compare_inputs(
 ) -> Result<()> {
     for (&in_a, &in_b) in inputs_a.iter().zip(inputs_b).filter(|_| inputs_a.len() == inputs_b.len()) {
         let inputs = [sides[0].record(in_a)?, sides[1].record(in_b)?];
-        let parameters = inputs.each_ref().map(|input| mxr::op::parameter_name(input));
+        let parameters = inputs.each_ref().map(|input| migraphx::op::parameter_name(input));
         let other_parameter = matches!(parameters, [Some(before), Some(after)] if before != after);
         if other_parameter || partners.get(&in_a).is_some_and(|&partner| partner != in_b) {
-            let [before, after] = [sides[0].row(in_a)?, sides[1].row(in_b)?].map(|row| vec![row.heading()]);
+            let [before, after] =
+                [sides[0].shared_row(in_a)?, sides[1].shared_row(in_b)?].map(|row| vec![row.heading()]);
             changes.push(Category::Fusion, "input", before, after);
         }
     }
@@ -200,10 +209,10 @@ fn compare_views(sides: [&Inspector; 2], mut values: [Value; 2], changes: &mut C
         let a = sides[0].record(values[0].instruction)?;
         let b = sides[1].record(values[1].instruction)?;
         let (Some(&next_a), Some(&next_b)) = (a.inputs.first(), b.inputs.first()) else { break };
-        if sides[0].class(&a) != Class::View || a.op != b.op {
+        if sides[0].class_of(&a) != Class::View || a.op != b.op {
             break;
         }
-        if matches!(mxr::op::bare_name(&a.op), "slice" | "get_tuple_elem") {
+        if matches!(migraphx::op::bare_name(&a.op), "slice" | "get_tuple_elem") {
             changes.compare_named(Category::Shapes, &a.op, [&a, &b].map(|view| spelled(&view.attributes)));
         }
         values = [next_a, next_b];
@@ -218,8 +227,8 @@ fn compare_code(
     changes: &mut Changes,
 ) -> Result<()> {
     let property = format!("machine code{suffix}");
-    let code = |side: usize| match works[side].instruction.launch {
-        Some(launch) => sides[side].shared_code(launch.kernel),
+    let code = |side: usize| match &works[side].instruction.launch {
+        Some(launch) => sides[side].shared_code(launch.kernel()),
         None => Ok(None),
     };
     let [a, b] = match [code(0), code(1)] {

@@ -7,7 +7,7 @@ mod weights;
 use super::Inspector;
 use crate::{Result, parallel::side_by_side};
 use build::Build;
-use mxray_format::{Attributes, Entity, EntityId, InstructionId, Meta, Shape};
+use mxray_format::model::{Attributes, Entity, EntityId, Facts, InstructionId, TensorType};
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
     hash::Hash,
@@ -76,7 +76,7 @@ impl Inspector {
     pub fn diff(&self, other: &Self, targets: &[String]) -> Result<Vec<Change>> {
         let [a, b] = Build::both(self, other)?;
         let mut changes = Changes::default();
-        compare_meta(self.program.meta(), other.program.meta(), &mut changes);
+        compare_facts(self.program.facts(), other.program.facts(), &mut changes);
         changes.compare(
             Category::Build,
             "symbols",
@@ -146,27 +146,27 @@ impl Changes {
     }
 }
 
-fn compare_meta(a: &Meta, b: &Meta, changes: &mut Changes) {
+fn compare_facts(a: &Facts, b: &Facts, changes: &mut Changes) {
     let mut compare =
-        |property, of: fn(&Meta) -> String| changes.compare(Category::Build, property, [a, b].map(of));
-    compare("producer", |meta| meta.producer.clone());
-    compare("LLVM", |meta| meta.llvm.clone());
-    compare("targets", |meta| Vec::from_iter(BTreeSet::from_iter(meta.targets.clone())).join(", "));
-    compare("model hash", |meta| meta.model_hash.clone());
-    changes.compare_named(Category::Build, "option", [a, b].map(|meta| meta.options.clone()));
+        |property, of: fn(&Facts) -> String| changes.compare(Category::Build, property, [a, b].map(of));
+    compare("producer", |facts| facts.producer.clone());
+    compare("LLVM", |facts| facts.llvm.clone());
+    compare("targets", |facts| Vec::from_iter(BTreeSet::from_iter(facts.targets.clone())).join(", "));
+    compare("model hash", |facts| facts.model_hash.clone());
+    changes.compare_named(Category::Build, "option", [a, b].map(|facts| facts.options.clone()));
 
-    let spelled = |(name, shape): &(String, Shape)| (name.clone(), shape.to_string());
+    let spelled = |(name, shape): &(String, TensorType)| (name.clone(), shape.to_string());
     changes.compare_named(
         Category::Shapes,
         "input",
-        [a, b].map(|meta| meta.inputs.iter().map(spelled).collect()),
+        [a, b].map(|facts| facts.inputs.iter().map(spelled).collect()),
     );
     // Outputs go by position: a file without symbols does not know their names.
-    let placed = |meta: &Meta| {
-        meta.outputs.iter().enumerate().map(|(at, output)| (at.to_string(), output.1.to_string())).collect()
+    let placed = |facts: &Facts| {
+        facts.outputs.iter().enumerate().map(|(at, output)| (at.to_string(), output.1.to_string())).collect()
     };
     changes.compare_named(Category::Shapes, "output", [a, b].map(placed));
-    changes.compare(Category::Shapes, "scratch bytes", [a, b].map(|meta| meta.scratch_bytes.to_string()));
+    changes.compare(Category::Shapes, "scratch bytes", [a, b].map(|facts| facts.scratch_bytes.to_string()));
 }
 
 fn compare_nodes(a: &Build, b: &Build) -> Result<Vec<Change>> {
@@ -174,8 +174,7 @@ fn compare_nodes(a: &Build, b: &Build) -> Result<Vec<Change>> {
     let mut pairing = Pairing::new(a.node_keys().len(), b.node_keys().len());
     pairing.by(a.node_keys(), b.node_keys(), Some);
     for [in_a, in_b] in pairing.all().map(|pair| pair.map(|at| at.map(EntityId::at))) {
-        let entity =
-            |build: &Build, id: Option<EntityId>| id.map(|id| build.program().entity(id)).transpose();
+        let entity = |build: &Build, id: Option<EntityId>| id.map(|id| build.program().get(id)).transpose();
         let nodes = [entity(a, in_a)?, entity(b, in_b)?];
         match &nodes {
             // A MIGraphX file without its model knows only the names.

@@ -6,12 +6,12 @@ use super::{
     kernels::Pairs,
 };
 use crate::{Inspector, Result, parallel::side_by_side, query::instruction::spelled, text};
-use mxray_format::{Blob, BlobId, DType, InstructionId, Shape};
+use mxray_format::model::{Blob, BlobId, Element, InstructionId, TensorType};
 use std::collections::{HashMap, HashSet};
 
 struct Constant {
     id: InstructionId,
-    shape: Shape,
+    shape: TensorType,
     blob: BlobId,
     names: Vec<Key>,
     /// The first paired kernel that reads it, and which of that kernel's constants it is.
@@ -78,8 +78,8 @@ fn contrast(sides: [&Inspector; 2], constants: [&Constant; 2]) -> Result<[String
     let shape = &constants[0].shape;
     let blob = |side: usize| sides[side].program().blob(constants[side].blob);
     let [a, b] = [blob(0)?, blob(1)?];
-    if shape.bytes() / shape.dtype.size() == 1 {
-        let values = [a.bytes()?, b.bytes()?].map(|data| shape.dtype.read(&data).map(text::number));
+    if shape.bytes() / shape.element().bytes() == 1 {
+        let values = [a.bytes()?, b.bytes()?].map(|data| shape.element().read(&data).map(text::number));
         if let [Some(before), Some(after)] = values
             && before != after
         {
@@ -90,21 +90,24 @@ fn contrast(sides: [&Inspector; 2], constants: [&Constant; 2]) -> Result<[String
         let statistics = sides[side].statistics(constants[side].id)?;
         Ok(statistics.map_or(shape.to_string(), |statistics| format!("{shape}: {statistics}")))
     };
-    Ok([summary(0)?, format!("{}; {}", summary(1)?, distance(shape.dtype, &a, &b)?)])
+    Ok([summary(0)?, format!("{}; {}", summary(1)?, distance(shape.element(), &a, &b)?)])
 }
 
 /// How far apart two arrays of one shape are.
-fn distance(dtype: DType, a: &Blob, b: &Blob) -> Result<String> {
-    let size = dtype.size() as usize;
+fn distance(element: Element, a: &Blob, b: &Blob) -> Result<String> {
+    let size = element.bytes() as usize;
     let (mut differing, mut farthest) = (0usize, Some(0f64));
     for (in_a, in_b) in a.batches()?.zip(b.batches()?) {
         for (x, y) in in_a?.chunks_exact(size).zip(in_b?.chunks_exact(size)).filter(|(x, y)| x != y) {
             differing += 1;
-            let apart =
-                dtype.read(x).zip(dtype.read(y)).map(|(x, y)| (x - y).abs()).filter(|apart| !apart.is_nan());
+            let apart = element
+                .read(x)
+                .zip(element.read(y))
+                .map(|(x, y)| (x - y).abs())
+                .filter(|apart| !apart.is_nan());
             farthest = farthest.zip(apart).map(|(farthest, apart)| farthest.max(apart));
         }
     }
     let by = farthest.map(|farthest| format!(", by up to {}", text::number(farthest))).unwrap_or_default();
-    Ok(format!("{differing} of {} differ{by}", a.size() / dtype.size()))
+    Ok(format!("{differing} of {} differ{by}", a.size() / element.bytes()))
 }

@@ -3,11 +3,11 @@
 //! Name and launch size give an event its candidates. Where there are several, only those remain
 //! that fit a path through the program along with the events before and after it.
 
-use super::{
-    schedule::{Ends, Schedule},
-    trace::{Event, Trace},
+use super::schedule::{Ends, Schedule};
+use crate::{
+    evidence::{Event, Trace},
+    text::counted,
 };
-use crate::text::counted;
 use std::{
     collections::{HashMap, HashSet},
     rc::Rc,

@@ -1,17 +1,16 @@
 //! Time for each instruction and node, from a profiler's trace.
 
 mod join;
-mod perf;
-mod schedule;
-mod table;
-mod trace;
 
-pub use trace::Trace;
+mod schedule;
 
 use super::Inspector;
-use crate::{Error, Result};
+use crate::{
+    Error, Result,
+    evidence::{Timing, Trace},
+};
 use join::Verdict;
-use mxray_format::InstructionId;
+use mxray_format::model::InstructionId;
 use std::collections::{BTreeMap, HashMap};
 
 /// A trace's time, divided among a program's instructions. Each launch is counted once.
@@ -33,15 +32,6 @@ pub struct Profile {
     pub notes: Vec<String>,
 }
 
-/// Time spent in some launches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Timing {
-    /// Their nanoseconds in all.
-    pub time: u64,
-    /// How many they are.
-    pub calls: u64,
-}
-
 /// Launches of one name that belong to no one instruction.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Unplaced {
@@ -51,26 +41,6 @@ pub struct Unplaced {
     pub candidates: Vec<InstructionId>,
     /// Their time.
     pub timing: Timing,
-}
-
-impl Timing {
-    /// The nanoseconds of an average launch.
-    pub fn mean(self) -> u64 {
-        self.time / self.calls.max(1)
-    }
-
-    /// The time of several together.
-    pub fn sum(timings: impl IntoIterator<Item = Self>) -> Self {
-        timings.into_iter().fold(Self::default(), |mut sum, timing| {
-            sum.add(timing);
-            sum
-        })
-    }
-
-    fn add(&mut self, other: Self) {
-        self.time = self.time.saturating_add(other.time);
-        self.calls = self.calls.saturating_add(other.calls);
-    }
 }
 
 impl Inspector {

@@ -1,7 +1,7 @@
 //! The orders in which a program can launch its kernels.
 
 use crate::{Inspector, Result};
-use mxray_format::{Class, InstructionId, ModuleId};
+use mxray_format::model::{Class, InstructionId, ModuleId};
 use std::collections::HashSet;
 
 /// Modules nested deeper are left out, so that no file can overflow the stack.
@@ -62,9 +62,9 @@ impl Inspector {
         if depth == MAX_DEPTH || !seen.insert(module) {
             return Ok(items);
         }
-        for id in self.program.module(module)?.instructions.map(InstructionId) {
-            let row = self.instruction(id)?;
-            let launch = row.instruction.launch.map(|launch| (launch.grid, launch.workgroup.into()));
+        for id in self.program.get(module)?.instructions.map(InstructionId) {
+            let row = self.row(id)?;
+            let launch = self.geometry(&row.instruction).map(|size| (size.grid(), size.workgroup().into()));
             let encloses = row.class == Class::Control;
             items.push(Item::Slot(slots.len()));
             slots.push(Slot {

@@ -3,7 +3,7 @@
 use super::{Details, Sources, cause, entity_row, fact, label_cell, link_row};
 use crate::{
     Inspector, Result,
-    query::{InstructionRow, Symbol},
+    query::{NamedRow, Symbol},
     text,
     tui::{
         choices::module_row,
@@ -12,7 +12,7 @@ use crate::{
         theme::Tone,
     },
 };
-use mxray_format::{Class, InstructionId, Role};
+use mxray_format::model::{Class, InstructionId, Role};
 
 impl Details {
     pub(super) fn add_instruction(
@@ -21,7 +21,7 @@ impl Details {
         inspector: &Inspector,
         sources: &Sources,
     ) -> Result<()> {
-        let row = inspector.instruction(id)?;
+        let row = inspector.row(id)?;
         self.title = format!("{} {}", row.label, row.title());
 
         let results = row.instruction.results.iter().map(|result| {
@@ -37,7 +37,7 @@ impl Details {
         } else {
             self.add_arguments(&row, inspector)?;
         }
-        for range in inspector.scratch_ranges(&row)? {
+        for range in inspector.scratch_of(&row)? {
             self.fact(
                 "scratch",
                 format!("{:#x}..{:#x}, {}", range.start, range.end, text::bytes(range.end - range.start)),
@@ -63,9 +63,9 @@ impl Details {
         sources: &Sources,
     ) -> Result<()> {
         let inspector = &sources.inspector;
-        let row = inspector.instruction(dispatch)?;
+        let row = inspector.row(dispatch)?;
         self.title = format!("{}+{offset:#x} in {}", row.title(), row.label);
-        let Some(assembly) = inspector.assembly(&row)? else { return Ok(()) };
+        let Some(assembly) = inspector.assembly_of(&row)? else { return Ok(()) };
         match assembly.position_of(offset).map(|position| &assembly.rows[position]) {
             None => self.fact("machine", "padding after the kernel's end"),
             Some(machine) => {
@@ -89,7 +89,7 @@ impl Details {
         self.add_arguments(&row, inspector)
     }
 
-    fn add_launch(&mut self, row: &InstructionRow, sources: &Sources) -> Result<()> {
+    fn add_launch(&mut self, row: &NamedRow, sources: &Sources) -> Result<()> {
         let inspector = &sources.inspector;
         if let Some(profile) = &sources.session.profile
             && sources.stage.is_none()
@@ -102,15 +102,27 @@ impl Details {
                 format!("{time}, {share} of the trace; {calls} of {}", text::duration(timing.mean())),
             );
         }
-        let Some(launch) = row.instruction.launch else { return Ok(()) };
-        let workgroups =
-            text::counted(launch.grid.div_ceil(launch.workgroup.max(1).into()) as usize, "workgroup");
-        let sharing = match inspector.dispatches(launch.kernel)?.len() {
+        let Some(launch) = &row.instruction.launch else { return Ok(()) };
+        let workgroups = text::counted(
+            launch
+                .on(inspector.target())
+                .grid()
+                .div_ceil(launch.on(inspector.target()).workgroup().max(1).into()) as usize,
+            "workgroup",
+        );
+        let sharing = match inspector.dispatches(launch.kernel())?.len() {
             0 | 1 => String::new(),
             count => format!("; 1 of {count} dispatches"),
         };
-        self.fact("launch", format!("grid {}, {workgroups} of {}{sharing}", launch.grid, launch.workgroup));
-        match inspector.kernel_code(launch.kernel) {
+        self.fact(
+            "launch",
+            format!(
+                "grid {}, {workgroups} of {}{sharing}",
+                launch.on(inspector.target()).grid(),
+                launch.on(inspector.target()).workgroup()
+            ),
+        );
+        match inspector.kernel_code(launch.kernel()) {
             Ok(code) => code.iter().for_each(|code| self.phrases("kernel", &code.summary())),
             // A damaged code object costs only its own facts.
             Err(error) => self.list("kernel", [Row::new([cell(error.to_string(), Tone::Bad)])]),
@@ -132,8 +144,8 @@ impl Details {
         Ok(())
     }
 
-    fn add_arguments(&mut self, row: &InstructionRow, inspector: &Inspector) -> Result<()> {
-        let rows = inspector.arguments(row)?.into_iter().map(|argument| {
+    fn add_arguments(&mut self, row: &NamedRow, inspector: &Inspector) -> Result<()> {
+        let rows = inspector.arguments_of(row)?.into_iter().map(|argument| {
             let offset = argument.kernarg_offset.map(|offset| format!("+{offset:#04x}"));
             let mut cells: Vec<_> =
                 offset.map(|offset| cell(offset, Tone::Faint).left(5)).into_iter().collect();

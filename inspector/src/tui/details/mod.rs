@@ -17,7 +17,7 @@ use crate::{
     Inspector, Result,
     query::{ScopeTree, Stage},
 };
-use mxray_format::{Attributes, EntityId, EntityKind, Fate, InstructionId};
+use mxray_format::model::{Attributes, EntityId, EntityKind, Fate, InstructionId};
 use std::sync::Arc;
 
 /// The width of the column that names each fact.

@@ -11,7 +11,7 @@ use crate::{
         theme::Tone,
     },
 };
-use mxray_format::{EntityId, EntityKind, InstructionId};
+use mxray_format::model::{EntityId, EntityKind, InstructionId};
 
 impl Details {
     pub(super) fn add_node(&mut self, id: EntityId, subject: &Subject, sources: &Sources) -> Result<()> {
@@ -48,7 +48,7 @@ impl Details {
             );
         }
 
-        let passes = &inspector.program().meta().passes;
+        let passes = &inspector.program().facts().passes;
         let shown_pass = subject.pass.and_then(|pass| passes.get(pass));
         self.list("history", story.steps.iter().map(|step| step_row(step, shown_pass == Some(&step.pass))));
         self.list("reads", story.inputs.iter().map(input_row));

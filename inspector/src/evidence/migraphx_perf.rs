@@ -1,9 +1,6 @@
 //! The text that `migraphx-driver perf` prints.
 
-use super::{
-    Timing,
-    trace::{Event, Trace},
-};
+use super::records::{Event, Timing, Trace};
 
 /// The timed lines; `None` if the text has none.
 pub(super) fn parse(text: &str) -> Option<Trace> {

@@ -1,9 +1,6 @@
 //! Kernel traces and summaries in CSV, with columns found by name.
 
-use super::{
-    Timing,
-    trace::{Event, Trace},
-};
+use super::records::{Event, Timing, Trace};
 use crate::{Error, Result};
 use csv::{ReaderBuilder, StringRecord, Trim};
 

@@ -1,29 +1,16 @@
-//! A profiler's output, whichever profiler wrote it.
+//! What other tools have recorded of a run. Each outside format has a file, and all yield the same records.
+//!
+//! Nothing here knows a program: joining evidence to one is a [query](crate::query).
 
-use super::{Timing, perf, table};
+mod kernel_table;
+mod migraphx_perf;
+mod records;
+
+pub(crate) use records::Event;
+pub use records::{Timing, Trace};
+
 use crate::{Error, Result};
 use std::borrow::Cow;
-
-/// The launches that a profiler timed.
-#[derive(Clone, Debug)]
-pub struct Trace {
-    pub(super) source: &'static str,
-    /// Whether the events are single launches in the order in which they were made.
-    pub(super) ordered: bool,
-    pub(super) events: Vec<Event>,
-}
-
-/// A timed launch or, in a summary, all those of one name.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Event {
-    /// A kernel's symbol or an operator.
-    pub name: String,
-    /// Work-items in all and in a workgroup.
-    pub launch: Option<(u64, u64)>,
-    /// The label of the instruction that the trace says it is.
-    pub label: Option<String>,
-    pub timing: Timing,
-}
 
 impl Trace {
     /// Reads a CSV of rocprofv3, rocprof or `mxray run --profile`, also as a spreadsheet saves it
@@ -46,9 +33,9 @@ impl Trace {
         if !text.contains('\n') {
             text = text.replace('\r', "\n").into();
         }
-        let trace = match perf::parse(&text) {
+        let trace = match migraphx_perf::parse(&text) {
             Some(trace) => trace,
-            None => table::parse(&text)?,
+            None => kernel_table::parse(&text)?,
         };
         if trace.events.is_empty() {
             refuse("the trace has a header but no launches with a kernel's name")
