@@ -1,54 +1,21 @@
-//! Arrays named on the command line, as `NAME=FILE`.
+//! Reading the arrays that a program is given.
 
-use crate::failure::Result;
-use mxray_format::{Array, map_file};
+use crate::error::Result;
+use mxray_format::{map_file, model::Array};
 use mxray_runtime::npy;
-use std::{
-    collections::HashSet,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
-/// A tensor's name, and the file that holds its data.
-#[derive(Clone)]
-pub struct NamedFile {
-    pub name: String,
-    pub path: PathBuf,
+/// Reads a `.npy` array or an ONNX tensor.
+pub fn read_array(path: impl AsRef<Path>) -> Result<Array> {
+    let path = path.as_ref();
+    read(path).map_err(|error| error.about(path))
 }
 
-impl std::str::FromStr for NamedFile {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
-        let (name, path) = split(text, |_, path| Path::new(path).exists()).ok_or("expected NAME=FILE")?;
-        Ok(Self { name: name.into(), path: path.into() })
-    }
-}
-
-/// Splits `A=B` where either side may hold `=` too: at the first one that `fits`, else at the last.
-pub fn split(text: &str, fits: impl Fn(&str, &str) -> bool) -> Option<(&str, &str)> {
-    let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
-    splits.find(|(left, right)| fits(left, right)).or_else(|| text.rsplit_once('='))
-}
-
-/// The first name that is given twice.
-pub fn repeated(files: &[NamedFile]) -> Option<&str> {
-    let mut seen = HashSet::new();
-    files.iter().map(|file| file.name.as_str()).find(|&name| !seen.insert(name))
-}
-
-/// Reads each file, which is a `.npy` array or an ONNX tensor.
-pub fn read(files: &[NamedFile]) -> Result<Vec<(String, Array)>> {
-    let read = |NamedFile { name, path }: &NamedFile| {
-        Ok((name.clone(), read_file(path).map_err(|failure| failure.about(path))?))
-    };
-    files.iter().map(read).collect()
-}
-
-fn read_file(path: &Path) -> Result<Array> {
+fn read(path: &Path) -> Result<Array> {
     let contents = map_file(path)?;
     Ok(if npy::is_npy(&contents) {
-        npy::read(&contents)?
+        npy::parse(&contents)?
     } else {
-        mxray_compiler::read_tensor(path, contents)?
+        mxray_compiler::open_tensor(path, contents)?
     })
 }

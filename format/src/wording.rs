@@ -37,6 +37,18 @@ pub enum Setting {
     Comparison,
     /// Browsing with a profiler's trace.
     Trace,
+    /// The format to write. A value is `mxr` or `mxray`.
+    Format,
+    /// Compressing weights.
+    Compress,
+    /// Writing a MIGraphX file in the version that it came in.
+    KeepVersion,
+    /// Writing a MIGraphX file in the newest version.
+    Upgrade,
+    /// Showing the program after a pass.
+    History,
+    /// Telling what happened to a node.
+    Story,
 }
 
 /// How the caller's users give a [`Setting`]. The default suits those who write Rust.
@@ -78,6 +90,12 @@ impl Default for Wording {
                 Setting::FolderList => "read_dir",
                 Setting::Comparison => "another build",
                 Setting::Trace => "a profiler's trace",
+                Setting::Format => "format",
+                Setting::Compress => "`compress`",
+                Setting::KeepVersion => "keep_version",
+                Setting::Upgrade => "`upgrade`",
+                Setting::History => "`after_pass`",
+                Setting::Story => "a node's story",
             };
             value.map_or_else(|| name.into(), |value| format!("{name} ({value})"))
         })

@@ -2,12 +2,15 @@
 //! itself recorded for the same program is the answer that inference is held to.
 
 use crate::support::fixture;
-use mxray_compiler::{ImportOptions, read_model};
+use mxray_compiler::{ImportOptions, Model, open_model};
 use mxray_format::{
-    Attribute, Class, Dialect, Draft, Entity, EntityKind, Fate, Instruction, InstructionId, Origin, Program,
-    Value, map_file, mxr,
+    Program, map_file, migraphx,
+    model::{
+        Attribute, Builder, Class, Dialect, Entity, EntityKind, Fate, Instruction, InstructionId, Origin,
+        Value,
+    },
 };
-use mxray_inspector::attach::{Model, attach};
+use mxray_inspector::attach::Source;
 use std::path::Path;
 
 /// Each program with symbols, by its file and its model.
@@ -23,55 +26,55 @@ const PAIRS: [(&str, &str); 9] = [
     ("mlp.v8", "mlp"),
 ];
 
-fn program(name: &str) -> Draft {
-    mxr::read(&map_file(Path::new(&fixture(&format!("mxr/{name}.mxr")))).unwrap()).unwrap().draft
+fn program(name: &str) -> Builder {
+    migraphx::read(&map_file(Path::new(&fixture(&format!("mxr/{name}.mxr")))).unwrap()).unwrap().builder
 }
 
 fn model(name: &str) -> Model {
     let path = fixture(&format!("mxr/{name}.onnx"));
-    let model =
-        read_model(path.as_ref(), map_file(path.as_ref()).unwrap(), &ImportOptions::default()).unwrap();
-    let constants = model.constants.into_iter().collect();
-    Model { meta: model.meta, entities: model.entities, tensors: model.tensors, constants }
+    open_model(path.as_ref(), map_file(path.as_ref()).unwrap(), &ImportOptions::default()).unwrap()
 }
 
-fn attached(mut draft: Draft, model: Model) -> Draft {
-    attach(&mut draft, model).unwrap();
-    Program::from_draft(draft.clone()).unwrap().verify(&|_, _| {}).unwrap();
-    draft
+fn attach(builder: &mut Builder, model: Model) -> mxray_inspector::Result<Vec<String>> {
+    Source::new(model.facts, model.entities, model.tensors, model.constants).attach_to(builder)
 }
 
-fn without_symbols(mut draft: Draft) -> Draft {
-    draft.entities.clear();
-    draft.instructions.iter_mut().for_each(|instruction| instruction.origins.clear());
-    draft
+fn attached(mut builder: Builder, model: Model) -> Builder {
+    attach(&mut builder, model).unwrap();
+    Program::build(builder.clone()).unwrap().verify(&|_, _| {}).unwrap();
+    builder
 }
 
-fn symbols(draft: &Draft, instruction: &Instruction) -> Vec<String> {
+fn without_symbols(mut builder: Builder) -> Builder {
+    builder.replace_source(Vec::new(), Vec::new());
+    builder.instructions_mut().iter_mut().for_each(|instruction| instruction.origins.clear());
+    builder
+}
+
+fn symbols(builder: &Builder, instruction: &Instruction) -> Vec<String> {
     let mut names: Vec<_> =
-        instruction.origins.iter().map(|it| draft.entities[it.entity.index()].name.clone()).collect();
+        instruction.origins.iter().map(|it| builder.entities()[it.entity.index()].name.clone()).collect();
     names.sort();
     names
 }
 
-fn all_symbols(draft: &Draft) -> Vec<Vec<String>> {
-    draft.instructions.iter().map(|instruction| symbols(draft, instruction)).collect()
+fn all_symbols(builder: &Builder) -> Vec<Vec<String>> {
+    builder.instructions().iter().map(|instruction| symbols(builder, instruction)).collect()
 }
 
 /// The symbols of each instruction that does work, in order.
-fn kernels(draft: &Draft) -> Vec<Vec<String>> {
-    let works =
-        |it: &&Instruction| matches!(Class::of(it, Dialect::Migraphx), Class::Kernel | Class::Control);
-    draft.instructions.iter().filter(works).map(|instruction| symbols(draft, instruction)).collect()
+fn kernels(builder: &Builder) -> Vec<Vec<String>> {
+    let works = |it: &&Instruction| matches!(it.class(Dialect::Migraphx), Class::Kernel | Class::Control);
+    builder.instructions().iter().filter(works).map(|instruction| symbols(builder, instruction)).collect()
 }
 
-fn node<'a>(draft: &'a Draft, name: &str) -> &'a Entity {
-    draft.entities.iter().find(|entity| entity.name == name).unwrap()
+fn node<'a>(builder: &'a Builder, name: &str) -> &'a Entity {
+    builder.entities().iter().find(|entity| entity.name == name).unwrap()
 }
 
 #[track_caller]
-fn assert_agrees(inferred: &Draft, recorded: &Draft, name: &str) {
-    assert!(inferred.instructions.iter().flat_map(|it| &it.origins).all(|origin| origin.inferred));
+fn assert_agrees(inferred: &Builder, recorded: &Builder, name: &str) {
+    assert!(inferred.instructions().iter().flat_map(|it| &it.origins).all(|origin| origin.inferred));
     let (inferred, recorded) = (kernels(inferred), kernels(recorded));
     assert_eq!(inferred.len(), recorded.len());
     for (ours, theirs) in inferred.iter().zip(&recorded) {
@@ -82,12 +85,12 @@ fn assert_agrees(inferred: &Draft, recorded: &Draft, name: &str) {
 #[test]
 fn symbols_resolve_and_stay_as_migraphx_wrote_them() {
     for (file, source) in PAIRS {
-        let mut draft = program(file);
-        assert_eq!(attach(&mut draft, model(source)).unwrap(), [""; 0], "{file}");
-        assert_eq!(all_symbols(&draft), all_symbols(&program(file)), "{file}");
-        let nodes = draft.entities.iter().filter(|entity| entity.kind == EntityKind::Node);
+        let mut builder = program(file);
+        assert_eq!(attach(&mut builder, model(source)).unwrap(), [""; 0], "{file}");
+        assert_eq!(all_symbols(&builder), all_symbols(&program(file)), "{file}");
+        let nodes = builder.entities().iter().filter(|entity| entity.kind == EntityKind::Node);
         assert!(nodes.clone().all(|node| !node.op_type.is_empty() && node.fate != Fate::Removed), "{file}");
-        assert!(draft.instructions.iter().flat_map(|it| &it.origins).all(|origin| !origin.inferred));
+        assert!(builder.instructions().iter().flat_map(|it| &it.origins).all(|origin| !origin.inferred));
     }
 }
 
@@ -142,7 +145,7 @@ fn inference_agrees_with_the_symbols_of_every_program() {
 fn inference_needs_no_weights() {
     for (file, source) in PAIRS {
         let mut retrained = model(source);
-        for array in retrained.constants.values_mut() {
+        for (_, array) in &mut retrained.constants {
             array.data = array.data.iter().map(|byte| byte ^ 1).collect();
         }
         assert_agrees(&attached(without_symbols(program(file)), retrained), &program(file), file);
@@ -159,40 +162,44 @@ fn rename_kernel(instruction: &mut Instruction, rename: impl Fn(&str) -> String)
 #[test]
 fn the_kernel_names_of_a_build_with_libraries_are_understood() {
     for product in ["mlir_dot", "gemm"] {
-        let mut draft = program("encoder.gfx942.nosym.v8");
+        let mut builder = program("encoder.gfx942.nosym.v8");
         let in_production = |symbol: &str| match symbol {
             "mul_reduce_sum_kernel" => product.into(),
             _ => symbol
                 .replace("mul_reduce_sum_mul_mul_reduce_sum_mul_sub_add_rsqrt_sub_mul", "layernorm")
                 .replace("reduce_max_sub_exp_reduce_sum_div", "softmax"),
         };
-        draft.instructions.iter_mut().for_each(|instruction| rename_kernel(instruction, in_production));
-        assert_agrees(&attached(draft, model("encoder")), &program("encoder.gfx942.v8"), product);
+        builder
+            .instructions_mut()
+            .iter_mut()
+            .for_each(|instruction| rename_kernel(instruction, in_production));
+        assert_agrees(&attached(builder, model("encoder")), &program("encoder.gfx942.v8"), product);
     }
 }
 
 #[test]
 fn a_concatenation_that_is_written_in_place_is_a_view() {
-    let mut draft = without_symbols(program("cnn.gfx1100.v8"));
+    let mut builder = without_symbols(program("cnn.gfx1100.v8"));
     let values =
         |ids: &[u32]| ids.iter().map(|&id| Value { instruction: InstructionId(id), result: 0 }).collect();
     // @34 no longer joins @19 to its own result; @35 does, for the pooling in @36.
-    rename_kernel(&mut draft.instructions[34], |_| "add_relu_kernel".into());
-    draft.instructions[34].inputs = values(&[33, 32, 31]);
-    (draft.instructions[35].op, draft.instructions[35].inputs) = ("identity".into(), values(&[31, 34, 19]));
-    draft.instructions[36].inputs = values(&[35, 31]);
-    let draft = attached(draft, model("cnn"));
-    assert_eq!(all_symbols(&draft)[35..37], [["/block/Concat"], ["/head/pool/GlobalAveragePool"]]);
-    assert_eq!(node(&draft, "/block/Concat").fate, Fate::View);
+    rename_kernel(&mut builder.instructions_mut()[34], |_| "add_relu_kernel".into());
+    builder.instructions_mut()[34].inputs = values(&[33, 32, 31]);
+    let joining = &mut builder.instructions_mut()[35];
+    (joining.op, joining.inputs) = ("identity".into(), values(&[31, 34, 19]));
+    builder.instructions_mut()[36].inputs = values(&[35, 31]);
+    let builder = attached(builder, model("cnn"));
+    assert_eq!(all_symbols(&builder)[35..37], [["/block/Concat"], ["/head/pool/GlobalAveragePool"]]);
+    assert_eq!(node(&builder, "/block/Concat").fate, Fate::View);
 }
 
 #[test]
 fn older_versions_are_inferred_too() {
     for source in ["mlp", "mlp_ref", "mlp_dyn", "convpool", "branch"] {
         for version in 5..8 {
-            let draft =
+            let builder =
                 attached(program(&format!("{source}.v{version}")), model(source.trim_end_matches("_ref")));
-            let named = kernels(&draft);
+            let named = kernels(&builder);
             assert!(named.iter().all(|nodes| !nodes.is_empty()), "{source}.v{version}: {named:?}");
         }
     }
@@ -201,20 +208,24 @@ fn older_versions_are_inferred_too() {
 /// Attaches after renaming the nodes in both the model and the symbols, and checks that each kernel has
 /// the nodes that it has under their real names.
 fn check_renamed(file: &str, source: &str, rename: impl Fn(usize, &Entity) -> (String, String)) {
-    let (mut draft, mut renamed) = (program(file), model(source));
+    let (mut builder, mut renamed) = (program(file), model(source));
     for (at, entity) in renamed.entities.iter_mut().enumerate().filter(|(_, it)| it.kind == EntityKind::Node)
     {
         let (name, symbol) = rename(at, entity);
-        draft.entities.iter_mut().filter(|it| it.name == entity.name).for_each(|it| it.name = symbol.clone());
+        builder
+            .entities_mut()
+            .iter_mut()
+            .filter(|it| it.name == entity.name)
+            .for_each(|it| it.name = symbol.clone());
         entity.name = name;
     }
-    let (found, expected) = (attached(draft.clone(), renamed), attached(program(file), model(source)));
+    let (found, expected) = (attached(builder.clone(), renamed), attached(program(file), model(source)));
     assert_eq!(
-        found.entities.iter().filter(|it| it.kind == EntityKind::Node && it.op_type.is_empty()).count(),
+        found.entities().iter().filter(|it| it.kind == EntityKind::Node && it.op_type.is_empty()).count(),
         0
     );
     for (found, expected) in
-        found.instructions.iter().zip(&expected.instructions).filter(|(it, _)| it.launch.is_some())
+        found.instructions().iter().zip(expected.instructions()).filter(|(it, _)| it.launch.is_some())
     {
         let is_right = |origin: &Origin| expected.origins.iter().any(|it| it.entity == origin.entity);
         assert!(found.origins.iter().any(is_right), "{file}: {found:?}");
@@ -234,14 +245,14 @@ fn unnamed_nodes_and_those_that_share_a_name_are_told_apart() {
 
 #[test]
 fn a_few_unknown_symbols_are_kept_with_a_notice() {
-    let (mut draft, mut edited) = (program("mlp.v8"), model("mlp"));
+    let (mut builder, mut edited) = (program("mlp.v8"), model("mlp"));
     edited.entities[1].name = "renamed".into();
-    let notices = attach(&mut draft, edited).unwrap();
+    let notices = attach(&mut builder, edited).unwrap();
     assert!(
         matches!(&notices[..], [notice] if notice.contains("1 of the program's 5 symbols") && notice.contains("/act/Relu"))
     );
-    assert_eq!(all_symbols(&draft), all_symbols(&program("mlp.v8")));
-    Program::from_draft(draft).unwrap().verify(&|_, _| {}).unwrap();
+    assert_eq!(all_symbols(&builder), all_symbols(&program("mlp.v8")));
+    Program::build(builder).unwrap().verify(&|_, _| {}).unwrap();
 }
 
 #[test]
@@ -249,6 +260,6 @@ fn attaching_twice_changes_nothing() {
     for file in ["encoder.gfx942.v8", "encoder.gfx942.nosym.v8"] {
         let once = attached(program(file), model("encoder"));
         let twice = attached(once.clone(), model("encoder"));
-        assert!(once.instructions == twice.instructions && once.entities == twice.entities, "{file}");
+        assert!(once.instructions() == twice.instructions() && once.entities() == twice.entities(), "{file}");
     }
 }

@@ -2,7 +2,10 @@
 
 use crate::models::{self, compiled};
 use crate::support::{Scratch, finish, mxray};
-use mxray_format::{DType, InstructionId, Output, Program};
+use mxray_format::{
+    Program,
+    model::{Element, InstructionId, Output},
+};
 use std::process::Command;
 
 /// The entries with this tag, each as its text.
@@ -24,9 +27,9 @@ fn check_object(dump: &str, arguments: &[Output], named: &[String], is_gpu: bool
         (entries(dump, "DW_TAG_formal_parameter"), entries(dump, "DW_TAG_variable"));
     assert_eq!((parameters.len(), variables.len()), (arguments.len(), named.len()), "{dump}");
     for (parameter, tensor) in parameters.iter().zip(arguments) {
-        let element = match tensor.shape.dtype {
-            DType::F32 => "float",
-            DType::F16 => "_Float16",
+        let element = match tensor.shape.element() {
+            Element::F32 => "float",
+            Element::F16 => "_Float16",
             other => other.name(),
         };
         assert!(parameter.contains(&format!("\"{element} *\"")), "{parameter} is not {tensor:?}");
@@ -62,7 +65,7 @@ fn every_argument_and_named_value_is_described() {
         let file =
             compiled(name, &[level, "--arch", "gfx942,gfx1100,host", "--debug-source", "ir"], &scratch);
         let program = Program::open(&file).unwrap();
-        let instruction = |id| program.instruction(InstructionId(id)).unwrap();
+        let instruction = |id| program.get(InstructionId(id)).unwrap();
         let objects = mxray(&["extract", &file, "-o", &scratch.path("objects"), "--json"]).json_lines();
         assert_eq!(objects.len() as u32, 1 + 3 * program.dispatch_count());
         for object in objects.iter().filter(|object| !object["kernel"].is_null()) {
@@ -72,7 +75,7 @@ fn every_argument_and_named_value_is_described() {
                 .iter()
                 .map(|input| instruction(input.instruction.0).results[input.result as usize].clone());
             let arguments: Vec<_> = operands.chain(dispatch.results.clone()).collect();
-            let body = program.module(dispatch.submodules[0]).unwrap().instructions.map(instruction);
+            let body = program.get(dispatch.submodules[0]).unwrap().instructions.map(instruction);
             let computed = body
                 .filter(|line| !["parameter", "constant"].contains(&&*line.op))
                 .flat_map(|line| line.results);

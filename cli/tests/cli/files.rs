@@ -1,7 +1,7 @@
 //! `verify`, `migrate` and `strip`, and what every command does with damage.
 
 use crate::support::{Scratch, fixture, mxray};
-use mxray_format::{Extension, Program, SectionKind, WriteOptions};
+use mxray_format::{Program, SectionKind, WriteOptions, model::Extension};
 use std::{fs, process::Command};
 
 const MXR: &str = "fixtures/mxr/chain.gfx942.dwarf.v8.mxr";
@@ -10,14 +10,14 @@ const MXR: &str = "fixtures/mxr/chain.gfx942.dwarf.v8.mxr";
 fn program(scratch: &Scratch) -> String {
     let path = scratch.path("program.mxray");
     mxray(&["compile", "fixtures/models/cnn.onnx", "--arch", "gfx942", "-o", &path]).ok();
-    let mut draft = Program::open(&path).unwrap().to_draft().unwrap();
-    draft.extensions.push(Extension { name: "vendor.note".into(), data: "keep me".into() });
-    draft.save(path.as_ref(), &WriteOptions::default()).unwrap();
+    let mut builder = Program::open(&path).unwrap().to_builder().unwrap();
+    builder.add_extension(Extension { name: "vendor.note".into(), data: "keep me".into() });
+    builder.save(path.as_ref(), &WriteOptions::default()).unwrap();
     path
 }
 
 fn extensions(path: &str) -> Vec<Extension> {
-    Program::open(path).unwrap().to_draft().unwrap().extensions
+    Program::open(path).unwrap().to_builder().unwrap().extensions().to_vec()
 }
 
 fn names_in(scratch: &Scratch) -> Vec<String> {
@@ -136,12 +136,11 @@ fn strip_leaves_machine_code_build_id_and_unknown_sections() {
     let (path, stripped) = (program(&scratch), scratch.path("stripped.mxray"));
     mxray(&["strip", &path, "-o", &stripped]).ok();
     mxray(&["verify", &stripped]).ok();
-    let [before, after] = [&path, &stripped].map(|path| Program::open(path).unwrap().to_draft().unwrap());
-    assert_eq!(before.meta.build_id, after.meta.build_id);
+    let [before, after] = [&path, &stripped].map(|path| Program::open(path).unwrap().to_builder().unwrap());
+    assert_eq!(before.facts().build_id, after.facts().build_id);
     assert_eq!(extensions(&stripped), extensions(&path));
-    for kernel in &before.kernels {
-        let objects =
-            [&before, &after].map(|draft| draft.blobs[kernel.code[0].blob.index()].bytes().unwrap());
+    for kernel in before.kernels() {
+        let objects = [&before, &after].map(|builder| builder[kernel.code[0].blob].bytes().unwrap());
         let [before, after] = objects.each_ref().map(|object| mxray_llvm::CodeObject::parse(object).unwrap());
         assert!(before.code(&kernel.symbol).unwrap() == after.code(&kernel.symbol).unwrap());
         assert!(!before.lines().unwrap().is_empty() && after.lines().unwrap().is_empty());

@@ -1,7 +1,7 @@
 //! Every reading command, on the frozen files of every version.
 
 use crate::support::{Run, Scratch, command, finish, fixture, mxray};
-use mxray_format::{Dialect, Program, VERSION};
+use mxray_format::{Program, VERSION, model::Dialect};
 use serde_json::Value;
 use std::{fs, path::Path, path::PathBuf};
 
@@ -66,8 +66,8 @@ fn every_reading_command_answers() {
         let (index, kernel) = (dispatch["index"].to_string(), dispatch["kernel"].as_str().unwrap());
 
         has("verify", &[], "every checksum matches");
-        has("info", &[], &program.meta().build_id);
-        has("inspect", &[], &program.meta().build_id);
+        has("info", &[], &program.facts().build_id);
+        has("inspect", &[], &program.facts().build_id);
         has("size", &["--json"], &program.layout().unwrap().size.to_string());
         has("dump", &["--dot"], "digraph");
         has("dump", &["--isa"], "s_endpgm");
@@ -90,9 +90,8 @@ fn every_reading_command_answers() {
 fn the_text_of_each_parses_and_prints_the_same() {
     for file in frozen_files() {
         let text = fs::read_to_string(file.with_extension("txt")).unwrap();
-        let draft = mxray_format::text::parse(&text, file.parent().unwrap()).unwrap();
-        let printer =
-            mxray_format::text::Printer::new(&Program::from_draft(draft).unwrap(), Default::default());
+        let builder = mxray_format::text::read(&text, file.parent().unwrap()).unwrap();
+        let printer = mxray_format::text::Printer::new(&Program::build(builder).unwrap(), Default::default());
         assert!(printer.to_text().unwrap() == text, "{}", file.display());
     }
 }
@@ -102,22 +101,18 @@ fn the_text_of_each_parses_and_prints_the_same() {
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
 fn host_code_still_computes_its_model() {
     let values = |path: String| {
-        let array = mxray_runtime::npy::read(&mxray_format::map_file(path.as_ref()).unwrap()).unwrap();
-        let dtype = array.shape.dtype;
-        array
-            .data
-            .chunks(dtype.size() as usize)
-            .map(|element| dtype.read(element).unwrap())
-            .collect::<Vec<_>>()
+        let array = mxray_runtime::npy::parse(&mxray_format::map_file(path.as_ref()).unwrap()).unwrap();
+        let ty = array.shape.element();
+        array.data.chunks(ty.bytes() as usize).map(|element| ty.read(element).unwrap()).collect::<Vec<_>>()
     };
     let mut runs = 0;
     for file in frozen_files() {
-        let (scratch, meta) = (Scratch::new(), Program::open(&file).unwrap().meta().clone());
-        if meta.dialect != Dialect::Mxray || !meta.targets.contains(&"host".into()) {
+        let (scratch, facts) = (Scratch::new(), Program::open(&file).unwrap().facts().clone());
+        if facts.dialect != Dialect::Mxray || !facts.targets.contains(&"host".into()) {
             continue;
         }
-        let model = fixture(&format!("models/{}", meta.model_name.trim_end_matches(".onnx")));
-        let inputs = meta.inputs.iter().map(|(name, _)| format!("--input={name}={model}.input.{name}.npy"));
+        let model = fixture(&format!("models/{}", facts.model_name.trim_end_matches(".onnx")));
+        let inputs = facts.inputs.iter().map(|(name, _)| format!("--input={name}={model}.input.{name}.npy"));
         let arguments =
             ["run", file.to_str().unwrap(), "--device", "host", "--output-dir", &scratch.path("")];
         finish(command(&arguments).args(inputs)).ok();

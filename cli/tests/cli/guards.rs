@@ -1,7 +1,11 @@
 //! The guard pages that these tests run with do catch a kernel that leaves its tensors.
 
 use crate::{models::filled, support::*};
-use mxray_format::{Blob, BlobId, Bytes, Code, WriteOptions, text};
+use mxray_format::{
+    Bytes, WriteOptions,
+    model::{Blob, Code},
+    text,
+};
 use std::{os::unix::process::ExitStatusExt, process::Command};
 
 /// Two dispatches of one kernel: from a weight to scratch, and from there to the output at `OFFSET`.
@@ -29,12 +33,12 @@ pub fn two_dispatches(statement: &str, offset: u64, workgroups: u32, scratch: &S
     finish(Command::new("cc").args(["-shared", "-fPIC", &statement, source, "-o", &object])).ok();
     let source =
         PROGRAM.replace("OFFSET", &offset.to_string()).replace("WORKGROUPS", &workgroups.to_string());
-    let mut draft = text::parse(&source, ".".as_ref()).unwrap();
-    let code = Code { target: "host".into(), blob: BlobId::at(draft.blobs.len()) };
-    draft.blobs.push(Blob::new(Bytes::from(std::fs::read(object).unwrap())));
-    draft.kernels.iter_mut().for_each(|kernel| kernel.code = vec![code.clone()]);
-    draft.meta.targets = vec![code.target];
-    draft.save(program.as_ref(), &WriteOptions::default()).unwrap();
+    let mut builder = text::read(&source, ".".as_ref()).unwrap();
+    let blob = builder.add_blob(Blob::new(Bytes::from(std::fs::read(object).unwrap())));
+    let code = Code { target: "host".into(), blob };
+    builder.kernels_mut().iter_mut().for_each(|kernel| kernel.code = vec![code.clone()]);
+    builder.facts_mut().targets = vec![code.target];
+    builder.save(program.as_ref(), &WriteOptions::default()).unwrap();
     let input = format!("--input=x={}", filled(scratch, "x.npy", &[3], 0.0));
     vec![program, "--device=host".into(), "--threads=3".into(), input]
 }

@@ -1,7 +1,10 @@
 //! The calls that `run` makes to HIP, checked by the test double in `tests/doubles/hip.c`.
 
 use crate::{debug, models::*, support::*};
-use mxray_format::{Array, DType, Program, Shape};
+use mxray_format::{
+    Program,
+    model::{Array, Element, TensorType},
+};
 use mxray_runtime::npy;
 use std::{path::Path, process::Command};
 
@@ -179,9 +182,9 @@ fn a_tensor_larger_than_the_staging_memory_arrives_whole() {
     const COUNT: u32 = 2_500_003;
     let machine = Machine::new("counter", &[]);
     let path = |name: &str| machine.scratch.path(name);
-    let data = (0..COUNT).flat_map(u32::to_le_bytes).collect();
-    let array = Array { shape: Shape::new(DType::I32, [COUNT.into()]), data };
-    npy::save(&array, path("x.npy").as_ref()).unwrap();
+    let data: Vec<_> = (0..COUNT).flat_map(u32::to_le_bytes).collect();
+    let array = Array::new(TensorType::new(Element::I32, [COUNT.into()]), data);
+    npy::write(&array, path("x.npy").as_ref()).unwrap();
     let text = format!(
         "module main {{\n%x = parameter : i32[{COUNT}] from input \"x\"\nreturn %x from output \"y\"\n}}"
     );
@@ -203,7 +206,7 @@ fn a_tensor_larger_than_the_staging_memory_arrives_whole() {
 fn hips_spelling_of_a_target_is_taken_wherever_a_target_is() {
     let (scratch, id) = (Scratch::new(), "--arch=gfx942:sramecc+:xnack-");
     let program = compiled("counter", &["--arch=gfx1100", id, "--arch=gfx942"], &scratch);
-    assert_eq!(Program::open(&program).unwrap().meta().targets, ["gfx1100", "gfx942"]);
+    assert_eq!(Program::open(&program).unwrap().facts().targets, ["gfx1100", "gfx942"]);
     let (model, migraphx, folder) = (model("counter"), fixture("mxr/if.gfx942.v8.mxr"), scratch.path("out"));
     for arguments in [
         &["dump", &program, "--isa"][..],
@@ -218,4 +221,44 @@ fn hips_spelling_of_a_target_is_taken_wherever_a_target_is() {
         assert_eq!(with(id), with("--arch=gfx942"), "{arguments:?}");
     }
     mxray(&["dump", &model, "--arch=gfx942:fast"]).fails(4, "unknown target");
+}
+
+/// HIP is chosen by the environment, once for each process. So this test starts itself again, with the double.
+#[test]
+fn a_loaded_program_keeps_its_weights_and_runs_on_other_threads() {
+    const NAME: &str = "hip::a_loaded_program_keeps_its_weights_and_runs_on_other_threads";
+    if let (Ok(program), Ok(runs)) = (std::env::var("LOADED_PROGRAM"), std::env::var("LOADED_RUNS")) {
+        return run_on_threads(&program, runs.parse().unwrap());
+    }
+    let machine = Machine::new("cnn", &[]);
+    let [none, one, three] = ["0", "1", "3"].map(|runs| {
+        let mut again = machine.with_double(Command::new(std::env::current_exe().unwrap()));
+        finish(
+            again.args(["--exact", NAME]).env("LOADED_PROGRAM", &machine.program).env("LOADED_RUNS", runs),
+        )
+        .ok();
+        machine.calls(["hipMalloc", "hipModuleLoadData", "hipMemcpyWithStream", "hipSetDevice 1"])
+    });
+    assert!(none.iter().all(|&calls| calls > 0), "{none:?}");
+    // A run copies its input in and its outputs back, and its thread chooses the GPU.
+    let copies = 1 + Program::open(&machine.program).unwrap().facts().outputs.len();
+    let after = |runs| [none[0], none[1], none[2] + runs * copies, none[3] + runs];
+    assert_eq!([one, three], [after(1), after(3)]);
+}
+
+/// Runs `cnn` on a new thread each time, by turns on its reference's input and on zeros.
+fn run_on_threads(program: &str, runs: usize) {
+    let mut loaded = mxray::Context::new().load(program, &Default::default()).unwrap();
+    let image = mxray::read_array(fixture("models/cnn.input.image.npy")).unwrap();
+    let zeros = Array::new(image.shape.clone(), vec![0; image.data.len()]);
+    let (_, expected) = load(&fixture("models/cnn.output.0.npy"));
+    for input in [&image, &zeros].into_iter().cycle().take(runs) {
+        let inputs = [("image".into(), input.clone())];
+        let outputs;
+        (outputs, loaded) =
+            std::thread::spawn(move || (loaded.run(&inputs).unwrap(), loaded)).join().unwrap();
+        let agrees =
+            numbers(&outputs[0]).iter().zip(&expected).all(|(ours, theirs)| (ours - theirs).abs() < 1e-5);
+        assert_eq!(agrees, *input == image);
+    }
 }

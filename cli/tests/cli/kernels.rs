@@ -2,7 +2,10 @@
 
 use crate::models::numbers;
 use crate::support::{Scratch, mxray};
-use mxray_format::{Array, DType, Program, Shape, map_file};
+use mxray_format::{
+    Program, map_file,
+    model::{Array, Element, TensorType},
+};
 use mxray_runtime::npy;
 use std::fmt::Write;
 
@@ -10,7 +13,7 @@ const GPUS: &str = "gfx90a,gfx942,gfx950,gfx1030,gfx1100,gfx1201";
 
 pub fn floats(dims: &[usize], data: &[f32]) -> Array {
     let dims: Vec<_> = dims.iter().map(|&dim| dim as u64).collect();
-    Array { shape: Shape::new(DType::F32, dims), data: data.iter().flat_map(|x| x.to_le_bytes()).collect() }
+    Array::new(TensorType::new(Element::F32, dims), Vec::from_iter(data.iter().flat_map(|x| x.to_le_bytes())))
 }
 
 /// Compiles a text for the host and runs it.
@@ -21,14 +24,14 @@ fn run_arrays(text: &str, inputs: &[(String, Array)], flags: &[&str]) -> Vec<Arr
     mxray(&[&["compile", &source, "--arch", "host", "-o", &file], flags].concat()).ok();
     let save = |(name, array): &(String, Array)| {
         let path = scratch.path(&format!("{name}.npy"));
-        npy::save(array, path.as_ref()).unwrap();
+        npy::write(array, path.as_ref()).unwrap();
         format!("--input={name}={path}")
     };
     let inputs: Vec<_> = inputs.iter().map(save).collect();
     let run = ["run", &file, "--device", "host", "--output-dir", &folder];
     mxray(&run.into_iter().chain(inputs.iter().map(String::as_str)).collect::<Vec<_>>()).ok();
     let files = (0..).map_while(|number| map_file(format!("{folder}/{number}.npy").as_ref()).ok());
-    files.map(|file| npy::read(&file).unwrap()).collect()
+    files.map(|file| npy::parse(&file).unwrap()).collect()
 }
 
 pub fn run_text(text: &str, inputs: &[(String, Array)], flags: &[&str]) -> Vec<Vec<f64>> {
@@ -49,16 +52,16 @@ fn returning(prelude: &str, expressions: &[String]) -> String {
 }
 
 /// Every pair of awkward values of a type, and the primitives whose results are exact.
-fn exact_primitives(dtype: DType) -> (String, Vec<String>) {
-    let bits = dtype.size() * 8;
-    let (values, unary, binary) = match dtype {
-        DType::Bool => ("true false".into(), "not", "and or xor min max"),
-        _ if dtype.is_float() => {
+fn exact_primitives(ty: Element) -> (String, Vec<String>) {
+    let bits = ty.bytes() * 8;
+    let (values, unary, binary) = match ty {
+        Element::BOOL => ("true false".into(), "not", "and or xor min max"),
+        _ if ty.is_float() => {
             let values = "0 -0 1 -1 0.5 2.5 -3.5 7 300 -60000 0.0001 inf -inf nan".into();
             (values, "neg abs floor ceil round sqrt", "add sub mul div rem min max")
         }
         _ => {
-            let ends = if dtype.is_signed() {
+            let ends = if ty.is_signed() {
                 [-1, -7, -1 << (bits - 1), (1 << (bits - 1)) - 1]
             } else {
                 [200, 9, 1 << (bits - 1), (1i128 << bits) - 1]
@@ -70,7 +73,7 @@ fn exact_primitives(dtype: DType) -> (String, Vec<String>) {
     let (list, count) = (values.replace(' ', ", "), values.split(' ').count());
     let pairs = vec![&*list; count].join(", ");
     let prelude = format!(
-        "%a = constant [{pairs}] : {dtype}[{count},{count}]\n%b = constant [{list}] : {dtype}[{count},1]\n"
+        "%a = constant [{pairs}] : {ty}[{count},{count}]\n%b = constant [{list}] : {ty}[{count},1]\n"
     );
     let mut expressions: Vec<_> = unary.split(' ').map(|op| format!("{op} %a")).collect();
     expressions.extend(binary.split(' ').chain(["eq", "ne", "lt", "ge"]).map(|op| format!("{op} %a, %b")));
@@ -81,35 +84,35 @@ fn exact_primitives(dtype: DType) -> (String, Vec<String>) {
     (prelude, expressions)
 }
 
-const TYPES: [DType; 9] = [
-    DType::Bool,
-    DType::I8,
-    DType::U16,
-    DType::I64,
-    DType::U64,
-    DType::F16,
-    DType::BF16,
-    DType::F32,
-    DType::F64,
+const TYPES: [Element; 9] = [
+    Element::BOOL,
+    Element::I8,
+    Element::U16,
+    Element::I64,
+    Element::U64,
+    Element::F16,
+    Element::BF16,
+    Element::F32,
+    Element::F64,
 ];
 
 #[test]
 fn kernels_and_the_interpreter_agree_on_awkward_values() {
-    for dtype in TYPES {
-        let (prelude, expressions) = exact_primitives(dtype);
+    for ty in TYPES {
+        let (prelude, expressions) = exact_primitives(ty);
         let text = returning(&prelude, &expressions);
         let (folded, computed) = (run_arrays(&text, &[], &[]), run_arrays(&text, &[], &["--passes="]));
         assert_eq!((folded.len(), computed.len()), (expressions.len(), expressions.len()));
         for ((folded, computed), expression) in folded.iter().zip(&computed).zip(&expressions) {
             // Printing tells the zeros apart, and makes all NaNs equal.
             let shown = |array: &Array| {
-                if array.shape.dtype.is_float() {
+                if array.shape.element().is_float() {
                     format!("{:?}", numbers(array))
                 } else {
                     format!("{:?}", array.data)
                 }
             };
-            assert_eq!(shown(computed), shown(folded), "{expression} on {dtype}");
+            assert_eq!(shown(computed), shown(folded), "{expression} on {ty}");
         }
     }
 }
@@ -211,8 +214,8 @@ const FUNCTIONS: [Function; 9] = [
 ];
 
 /// Numbers of every size that the type has, many of them small, and the special ones.
-fn samples(dtype: DType, seed: u64) -> (Array, Vec<f64>) {
-    let (mut rng, reach) = (fastrand::Rng::with_seed(seed), if dtype == DType::F32 { 149.0 } else { 1074.0 });
+fn samples(ty: Element, seed: u64) -> (Array, Vec<f64>) {
+    let (mut rng, reach) = (fastrand::Rng::with_seed(seed), if ty == Element::F32 { 149.0 } else { 1074.0 });
     let special =
         [0.0, -0.0, 1.0, -1.0, 0.5, 2.0, 3.0, -2.0, -3.0, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
     let number = |at: usize| match at % 4 {
@@ -222,16 +225,16 @@ fn samples(dtype: DType, seed: u64) -> (Array, Vec<f64>) {
         _ => rng.f64() * 24.0 - 12.0,
     };
     let bytes = |x: f64| {
-        if dtype == DType::F32 { (x as f32).to_le_bytes().to_vec() } else { x.to_le_bytes().to_vec() }
+        if ty == Element::F32 { (x as f32).to_le_bytes().to_vec() } else { x.to_le_bytes().to_vec() }
     };
     let array =
-        Array { shape: Shape::new(dtype, [40_000]), data: (0..40_000).map(number).flat_map(bytes).collect() };
+        Array::new(TensorType::new(ty, [40_000]), Vec::from_iter((0..40_000).map(number).flat_map(bytes)));
     let values = numbers(&array);
     (array, values)
 }
 
-fn ulps(found: f64, exact: f64, dtype: DType) -> f64 {
-    let (nearest, spacing) = if dtype == DType::F32 {
+fn ulps(found: f64, exact: f64, ty: Element) -> f64 {
+    let (nearest, spacing) = if ty == Element::F32 {
         let nearest = exact as f32;
         (nearest.into(), (nearest.abs().next_up() - nearest.abs()).into())
     } else {
@@ -247,41 +250,41 @@ fn ulps(found: f64, exact: f64, dtype: DType) -> f64 {
     }
 }
 
-fn maths_program(dtype: DType) -> String {
+fn maths_program(ty: Element) -> String {
     let calls = FUNCTIONS
         .iter()
         .map(|(name, ..)| format!("{name} %x"))
         .chain(["pow", "rem"].map(|name| format!("{name} %x, %y")));
     returning(
-        &format!("%x = parameter : {dtype}[40000]\n%y = parameter : {dtype}[40000]\n"),
+        &format!("%x = parameter : {ty}[40000]\n%y = parameter : {ty}[40000]\n"),
         &calls.collect::<Vec<_>>(),
     )
 }
 
 #[test]
 fn emitted_functions_are_accurate() {
-    for dtype in [DType::F32, DType::F64] {
-        let ((x_array, xs), (y_array, ys)) = (samples(dtype, 1), samples(dtype, 2));
-        let results = run_text(&maths_program(dtype), &[("x".into(), x_array), ("y".into(), y_array)], &[]);
+    for ty in [Element::F32, Element::F64] {
+        let ((x_array, xs), (y_array, ys)) = (samples(ty, 1), samples(ty, 2));
+        let results = run_text(&maths_program(ty), &[("x".into(), x_array), ("y".into(), y_array)], &[]);
         for ((name, reference, limit), found) in FUNCTIONS.iter().zip(&results) {
             for (&x, &found) in xs.iter().zip(found) {
                 let is_refused =
-                    dtype == DType::F64 && ["sin", "cos"].contains(name) && x.abs() > 2f64.powi(46);
-                let error = ulps(found, if is_refused { f64::NAN } else { reference(x) }, dtype);
-                assert!(error <= *limit, "{dtype} {name}({x:e}) = {found:e}, off by {error} ulp");
+                    ty == Element::F64 && ["sin", "cos"].contains(name) && x.abs() > 2f64.powi(46);
+                let error = ulps(found, if is_refused { f64::NAN } else { reference(x) }, ty);
+                assert!(error <= *limit, "{ty} {name}({x:e}) = {found:e}, off by {error} ulp");
             }
         }
         for ((&x, &y), &found) in xs.iter().zip(&ys).zip(&results[FUNCTIONS.len()]) {
             // In `f64` the logarithm's own rounding is multiplied by the exponent.
-            let limit = if dtype == DType::F32 {
+            let limit = if ty == Element::F32 {
                 1.0
             } else {
                 4.0 + y.abs().min(64.0) + 4.0 * (y * x.abs().ln()).abs().min(750.0)
             };
-            assert!(ulps(found, x.powf(y), dtype) <= limit, "{dtype} pow({x:e}, {y:e}) = {found:e}");
+            assert!(ulps(found, x.powf(y), ty) <= limit, "{ty} pow({x:e}, {y:e}) = {found:e}");
         }
         for ((&x, &y), &found) in xs.iter().zip(&ys).zip(&results[FUNCTIONS.len() + 1]) {
-            assert_eq!(format!("{found:e}"), format!("{:e}", x % y), "{dtype} rem({x:e}, {y:e})");
+            assert_eq!(format!("{found:e}"), format!("{:e}", x % y), "{ty} rem({x:e}, {y:e})");
         }
     }
 }
@@ -291,7 +294,7 @@ fn emitted_functions_are_accurate() {
 fn every_primitive_compiles_for_every_target() {
     let scratch = Scratch::new();
     let exact = TYPES.map(exact_primitives).map(|(prelude, expressions)| returning(&prelude, &expressions));
-    for text in exact.into_iter().chain([DType::F16, DType::F32, DType::F64].map(maths_program)) {
+    for text in exact.into_iter().chain([Element::F16, Element::F32, Element::F64].map(maths_program)) {
         let (source, file) = (scratch.write("case.txt", text), scratch.path("case.mxray"));
         for level in ["-O0", "-O2"] {
             mxray(&["compile", &source, "--passes=", level, "--arch", GPUS, "-o", &file]).ok();

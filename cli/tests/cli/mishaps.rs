@@ -2,7 +2,7 @@
 
 use crate::models::compiled;
 use crate::support::{Run, Scratch, command, finish, fixture};
-use mxray_format::{Blob, Bytes, Program, WriteOptions, text};
+use mxray_format::{Bytes, Program, WriteOptions, model::Blob, text};
 use std::{
     fs::{self, File},
     io::Write,
@@ -79,16 +79,18 @@ fn a_compressed_weight_need_not_fit_in_memory() {
     // Eight rows, each longer than a batch, of 160 MiB in all.
     let row: Vec<u8> = (0..=250).collect::<Vec<_>>().repeat((20 << 20) / 251);
     let source = format!("%w = constant elided : u8[8,{}]\nreturn %w\n", row.len());
-    let mut draft = text::parse(&source, ".".as_ref()).unwrap();
-    draft.blobs[0] = Blob::new(Bytes::from(row.repeat(8)));
+    let mut builder = text::read(&source, ".".as_ref()).unwrap();
+    builder.blobs_mut()[0] = Blob::new(Bytes::from(row.repeat(8)));
     let scratch = Scratch::new();
     let (path, out) = (scratch.path("large.mxray"), scratch.path("out.mxray"));
-    draft.save(path.as_ref(), &WriteOptions { compress: true, ..WriteOptions::default() }).unwrap();
+    builder.save(path.as_ref(), &WriteOptions { compress: true, ..WriteOptions::default() }).unwrap();
     let within = |arguments: &[&str]| finish(&mut limited("-d 131072", arguments));
 
     for verb in ["strip", "migrate"] {
         within(&[verb, &path, "-o", &out]).ok();
-        assert!(Program::open(&out).unwrap().to_draft().unwrap().blobs[0].bytes().unwrap() == row.repeat(8));
+        assert!(
+            Program::open(&out).unwrap().to_builder().unwrap().blobs()[0].bytes().unwrap() == row.repeat(8)
+        );
     }
     assert_eq!(within(&["size", &path, "--json"]).json_lines()[0]["waste"][0]["repeats"], 8);
     let text = scratch.write("large.txt", within(&["dump", &path]).ok());

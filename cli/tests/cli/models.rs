@@ -1,7 +1,10 @@
 //! The fixture models, with their inputs and ONNX Runtime's outputs.
 
 use crate::support::{Scratch, command, fixture, mxray};
-use mxray_format::{Array, DType, Shape, map_file};
+use mxray_format::{
+    map_file,
+    model::{Array, Element, TensorType},
+};
 use mxray_runtime::npy;
 use std::process::Command;
 
@@ -43,21 +46,21 @@ pub fn input_flags(folder: &str, name: &str) -> Vec<String> {
 }
 
 /// The shape and the elements of a `.npy` file.
-pub fn load(path: &str) -> (Shape, Vec<f64>) {
-    let array = npy::read(&map_file(path.as_ref()).unwrap()).unwrap();
+pub fn load(path: &str) -> (TensorType, Vec<f64>) {
+    let array = npy::parse(&map_file(path.as_ref()).unwrap()).unwrap();
     (array.shape.clone(), numbers(&array))
 }
 
 /// The elements of a packed array.
-pub fn numbers(Array { shape, data }: &Array) -> Vec<f64> {
-    data.chunks(shape.dtype.size() as usize).map(|bytes| shape.dtype.read(bytes).unwrap()).collect()
+pub fn numbers(Array { shape, data, .. }: &Array) -> Vec<f64> {
+    data.chunks(shape.element().bytes() as usize).map(|bytes| shape.element().read(bytes).unwrap()).collect()
 }
 
 /// Writes a `.npy` file in which every `f32` is the same, and gives its path.
 pub fn filled(scratch: &Scratch, name: &str, dims: &[u64], value: f32) -> String {
-    let (shape, path) = (Shape::new(DType::F32, dims), scratch.path(name));
-    let data = value.to_le_bytes().repeat(shape.elements() as usize).into();
-    npy::save(&Array { shape, data }, path.as_ref()).unwrap();
+    let (shape, path) = (TensorType::new(Element::F32, dims), scratch.path(name));
+    let data = value.to_le_bytes().repeat(shape.elements() as usize);
+    npy::write(&Array::new(shape, data), path.as_ref()).unwrap();
     path
 }
 
@@ -68,7 +71,7 @@ pub fn assert_matches_reference(name: &str, folder: &str) {
     let (expected_shape, expected) = load(&fixture(&format!("models/{name}.output.0.npy")));
     assert_eq!(shape, expected_shape, "{name}");
     let largest = expected.iter().fold(0.0, |most, element| element.abs().max(most));
-    let allowed = largest * if shape.dtype == DType::F16 { 2e-3 } else { 1e-5 };
+    let allowed = largest * if shape.element() == Element::F16 { 2e-3 } else { 1e-5 };
     for (at, (found, expected)) in found.iter().zip(expected).enumerate() {
         assert!((found - expected).abs() <= allowed, "{name}: element {at} is {found}, not {expected}");
     }

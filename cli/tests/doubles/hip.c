@@ -69,7 +69,8 @@ struct ihipModule_t { const char *image; size_t bytes; };
 struct ihipModuleSymbol_t { void (*entry)(void *const *, uint32_t, uint32_t); unsigned arguments; };
 
 static struct { char *start; size_t bytes; } allocations[MAX_ALLOCATIONS], pinned;
-static int initialised, current_gpu, live_objects;
+static int initialised, stream_gpu, live_objects;
+static _Thread_local int current_gpu;
 static unsigned long launches;
 static hipStream_t only_stream;
 
@@ -297,6 +298,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
                                  unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
                                  hipStream_t stream, void **parameters, void **extra) {
     ENTER(" %u %u", grid_x, block_x);
+    REQUIRE(current_gpu == stream_gpu);
     REQUIRE(grid_x > 0 && block_x > 0 && block_x <= 1024 && (uint64_t)grid_x * block_x <= UINT32_MAX);
     REQUIRE(grid_y == 1 && grid_z == 1 && block_y == 1 && block_z == 1 && shared_bytes == 0 && !extra);
     struct work work = {.function = function, .workgroups = grid_x};
@@ -310,6 +312,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
 hipError_t hipStreamCreate(hipStream_t *stream) {
     ENTER("");
     REQUIRE(!only_stream);
+    stream_gpu = current_gpu;
     *stream = only_stream = create(sizeof **stream);
     return hipSuccess;
 }

@@ -5,7 +5,10 @@ mod generate;
 use crate::kernels::{floats, run_text};
 use crate::support::{Scratch, mxray};
 use generate::Graph;
-use mxray_format::{EntityId, Fate, Instruction, InstructionId, Program, Role};
+use mxray_format::{
+    Program,
+    model::{EntityId, Fate, Instruction, InstructionId, Role},
+};
 use std::collections::BTreeSet;
 
 fn seeds(usual: u64) -> std::ops::Range<u64> {
@@ -40,9 +43,8 @@ fn no_node_is_lost_and_none_is_smeared() {
         let program = Program::open(&file).unwrap();
         program.verify(&|_, _| {}).unwrap();
         let node = |entity: EntityId| program.symbol(entity).unwrap()[1..].parse::<usize>().unwrap();
-        let instructions: Vec<_> = (0..program.instruction_count())
-            .map(|id| program.instruction(InstructionId(id)).unwrap())
-            .collect();
+        let instructions: Vec<_> =
+            (0..program.instruction_count()).map(|id| program.get(InstructionId(id)).unwrap()).collect();
         let named = |instruction: &Instruction| -> Vec<_> {
             instruction
                 .origins
@@ -72,7 +74,7 @@ fn no_node_is_lost_and_none_is_smeared() {
         let somewhere: BTreeSet<_> = instructions.iter().flat_map(named).collect();
         let needed = ancestors(&graph, graph.outputs.clone(), &[]);
         for entity in (0..program.node_count()).map(EntityId) {
-            let (at, fate) = (node(entity), program.entity(entity).unwrap().fate);
+            let (at, fate) = (node(entity), program.get(entity).unwrap().fate);
             let is_gone = !somewhere.contains(&at);
             assert_eq!(is_gone, fate == Fate::Removed, "seed {seed}: n{at} is {fate:?}");
             assert!(

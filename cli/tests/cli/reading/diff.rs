@@ -1,6 +1,7 @@
 use super::{handmade::*, *};
 use mxray_format::{
-    Blob, BlobId, Bytes, DType, Draft, Entity, Instruction, Module, Origin, Output, Shape, WriteOptions, op,
+    Bytes, WriteOptions,
+    model::{Blob, Builder, Element, Entity, Instruction, Module, Origin, Output, TensorType, op},
 };
 use serde_json::json;
 
@@ -119,21 +120,17 @@ fn weights_are_compared_past_their_first_batch() {
     let scratch = Scratch::new();
     let [zeros, others] = [("zeros", [0.0f64, 0.0]), ("others", [1.0, -2.5])].map(|(name, [first, last])| {
         let data = [&first.to_le_bytes()[..], &vec![0; 8 * (COUNT - 2)], &last.to_le_bytes()].concat();
-        let constant = Instruction {
-            op: op::CONSTANT.into(),
-            results: vec![Output { shape: Shape::new(DType::F64, vec![COUNT as u64]), ..Output::default() }],
-            data: Some(BlobId(0)),
-            origins: vec![Origin::default()],
-            ..Instruction::default()
-        };
-        let draft = Draft {
-            modules: vec![Module { instructions: 0..1, ..Module::default() }],
-            instructions: vec![constant],
-            blobs: vec![Blob::new(Bytes::from(data))],
-            entities: vec![Entity { name: "w".into(), ..Entity::default() }],
-            ..Draft::default()
-        };
-        scratch.write(name, draft.to_bytes(&WriteOptions::default()).unwrap())
+        let mut builder = Builder::default();
+        let mut constant = Instruction::new(
+            builder.add_module(Module { instructions: 0..1, ..Module::default() }),
+            op::CONSTANT,
+        );
+        constant.results.push(Output::new("", TensorType::new(Element::F64, [COUNT as u64])));
+        constant.data = Some(builder.add_blob(Blob::new(Bytes::from(data))));
+        constant.origins.push(Origin::default());
+        builder.add_instruction(constant);
+        builder.add_entity(Entity { name: "w".into(), ..Entity::default() });
+        scratch.write(name, builder.to_bytes(&WriteOptions::default()).unwrap())
     });
     let found = changes(&zeros, &others);
     let after = of(&found, "weights")[0]["after"][0].as_str().unwrap();

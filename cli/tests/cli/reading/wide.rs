@@ -63,8 +63,8 @@ fn the_users_of_a_constant_are_not_all_repeated_for_each_of_its_initializers() {
     let mut text = format!("module main {{\n%w = constant [1.0, 2.0] : f32[2]  from {}\n", names.join(", "));
     text.extend((0..40).map(|at| format!("%y{at} = exp %w : f32[2]  from \"e{at}\"\n")));
     let scratch = Scratch::new();
-    let draft = mxray_format::text::parse(&(text + "return %y0\n}\n"), ".".as_ref()).unwrap();
-    let file = scratch.write("program", draft.to_bytes(&Default::default()).unwrap());
+    let builder = mxray_format::text::read(&(text + "return %y0\n}\n"), ".".as_ref()).unwrap();
+    let file = scratch.write("program", builder.to_bytes(&Default::default()).unwrap());
 
     let story = mxray(&["trace", &file, "--node=w7"]).ok();
     assert!(story.contains("e31\n  and 8 more, which the trace of @0 lists\n"), "{story}");

@@ -1,0 +1,46 @@
+//! `mxray run`.
+
+use crate::{
+    failure::{Failure, Result, Status},
+    output, progress,
+    running::RunFlags,
+};
+use mxray::run::Stop;
+use mxray_inspector::debugger::{Verdict, write_check, write_outputs};
+
+const AFTER_HELP: &str = "\
+This executes the machine code in FILE: run only files that you trust.
+
+Examples:
+  mxray run model.mxray --input x=x.npy --output-dir out
+  mxray run model.onnx --input x=x.npy --check-finite
+  mxray run model.mxray --input state=zero.npy --repeat 3 --feed next=state --graph
+
+The exit status is 1 if --check-finite or --expect finds a fault.";
+
+/// Run a program on a GPU or on the host
+#[derive(clap::Args)]
+#[command(after_help = AFTER_HELP)]
+pub struct Options {
+    #[command(flatten)]
+    flags: RunFlags,
+}
+
+pub fn run(Options { flags }: Options) -> Result {
+    let (inspector, mut run) = flags.load(false)?;
+    loop {
+        let stop = progress::during("running", |_| run.resume(|_| false))?;
+        if matches!(stop, Stop::Finished) {
+            break;
+        }
+        if output::print(|out| Ok(write_check(&inspector, &run, &stop, out)?))? == Verdict::Failed {
+            return Err(Failure::silent(Status::No));
+        }
+    }
+    flags.write_results(&mut run)?;
+    if flags.output_dir.is_none() {
+        let outputs = run.outputs()?;
+        output::print(|out| Ok(write_outputs(&inspector, &outputs, out)?))?;
+    }
+    Ok(())
+}

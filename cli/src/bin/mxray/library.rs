@@ -1,0 +1,67 @@
+//! The library as the command uses it: notices and progress go to standard error, and settings are flags.
+
+use crate::{output, progress::Progress};
+use mxray::{Context, Observer, Setting, Wording};
+
+pub const WORDING: Wording = Wording::new(flag);
+
+pub fn context() -> Context {
+    let context = Context::new().with_observer(StandardError).with_wording(WORDING);
+    context.with_compiler_wording(mxray_compiler::Wording::new(compiler_flag))
+}
+
+struct StandardError;
+
+impl Observer for StandardError {
+    fn notice(&self, message: &str) {
+        output::notice(message);
+    }
+
+    fn begin(&self, stage: &str) -> mxray::Progress {
+        let progress = Progress::begin(stage);
+        Box::new(move |done, total| progress.advance(done, total))
+    }
+}
+
+/// The flag or the command that gives a setting.
+fn flag(setting: Setting, value: Option<&str>) -> String {
+    let name = match setting {
+        Setting::Dim => "--dim",
+        Setting::Shape => "--shape",
+        Setting::Constant => "--const",
+        Setting::Sample => "--input",
+        Setting::AllowUnsupported => "--allow-unsupported",
+        Setting::NoFuse => "--no-fuse",
+        Setting::Target => "--arch",
+        Setting::Targets => "`compile --arch`",
+        Setting::Device => "--device",
+        Setting::Model => "--onnx",
+        Setting::MigraphxPrint => "--migraphx",
+        Setting::SymbolList => "`dump --symbols`",
+        Setting::FolderList => return format!("`mxray info {}`", value.unwrap_or("DIR")),
+        Setting::Comparison => "mxray inspect FILE --diff OTHER",
+        Setting::Trace => "mxray inspect FILE --profile TRACE",
+        Setting::Format => "--to",
+        Setting::Compress => "--compress",
+        Setting::KeepVersion => "--keep-version",
+        Setting::Upgrade => "--upgrade",
+        Setting::History => "`dump --after`",
+        Setting::Story => "`trace`",
+        _ => "an option",
+    };
+    let file = if matches!(setting, Setting::Constant | Setting::Sample) { "=FILE.npy" } else { "" };
+    value.map_or_else(|| name.into(), |value| format!("{name} {value}{file}"))
+}
+
+/// The same for a setting as the compiler names it.
+fn compiler_flag(setting: mxray_compiler::Setting, value: Option<&str>) -> String {
+    let setting = match setting {
+        mxray_compiler::Setting::Dim => Setting::Dim,
+        mxray_compiler::Setting::Shape => Setting::Shape,
+        mxray_compiler::Setting::Constant => Setting::Constant,
+        mxray_compiler::Setting::Sample => Setting::Sample,
+        mxray_compiler::Setting::AllowUnsupported => Setting::AllowUnsupported,
+        _ => return "an option".into(),
+    };
+    flag(setting, value)
+}

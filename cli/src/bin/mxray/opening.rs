@@ -1,0 +1,109 @@
+//! The `FILE` of a command, and the flags that say how to open it.
+
+use crate::{
+    compiling::CompileFlags,
+    failure::{Failure, Result},
+    library::context,
+    output,
+};
+use mxray::{Inspector, OpenOptions, Source, query::FileInfo};
+use std::path::{Path, PathBuf};
+
+/// The `FILE` of a reading command, with the flags that say how to open it.
+#[derive(clap::Args)]
+pub struct Input {
+    /// A .mxray program, a MIGraphX .mxr file, or an ONNX model to compile on the spot
+    pub file: PathBuf,
+    #[command(flatten)]
+    pub flags: OpenFlags,
+}
+
+/// How to open a `FILE`.
+#[derive(clap::Args, Clone, Default)]
+pub struct OpenFlags {
+    /// For a MIGraphX file: the model that it was compiled from, to resolve or infer its nodes
+    #[arg(long, value_name = "MODEL")]
+    pub onnx: Option<PathBuf>,
+    #[command(flatten)]
+    pub compile: CompileFlags,
+}
+
+/// A file, and its program for the target that `--arch` chose.
+pub struct Shown {
+    pub file: FileInfo,
+    pub inspector: Inspector,
+}
+
+impl Input {
+    pub fn open(&self) -> Result<Shown> {
+        self.flags.open(&self.file)
+    }
+
+    /// Opens the file and lends it to `read`. Damage that is found late is blamed on the file too.
+    pub fn read(&self, read: impl FnOnce(&Shown) -> Result) -> Result {
+        read(&self.open()?).map_err(|failure| self.blame(failure))
+    }
+
+    /// For a command that shows the code of one target.
+    pub fn note_other_targets(&self) {
+        if let [first, others @ ..] = &self.flags.compile.arch[..]
+            && others.iter().any(|other| other != first)
+        {
+            output::notice(format_args!("one target is shown at a time, so of --arch only {first} is"));
+        }
+    }
+
+    /// Names the file in a failure that its contents caused.
+    pub fn blame(&self, failure: Failure) -> Failure {
+        failure.blame(&self.file)
+    }
+}
+
+impl OpenFlags {
+    pub fn open(&self, path: &Path) -> Result<Shown> {
+        self.open_source(context().identify(path)?)
+    }
+
+    pub fn open_source(&self, source: Source) -> Result<Shown> {
+        let opened = self.load_source(source)?;
+        let (file, inspector) = (opened.file().clone(), opened.inspector());
+        let inspector = match self.compile.arch.first() {
+            Some(target) => {
+                inspector.with_target(target).map_err(|error| Failure::from(error).about(&file.path))?
+            }
+            None => inspector,
+        };
+        Ok(Shown { file, inspector })
+    }
+
+    /// The program in a file or, if the file holds none, the one that is compiled from it.
+    pub fn load(&self, path: &Path) -> Result<mxray::Opened> {
+        self.load_source(context().identify(path)?)
+    }
+
+    fn load_source(&self, source: Source) -> Result<mxray::Opened> {
+        let options = self.options(source.file())?;
+        let opened = context().open_source(source, &options)?;
+        self.note_ignored(opened.file());
+        Ok(opened)
+    }
+
+    /// The flags for compiling name files, which are read only if there is something to compile.
+    pub fn options(&self, file: &FileInfo) -> Result<OpenOptions> {
+        let mut options = OpenOptions::default();
+        options.model = self.onnx.clone();
+        if !file.holds_program() && self.onnx.is_none() {
+            options.compile = self.compile.options()?;
+        }
+        Ok(options)
+    }
+
+    pub fn note_ignored(&self, file: &FileInfo) {
+        if file.holds_program() && self.compile.changes_the_program() {
+            let path = file.path.display();
+            output::notice(format_args!(
+                "{path} is compiled already, so the flags for compiling are ignored"
+            ));
+        }
+    }
+}

@@ -1,0 +1,180 @@
+//! What `run` and `debug` share: their flags, and writing what a run made.
+
+use crate::{
+    arrays::{self, NamedFile},
+    failure::{Failure, Result},
+    library::context,
+    opening::Input,
+    output, saving,
+};
+use mxray::{
+    Category, Device, DeviceKind, Inspector, References, Runnable,
+    model::{Array, Facts, TensorType},
+    run::{Options, Run},
+};
+use mxray_runtime::npy;
+use std::{
+    num::{NonZeroU64, NonZeroUsize},
+    path::{Path, PathBuf},
+};
+
+#[derive(clap::Args)]
+pub struct RunFlags {
+    #[command(flatten)]
+    source: Input,
+    /// Where to run [default: a GPU that the program has code for, else the host]
+    #[arg(long)]
+    device: Option<Place>,
+    /// An input, from a .npy file or an ONNX .pb tensor
+    #[arg(long, value_name = "NAME=FILE")]
+    input: Vec<NamedFile>,
+    /// Write the outputs here as 0.npy, 1.npy and so on, bf16 as f32
+    #[arg(long, value_name = "DIR", value_parser = saving::folder())]
+    pub output_dir: Option<PathBuf>,
+    /// How many threads run kernels on the host [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// Run the program this many times
+    #[arg(long, value_name = "N", default_value = "1")]
+    repeat: NonZeroU64,
+    /// Make an output the input of the next replay
+    #[arg(long, value_name = "OUTPUT=INPUT")]
+    feed: Vec<String>,
+    /// On a GPU, capture the dispatches into a HIP graph once and replay that
+    #[arg(long)]
+    graph: bool,
+    /// Time each dispatch, into a trace that `mxray profile` reads; - is standard output
+    #[arg(long, value_name = "OUT.csv", value_parser = saving::file())]
+    profile: Option<PathBuf>,
+    /// Stop at the first dispatch that makes a NaN or an infinity from finite inputs
+    #[arg(long)]
+    check_finite: bool,
+    /// Compare every stored tensor with the .npy files that DIR/index.json names
+    #[arg(long, value_name = "DIR")]
+    expect: Option<PathBuf>,
+    /// How far off a float may be, as a part of its reference's largest value
+    /// [default: 1e-3; 1e-2 for f16; 5e-2 for bf16]
+    #[arg(long, value_name = "X", requires = "expect", value_parser = tolerance)]
+    tolerance: Option<f64>,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Place {
+    /// This machine's processors
+    Host,
+    /// An AMD GPU, through HIP
+    Hip,
+}
+
+fn tolerance(text: &str) -> std::result::Result<f64, &'static str> {
+    text.parse().ok().filter(|part| (0.0..f64::INFINITY).contains(part)).ok_or("expected a number, 0 or more")
+}
+
+impl RunFlags {
+    /// Opens or compiles the program, checks it and its inputs, and loads them onto a device.
+    pub fn load(&self, keep_values: bool) -> Result<(Inspector, Run)> {
+        if let Some(name) = arrays::repeated(&self.input) {
+            return Err(Failure::new(Category::Usage, format_args!("input {name} is given twice")));
+        }
+        let inputs = arrays::read(&self.input)?;
+        let references =
+            self.expect.as_ref().map(|folder| References::open(folder, self.tolerance)).transpose()?;
+        let kind = match self.device {
+            None => DeviceKind::Any,
+            Some(Place::Host) => DeviceKind::Host,
+            Some(Place::Hip) => DeviceKind::Hip,
+        };
+        let devices = context().devices(kind, self.threads)?;
+        let runnable = self.prepare(&devices, inputs)?;
+        let (program, device) = (runnable.opened().program(), runnable.device());
+        self.claim_results(program.facts())?;
+        let mut options = Options::default();
+        options.replays = self.repeat;
+        options.feeds =
+            self.feed.iter().map(|feed| split_feed(feed, program.facts())).collect::<Result<_>>()?;
+        options.graph = self.graph;
+        options.profile = self.profile.is_some();
+        options.check_finite = self.check_finite;
+        options.references = references;
+        options.keep_values = keep_values;
+        let run = runnable.start(options)?;
+        if self.device.is_none() {
+            let reason = match &devices[0] {
+                best if best.fits(program) => String::new(),
+                best => format!(": the program has no code for {best}"),
+            };
+            output::notice(format_args!("running on {device}{reason}"));
+        }
+        if self.graph && self.profile.is_some() {
+            output::notice("--profile times each dispatch on its own, outside the graph");
+        }
+        Ok((runnable.opened().inspector(), run))
+    }
+
+    fn prepare(&self, devices: &[Device], inputs: Vec<(String, Array)>) -> Result<Runnable> {
+        let Input { file, flags } = &self.source;
+        let source = context().identify(file)?;
+        let options = flags.options(source.file())?;
+        let runnable = context().prepare(source, &options, devices, inputs)?;
+        flags.note_ignored(runnable.opened().file());
+        if runnable.opened().program().layout().is_none() {
+            for NamedFile { name, .. } in self.input.iter().filter(|input| flags.compile.binds(&input.name)) {
+                output::notice(format_args!("--const binds {name}, so its --input is ignored"));
+            }
+        }
+        Ok(runnable)
+    }
+
+    /// Makes sure before the run that its results will replace neither an input nor each other.
+    fn claim_results(&self, facts: &Facts) -> Result {
+        let profile = self.profile.as_deref();
+        if let Some(folder) = &self.output_dir {
+            for path in (0..facts.outputs.len()).map(|index| output_path(folder, index)) {
+                saving::claim(&path)?;
+                if profile.is_some_and(|profile| saving::is_same_place(profile, &path)) {
+                    return Err(
+                        Failure::new(Category::Usage, "the profile would replace this output").about(&path)
+                    );
+                }
+            }
+        }
+        profile.map_or(Ok(()), saving::claim)
+    }
+
+    /// Whether [`Self::write_results`] has anything to write.
+    pub fn has_results(&self) -> bool {
+        self.output_dir.is_some() || self.profile.is_some()
+    }
+
+    /// Writes the profile and the outputs of a run that has finished, if they were asked for.
+    pub fn write_results(&self, run: &mut Run) -> Result {
+        if let Some(folder) = &self.output_dir {
+            let outputs = run.outputs()?;
+            std::fs::create_dir_all(folder).map_err(|error| {
+                Failure::new(Category::Output, format_args!("cannot create {}: {error}", folder.display()))
+            })?;
+            for (index, array) in outputs.iter().enumerate() {
+                npy::write(array, &output_path(folder, index))?;
+            }
+        }
+        if let Some(path) = &self.profile {
+            run.save_profile(path)?;
+        }
+        Ok(())
+    }
+}
+
+fn output_path(folder: &Path, index: usize) -> PathBuf {
+    folder.join(format!("{index}.npy"))
+}
+
+fn has(tensors: &[(String, TensorType)], name: &str) -> bool {
+    tensors.iter().any(|(known, _)| known == name)
+}
+
+fn split_feed(feed: &str, facts: &Facts) -> Result<(String, String)> {
+    match arrays::split(feed, |output, input| has(&facts.outputs, output) && has(&facts.inputs, input)) {
+        Some((output, input)) => Ok((output.into(), input.into())),
+        None => Err(Failure::new(Category::Usage, format_args!("--feed takes OUTPUT=INPUT, not {feed}"))),
+    }
+}

@@ -1,0 +1,63 @@
+//! Opens, compiles, checks, converts and runs programs for AMD GPUs. The `mxray` command is built on this.
+//!
+//! Everything starts from a [`Context`]. This compiles a model, asks which instructions do a node's work, and
+//! runs it:
+//!
+//! ```no_run
+//! use mxray::{Context, OpenOptions};
+//!
+//! fn main() -> mxray::Result<()> {
+//!     mxray::serve_if_worker();
+//!     let context = Context::new().with_observer(|notice: &str| eprintln!("note: {notice}"));
+//!     let options = OpenOptions::default();
+//!
+//!     let compiled = context.compile("cnn.onnx", &options.compile)?;
+//!     context.save(&compiled, "cnn.mxray", false)?;
+//!
+//!     let inspector = context.open("cnn.mxray", &options)?.inspector();
+//!     for node in inspector.find_nodes("/pool/*")? {
+//!         println!("{:?}", inspector.node(node)?.instructions);
+//!     }
+//!
+//!     let mut loaded = context.load("cnn.mxray", &options)?;
+//!     for file in ["cat.npy", "dog.npy"] {
+//!         let outputs = loaded.run(&[("image".into(), mxray::read_array(file)?)])?;
+//!         println!("{}", outputs[0].shape);
+//!     }
+//!     Ok(())
+//! }
+//! ```
+//!
+//! Nothing is printed: notices and progress go to an [`Observer`], and each [`Error`] has a [`Category`].
+//! LLVM runs in worker processes, which are copies of this program, so its `main` starts with
+//! [`serve_if_worker`].
+//!
+//! The default feature `command` builds the command. A library needs none of it.
+
+mod arrays;
+mod attach;
+mod compile;
+mod context;
+mod devices;
+mod error;
+mod load;
+mod migrate;
+mod open;
+mod save;
+mod strip;
+mod verify;
+
+pub use arrays::read_array;
+pub use context::{Context, Observer, Progress};
+pub use devices::DeviceKind;
+pub use error::{Error, Result};
+pub use load::Runnable;
+pub use migrate::{Format, MigrateOptions, Migration};
+pub use open::{OpenOptions, Opened, Source};
+pub use verify::Verified;
+
+pub use mxray_compiler::{DebugSource, ImportOptions, Options as CompileOptions};
+pub use mxray_format::{Category, FileKind, Program, Setting, Wording, model};
+pub use mxray_inspector::{Inspector, query};
+pub use mxray_llvm::{serve_if_worker, stop_workers};
+pub use mxray_runtime::{Device, References, run};

@@ -1,0 +1,85 @@
+//! Checking a file for damage. Nothing is run.
+
+use crate::{
+    context::Context,
+    error::{Error, Result},
+    open::{OpenOptions, Source},
+};
+use mxray_compiler::Options;
+use mxray_format::{
+    Category, FileKind, Program,
+    model::{BlobId, Code, KernelId},
+};
+use mxray_inspector::query::FileInfo;
+use mxray_llvm::CodeObject;
+use std::path::Path;
+
+/// A file in which no damage was found.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Verified {
+    /// What it is.
+    pub file: FileInfo,
+    /// Whether every byte was checked. If not, only the structure was, and a changed weight goes unseen.
+    pub has_checksums: bool,
+}
+
+impl Context {
+    /// Checks all that can be checked of a file of any kind. An error names the part that is damaged.
+    pub fn verify(&self, path: impl AsRef<Path>) -> Result<Verified> {
+        let path = path.as_ref();
+        self.identify(path).and_then(|source| self.verify_source(source)).map_err(|error| error.about(path))
+    }
+
+    fn verify_source(&self, mut source: Source) -> Result<Verified> {
+        let options = OpenOptions::default();
+        let program = match self.stored(&mut source, &options)? {
+            Some(program) => program,
+            None if source.file.kind == FileKind::Text => self.checked_text(&mut source)?,
+            None => {
+                self.uncompiled(&mut source, &options.compile.import)?;
+                return Ok(Verified { file: source.file, has_checksums: false });
+            }
+        };
+        self.verify_program(&program)?;
+        let has_checksums = program.layout().is_some();
+        if !has_checksums {
+            for blob in (0..program.blob_count()).map(BlobId) {
+                program.blob(blob)?.batches()?.try_for_each(|batch| batch.map(drop))?;
+            }
+        }
+        check_code(&program)?;
+        Ok(Verified { file: source.file, has_checksums })
+    }
+
+    /// Checks every checksum and record.
+    pub(crate) fn verify_program(&self, program: &Program) -> Result<()> {
+        Ok(self.during("verifying", |progress| program.verify(progress))?)
+    }
+
+    /// A text is sound if it compiles as far as machine code. One from a pipe cannot be compiled.
+    fn checked_text(&self, source: &mut Source) -> Result<Program> {
+        let mut options = Options::default();
+        options.import = self.worded(options.import);
+        if source.file.path.is_file() {
+            mxray_compiler::build(&source.file.path, &options, &|_, _| {})?;
+        }
+        Ok(Program::build(self.uncompiled(source, &options.import)?)?)
+    }
+}
+
+fn check_code(program: &Program) -> Result<()> {
+    for id in (0..program.kernel_count()).map(KernelId) {
+        let kernel = program.get(id)?;
+        for Code { target, blob } in &kernel.code {
+            let object = program.blob(*blob)?.bytes()?;
+            if let Err(error) = CodeObject::parse(&object).and_then(|object| object.code(&kernel.symbol)) {
+                return Err(Error::new(
+                    Category::Invalid,
+                    format_args!("kernel {} for {target}: {error}", kernel.symbol),
+                ));
+            }
+        }
+    }
+    Ok(())
+}
