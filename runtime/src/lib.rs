@@ -30,4 +30,5 @@ pub use references::References;
 
 // The first release's paths.
 pub use arrays::coordinates;
+#[allow(clippy::disallowed_types)]
 pub use compat::{Comparison, Difference, Divergence, Execution, Reading, Settings, Stop, packed};

@@ -106,3 +106,22 @@ fn references_for_another_model_do_not_pass() {
     let error = compare([1.0, 2.0], &[("absent", floats(&[0.0]))]).unwrap_err();
     assert!(error.to_string().contains("none of the 1 tensors"), "{error}");
 }
+
+#[test]
+fn a_profile_has_a_row_for_each_run_of_a_dispatch() {
+    let folder = tempfile::tempdir().unwrap();
+    let options = with(|options| (options.profile, options.replays) = (true, 2.try_into().unwrap()));
+    let mut running =
+        load(builder(&program()), &[floats(&[1.0, 2.0]), floats(&[3.0, 4.0])], options).unwrap();
+    running.outputs().unwrap();
+    running.save_profile(&folder.path().join("times")).unwrap();
+    let text = std::fs::read_to_string(folder.path().join("times")).unwrap();
+    let rows: Vec<_> = text.lines().collect();
+    assert_eq!(rows.len(), 1 + 2 * 3);
+    assert!(rows[0].starts_with("Kind,Dispatch_Id,Kernel_Name,"), "{text}");
+    assert!(rows[1].starts_with("KERNEL_DISPATCH,1,\"divide\",0,"), "{text}");
+    assert!(
+        rows[6].starts_with("KERNEL_DISPATCH,6,\"add\",") && rows[6].ends_with(",1,1,1,2,1,1,4,2"),
+        "{text}"
+    );
+}
