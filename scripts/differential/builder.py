@@ -46,7 +46,7 @@ class Row:
     """Of its first operand, as far as the opset allows them."""
     weight: float = 1
     until: int = 99
-    """The last opset in which ONNX Runtime has it."""
+    """The last opset in which ONNX Runtime has a kernel for it."""
 
 
 @cache

@@ -81,6 +81,12 @@ def offset(call: Call) -> Array:
     return np.asarray(centring(call) * (1 + np.abs(x.mean(axes, keepdims=True)) / deviation))
 
 
+def sliding(call: Call) -> Array:
+    """ONNX Runtime slides one sum of squares along the channels, which keeps the errors of all of them."""
+    x = call.operands[0].real
+    return np.asarray(2 * np.abs(x) * call.attribute("alpha", 1e-4) * (x * x).cumsum(1))
+
+
 ROWS = [
     Row(
         "BatchNormalization",
@@ -95,5 +101,5 @@ ROWS = [
     Row("RMSNormalization", 23, layer_norm, perturbed(single=True), weight=2),
     Row("LpNormalization", 7, lp_norm, perturbed()),
     Row("MeanVarianceNormalization", 9, mean_variance_norm, unless(variance_cancels, perturbed(centring))),
-    Row("LRN", 7, lrn, perturbed()),
+    Row("LRN", 7, lrn, perturbed(sliding)),
 ]

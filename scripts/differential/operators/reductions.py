@@ -104,7 +104,9 @@ ROWS = [
     Row("ReduceL2", 7, reduce, summed(data=FIRST, tame=FIRST)),
     Row("ReduceProd", 7, reduce, multiplied(SUM)),
     *(Row(op, 7, reduce, ordered, weight=2) for op in ("ReduceMin", "ReduceMax")),
-    *(Row(op, 7, reduce, LOGARITHM, FLOATS) for op in ("ReduceLogSum", "ReduceLogSumExp")),
+    Row("ReduceLogSum", 7, reduce, LOGARITHM, FLOATS),
+    # In opset 28 ONNX Runtime falls back on the plain formula, which overflows.
+    Row("ReduceLogSumExp", 7, reduce, LOGARITHM, FLOATS, until=27),
     *(Row(op, 7, arg_extreme, ordered, weight=1.5) for op in ("ArgMin", "ArgMax")),
     Row("TopK", 7, top_k, ordered),
     Row("CumSum", 11, running, summed(axis_length, FIRST), weight=2),
