@@ -57,7 +57,8 @@ def grid_sample(g: Builder) -> None:
     shape = (x.shape[0], *g.shape(x.rank - 2, min(40, 20_000 // (x.shape[0] * x.shape[1]))), x.rank - 2)
     grid = g.integers(-40, 40, shape, I64) / 16 if mode == "nearest" else g.arrays.uniform(-1.6, 1.6, shape)
     if padding == "border" and mode != names[1] and g.chance(0.5):
-        grid = g.sprinkled(grid, [6e4, -6e4] if x.dtype == FLOATS[0] else [3e9, -3e9, 1e15])
+        # Past 2⁵³ pixels, ONNX Runtime's weights are all zero.
+        grid = g.sprinkled(grid, [6e4, -6e4] if x.dtype == FLOATS[0] else [3e9, -3e9, 1e12])
     g.add(x, g.given(narrowed(grid, x.dtype)), mode=mode, padding_mode=padding, align_corners=g.maybe(0, 1))
 
 
