@@ -6,8 +6,8 @@ from xml.sax.saxutils import escape
 
 import pyte
 
-from common import ROOT
-from terminal import inspector
+from scripts.support.common import ROOT
+from scripts.support.terminal import inspector
 
 COLUMNS, ROWS = 164, 42
 KEYS = ":/encoder/layer.0/attention/output/LayerNorm/Sub\r"

@@ -1,6 +1,6 @@
 //! Operators in forms that ONNX's node tests leave out, against another implementation's outputs.
 //!
-//! `scripts/operator_variants.py --freeze` writes the cases.
+//! `scripts/checks/operator_variants.py --freeze` writes the cases.
 
 use crate::models::{input_flags, load};
 use crate::support::{Scratch, command, finish, fixture};

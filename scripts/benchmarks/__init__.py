@@ -1,0 +1,1 @@
+"""Measures mxray's speed and memory; docs/performance.md has the method."""

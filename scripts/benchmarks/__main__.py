@@ -1,0 +1,252 @@
+"""Builds mxray, measures it, and prints a Markdown table. Inputs (4 GB) are kept in target/models."""
+
+import argparse
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable, Iterator
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from scripts.benchmarks import synthetic
+from scripts.benchmarks.measure import Cost, duration, measure, peak_megabytes
+from scripts.support import models, terminal
+from scripts.support.common import MXRAY, ROOT, Argument, execute, mxray
+
+FOLDER = models.FOLDER / "benchmark"
+GIGABYTE_WIDTH, MEGABYTE_WIDTH = 2048, 64
+"""The widths that give 192 nodes that many weights."""
+
+# Each prints the seconds that its work took, without Python's start and imports.
+CREATE_SESSION = """import onnxruntime, sys, time
+start = time.perf_counter()
+onnxruntime.InferenceSession(sys.argv[1])
+print(time.perf_counter() - start)"""
+DECODE_MSGPACK = """import msgpack, sys, time
+start = time.perf_counter()
+msgpack.unpackb(open(sys.argv[1], "rb").read())
+print(time.perf_counter() - start)"""
+
+
+class Row(NamedTuple):
+    work: str
+    ours: object
+    beside: str
+    goal: str
+    met: bool
+
+
+Rows = Iterator[Row]
+Maker = Callable[[Path, int, int], None]
+
+
+def made(make: Maker, count: int, width: int, suffix: str = ".onnx") -> Path:
+    path = FOLDER / f"{make.__name__}-{count}x{width}{suffix}"
+    if not path.exists():
+        make(partial := path.with_stem(f"{path.stem}-partial"), count, width)
+        partial.rename(path)
+    return path
+
+
+def compiling(model: Path, *flags: str) -> list[Argument]:
+    return ["compile", model, "--arch", "gfx942", "-o", FOLDER / f"{model.stem}.mxray", *flags]
+
+
+def program_of(model: Path, *flags: str) -> Path:
+    mxray(*compiling(model, *flags))
+    return FOLDER / f"{model.stem}.mxray"
+
+
+@cache
+def shaped(make: Maker, count: int) -> Path:
+    """A program of this kind and size."""
+    return made(make, count, 8, ".mxr") if make is synthetic.hub else program_of(made(make, count, 8))
+
+
+def compile_cost(memory: str, model: Path, *flags: str) -> Cost:
+    """The cost of compiling, with this kind of memory summed over mxray, its LLVM workers and linkers."""
+    command = [MXRAY, *compiling(model, *flags)]
+    return Cost(measure(*command).seconds, peak_megabytes(memory, *command))
+
+
+def in_python(code: str, path: Path) -> Cost:
+    command: list[Argument] = [sys.executable, "-c", code, path]
+    return Cost(min(float(execute(*command).stdout) for _ in range(3)), measure(*command).megabytes)
+
+
+def dump() -> Rows:
+    minilm = models.minilm()
+    cost = measure(MXRAY, "dump", program_of(minilm.path, *minilm.flags), "--symbols")
+    yield Row(
+        "`dump --symbols`, MiniLM", cost, "", "5 ms, 15 MB", cost.seconds <= 0.005 and cost.megabytes <= 15
+    )
+    programs = [program_of(made(synthetic.layers, 192, width)) for width in (GIGABYTE_WIDTH, MEGABYTE_WIDTH)]
+    heavy, light = (measure(MXRAY, "dump", program, "--symbols") for program in programs)
+    met = heavy.seconds <= 1.5 * light.seconds and heavy.megabytes <= 1.5 * light.megabytes
+    yield Row("`dump --symbols`, 192 nodes, 1 GB", heavy, f"with 1 MB: {light}", "1.5 times that", met)
+
+
+def mxr() -> Rows:
+    path = made(synthetic.mxr, 400, 1408, ".mxr")
+    ours, theirs = measure(MXRAY, "dump", path, "--symbols"), in_python(DECODE_MSGPACK, path)
+    met = 50 * ours.seconds <= theirs.seconds and 50 * ours.megabytes <= theirs.megabytes
+    yield Row("`dump --symbols`, 1 GB `.mxr`", ours, f"Python's msgpack: {theirs}", "1/50 of that", met)
+
+
+def lookup() -> Rows:
+    for command, *flags in ["info"], ["trace", "--node", "/layer.20000/Add"]:
+        cost = measure(MXRAY, command, shaped(synthetic.layers, 100_000), *flags)
+        yield Row(
+            f"`{' '.join([command, *flags[:1]])}`, 100,000 nodes", cost, "", "10 ms", cost.seconds <= 0.01
+        )
+
+
+def inspector() -> Rows:
+    """The real binary in a 200x50 pseudo-terminal: from its start, or from a key, to a whole frame."""
+    tour = "jjjjGkkgauiojjb\tjj\tjj\tjjGkgzzssjj/layer.9999\rnN:@777\rfop:Add\rjj\x1b\x1bdjd2j1ppjjJPP"
+    starts, keys = [], []
+    for _ in range(3):
+        with terminal.inspector(shaped(synthetic.layers, 100_000), columns=200, rows=50) as (screen, start):
+            starts.append(start)
+            keys.append(screen.press(tour))
+    first, slowest = min(starts), max(map(min, zip(*keys, strict=True)))
+    yield Row("inspector's first frame, 100,000 nodes", duration(first), "", "50 ms", first < 0.05)
+    yield Row(f"its slowest of {len(tour)} keys", duration(slowest), "", "16 ms", slowest < 0.016)
+
+
+def minilm() -> Rows:
+    model = models.minilm()
+    cost = compile_cost("Pss", model.path, *model.flags)
+    beside = f"ONNX Runtime's session: {in_python(CREATE_SESSION, model.path)}"
+    yield Row(
+        "`compile`, MiniLM", cost, beside, "1.5 s, 250 MB", cost.seconds <= 1.5 and cost.megabytes <= 250
+    )
+    for work, flags, limit in ("MiniLM's file", [], 1.02), ("with `--compress`", ["--compress"], 0.86):
+        ratio = program_of(model.path, *model.flags, *flags).stat().st_size / model.path.stat().st_size
+        yield Row(work, f"{ratio:.3f} of the model", "", str(limit), ratio <= limit)
+
+
+def weights() -> Rows:
+    model = made(synthetic.layers, 192, GIGABYTE_WIDTH)
+    copy = FOLDER / "copy"
+    limit = measure("sh", "-c", 'cp --reflink=never "$0" "$1" && sync "$1"', model, copy).seconds
+    copy.unlink()
+    ours = compile_cost("Pss_Anon", model)
+    met = ours.seconds <= 2 * limit and ours.megabytes < 256
+    yield Row(
+        "`compile`, 1 GB",
+        f"{ours} of heap",
+        f"`cp` and `sync`: {duration(limit)}",
+        "2 times that, 256 MB",
+        met,
+    )
+
+
+def scaling() -> Rows:
+    for make, kind in (synthetic.layers, "nodes"), (synthetic.pointwise, "pointwise nodes"):
+        for count in 30_000, 100_000:
+            small, large = (compile_cost("Pss_Anon", made(make, n, 8)) for n in (count // 10, count))
+            met = large.seconds <= 12 * small.seconds and large.megabytes <= 12 * small.megabytes
+            yield Row(
+                f"`compile`, {count:,} {kind}",
+                f"{large} of heap",
+                f"{count // 10:,}: {small}",
+                "12 times that",
+                met,
+            )
+
+
+def verify() -> Rows:
+    program = program_of(made(synthetic.layers, 192, GIGABYTE_WIDTH))
+    speed = program.stat().st_size / measure(MXRAY, "verify", program).seconds / 1e9
+    yield Row("`verify`, 1 GB", f"{speed:.1f} GB/s", "", "2 GB/s", speed >= 2)
+
+
+SHAPES: dict[Maker, str] = {
+    synthetic.layers: "{:,} nodes",
+    synthetic.duplicates: "{:,} nodes, half of them duplicates",
+    synthetic.transposes: "{:,} transposes in a row",
+    synthetic.folded: "{:,} nodes in one constant",
+    synthetic.concat: "Concat of {:,}",
+    synthetic.split: "Split into {:,}",
+    synthetic.hub: "`.mxr` with {:,} symbols, operands and users",
+}
+
+
+def tenfold(work: str, make: Maker, count: int, small: float, large: float) -> Row:
+    """The seconds that some work takes at a tenth of `count`, and at `count`."""
+    work, beside = f"{work}, {SHAPES[make].format(count)}", f"{count // 10:,}: {duration(small)}"
+    return Row(work, duration(large), beside, "12 times that", large <= 12 * small)
+
+
+def growth() -> Rows:
+    everything = ["size", "diff", "dump --dot", "trace --node *"]
+    for make, count, commands in [
+        (synthetic.layers, 100_000, ["size", "diff", "trace --instruction x3"]),
+        (synthetic.duplicates, 30_000, everything),
+        (synthetic.transposes, 10_000, ["trace --node *", "dump --nodes --json"]),
+        (synthetic.folded, 100_000, ["trace --node *"]),
+        (synthetic.concat, 100_000, everything),
+        (synthetic.hub, 30_000, everything),
+    ]:
+        for command in commands:
+            name, *flags = command.split()
+            files = ([shaped(make, n)] * (2 if name == "diff" else 1) for n in (count // 10, count))
+            small, large = (measure(MXRAY, name, *paths, *flags).seconds for paths in files)
+            yield tenfold(f"`{command}`", make, count, small, large)
+
+
+def browsing() -> Rows:
+    tour = "jGgaGkkojdjGdi\x1bu\x1b\tjJ\tjJ\tjGJzJzs/9\rnfop:C\r\x1b\x1b2j1pjJpP\x1b"
+    for make, count in [
+        (synthetic.concat, 100_000),
+        (synthetic.folded, 100_000),
+        (synthetic.duplicates, 30_000),
+        (synthetic.hub, 30_000),
+    ]:
+        costs = []
+        for program in shaped(make, count // 10), shaped(make, count):
+            with terminal.inspector(program, columns=200, rows=50) as (screen, _):
+                screen.press(tour)
+                costs.append(screen.processor_seconds())
+        yield tenfold(f"inspector's work for {len(tour)} keys", make, count, *costs)
+
+
+def wide() -> Rows:
+    for make, count in (synthetic.split, 1_000), (synthetic.concat, 100_000):
+        small, large = (measure(MXRAY, *compiling(made(make, n, 8))).seconds for n in (count // 10, count))
+        yield tenfold("`compile`", make, count, small, large)
+
+
+GROUPS = {
+    group.__name__: group
+    for group in (dump, mxr, lookup, inspector, minilm, weights, scaling, verify, growth, browsing, wide)
+}
+
+
+def machine() -> str:
+    name = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{len(os.sched_getaffinity(0))} cores of {name[1] if name else os.uname().machine}"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; by default all"
+    )
+    chosen = parser.parse_args().groups or list(GROUPS)
+    if unknown := set(chosen) - set(GROUPS):
+        parser.error(f"no such group: {', '.join(sorted(unknown))}")
+    if "MXRAY" not in os.environ:
+        subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
+    FOLDER.mkdir(parents=True, exist_ok=True)
+    print(f"On {machine()}:\n\n| work | mxray | beside it | goal | met |\n|---|---|---|---|---|")
+    for name in chosen:
+        for row in GROUPS[name]():
+            print("|", " | ".join(map(str, [*row[:-1], "yes" if row.met else "**no**"])), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
