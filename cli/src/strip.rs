@@ -3,6 +3,7 @@
 use crate::{context::Context, error::Result, save::is_compressed};
 use mxray_format::{
     Bytes, Program,
+    code::Object,
     model::{Blob, Builder},
 };
 use std::{collections::BTreeMap, path::Path};
@@ -22,7 +23,7 @@ impl Context {
         let objects =
             kernels.flat_map(|kernel| kernel.code.iter().map(|code| (code.blob, kernel.symbol.clone())));
         for (id, symbol) in objects.collect::<BTreeMap<_, _>>() {
-            match mxray_llvm::strip_dwarf(&builder[id].bytes()?) {
+            match Object::parse(&builder[id].bytes()?).and_then(|object| object.without_dwarf()) {
                 Ok(stripped) => builder[id] = Blob::new(Bytes::from(stripped)),
                 Err(error) => self.notice(format_args!("kernel {symbol} is kept as it is: {error}")),
             }

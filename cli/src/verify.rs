@@ -8,10 +8,10 @@ use crate::{
 use mxray_compiler::Options;
 use mxray_format::{
     Category, FileKind, Program,
+    code::Object,
     model::{BlobId, Code, KernelId},
 };
 use mxray_inspector::query::FileInfo;
-use mxray_llvm::CodeObject;
 use std::path::Path;
 
 /// A file in which no damage was found.
@@ -73,7 +73,7 @@ fn check_code(program: &Program) -> Result<()> {
         let kernel = program.get(id)?;
         for Code { target, blob } in &kernel.code {
             let object = program.blob(*blob)?.bytes()?;
-            if let Err(error) = CodeObject::parse(&object).and_then(|object| object.code(&kernel.symbol)) {
+            if let Err(error) = Object::parse(&object).and_then(|object| object.function(&kernel.symbol)) {
                 return Err(Error::new(
                     Category::Invalid,
                     format_args!("kernel {} for {target}: {error}", kernel.symbol),

@@ -4,7 +4,7 @@ use crate::imported::Imported;
 use crate::ir::Graph;
 use crate::{Error, Result, eval};
 use mxray_format::model::{Blob, Builder, Dialect, InstructionId, Tensor, TensorId};
-use mxray_format::{Bytes, text};
+use mxray_format::{Bytes, decode_text, text};
 use rustc_hash::FxHashSet;
 use std::path::Path;
 
@@ -29,9 +29,11 @@ fn with_zeros_for_data(mut program: Builder) -> Builder {
 }
 
 pub fn parse(path: &Path, bytes: &[u8]) -> Result<Builder> {
-    let source = std::str::from_utf8(bytes)
-        .map_err(|error| Error::Invalid(format!("the text is not UTF-8: {error}")))?;
-    let mut program = text::read(source, path.parent().unwrap_or(Path::new(".")))?;
+    let source = decode_text(bytes);
+    if let Some(offset) = source.flaw {
+        return Err(Error::Invalid(format!("the text is not UTF-8: no character starts at byte {offset}")));
+    }
+    let mut program = text::read(&source.text, path.parent().unwrap_or(Path::new(".")))?;
     program.facts_mut().model_name = path.file_stem().unwrap_or_default().to_string_lossy().into();
     program.facts_mut().model_hash = format!("{:032x}", xxhash_rust::xxh3::xxh3_128(bytes));
     Ok(program)

@@ -1,6 +1,6 @@
 //! Telling a file's kind from its content.
 
-use crate::container::{self, MAGIC};
+use crate::container;
 use crate::migraphx::{self, Encoding};
 
 /// What a file looks like. Whether it is sound is for its reader to say.
@@ -24,7 +24,7 @@ impl FileKind {
     /// The kind of the file with these contents, of which only the start is looked at.
     pub fn of(contents: &[u8]) -> Self {
         let start = &contents[..contents.len().min(1 << 16)];
-        if is_mxray(start) {
+        if container::has_magic(start) {
             Self::Mxray
         } else if let Some(encoding) = Encoding::of(start) {
             if encoding == Encoding::Json { Self::MxrJson } else { Self::Mxr }
@@ -58,12 +58,6 @@ impl FileKind {
         };
         version.map_or(kind.into(), |version| format!("{kind}, version {version}"))
     }
-}
-
-/// A magic number that is cut short or has one wrong byte still counts, to be reported as damage.
-fn is_mxray(start: &[u8]) -> bool {
-    let wrong = start.iter().zip(MAGIC).filter(|(found, expected)| found != expected).count();
-    !start.is_empty() && wrong <= usize::from(start.len() >= MAGIC.len())
 }
 
 /// Protobuf has no magic number, but writers put `ir_version` first. Failing that, the file must be

@@ -23,6 +23,7 @@
 //! | see the program after a pass | [`Program::after_pass`] |
 //! | check every byte | [`Program::verify`] |
 //! | make or edit a program | [`model::Builder`], [`Program::to_builder`], [`Program::build`] |
+//! | look into a kernel's code object | [`code`] |
 //! | print or parse one | [`text`] |
 //! | read a MIGraphX file | [`FileKind::of`], [`migraphx::read`] |
 //!
@@ -35,40 +36,41 @@
 //! The crate selects rkyv's `little_endian`, `aligned` and `pointer_width_32` features, because they
 //! decide the bytes of a file. It cannot share a build with a crate that selects their opposites.
 
-mod atomic;
-mod batches;
+pub mod code;
 mod compat;
 mod container;
+mod decoding;
 mod error;
-mod gpus;
-pub mod inputs;
+mod files;
 mod kind;
 mod limits;
-mod lost_page;
-mod mapping;
 pub mod migraphx;
 pub mod model;
 mod order;
 mod program;
+mod section;
 mod snapshot;
 mod strip;
 mod tables;
 pub mod text;
 mod verify;
+mod version;
 mod wording;
 
-pub use atomic::{STANDARD_OUTPUT, write_file};
 pub use bytes::Bytes;
-pub use container::{Layout, Section, SectionKind, Storage, VERSION, WriteOptions};
+pub use container::{Layout, Section, Storage, WriteOptions};
+pub use decoding::{DecodedText, decode_name, decode_text};
 pub use error::{Category, Error, ErrorKind, Result};
-pub use gpus::gpu_of;
+pub use files::{STANDARD_OUTPUT, inputs, map_file, scan, write_file};
 pub use kind::FileKind;
-pub use mapping::{map_file, scan};
 pub use program::{Program, RecordId};
+pub use section::SectionKind;
 pub use snapshot::Snapshot;
+pub use version::VERSION;
 pub use wording::{Setting, Wording};
 
 // The first release's paths.
+#[allow(clippy::disallowed_types)]
 pub use compat::{Array, DType, Draft, Instruction, Kernel, Launch, Meta, Output, Shape, Tensor, mxr, op};
 pub use model::{
     Attachment, AttachmentKind, Attribute, Attributes, Blob, BlobId, BlobSource, Class, Code, Dialect,

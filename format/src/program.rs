@@ -1,11 +1,12 @@
 //! A program, read one record at a time.
 
-use crate::container::{Container, Pages, StoredBlob};
+use crate::container::{Container, StoredBlob};
 use crate::model::{
     Attachment, Blob, BlobId, Builder, Entity, EntityId, Extension, Facts, Instruction, InstructionId,
     Kernel, KernelId, Module, ModuleId, Rewrite, RewriteId, Tensor, TensorId,
 };
-use crate::tables::{self, META, Reader, Summary, Tables};
+use crate::section::Pages;
+use crate::tables::{self, Blobs, META, Reader, Summary, Tables};
 use crate::{Bytes, Error, Layout, Result, Storage, VERSION, map_file};
 use std::sync::{Arc, OnceLock};
 use std::{any::Any, fmt, path::Path};
@@ -267,7 +268,7 @@ impl Program {
     }
 
     pub(crate) fn reader(&self) -> Reader<'_> {
-        Reader::new(self)
+        Reader::new(self.tables(), &self.0.summary, self)
     }
 
     pub(crate) fn container(&self) -> Option<&Container> {
@@ -276,6 +277,16 @@ impl Program {
 
     pub(crate) fn stored_blob(&self, id: BlobId) -> Result<Option<StoredBlob>> {
         self.container().map(|container| container.blob(id, self.tables().blobs.get(id.0)?)).transpose()
+    }
+}
+
+impl Blobs for Program {
+    fn count(&self) -> u32 {
+        self.blob_count()
+    }
+
+    fn size(&self, id: BlobId) -> Result<u64> {
+        Ok(self.blob(id)?.size())
     }
 }
 

@@ -1,7 +1,7 @@
 //! Program files. Checksums are made to match first, or no mutation would get past them.
 #![no_main]
 
-use mxray_format::{EntityId, Program, WriteOptions, text};
+use mxray_format::{Program, WriteOptions, model::EntityId, text};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
@@ -11,19 +11,19 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let printed = text::Printer::new(&program, Default::default()).print(&mut std::io::sink());
     let _ = (program.entities_named("x"), program.tensors_named("x"), program.instructions_of(EntityId(0)));
     let _ = program.after_pass(data.len() as u32 % 4);
-    let mut draft = match (program.verify(&|_, _| {}), program.to_draft()) {
-        (Ok(()), draft) => draft.expect("a verified program decodes"),
-        (Err(_), Ok(mut draft)) => {
-            draft.strip();
-            return drop(draft.to_bytes(&WriteOptions::default()));
+    let mut builder = match (program.verify(&|_, _| {}), program.to_builder()) {
+        (Ok(()), builder) => builder.expect("a verified program decodes"),
+        (Err(_), Ok(mut builder)) => {
+            builder.strip();
+            return drop(builder.to_bytes(&WriteOptions::default()));
         }
         (Err(_), Err(_)) => return,
     };
     printed.expect("a verified program prints");
     for _ in 0..2 {
-        let Ok(file) = draft.to_bytes(&WriteOptions::default()) else { return };
+        let Ok(file) = builder.to_bytes(&WriteOptions::default()) else { return };
         Program::parse(file).and_then(|again| again.verify(&|_, _| {})).expect("it stays sound");
-        draft.strip();
+        builder.strip();
     }
 });
 

@@ -1,13 +1,13 @@
 //! ONNX models and tensors: decoding them, and lowering every node.
 #![no_main]
 
-use mxray_compiler::{ImportOptions, read_model, read_tensor};
+use mxray_compiler::{ImportOptions, open_model, open_tensor};
 use mxray_format::Bytes;
 use std::path::Path;
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     // The folder does not exist, so no external data is found.
     let (path, bytes) = (Path::new("nowhere/model.onnx"), Bytes::copy_from_slice(data));
-    let _ = read_tensor(path, bytes.clone());
-    let _ = read_model(path, bytes, &ImportOptions::default());
+    let _ = open_tensor(path, bytes.clone());
+    let _ = open_model(path, bytes, &ImportOptions::default());
 });

@@ -4,7 +4,7 @@
 use mxray_format::{Program, Result, text};
 
 fn reprint(source: &str) -> Result<String> {
-    let program = Program::from_draft(text::parse(source, "nowhere".as_ref())?)?;
+    let program = Program::build(text::read(source, "nowhere".as_ref())?)?;
     text::Printer::new(&program, Default::default()).to_text()
 }
 

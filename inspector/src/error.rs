@@ -1,6 +1,6 @@
 //! Why a question has no answer.
 
-use mxray_format::Category;
+use mxray_format::{Category, code::Damage};
 
 /// A failure of a query or a report.
 #[derive(Debug, thiserror::Error)]
@@ -47,6 +47,12 @@ impl Error {
             Self::Malformed(_) => Category::Usage,
             Self::Misfit(_) | Self::Trace(_) | Self::Changed(_) => Category::Invalid,
         }
+    }
+}
+
+impl From<Damage> for Error {
+    fn from(damage: Damage) -> Self {
+        Self::Code(damage.into())
     }
 }
 

@@ -1,10 +1,10 @@
 //! IR text in, linked code object out.
 
-use crate::elf::remove_sections;
 use crate::pool::map_in_parallel;
 use crate::target::Processor;
 use crate::worker::{Reply, Request};
-use crate::{CodeObject, Error, Llvm, Result, Target};
+use crate::{Error, Llvm, Result, Target};
+use mxray_format::code::Object;
 use std::collections::{HashMap, HashSet};
 use std::io::Write;
 use std::process::{Command, Stdio};
@@ -42,7 +42,7 @@ impl Llvm {
     pub fn check_target(&self, target: &Target) -> Result<()> {
         // The C API cannot list processors. LLVM ignores one that it does not know, and the flags show that.
         let is_known = match self.emit(&Job { ir: "", target, optimize: false }) {
-            Ok(object) => target.is_host() || CodeObject::parse(&object)?.names_a_gpu(),
+            Ok(object) => target.is_host() || Object::parse(&object)?.names_a_gpu(),
             Err(_) => false,
         };
         is_known.then_some(()).ok_or_else(|| Error::UnavailableTarget {
@@ -89,13 +89,13 @@ impl Llvm {
             let message = String::from_utf8_lossy(&output.stderr);
             return Err(Error::Link(format!("{} ({})", message.trim(), output.status)));
         }
-        remove_sections(&output.stdout, |name| match name {
+        Ok(Object::parse(&output.stdout)?.without_sections(|name| match name {
             // The linker signs its output with the path that it was built in.
             b".comment" => true,
             // Before LLVM 23 it has no rule for the frame's address, which aborts ROCgdb. Without the
             // section ROCgdb takes a kernel for the outermost frame, as it is.
             b".debug_frame" => !target.is_host(),
             _ => false,
-        })
+        })?)
     }
 }

@@ -1,6 +1,6 @@
 //! What can go wrong.
 
-use mxray_format::Category;
+use mxray_format::{Category, code::Damage};
 
 /// A result with this crate's error.
 pub type Result<T> = std::result::Result<T, Error>;
@@ -65,9 +65,11 @@ impl Error {
     pub fn is_unsupported(&self) -> bool {
         self.category() == Category::Unsupported
     }
+}
 
-    pub(crate) fn damaged(cause: impl ToString) -> Self {
-        Self::Damaged(cause.to_string())
+impl From<Damage> for Error {
+    fn from(damage: Damage) -> Self {
+        Self::Damaged(damage.problem().to_owned())
     }
 }
 

@@ -1,6 +1,7 @@
 //! What code is compiled for.
 
 use crate::{Error, Result};
+use mxray_format::code;
 use rkyv::{Archive, Deserialize, Serialize};
 use std::fmt;
 
@@ -35,10 +36,18 @@ impl Target {
     /// The work-items in a wave: 32 on RDNA (gfx10 and later), 64 on other GPUs, 1 on the host.
     pub fn wave_size(&self) -> u32 {
         match &self.0 {
-            Processor::Gpu(name) if name.starts_with("gfx1") => 32,
-            Processor::Gpu(_) => 64,
-            _ => 1,
+            Processor::Gpu(name) => code::Processor::Gpu(name.clone()).wave_size(),
+            Processor::X86_64 | Processor::Aarch64 => 1,
         }
+    }
+
+    pub(crate) fn of(processor: &code::Processor) -> Result<Self> {
+        Ok(Self(match processor {
+            code::Processor::Gpu(name) => Processor::Gpu(name.clone()),
+            code::Processor::X86_64 => Processor::X86_64,
+            code::Processor::Aarch64 => Processor::Aarch64,
+            other => return Err(Error::UnknownTarget(other.name().to_owned())),
+        }))
     }
 }
 
@@ -59,7 +68,7 @@ impl fmt::Display for Target {
     }
 }
 
-/// A processor as LLVM knows it. A file's `host` code may be for another kind of CPU than this machine's.
+/// A processor as LLVM knows it, and as a worker is told of it.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Archive, Serialize, Deserialize)]
 pub(crate) enum Processor {
     Gpu(String),

@@ -141,8 +141,9 @@ fn strip_leaves_machine_code_build_id_and_unknown_sections() {
     assert_eq!(extensions(&stripped), extensions(&path));
     for kernel in before.kernels() {
         let objects = [&before, &after].map(|builder| builder[kernel.code[0].blob].bytes().unwrap());
-        let [before, after] = objects.each_ref().map(|object| mxray_llvm::CodeObject::parse(object).unwrap());
-        assert!(before.code(&kernel.symbol).unwrap() == after.code(&kernel.symbol).unwrap());
+        let [before, after] =
+            objects.each_ref().map(|object| mxray_format::code::Object::parse(object).unwrap());
+        assert!(before.function(&kernel.symbol).unwrap() == after.function(&kernel.symbol).unwrap());
         assert!(!before.lines().unwrap().is_empty() && after.lines().unwrap().is_empty());
     }
     let kinds = Program::open(&stripped)

@@ -1,15 +1,12 @@
 //! Blobs as they lie in a file.
 
-use super::{Container, SectionKind, planes};
-use crate::batches::{BATCH_SIZE, room_for};
+use super::{Container, planes};
+use crate::files::{BATCH_SIZE, release, room_for, scan};
 use crate::model::{Blob, BlobId, BlobSource};
+use crate::section::SectionKind;
+use crate::tables::v1;
 use crate::{Bytes, Error, Result, limits};
-use crate::{mapping::release, scan, tables::v1};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
-
-/// The sections that hold blobs, in the order in which they are written.
-pub const BLOB_SECTIONS: [SectionKind; 3] =
-    [SectionKind::Code, SectionKind::Attachments, SectionKind::Weights];
 
 /// Where and how a blob is stored in its file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

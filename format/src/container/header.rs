@@ -1,11 +1,11 @@
 //! The two structures that are specified by hand: the header and a section's entry.
 
-use super::{BLOB_SECTIONS, VERSION, pages};
-use crate::{Error, FileKind, Result, limits};
+use crate::section::{BLOB_SECTIONS, pages};
+use crate::{Error, Result, VERSION, limits};
 use bytes::{Buf, BufMut};
 use xxhash_rust::xxh3::xxh3_64;
 
-pub const MAGIC: &[u8; 8] = b"\x89MXRAY\r\n";
+const MAGIC: &[u8; 8] = b"\x89MXRAY\r\n";
 pub const HEADER_SIZE: usize = 128;
 pub const ENTRY_SIZE: usize = 48;
 
@@ -14,6 +14,12 @@ const CHECKED: usize = 16;
 const WRITER_SIZE: usize = 88;
 const NAME_SIZE: usize = 16;
 const REQUIRED: u64 = 1;
+
+/// A magic number that is cut short or has one wrong byte still counts, to be reported as damage.
+pub fn has_magic(start: &[u8]) -> bool {
+    let wrong = start.iter().zip(MAGIC).filter(|(found, expected)| found != expected).count();
+    !start.is_empty() && wrong <= usize::from(start.len() >= MAGIC.len())
+}
 
 pub struct Header {
     pub version: u32,
@@ -29,7 +35,7 @@ impl Header {
         let size = file.len() as u64;
         if file.is_empty() {
             return damaged("the file is empty".into());
-        } else if FileKind::of(file) != FileKind::Mxray {
+        } else if !has_magic(file) {
             return Err(Error::Invalid("it is not an mxray program file".into()));
         }
         let Some(bytes) = file.first_chunk::<HEADER_SIZE>() else {

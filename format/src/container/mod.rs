@@ -2,24 +2,20 @@
 
 mod blobs;
 mod header;
-mod pages;
 mod planes;
 mod write;
 
 pub use blobs::Storage;
-pub(crate) use blobs::{BLOB_SECTIONS, StoredBlob};
-pub(crate) use header::{MAGIC, stated_version};
-pub(crate) use pages::Pages;
+pub(crate) use blobs::StoredBlob;
+pub(crate) use header::{has_magic, stated_version};
 pub use write::WriteOptions;
 
 use crate::model::Extension;
+use crate::section::{Pages, SectionKind};
 use crate::tables::{META, known_section};
 use crate::{Bytes, Error, Result};
 use header::{ENTRY_SIZE, Entry, HEADER_SIZE, Header};
 use rkyv::util::AlignedVec;
-
-/// The newest version of the format, which is the one that is written.
-pub const VERSION: u32 = 2;
 
 /// Every section starts at a multiple of this.
 const SECTION_ALIGNMENT: u64 = 16;
@@ -50,33 +46,6 @@ pub struct Section {
     pub offset: u64,
     /// Its bytes, with its checksums and the padding after it.
     pub size: u64,
-}
-
-crate::model::named::named_enum! {
-    /// What a section is for.
-    SectionKind {
-        /// The header or the section table.
-        Container = "container",
-        /// Modules, instructions, kernels and facts about the whole.
-        Program = "program",
-        /// Names, shapes and attributes, which all tables share.
-        Strings = "strings",
-        /// The links between instructions and the source graph.
-        Symbols = "symbols",
-        /// The source graph.
-        Source = "source",
-        /// Rewrites, and what they did to each instruction.
-        History = "history",
-        /// The constants' data.
-        Weights = "weights",
-        /// Code objects.
-        Code = "code",
-        /// Files kept inside.
-        Attachments = "attachments",
-        /// An optional section that this version does not know.
-        #[default]
-        Unknown = "unknown",
-    }
 }
 
 /// A file whose header and section table have been checked.

@@ -3,7 +3,7 @@
 //! A float's exponent is predictable and its mantissa is noise. Rotating the sign bit to the bottom
 //! gives the exponent a byte of its own, and planes keep the noise from hiding it.
 
-use crate::{Error, Result, batches::room_for};
+use crate::{Error, Result, files::room_for};
 use bytes::BufMut;
 use rayon::prelude::*;
 use zstd::zstd_safe::{CParameter, DCtx, compress_bound};

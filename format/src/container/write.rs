@@ -1,10 +1,11 @@
 //! Writing a program file: blobs as they come, then the tables, and the header last.
 
 use super::header::{Entry, HEADER_SIZE, Header, check_name};
-use super::{BLOB_SECTIONS, SECTION_ALIGNMENT, SectionKind, VERSION, pages, planes};
+use super::{SECTION_ALIGNMENT, planes};
 use crate::model::{Blob, BlobId, Builder};
+use crate::section::{BLOB_SECTIONS, SectionKind, pages};
 use crate::tables::{self, BLOBS, META, Record, Summary, known_section, v1};
-use crate::{Bytes, Error, Result, limits, write_file};
+use crate::{Bytes, Error, Result, VERSION, limits, write_file};
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
 use std::path::Path;

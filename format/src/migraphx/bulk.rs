@@ -1,8 +1,8 @@
 //! Weights and code objects, which stay in the file until they are asked for.
 
-use crate::batches::{BATCH_SIZE, room_for};
+use crate::files::{BATCH_SIZE, room_for};
 use crate::model::BlobSource;
-use crate::{Bytes, Result, mapping};
+use crate::{Bytes, Result, files};
 use std::ops::Range;
 
 /// A run of bytes inside a file. The parser has checked its layout.
@@ -87,7 +87,7 @@ impl Bulk {
         let mut batch = room_for(count as u64)?;
         let length = self.decode(count, &mut batch);
         if let Layout::Integers(span) | Layout::Decimals { items: span, .. } = &mut self.layout {
-            mapping::release(&self.file[span.start..][..length]);
+            files::release(&self.file[span.start..][..length]);
             span.start += length;
         }
         Ok(batch.into())

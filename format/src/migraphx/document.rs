@@ -5,7 +5,7 @@ use super::msgpack::Msgpack;
 use super::syntax::{Parser, Syntax, Token};
 use super::value::{Fault, Field, Parsed, Value};
 use super::{Encoding, NEWEST_VERSION, OLDEST_VERSION};
-use crate::{Bytes, Error, Result, mapping};
+use crate::{Bytes, Error, Result, files};
 
 /// The pages that have been read are let go in steps of this many bytes, the size of a huge page.
 const RELEASE_STEP: usize = 1 << 21;
@@ -37,7 +37,7 @@ pub fn parse<'a, N>(
     let mut released = 0;
     let convert = |node: &Value<'a>, offset: usize| {
         if offset - released >= RELEASE_STEP {
-            mapping::release(&file[released..offset - offset % RELEASE_STEP]);
+            files::release(&file[released..offset - offset % RELEASE_STEP]);
             released = offset - offset % RELEASE_STEP;
         }
         convert(node, offset)

@@ -125,7 +125,7 @@ impl Reader {
         if let Some(code) = code {
             // The tables do not hold a bundle whole, and a length does not tell a blob from a list.
             if let Some(payload) = payload.filter(|payload| !code.is_bundle && payload.bulk.is_list()) {
-                self.skeleton.cut(&payload);
+                self.skeleton.cut(&payload.edits);
             }
             let number = |key| op::integer(&instruction, key).unwrap_or(0);
             let geometry = Geometry::new(
@@ -136,7 +136,7 @@ impl Reader {
         } else if let Some(payload) =
             payload.filter(|payload| !matches!(payload.bulk.layout, Layout::Miscounted(_)))
         {
-            self.skeleton.cut(&payload);
+            self.skeleton.cut(&payload.edits);
             instruction.data = Some(add_blob(&mut self.builder, Blob::new(payload.bulk)));
         }
         self.builder.instructions.push(instruction);

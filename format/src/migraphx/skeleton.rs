@@ -6,9 +6,8 @@
 
 use super::bulk::{Bulk, Layout};
 use super::encode::Pieces;
-use super::node::Payload;
 use crate::model::{Blob, BlobSource};
-use crate::{Bytes, Result, mapping};
+use crate::{Bytes, Result, files};
 use rmp::Marker;
 use std::io::{self, Write};
 use std::ops::Range;
@@ -36,9 +35,9 @@ impl Skeleton {
         Self { file, edits: Vec::new() }
     }
 
-    /// Leaves a payload out.
-    pub fn cut(&mut self, payload: &Payload) {
-        self.edits.extend_from_slice(&payload.edits);
+    /// Leaves a payload out, by its [`edits`].
+    pub fn cut(&mut self, edits: &[Edit]) {
+        self.edits.extend_from_slice(edits);
     }
 }
 
@@ -120,7 +119,7 @@ impl BlobSource for Skeleton {
         for (span, length) in edits {
             bytes.extend_from_slice(&self.file[kept_from..span.start]);
             bytes.extend_from_slice(length);
-            mapping::release(&self.file[kept_from..span.end]);
+            files::release(&self.file[kept_from..span.end]);
             kept_from = span.end;
         }
         bytes.extend_from_slice(&self.file[kept_from..]);

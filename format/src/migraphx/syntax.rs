@@ -1,7 +1,8 @@
 //! What msgpack and JSON have in common: a stream of tokens, and values built from it within limits.
 
 use super::bulk::Bulk;
-use super::value::{Fault, Field, Parsed, Value, to_text};
+use super::value::{Fault, Field, Parsed, Value};
+use crate::decode_name;
 use std::borrow::Cow;
 
 const MAX_DEPTH: usize = 64;
@@ -68,8 +69,8 @@ impl<'a, S: Syntax<'a>> Parser<S> {
             return Ok(None);
         }
         Ok(Some(match self.syntax.key()? {
-            Cow::Borrowed(key) => to_text(key),
-            Cow::Owned(key) => to_text(&key).into_owned().into(),
+            Cow::Borrowed(key) => decode_name(key),
+            Cow::Owned(key) => decode_name(&key).into_owned().into(),
         }))
     }
 

@@ -1,8 +1,8 @@
 //! The values of a file, whether it is written in msgpack or in JSON.
 
 use super::bulk::Bulk;
-use crate::model::Blob;
-use std::{borrow::Cow, fmt::Write, ops::Range};
+use crate::{decode_name, model::Blob};
+use std::{borrow::Cow, ops::Range};
 
 /// One decoded value. Text borrows from the file, and need not be UTF-8.
 #[derive(Clone, Debug)]
@@ -117,7 +117,7 @@ impl<'a> Value<'a> {
 
     pub fn text(&self) -> Option<String> {
         match self {
-            Self::Text(bytes) => Some(to_text(bytes).into_owned()),
+            Self::Text(bytes) => Some(decode_name(bytes).into_owned()),
             _ => None,
         }
     }
@@ -137,19 +137,4 @@ impl<'a> Value<'a> {
             _ => None,
         }
     }
-}
-
-/// Bytes as text. Those that are not UTF-8 become `\xNN`, so that distinct names stay distinct.
-pub fn to_text(bytes: &[u8]) -> Cow<'_, str> {
-    if let Ok(text) = str::from_utf8(bytes) {
-        return text.into();
-    }
-    let mut text = String::new();
-    for chunk in bytes.utf8_chunks() {
-        text.push_str(chunk.valid());
-        for byte in chunk.invalid() {
-            let _ = write!(text, "\\x{byte:02x}");
-        }
-    }
-    text.into()
 }

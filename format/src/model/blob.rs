@@ -1,7 +1,7 @@
 //! Bulk data, left untouched until it is asked for.
 
-use crate::text::{Elided, Reference};
-use crate::{Bytes, Result, batches::Batches};
+use super::ids::BlobId;
+use crate::{Bytes, Error, Result, files::Batches};
 use std::{fmt, sync::Arc};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -23,6 +23,22 @@ enum Known {
     /// A parsed text left it out.
     Elided,
 }
+
+/// A blob of another program file.
+pub(crate) struct Reference {
+    pub file: Arc<NamedFile>,
+    pub id: BlobId,
+}
+
+/// A program file, as a text names it.
+pub(crate) struct NamedFile {
+    pub name: String,
+    /// The build that it must hold; empty if any will do.
+    pub build_id: String,
+}
+
+/// A constant of this size that the text neither holds nor points to.
+struct Elided(u64);
 
 /// Somewhere that a blob's bytes can be had from.
 pub trait BlobSource: Send + Sync {
@@ -55,9 +71,8 @@ impl Blob {
         Self { known: Known::Hash(hash), ..self }
     }
 
-    pub(crate) fn referring_to(reference: Reference) -> Self {
-        let reference = Arc::new(reference);
-        Self { source: reference.clone(), known: Known::Reference(reference) }
+    pub(crate) fn with_reference(self, reference: Reference) -> Self {
+        Self { known: Known::Reference(Arc::new(reference)), ..self }
     }
 
     pub(crate) fn elided(size: u64) -> Self {
@@ -116,6 +131,16 @@ impl BlobSource for Bytes {
 
     fn bytes(&self) -> Result<Bytes> {
         Ok(self.clone())
+    }
+}
+
+impl BlobSource for Elided {
+    fn size(&self) -> u64 {
+        self.0
+    }
+
+    fn bytes(&self) -> Result<Bytes> {
+        Err(Error::Invalid("a constant is `elided`; compile the model to a file, and dump that file".into()))
     }
 }
 

@@ -23,6 +23,7 @@ mod tensor;
 pub use attachment::{Attachment, AttachmentKind, Extension};
 pub use attribute::{Attribute, Attributes};
 pub use blob::{Blob, BlobSource};
+pub(crate) use blob::{NamedFile, Reference};
 pub use builder::Builder;
 pub use class::Class;
 pub use code::{Code, Geometry, Instruction, Kernel, Launch, Module, ModuleKind, Output};

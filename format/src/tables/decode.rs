@@ -5,21 +5,28 @@
 //! dangling id, even in a file that was never verified.
 
 use super::v1::{self, NO_SCRATCH, NONE};
-use super::{Tables, pack, strings, v2};
+use super::{Summary, Tables, pack, strings, v2};
 use crate::model::{
     Attachment, AttachmentKind, Attributes, BlobId, Code, Dialect, Element, Entity, EntityId, EntityKind,
     Fate, Geometry, Instruction, InstructionId, Kernel, KernelId, Launch, Life, Module, ModuleId, ModuleKind,
     Origin, Output, PastInput, Rewrite, RewriteId, Role, Tensor, TensorId, TensorType, Value,
 };
-use crate::{Error, Program, Result, limits, tables};
+use crate::{Error, Result, limits, tables};
 use std::cell::Cell;
 use std::ops::Range;
 
 /// Decodes records, keeping count of the strings that this takes.
 pub struct Reader<'a> {
-    program: &'a Program,
     tables: &'a Tables,
+    summary: &'a Summary,
+    blobs: &'a dyn Blobs,
     referenced: Cell<u64>,
+}
+
+/// The blobs that records refer to, which lie outside the tables.
+pub trait Blobs {
+    fn count(&self) -> u32;
+    fn size(&self, id: BlobId) -> Result<u64>;
 }
 
 /// What a value's label is made from.
@@ -58,14 +65,14 @@ fn record<T>(what: &str, id: u32, count: u32, decode: impl FnOnce() -> Result<T>
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(program: &'a Program) -> Self {
-        Self { program, tables: program.tables(), referenced: Cell::new(0) }
+    pub fn new(tables: &'a Tables, summary: &'a Summary, blobs: &'a dyn Blobs) -> Self {
+        Self { tables, summary, blobs, referenced: Cell::new(0) }
     }
 
     pub fn module(&self, id: ModuleId) -> Result<Module> {
         record("module", id.0, self.tables.modules.count(), || {
             let module = self.tables.modules.get(id.0)?;
-            if module.start > module.end || module.end > self.program.instruction_count() {
+            if module.start > module.end || module.end > self.summary.instructions {
                 return invalid(format!("there are no instructions {} to {}", module.start, module.end));
             }
             let owner = optional(module.owner, |owner| self.instruction_id(owner))?;
@@ -86,7 +93,7 @@ impl<'a> Reader<'a> {
         record("instruction", id.0, tables.instructions.count(), || {
             let (previous, record) = tables.instructions.with_previous(id.0)?;
             let module = tables.modules.get(below(record.module, tables.modules.count(), "module")?)?;
-            let is_current = id.0 < self.program.instruction_count();
+            let is_current = id.0 < self.summary.instructions;
             if is_current && !(module.start..module.end).contains(&id.0) {
                 return invalid(format!("it lies outside its module {}", record.module));
             }
@@ -123,7 +130,7 @@ impl<'a> Reader<'a> {
         &self,
         mut visit: impl FnMut(InstructionId, &[InstructionId], Option<KernelId>, Option<BlobId>),
     ) -> Result<()> {
-        let (count, mut start, mut operands) = (self.program.instruction_count(), 0, Vec::new());
+        let (count, mut start, mut operands) = (self.summary.instructions, 0, Vec::new());
         for id in 0..count {
             record("instruction", id, count, || {
                 let record = self.tables.instructions.get(id)?;
@@ -245,7 +252,7 @@ impl<'a> Reader<'a> {
         record("rewrite", id.0, self.tables.rewrites.count(), || {
             let rewrite = self.tables.rewrites.get(id.0)?;
             Ok(Rewrite {
-                pass: below(rewrite.pass, self.program.facts().passes.len() as u32, "pass")?,
+                pass: below(rewrite.pass, self.summary.facts.passes.len() as u32, "pass")?,
                 rule: self.string(rewrite.rule)?,
                 took: self.numbers(rewrite.took, |id| self.instruction_id(id))?,
                 made: self.numbers(rewrite.made, |id| self.instruction_id(id))?,
@@ -331,7 +338,7 @@ impl<'a> Reader<'a> {
 
     /// An operand that is not earlier in its user's module must come from one further out.
     fn check_outer_operand(&self, module: &v1::Module, operand: u32) -> Result<()> {
-        if operand >= self.program.instruction_count() || self.module_of(operand)?.depth >= module.depth {
+        if operand >= self.summary.instructions || self.module_of(operand)?.depth >= module.depth {
             return invalid(format!("its operand {operand} does not come before it"));
         }
         Ok(())
@@ -343,8 +350,8 @@ impl<'a> Reader<'a> {
         let [Output { shape, .. }] = instruction.results.as_slice() else {
             return invalid("it has data, but not exactly one result");
         };
-        let size = self.program.blob(blob)?.size();
-        if self.program.facts().dialect == Dialect::Mxray
+        let size = self.blobs.size(blob)?;
+        if self.summary.facts.dialect == Dialect::Mxray
             && shape.element != Element::OTHER
             && size != shape.bytes()
         {
@@ -382,7 +389,7 @@ impl<'a> Reader<'a> {
     }
 
     fn blob_id(&self, id: u32) -> Result<BlobId> {
-        below(id, self.program.blob_count(), "blob").map(BlobId)
+        below(id, self.blobs.count(), "blob").map(BlobId)
     }
 
     /// A file without history still says 0, the import, where a record must name a rewrite.

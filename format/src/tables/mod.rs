@@ -11,12 +11,12 @@ mod table;
 pub mod v1;
 pub mod v2;
 
-pub use decode::Reader;
+pub use decode::{Blobs, Reader};
 pub use encode::{encode, name_index, namesakes, uses_index};
 pub use summary::Summary;
 pub use table::{Record, Table};
 
-use crate::container::{BLOB_SECTIONS, Pages};
+use crate::section::{BLOB_SECTIONS, Pages};
 use crate::{Bytes, Result, SectionKind};
 
 /// The section that holds the [`Summary`].

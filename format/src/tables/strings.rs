@@ -2,7 +2,7 @@
 
 use super::{STRINGS, pack, table::too_large};
 use crate::model::{Attribute, TensorType};
-use crate::{Result, container::Pages, limits};
+use crate::{Result, limits, section::Pages};
 use std::collections::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 

@@ -1,6 +1,6 @@
 //! A table: the rkyv archive of a `Vec` of records of fixed-width integers.
 
-use crate::container::Pages;
+use crate::section::Pages;
 use crate::{Bytes, Error, Result, limits};
 use rkyv::api::{high::HighSerializer, low, low::LowDeserializer, low::LowValidator};
 use rkyv::{Archive, Deserialize, Serialize, bytecheck::CheckBytes, rancor::Failure};

@@ -27,4 +27,3 @@ mod words;
 pub use crate::compat::parse;
 pub use parse::read;
 pub use print::{Lines, Options, Printer};
-pub(crate) use weights::{Elided, Reference};

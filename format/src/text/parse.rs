@@ -1,7 +1,7 @@
 //! The parser of the text form. `docs/text-form.md` has the grammar.
 
 use super::origins::{OriginParser, usual_role};
-use super::weights::{Reference, WeightsFile};
+use super::weights::WeightsFile;
 use super::{attribute, cursor::Cursor, elements, label::Key};
 use crate::model::{
     Blob, BlobId, Builder, Dialect, Element, Geometry, Instruction, InstructionId, Kernel, KernelId, Launch,
@@ -239,7 +239,7 @@ impl<'a> Parser<'a> {
         let file = Arc::new(WeightsFile::new(name, build.transpose()?.unwrap_or_default(), folder));
         for &(_, blob, id) in &self.references {
             let blob = &mut self.builder.blobs[blob.index()];
-            *blob = Blob::referring_to(Reference { file: file.clone(), id, size: blob.size() });
+            *blob = file.blob(id, blob.size());
         }
         cursor.end_line()
     }

@@ -1,4 +1,7 @@
 //! Tests of the crate through its public interface.
+//!
+//! They use the first release's types, which are conversions of today's, and so hold both to account.
+#![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod atomic;
 mod damage;

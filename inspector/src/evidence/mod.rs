@@ -10,7 +10,7 @@ pub(crate) use records::Event;
 pub use records::{Timing, Trace};
 
 use crate::{Error, Result};
-use std::borrow::Cow;
+use mxray_format::decode_text;
 
 impl Trace {
     /// Reads a CSV of rocprofv3, rocprof or `mxray run --profile`, also as a spreadsheet saves it
@@ -29,9 +29,10 @@ impl Trace {
             }
             _ => {}
         }
-        let mut text = decode(bytes);
+        // A symbol is ASCII without NUL, so it reads the same in any encoding that the file does not mark.
+        let mut text = decode_text(bytes).text.replace('\0', "");
         if !text.contains('\n') {
-            text = text.replace('\r', "\n").into();
+            text = text.replace('\r', "\n");
         }
         let trace = match migraphx_perf::parse(&text) {
             Some(trace) => trace,
@@ -42,20 +43,5 @@ impl Trace {
         } else {
             Ok(trace)
         }
-    }
-}
-
-/// UTF-8 or UTF-16. Other encodings agree with UTF-8 on all that a kernel's symbol can hold.
-fn decode(bytes: &[u8]) -> Cow<'_, str> {
-    let wide = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-        String::from_utf16_lossy(&units).into()
-    };
-    match bytes {
-        [0xff, 0xfe, rest @ ..] => wide(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
-        [1..=0x7f, 0, 1..=0x7f, 0, ..] => wide(bytes, u16::from_le_bytes),
-        [0, 1..=0x7f, 0, 1..=0x7f, ..] => wide(bytes, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
     }
 }

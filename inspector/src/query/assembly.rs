@@ -2,8 +2,11 @@
 
 use super::{Inspector, KernelCode, NamedRow, Symbol};
 use crate::Result;
-use mxray_format::model::{EntityId, InstructionId, KernelId, Launch};
-use mxray_llvm::{CodeObject, Llvm};
+use mxray_format::{
+    code::Object,
+    model::{EntityId, InstructionId, KernelId, Launch},
+};
+use mxray_llvm::Llvm;
 use std::{
     collections::{HashMap, HashSet},
     ops::Range,
@@ -147,8 +150,8 @@ impl Inspector {
 
 /// `None` if the code has no DWARF.
 fn line_ranges(code: &KernelCode) -> Result<Option<Arc<LineRanges>>> {
-    let object = CodeObject::parse(&code.object)?;
-    let (entry, table) = (object.code(&code.symbol)?.address, object.lines()?);
+    let object = Object::parse(&code.object)?;
+    let (entry, table) = (object.function(&code.symbol)?.address, object.lines()?);
     let mut by_line = LineRanges::new();
     for offset in 0..code.size {
         if let Some(line) = table.line_at(entry.saturating_add(offset)) {
@@ -167,10 +170,10 @@ fn extend(ranges: &mut Vec<Range<u64>>, next: Range<u64>) {
 }
 
 fn disassemble(code: &KernelCode) -> Result<Arc<[MachineRow]>> {
-    let object = CodeObject::parse(&code.object)?;
-    let (function, table) = (object.code(&code.symbol)?, object.lines()?);
+    let object = Object::parse(&code.object)?;
+    let (function, table) = (object.function(&code.symbol)?, object.lines()?);
     let entry = function.address;
-    let mut listing = Llvm::get()?.disassemble(&[function]).remove(0)?;
+    let mut listing = Llvm::get()?.instructions_of(&function)?;
     while listing.pop_if(|last| last.text.starts_with("s_nop") || last.text == "s_code_end").is_some() {}
     let rows = listing.into_iter().map(|instruction| MachineRow {
         line: table

@@ -4,9 +4,10 @@ use super::{Inspector, NamedRow};
 use crate::{Error, Result, text};
 use mxray_format::{
     Bytes,
+    code::Object,
     model::{InstructionId, KernelId, Output, TensorType, Value, op},
 };
-use mxray_llvm::{CodeObject, KernelMetadata};
+use mxray_llvm::KernelMetadata;
 use std::{
     collections::HashMap,
     hash::{DefaultHasher, Hash, Hasher},
@@ -81,8 +82,9 @@ impl Inspector {
         let record = self.program.get(kernel)?;
         let Some(code) = record.code.iter().find(|code| code.target == self.target) else { return Ok(None) };
         let object = self.program.blob(code.blob)?.bytes()?;
-        let elf = CodeObject::parse(&object)?;
-        let (bytes, metadata) = (elf.code(&record.symbol)?.bytes, elf.metadata(&record.symbol)?);
+        let elf = Object::parse(&object)?;
+        let (bytes, metadata) =
+            (elf.function(&record.symbol)?.bytes, elf.metadata(&record.symbol)?.map(Into::into));
         let mut hasher = DefaultHasher::new();
         bytes.hash(&mut hasher);
         let (size, fingerprint) = (bytes.len() as u64, hasher.finish());

@@ -1,7 +1,8 @@
 //! A worker's life.
 
 use super::binding::Library;
-use super::{LIBRARY_VARIABLE, Reply, Request, protocol};
+use super::command::LIBRARY_VARIABLE;
+use super::protocol::{self, Reply, Request};
 use crate::MachineInstruction;
 use std::fs::File;
 use std::io;

@@ -1,6 +1,9 @@
 //! Tests against the LLVM that this machine has.
 
-use mxray_llvm::{CodeObject, Error, Job, Llvm, MachineInstruction, Result, Target, strip_dwarf};
+mod released;
+
+use mxray_format::code::{Damage, Object};
+use mxray_llvm::{Error, Job, Llvm, MachineInstruction, Result, Target};
 use std::io::Write;
 use std::process::{Command, Stdio};
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -32,8 +35,12 @@ fn double(target: &str) -> Vec<u8> {
 }
 
 fn disassemble(elf: &[u8]) -> Vec<MachineInstruction> {
-    let code = CodeObject::parse(elf).unwrap().code("double").unwrap();
-    llvm().disassemble(&[code]).remove(0).unwrap()
+    let code = Object::parse(elf).unwrap().function("double").unwrap();
+    llvm().instructions_of(&code).unwrap()
+}
+
+fn strip_dwarf(elf: &[u8]) -> std::result::Result<Vec<u8>, Damage> {
+    Object::parse(elf)?.without_dwarf()
 }
 
 fn contains(bytes: &[u8], part: &str) -> bool {
@@ -44,13 +51,13 @@ fn contains(bytes: &[u8], part: &str) -> bool {
 fn an_instruction_has_its_line_on_every_target() {
     for target in GPUS.into_iter().chain(["host"]) {
         let elf = double(target);
-        let object = CodeObject::parse(&elf).unwrap();
-        assert_eq!(object.target().unwrap(), target);
+        let object = Object::parse(&elf).unwrap();
+        assert_eq!(object.processor().unwrap().name(), target);
         let listing = disassemble(&elf);
         let add =
             listing.iter().find(|i| ["_add_f32", "vaddss", "fadd"].iter().any(|op| i.text.contains(op)));
         let lines = object.lines().unwrap();
-        let line = lines.line_at(object.code("double").unwrap().address + add.unwrap().offset).unwrap();
+        let line = lines.line_at(object.function("double").unwrap().address + add.unwrap().offset).unwrap();
         assert_eq!((line.file, line.number), ("double.txt", 7), "{target}");
     }
 }
@@ -59,14 +66,14 @@ fn an_instruction_has_its_line_on_every_target() {
 fn metadata_gives_the_wave_size_and_the_arguments() {
     for (target, wave_size) in [("gfx942", 64), ("gfx1100", 32)] {
         let elf = double(target);
-        let kernel = CodeObject::parse(&elf).unwrap().metadata("double").unwrap().unwrap();
+        let kernel = Object::parse(&elf).unwrap().metadata("double").unwrap().unwrap();
         assert_eq!(kernel.wave_size, wave_size);
         assert_eq!(u64::from(Target::parse(target).unwrap().wave_size()), wave_size);
         let arguments: Vec<_> =
             kernel.arguments.iter().map(|a| (a.name.as_str(), a.offset, a.size)).collect();
         assert_eq!(arguments, [("values", 0, 8), ("index", 8, 4)]);
     }
-    assert_eq!(CodeObject::parse(&double("host")).unwrap().metadata("double"), Ok(None));
+    assert_eq!(Object::parse(&double("host")).unwrap().metadata("double"), Ok(None));
 }
 
 #[test]
@@ -133,9 +140,9 @@ fn bytes_that_crash_the_disassembler_become_data() {
     let end = [0x00, 0x00, 0x81, 0xbf];
     let bytes = [&end[..], &[0x3e, 0x2e, 0x6d, 0xe9, 0xc4, 0x0b, 0x72, 0xff], &end, &[0xab]].concat();
     let elf = double("gfx942");
-    let mut code = CodeObject::parse(&elf).unwrap().code("double").unwrap();
+    let mut code = Object::parse(&elf).unwrap().function("double").unwrap();
     code.bytes = &bytes;
-    let listing = llvm().disassemble(&[code]).remove(0).unwrap();
+    let listing = llvm().instructions_of(&code).unwrap();
     let texts: Vec<_> = listing.iter().map(|instruction| instruction.text.as_str()).collect();
     assert_eq!(texts, ["s_endpgm", ".long 0xe96d2e3e", ".long 0xff720bc4", "s_endpgm", ".byte 0xab"]);
 }
@@ -145,13 +152,31 @@ fn stripping_takes_the_dwarf_and_leaves_the_code() {
     for target in ["gfx942", "host"] {
         let elf = double(target);
         let stripped = strip_dwarf(&elf).unwrap();
-        let (before, after) = (CodeObject::parse(&elf).unwrap(), CodeObject::parse(&stripped).unwrap());
-        assert_eq!(before.code("double"), after.code("double"));
+        let (before, after) = (Object::parse(&elf).unwrap(), Object::parse(&stripped).unwrap());
+        assert_eq!(before.function("double"), after.function("double"));
         assert_eq!(before.metadata("double"), after.metadata("double"));
         assert!(after.lines().unwrap().is_empty());
         assert!(!contains(&stripped, ".debug_") && !contains(&stripped, "double.txt"));
         assert_eq!(strip_dwarf(&stripped).unwrap(), stripped);
     }
+}
+
+#[test]
+fn a_source_folder_is_added_and_the_lines_stay() {
+    let elf = compile(
+        &double_ir("host")
+            .replace("!{!2}", r#"!{!2, !4} !4 = !{i32 7, !"Dwarf Version", i32 5}"#)
+            .replace(r#"directory: """#, r#"directory: ".""#),
+        "host",
+    )
+    .unwrap();
+    let before = Object::parse(&elf).unwrap();
+    let moved = before.with_source_folder("/the/listings".as_ref()).unwrap();
+    let after = Object::parse(&moved).unwrap();
+    assert!(contains(&moved, "/the/listings\0"));
+    let entry = after.function("double").unwrap().address;
+    assert_eq!(after.lines().unwrap().line_at(entry).unwrap().file, "double.txt");
+    assert!(after.has_dynamic_symbol("double") && !after.has_dynamic_symbol("triple"));
 }
 
 #[test]
@@ -161,8 +186,9 @@ fn no_damaged_byte_causes_a_panic() {
     for offset in 0..elf.len() {
         let mut damaged = elf.clone();
         damaged[offset] ^= 0xff;
-        let Ok(object) = CodeObject::parse(&damaged) else { continue };
-        let results = [object.code("double").err(), object.lines().err(), strip_dwarf(&damaged).err()];
+        let Ok(object) = Object::parse(&damaged) else { continue };
+        let results = [object.function("double").err(), object.lines().err(), strip_dwarf(&damaged).err()];
+        object.with_source_folder("/".as_ref());
         refused += results.iter().flatten().count();
     }
     assert!(refused > 0);
@@ -204,7 +230,7 @@ fn each_number_in_the_flags_is_the_gpu_that_llvm_says() {
         elf[48] = number;
         let header = tool("llvm-readelf-22", &["--file-header"], &elf);
         if let Some(gpu) = header.split([' ', ',', '\n']).find(|word| word.starts_with("gfx")) {
-            assert_eq!(CodeObject::parse(&elf).unwrap().target().unwrap(), gpu);
+            assert_eq!(Object::parse(&elf).unwrap().processor().unwrap().name(), gpu);
             compared += 1;
         }
     }

@@ -3,7 +3,7 @@
 
 use super::api::{Api, NEWEST_FUNCTION};
 use libloading::Library;
-use object::{LittleEndian, Object, ObjectSymbol, read::elf::ElfFile64};
+use mxray_format::code::Object;
 use std::{
     collections::HashSet,
     env,
@@ -82,8 +82,7 @@ fn load(path: &Path) -> Result<Api, String> {
 /// Loading an old library would bring in its dependencies, which a good one would then be given too.
 fn is_too_old(path: &Path) -> bool {
     mxray_format::map_file(path).is_ok_and(|bytes| {
-        ElfFile64::<LittleEndian>::parse(&bytes[..])
-            .is_ok_and(|elf| elf.dynamic_symbols().all(|symbol| symbol.name() != Ok(NEWEST_FUNCTION)))
+        Object::parse(&bytes).is_ok_and(|library| !library.has_dynamic_symbol(NEWEST_FUNCTION))
     })
 }
 

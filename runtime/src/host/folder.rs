@@ -3,8 +3,8 @@
 //! Normally it is gone before the first kernel runs. Under a debugger it stays for the whole run,
 //! and also holds the listings that the objects' DWARF names.
 
-use super::dwarf;
 use crate::{Error, Result};
+use mxray_format::code::Object;
 use mxray_format::{
     Program,
     model::{AttachmentKind, BlobId},
@@ -52,7 +52,10 @@ impl Folder {
     }
 
     pub fn add_object(&self, id: BlobId, object: &[u8]) -> Result<PathBuf> {
-        let moved = self.lock.as_ref().and_then(|_| dwarf::with_source_folder(object, self.folder.path()));
+        let moved = self
+            .lock
+            .as_ref()
+            .and_then(|_| Object::parse(object).ok()?.with_source_folder(self.folder.path()));
         self.add(&format!("kernel-{id}.so"), moved.as_deref().unwrap_or(object))
     }
 

@@ -1,6 +1,5 @@
 //! The host as a device: kernels are shared objects, and workgroups are spread over threads.
 
-mod dwarf;
 mod folder;
 mod guard;
 mod kernels;

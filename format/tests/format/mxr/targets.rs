@@ -2,22 +2,26 @@
 
 use super::build::*;
 use super::production::code_object;
-use mxray_format::{Program, gpu_of, mxr};
+use mxray_format::{Program, code::Object, mxr};
 use serde_json::{Value, json};
 
+/// Where the flags and the section headers are told of in an ELF file's header.
 const NUMBER_AT: usize = 48;
+const SECTIONS_AT: usize = 40;
 
-/// A real code object with this number in its flags, and this target id in its metadata.
+/// A real code object with this number in its flags, and a new note with this target id for its metadata.
 fn edited(number: u8, id: &str) -> Vec<u8> {
     let mut elf = code_object("if.gfx942.v8.mxr").to_vec();
-    let start = elf.windows(7).position(|window| window == b"amdgcn-").unwrap();
-    let length = usize::from(match elf[start - 1] {
-        short @ 0xa0..=0xbf => short - 0xa0,
-        long => long,
-    });
-    elf.splice(start..start + length, id.bytes());
+    let map = pack(&json!({ "amdhsa.target": id }));
+    let mut note =
+        [&[7, map.len() as u32, 32].map(u32::to_le_bytes).concat()[..], b"AMDGPU\0\0", &map].concat();
+    note.resize(note.len().next_multiple_of(4), 0);
+    let sections = u64::from_le_bytes(*elf[SECTIONS_AT..].first_chunk().unwrap()) as usize;
+    let header = (sections..).step_by(64).find(|&header| elf[header + 4] == 7).unwrap();
+    let place = [elf.len() as u64, note.len() as u64].map(u64::to_le_bytes).concat();
+    elf[header + 24..][..16].copy_from_slice(&place);
     elf[NUMBER_AT] = number;
-    elf
+    [elf, note].concat()
 }
 
 fn targets(code: Value) -> Vec<String> {
@@ -37,6 +41,7 @@ fn the_flags_decide_and_the_metadata_names_only_an_unlisted_gpu() {
         (0xf0, "amdgpu14.00-amd-amdhsa-unknown-gfx1400", "gfx1400"),
     ] {
         let elf = edited(number, id);
+        assert_eq!(Object::parse(&elf).unwrap().processor().unwrap().name(), gpu);
         assert_eq!(targets(json!(elf)), [gpu]);
         assert_eq!(targets(json!([bin(&elf)])), [gpu]);
 
@@ -47,5 +52,5 @@ fn the_flags_decide_and_the_metadata_names_only_an_unlisted_gpu() {
             [gpu]
         );
     }
-    assert_eq!(gpu_of(&edited(0xf0, "amdgcn-amd-amdhsa--")), None);
+    assert!(Object::parse(&edited(0xf0, "amdgcn-amd-amdhsa--")).unwrap().processor().is_err());
 }

@@ -1,7 +1,6 @@
 //! The AMDGPU metadata note: a msgpack map that describes each kernel to the runtime.
 
-use super::Elf;
-use crate::{Error, Result};
+use super::elf::{Damage, Elf, Result};
 use object::LittleEndian;
 use object::read::elf::SectionHeader;
 use rmpv::Value;
@@ -58,18 +57,20 @@ pub(super) struct Metadata(Value);
 impl Metadata {
     pub fn read(elf: &Elf<'_>) -> Result<Option<Self>> {
         for section in elf.elf_section_table().iter() {
-            for note in section.notes(LittleEndian, elf.data()).map_err(Error::damaged)?.into_iter().flatten()
-            {
-                let note = note.map_err(Error::damaged)?;
+            for note in section.notes(LittleEndian, elf.data()).map_err(Damage::new)?.into_iter().flatten() {
+                let note = note.map_err(Damage::new)?;
                 if note.name() == NOTE_OWNER && note.n_type(LittleEndian).0 == NOTE_TYPE {
                     let map = rmpv::decode::read_value_with_max_depth(&mut note.desc(), DEEPEST_NESTING);
-                    return Ok(Some(Self(
-                        map.map_err(|error| Error::Damaged(format!("metadata: {error}")))?,
-                    )));
+                    return Ok(Some(Self(map.map_err(|error| Damage::new(format!("metadata: {error}")))?)));
                 }
             }
         }
         Ok(None)
+    }
+
+    /// Such as `amdgcn-amd-amdhsa--gfx90a:xnack-`.
+    pub fn target_id(&self) -> Option<&str> {
+        self.0["amdhsa.target"].as_str()
     }
 
     pub fn kernel(&self, symbol: &str) -> Option<KernelMetadata> {

@@ -4,38 +4,29 @@
 //! a debugger would look for the listings among the user's own files. gdb takes that directory from
 //! the compilation unit, and lldb from the line table.
 
-use gimli::{AttributeValue, Dwarf, EndianSlice, LittleEndian, Unit};
-use object::{
-    LittleEndian as Little, Object, ObjectSection,
-    elf::SectionHeader64,
-    read::elf::{ElfFile64, FileHeader},
-};
+use super::elf::{Elf, Slice, dwarf};
+use gimli::{AttributeValue, Unit};
+use object::{LittleEndian as Little, Object, ObjectSection, elf::SectionHeader64, read::elf::FileHeader};
 use std::{mem::offset_of, path::Path};
 
-type Elf<'a> = ElfFile64<'a, Little>;
 type Header = SectionHeader64<Little>;
-type Slice<'a> = EndianSlice<'a, LittleEndian>;
 
-/// A copy of an object whose compilation directory is `folder`; `None` unless its DWARF is laid out
-/// as our compiler's is, in one unit of version 5.
-pub(super) fn with_source_folder(object: &[u8], folder: &Path) -> Option<Vec<u8>> {
-    let elf = Elf::parse(object).ok()?;
-    let data = |name| elf.section_by_name(name).and_then(|section| section.data().ok()).unwrap_or_default();
+pub fn with_source_folder(elf: &Elf<'_>, folder: &Path) -> Option<Vec<u8>> {
     let start = |name| Some(elf.section_by_name(name)?.file_range()?.0 as usize);
-    let dwarf = Dwarf::load(|id| Ok::<_, ()>(Slice::new(data(id.name()), LittleEndian))).ok()?;
+    let dwarf = dwarf(elf);
     let unit = dwarf.unit(dwarf.units().next().ok()??).ok()?;
 
     let folder = std::path::absolute(folder).ok()?;
     let folder = folder.as_os_str().as_encoded_bytes();
-    let mut copy = object.to_vec();
+    let mut copy = elf.data().to_vec();
     redirect(
-        &elf,
+        elf,
         &mut copy,
         ".debug_str",
-        start(".debug_str_offsets")? + in_string_offsets(&unit)?,
+        start(".debug_str_offsets")?.checked_add(in_string_offsets(&unit)?)?,
         folder,
     )?;
-    redirect(&elf, &mut copy, ".debug_line_str", start(".debug_line")? + in_line_table(&unit)?, folder)?;
+    redirect(elf, &mut copy, ".debug_line_str", start(".debug_line")? + in_line_table(&unit)?, folder)?;
     Some(copy)
 }
 

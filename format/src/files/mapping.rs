@@ -1,7 +1,7 @@
 //! The one place where a file is mapped.
 
-use crate::inputs::{self, Change};
-use crate::{Bytes, Error, Result, batches::BATCH_SIZE};
+use super::register::{self, Change};
+use crate::{Bytes, Error, Result};
 use memmap2::Mmap;
 use std::fs::{File, Metadata};
 use std::io::Read;
@@ -19,7 +19,7 @@ struct Mapping {
 
 impl Drop for Mapping {
     fn drop(&mut self) {
-        inputs::close(&self.path, &self.opened);
+        register::close(&self.path, &self.opened);
     }
 }
 
@@ -33,7 +33,7 @@ impl AsRef<[u8]> for Owner {
 
 /// The contents of a file: mapped where it is a regular file, read where it is a pipe.
 pub fn map_file(path: &Path) -> Result<Bytes> {
-    inputs::record(path, None);
+    register::record(path, None);
     map(path).map_err(|source| Error::Read { path: path.to_owned(), source })
 }
 
@@ -73,31 +73,23 @@ fn mapping_at(address: usize) -> Option<Arc<Mapping>> {
 }
 
 /// What has happened to the files that are mapped.
-pub(crate) fn changes() -> impl Iterator<Item = (PathBuf, Change)> {
+pub(super) fn changes() -> impl Iterator<Item = (PathBuf, Change)> {
     mappings()
         .into_iter()
-        .filter_map(|file| Some((file.path.clone(), inputs::change(&file.path, &file.opened)?)))
+        .filter_map(|file| Some((file.path.clone(), register::change(&file.path, &file.opened)?)))
 }
 
 /// Why the page at an address could not be read. A file that is copied over may have its length back by now.
 #[cfg(unix)]
-pub(crate) fn explain_fault(address: usize) -> Error {
+pub(super) fn explain_fault(address: usize) -> Error {
     let lost =
         |path| Error::Read { path, source: std::io::Error::other("it was open, but can no longer be read") };
     match mapping_at(address) {
-        Some(file) if inputs::change(&file.path, &file.opened).is_some() => {
+        Some(file) if register::change(&file.path, &file.opened).is_some() => {
             Error::Truncated { path: file.path.clone() }
         }
         Some(file) => lost(file.path.clone()),
         None => lost("a library".into()),
-    }
-}
-
-/// Visits some bytes a stretch at a time, so that a pass over a mapped file keeps little of it resident.
-pub fn scan(bytes: &[u8], mut visit: impl FnMut(&[u8])) {
-    for stretch in bytes.chunks(BATCH_SIZE) {
-        visit(stretch);
-        release(stretch);
     }
 }
 

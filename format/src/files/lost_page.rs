@@ -25,7 +25,7 @@ pub fn on_lost_page(end: impl Fn(Error) + Send + 'static) -> io::Result<()> {
 #[allow(unsafe_code)]
 mod signal {
     use super::END;
-    use crate::mapping;
+    use crate::files::mapping;
     use std::ffi::{c_int, c_void};
     use std::io::{self, Read};
     use std::os::fd::IntoRawFd;

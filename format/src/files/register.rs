@@ -1,15 +1,10 @@
-//! The files that a process reads, and keeping them from harm.
-//!
-//! A command calls [`protect`] first. From then on every file that [`map_file`](crate::map_file) opens
-//! is an input, and [`write_file`](crate::write_file) refuses to replace one, by whatever name or link.
+//! Which files have been read, and what happened to them while they were mapped.
 
-use crate::{Error, Result, mapping};
+use crate::{Error, Result};
 use std::collections::BTreeMap;
 use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
-
-pub use crate::lost_page::on_lost_page;
 
 /// `None` until [`protect`] is called.
 static INPUTS: Mutex<Option<Inputs>> = Mutex::new(None);
@@ -24,7 +19,7 @@ struct Inputs {
 
 /// What has happened to a mapped file. One that is replaced or deleted stays mapped, unharmed.
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) enum Change {
+pub(super) enum Change {
     Truncated,
     /// Written to, or only touched.
     Modified,
@@ -41,7 +36,7 @@ pub fn add(path: &Path, role: &'static str) {
     record(path, Some(role));
 }
 
-pub(crate) fn record(path: &Path, role: Option<&'static str>) {
+pub(super) fn record(path: &Path, role: Option<&'static str>) {
     if let Some(inputs) = &mut *inputs()
         && let Some(file) = identify(path)
     {
@@ -72,39 +67,24 @@ pub fn check_output(path: &Path) -> Result<()> {
     }
 }
 
-/// Fails if an input was truncated while it was mapped. What is left of its last page reads as zeros,
-/// so this is asked before a result is trusted.
-pub fn check_whole() -> Result<()> {
-    changed(Change::Truncated).pop().map_or(Ok(()), |path| Err(Error::Truncated { path }))
-}
-
-/// The inputs whose time of modification moved while they were mapped.
-pub fn modified() -> Vec<PathBuf> {
-    changed(Change::Modified)
-}
-
 /// Whether two paths lead to one file.
 pub fn is_same_file(one: &Path, other: &Path) -> bool {
     identify(one).is_some_and(|one| identify(other) == Some(one))
 }
 
-fn changed(how: Change) -> Vec<PathBuf> {
-    let Some(past) = inputs().as_ref().map(|inputs| inputs.changes.clone()) else { return Vec::new() };
-    let changes = past.into_iter().chain(mapping::changes());
-    let mut paths: Vec<_> = changes.filter(|change| change.1 == how).map(|change| change.0).collect();
-    paths.sort();
-    paths.dedup();
-    paths
+/// What happened to the files that are no longer mapped; `None` unless inputs are protected.
+pub(super) fn past_changes() -> Option<Vec<(PathBuf, Change)>> {
+    inputs().as_ref().map(|inputs| inputs.changes.clone())
 }
 
 /// Remembers what has happened to a file that is about to be unmapped.
-pub(crate) fn close(path: &Path, opened: &Metadata) {
+pub(super) fn close(path: &Path, opened: &Metadata) {
     if let Some(inputs) = &mut *inputs() {
         inputs.changes.extend(change(path, opened).map(|change| (path.to_owned(), change)));
     }
 }
 
-pub(crate) fn change(path: &Path, opened: &Metadata) -> Option<Change> {
+pub(super) fn change(path: &Path, opened: &Metadata) -> Option<Change> {
     let now = path.metadata().ok().filter(|now| identity(path, now) == identity(path, opened))?;
     if now.len() < opened.len() {
         return Some(Change::Truncated);

@@ -1,6 +1,7 @@
 //! Writing a file so that it appears whole or not at all.
 
-use crate::{Error, Result, inputs};
+use super::inputs;
+use crate::{Error, Result};
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;

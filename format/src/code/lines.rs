@@ -1,15 +1,13 @@
 //! The DWARF line table: which line of which listing each address belongs to.
 
-use super::Elf;
-use gimli::{Dwarf, EndianSlice, LittleEndian, SectionId, Unit};
-use object::{Object, ObjectSection};
-use std::collections::HashMap;
+use super::elf::{Elf, Slice, dwarf};
+use gimli::{Dwarf, Unit};
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
-
-type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
 /// A line of a source file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Line<'a> {
     /// The file's name as DWARF gives it, without its folder.
     pub file: &'a str,
@@ -45,13 +43,9 @@ impl LineTable {
     }
 
     pub(super) fn read(elf: &Elf<'_>) -> gimli::Result<Self> {
-        let section = |id: SectionId| {
-            let bytes = elf.section_by_name(id.name()).and_then(|section| section.data().ok());
-            gimli::Result::Ok(Reader::new(bytes.unwrap_or_default(), LittleEndian))
-        };
-        let dwarf = Dwarf::load(section)?;
+        let dwarf = dwarf(elf);
         let mut table = Self::default();
-        let mut programs_read = std::collections::HashSet::new();
+        let mut programs_read = HashSet::new();
         let mut units = dwarf.units();
         while let Some(header) = units.next()? {
             let unit = dwarf.unit(header)?;
@@ -63,7 +57,7 @@ impl LineTable {
         Ok(table)
     }
 
-    fn read_unit(&mut self, dwarf: &Dwarf<Reader<'_>>, unit: &Unit<Reader<'_>>) -> gimli::Result<()> {
+    fn read_unit(&mut self, dwarf: &Dwarf<Slice<'_>>, unit: &Unit<Slice<'_>>) -> gimli::Result<()> {
         let Some(program) = unit.line_program.clone() else { return Ok(()) };
         let mut file_numbers = HashMap::new();
         let mut open: Option<Row> = None;

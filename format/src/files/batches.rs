@@ -1,6 +1,7 @@
 //! Going through a blob of any size in bounded memory.
 
-use crate::{Bytes, Error, Result, mapping::release};
+use super::mapping::release;
+use crate::{Bytes, Error, Result};
 
 /// The bytes that are worked on at once, on all cores.
 pub const BATCH_SIZE: usize = 1 << 24;
@@ -65,4 +66,12 @@ pub fn room_for(size: u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     let fits = usize::try_from(size).is_ok_and(|size| bytes.try_reserve_exact(size).is_ok());
     if fits { Ok(bytes) } else { Err(Error::OutOfMemory { bytes: size }) }
+}
+
+/// Visits some bytes a stretch at a time, so that a pass over a mapped file keeps little of it resident.
+pub fn scan(bytes: &[u8], mut visit: impl FnMut(&[u8])) {
+    for stretch in bytes.chunks(BATCH_SIZE) {
+        visit(stretch);
+        release(stretch);
+    }
 }

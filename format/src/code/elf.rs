@@ -1,0 +1,41 @@
+//! The kind of ELF file that a code object is, and how reading one fails.
+
+use crate::Category;
+use gimli::{Dwarf, EndianSlice};
+use object::read::elf::ElfFile64;
+use object::{Object, ObjectSection};
+use std::convert::Infallible;
+
+pub type Elf<'a> = ElfFile64<'a, object::LittleEndian>;
+pub type Slice<'a> = EndianSlice<'a, gimli::LittleEndian>;
+pub type Result<T> = std::result::Result<T, Damage>;
+
+/// Why a code object, or a part of one, cannot be read. The program around it may be sound.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("damaged code object: {0}")]
+pub struct Damage(String);
+
+impl Damage {
+    /// What is wrong.
+    pub fn problem(&self) -> &str {
+        &self.0
+    }
+
+    /// What kind of failure it is.
+    pub fn category(&self) -> Category {
+        Category::Invalid
+    }
+
+    pub(super) fn new(problem: impl ToString) -> Self {
+        Self(problem.to_string())
+    }
+}
+
+/// Its DWARF, in which a section that is missing or unreadable is empty.
+pub fn dwarf<'a>(elf: &Elf<'a>) -> Dwarf<Slice<'a>> {
+    let Ok(dwarf) = Dwarf::load(|id| {
+        let bytes = elf.section_by_name(id.name()).and_then(|section| section.data().ok());
+        Ok::<_, Infallible>(Slice::new(bytes.unwrap_or_default(), gimli::LittleEndian))
+    });
+    dwarf
+}

@@ -1,0 +1,27 @@
+//! Code objects: ELF files for an AMD GPU or a CPU, with their metadata and DWARF. None of it needs LLVM.
+//!
+//! ```no_run
+//! use mxray_format::code::Object;
+//!
+//! let bytes = mxray_format::map_file("kernel.hsaco".as_ref())?;
+//! let object = Object::parse(&bytes)?;
+//! let entry = object.function("add_exp_0")?.address;
+//! println!("{}: {:?}", object.processor()?.name(), object.lines()?.line_at(entry));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub(crate) mod bundle;
+mod elf;
+mod lines;
+mod metadata;
+mod object;
+mod processor;
+mod source_folder;
+mod strip;
+
+pub use elf::Damage;
+pub use lines::{Line, LineTable};
+pub use metadata::{KernelArgument, KernelMetadata};
+pub use object::{Function, Object};
+pub use processor::Processor;
+pub(crate) use processor::{HEADER_BYTES, gpu_in_header};

@@ -1,0 +1,14 @@
+//! The file system: every read is a mapping, and every write replaces a file whole or not at all.
+
+mod atomic;
+mod batches;
+pub mod inputs;
+mod lost_page;
+mod mapping;
+mod register;
+
+pub use atomic::{STANDARD_OUTPUT, write_file};
+pub use batches::scan;
+pub(crate) use batches::{BATCH_SIZE, Batches, room_for};
+pub use mapping::map_file;
+pub(crate) use mapping::release;
