@@ -30,7 +30,7 @@
 //!
 //! Nothing is printed: notices and progress go to an [`Observer`], and each [`Error`] has a [`Category`].
 //! LLVM runs in worker processes, which are copies of this program, so its `main` starts with
-//! [`serve_if_worker`].
+//! [`serve_if_worker`]. One that cannot, such as an interpreter, calls [`set_worker`].
 //!
 //! The default feature `command` builds the command. A library needs none of it.
 
@@ -59,5 +59,5 @@ pub use verify::Verified;
 pub use mxray_compiler::{DebugSource, ImportOptions, Options as CompileOptions};
 pub use mxray_format::{Category, FileKind, Program, Setting, Wording, model};
 pub use mxray_inspector::{Inspector, query};
-pub use mxray_llvm::{serve_if_worker, stop_workers};
+pub use mxray_llvm::{serve_if_worker, set_worker, stop_workers};
 pub use mxray_runtime::{Device, References, run};

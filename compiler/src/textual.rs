@@ -3,7 +3,7 @@
 use crate::imported::Imported;
 use crate::ir::Graph;
 use crate::{Error, Result, eval};
-use mxray_format::model::{Blob, Builder, Dialect, InstructionId, Tensor, TensorId};
+use mxray_format::model::{Blob, Builder, Dialect, InstructionId, Output, Tensor, TensorId, op};
 use mxray_format::{Bytes, decode_text, text};
 use rustc_hash::FxHashSet;
 use std::path::Path;
@@ -20,9 +20,12 @@ pub fn read_text(path: &Path, bytes: &[u8]) -> Result<Builder> {
 
 fn with_zeros_for_data(mut program: Builder) -> Builder {
     for id in (0..program.instructions().len()).map(InstructionId::at) {
-        if let (Some(blob), [result]) = (program[id].data, &mut program[id].results[..]) {
-            result.shape = result.shape.clone().with_strides(vec![0; result.shape.rank()]);
-            program[blob] = Blob::new(Bytes::from(vec![0; result.shape.bytes() as usize]));
+        if program[id].op == op::CONSTANT
+            && let [Output { shape, .. }] = &mut program[id].results[..]
+        {
+            *shape = shape.clone().with_strides(vec![0; shape.rank()]);
+            let zero = Blob::new(Bytes::from(vec![0; shape.bytes() as usize]));
+            program[id].data = Some(program.add_blob(zero));
         }
     }
     program

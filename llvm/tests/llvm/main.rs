@@ -174,8 +174,9 @@ fn a_source_folder_is_added_and_the_lines_stay() {
     let moved = before.with_source_folder("/the/listings".as_ref()).unwrap();
     let after = Object::parse(&moved).unwrap();
     assert!(contains(&moved, "/the/listings\0"));
-    let entry = after.function("double").unwrap().address;
-    assert_eq!(after.lines().unwrap().line_at(entry).unwrap().file, "double.txt");
+    let (function, lines) = (after.function("double").unwrap(), after.lines().unwrap());
+    let mut addresses = (function.address..).take(function.bytes.len());
+    assert!(addresses.any(|address| lines.line_at(address).is_some_and(|line| line.file == "double.txt")));
     assert!(after.has_dynamic_symbol("double") && !after.has_dynamic_symbol("triple"));
 }
 

@@ -96,13 +96,16 @@ pub fn value_info(text: &str) -> ValueInfoProto {
     ValueInfoProto { name: bytes(name), r#type, ..ValueInfoProto::default() }
 }
 
-/// `name=1`, `0.5`, `word`, `[1,2]`, `[0.5]`, or `@name` for an attribute of the function's call.
+/// `name=1`, `0.5`, `word`, `[1,2]`, `[0.5]`, `[word]`, or `@name` for an attribute of the function's call.
 pub fn attribute(text: &str) -> AttributeProto {
     let (name, value) = text.split_once('=').unwrap();
     let mut attribute = AttributeProto { name: bytes(name), ..AttributeProto::default() };
     let items = value.trim_matches(['[', ']']).split_terminator(',');
     match (value.starts_with('['), value.contains('.')) {
         (true, true) => attribute.floats = items.map(|item| item.parse().unwrap()).collect(),
+        (true, false) if value[1..].starts_with(char::is_alphabetic) => {
+            attribute.strings = items.map(bytes).collect();
+        }
         (true, false) => {
             attribute.set_type(AttributeType::Ints);
             attribute.ints = items.map(|item| item.parse().unwrap()).collect();

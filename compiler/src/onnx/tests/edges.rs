@@ -106,3 +106,18 @@ fn a_cache_is_written_from_its_start_by_default() {
         "f32[1,2,1] 9 2",
     );
 }
+
+#[test]
+fn a_default_float_is_an_f32_as_a_stated_one_is() {
+    // The nearest f32 to 0.2 is 0.20000000298. An f64's 0.2 would give 2e-8.
+    for attributes in ["", "alpha=0.2"] {
+        check_constant(
+            &format!("x = f64[1] -2.4999999; y = HardSigmoid(x) {attributes}"),
+            "f64[1] 1.254942e-8",
+        );
+    }
+    check_constant(
+        "x = f64[1,1,1] -2.4999999; w = f64[1,1,1] 1; y = RNN(x, w, w) activations=[HardSigmoid] hidden_size=1",
+        "f64[1,1,1,1] 1.254942e-8",
+    );
+}

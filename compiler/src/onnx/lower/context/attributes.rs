@@ -22,7 +22,7 @@ impl Cx {
     }
 
     pub fn attr_or<T: FromAttribute>(&self, name: &str, default: T) -> Result<T> {
-        Ok(self.maybe(name)?.unwrap_or(default))
+        Ok(self.maybe(name)?.unwrap_or_else(|| default.stored()))
     }
 
     /// An attribute that names an element type, where 0 stands for none.
@@ -62,6 +62,24 @@ pub trait FromAttribute: Sized {
 
     /// `None` if the value is of another kind.
     fn read(value: &AttributeValue) -> Option<Result<Self>>;
+
+    /// The nearest value that an attribute can hold. A default means the same left out as spelled out.
+    fn stored(self) -> Self {
+        self
+    }
+}
+
+/// Float attributes are `f32`, also beside `f64` tensors.
+impl FromAttribute for f64 {
+    const KIND: &str = "a float";
+
+    fn read(value: &AttributeValue) -> Option<Result<Self>> {
+        if let AttributeValue::Float(value) = value { Some(Ok((*value).into())) } else { None }
+    }
+
+    fn stored(self) -> Self {
+        (self as f32).into()
+    }
 }
 
 macro_rules! kinds {
@@ -90,7 +108,6 @@ kinds! {
     usize, "an integer from 0 to 2^24": Int(value) if is_count(value) => Ok(*value as usize);
     bool, "0 or 1": Int(value) => Ok(*value != 0);
     DType, "an element type": Int(code) => element_type(*code);
-    f64, "a float": Float(value) => Ok((*value).into());
     String, "a string": Text(bytes) => Ok(text(bytes));
     Array, "a tensor": Tensor(array) => (**array).clone();
     Vec<i64>, "a list of integers": Ints(list) => Ok(list.clone());

@@ -18,7 +18,7 @@ pub const ROWS: &[Row] = &[
 
 /// `1 / sqrt(variance + epsilon)`: taken once for a row, so that each element is only multiplied.
 fn inverse_deviation(variance: Val<'_>) -> Result<Val<'_>> {
-    Ok(1.0 / (variance + variance.cx.attr_or("epsilon", f64::from(1e-5f32))?).sqrt())
+    Ok(1.0 / (variance + variance.cx.attr_or("epsilon", 1e-5)?).sqrt())
 }
 
 struct Moments<'a> {

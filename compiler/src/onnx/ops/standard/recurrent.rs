@@ -184,7 +184,7 @@ fn run<'a>(
 type Formula = fn(Val<'_>, f64, f64) -> Val<'_>;
 
 /// Each function's name, the defaults of as many of α and β as it takes, and its formula.
-const FUNCTIONS: &[(&str, &[f64], Formula)] = &[
+const FUNCTIONS: &[(&str, &[f32], Formula)] = &[
     ("Relu", &[], |x, _, _| x.max(0)),
     ("Tanh", &[], |x, _, _| x.tanh()),
     ("Sigmoid", &[], |x, _, _| x.sigmoid()),
@@ -221,8 +221,8 @@ impl Activation {
             let found = FUNCTIONS.iter().find(|function| function.0.eq_ignore_ascii_case(name));
             let &(_, parameters, formula) =
                 found.ok_or_else(|| unsupported!("the activation {name:?} is not supported"))?;
-            let alpha = parameters.first().map_or(0.0, |&default| alphas.next().unwrap_or(default));
-            let beta = parameters.get(1).map_or(0.0, |&default| betas.next().unwrap_or(default));
+            let alpha = parameters.first().map_or(0.0, |&default| alphas.next().unwrap_or(default.into()));
+            let beta = parameters.get(1).map_or(0.0, |&default| betas.next().unwrap_or(default.into()));
             Ok(Self { formula, alpha, beta })
         };
         names.iter().map(resolve).collect()
