@@ -1,0 +1,56 @@
+"""Weights, code objects and attachments, raw or compressed."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+import zstandard
+from xxhash import xxh3_64_intdigest, xxh3_128_intdigest
+
+from scripts.reader.container import BLOB_SECTIONS, Container, expect
+from scripts.reader.tables import Row
+
+CHUNK = 2**20
+
+
+@dataclass(frozen=True)
+class Blob:
+    stored: memoryview
+    size: int
+    hash: int
+    checksum: int
+    planes: int
+
+    def read(self) -> bytes:
+        """The decoded bytes, checked."""
+        if self.planes:
+            expect(xxh3_64_intdigest(self.stored) == self.checksum, "a compressed blob is damaged")
+            stream = io.BytesIO(self.stored)
+            sizes = (min(CHUNK, self.size - start) for start in range(0, self.size, CHUNK))
+            contents = b"".join(read_chunk(stream, size, self.planes) for size in sizes)
+        else:
+            contents = bytes(self.stored)
+        expect(xxh3_128_intdigest(contents) == self.hash, "a blob is damaged")
+        return contents
+
+
+def locate_blob(container: Container, row: Row) -> Blob:
+    holders = [container.sections[name] for name in BLOB_SECTIONS if name in container.sections]
+    parts = [it.contents[row["offset"] - it.offset :] for it in holders if it.offset <= row["offset"]]
+    stored = next((part for part in parts if len(part) >= row["stored_size"]), memoryview(b""))
+    expect(len(stored) >= row["stored_size"], "a blob lies in no blob section")
+    whole_hash = row["hash_high"] << 64 | row["hash_low"]
+    return Blob(stored[: row["stored_size"]], row["size"], whole_hash, row["checksum"], row["planes"])
+
+
+def read_chunk(stream: io.BytesIO, size: int, width: int) -> bytes:
+    planes = [np.frombuffer(read_plane(stream, size // width), np.uint8) for _ in range(width)]
+    elements = np.stack(planes, axis=1).view(f"<u{width}")
+    if width > 1:
+        elements = elements >> 1 | elements << (8 * width - 1)
+    return elements.tobytes()
+
+
+def read_plane(stream: io.BytesIO, size: int) -> bytes:
+    stored = stream.read(int.from_bytes(stream.read(4), "little"))
+    return stored if len(stored) == size else zstandard.decompress(stored, size)
