@@ -15,6 +15,7 @@ CHUNK = 2**20
 
 @dataclass(frozen=True)
 class Blob:
+    offset: int
     stored: memoryview
     size: int
     hash: int
@@ -35,12 +36,13 @@ class Blob:
 
 
 def locate_blob(container: Container, row: Row) -> Blob:
-    holders = [container.sections[name] for name in BLOB_SECTIONS if name in container.sections]
-    parts = [it.contents[row["offset"] - it.offset :] for it in holders if it.offset <= row["offset"]]
-    stored = next((part for part in parts if len(part) >= row["stored_size"]), memoryview(b""))
-    expect(len(stored) >= row["stored_size"], "a blob lies in no blob section")
+    offset, stored = row["offset"], memoryview(b"")
+    for name, section in container.sections.items():
+        if name in BLOB_SECTIONS and section.offset <= offset < section.offset + len(section.contents):
+            stored = section.contents[offset - section.offset :][: row["stored_size"]]
+    expect(len(stored) == row["stored_size"], "a blob lies in no blob section")
     whole_hash = row["hash_high"] << 64 | row["hash_low"]
-    return Blob(stored[: row["stored_size"]], row["size"], whole_hash, row["checksum"], row["planes"])
+    return Blob(offset, stored, row["size"], whole_hash, row["checksum"], row["planes"])
 
 
 def read_chunk(stream: io.BytesIO, size: int, width: int) -> bytes:

@@ -10,7 +10,7 @@ import numpy as np
 from scripts.reader.container import Refused, expect
 from scripts.reader.model import Instruction, Launch, Output, Program
 from scripts.reader.shapes import Array
-from scripts.reader.walk import expect_full_stacks, run_module
+from scripts.reader.walk import expect_full_stacks, parameters, run_module
 
 ENTRY = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_void_p), ctypes.c_uint32, ctypes.c_uint32)
 
@@ -48,10 +48,6 @@ class Host:
         expect(result.scratch is not None or result.shape.size == 0, f"{result.shape} has no place")
         return self.arena[result.scratch :][: result.shape.size]
 
-    def parameters(self, module: int) -> list[Output]:
-        instructions = (self.program.instructions[at] for at in self.program.modules[module].instructions)
-        return [instruction.results[0] for instruction in instructions if instruction.op == "parameter"]
-
     def execute(self, instruction: Instruction, operands: list[Array]) -> list[Array]:
         match instruction.op:
             case "parameter" | "reshape":
@@ -85,7 +81,7 @@ class Host:
     def filled(self, branch: int, captures: list[Array]) -> list[Array]:
         """The memory of a branch's parameters, which holds the captures."""
         arguments = []
-        for parameter, capture in zip(self.parameters(branch), captures, strict=True):
+        for parameter, capture in zip(parameters(self.program, branch), captures, strict=True):
             arguments.append(capture if parameter.scratch is None else self.place(parameter))
             if parameter.scratch is not None:
                 arguments[-1][:] = capture
@@ -93,7 +89,7 @@ class Host:
 
     def loop(self, instruction: Instruction, operands: list[Array], results: list[Array]) -> None:
         (body,), carried = instruction.submodules, instruction.attributes["carried"]
-        counter, *state = map(self.place, self.parameters(body)[: 2 + carried])
+        counter, *state = map(self.place, parameters(self.program, body)[: 2 + carried])
         trips, iteration = operands[0].view(np.int64).item(), 0
         copy_at_once(operands[1 : 2 + carried], state)
         while iteration < trips and state[0].any():

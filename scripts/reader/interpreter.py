@@ -9,7 +9,7 @@ from scripts.reader.container import expect
 from scripts.reader.model import Instruction, Program
 from scripts.reader.primitives import evaluate
 from scripts.reader.shapes import Array
-from scripts.reader.walk import expect_full_stacks, run_module
+from scripts.reader.walk import expect_full_stacks, parameters, run_module
 
 
 def interpret(program: Program, inputs: Sequence[Array]) -> list[Array]:
@@ -47,7 +47,7 @@ class Interpreter:
     def loop(self, instruction: Instruction, operands: list[Array]) -> list[Array]:
         (body,), carried = instruction.submodules, instruction.attributes["carried"]
         trips, state, captures = operands[0], operands[1 : 2 + carried], operands[2 + carried :]
-        counter = self.program.instructions[self.program.modules[body].instructions.start].results[0].shape
+        counter = parameters(self.program, body)[0].shape
         slices: list[list[Array]] = []
         while len(slices) < trips.item() and state[0].item():
             returned = self.run(body, [np.full(counter.dims, len(slices), np.int64), *state, *captures])

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from scripts.reader.container import Refused, expect
-from scripts.reader.model import Instruction, Program
+from scripts.reader.model import Instruction, Output, Program
 
 Held = TypeVar("Held")
 
@@ -31,6 +31,11 @@ def run_module(
                 operands = [next(unused)]
         results[at] = execute(instruction, operands)
     raise Refused(f"module {module} does not return")
+
+
+def parameters(program: Program, module: int) -> list[Output]:
+    instructions = (program.instructions[at] for at in program.modules[module].instructions)
+    return [instruction.results[0] for instruction in instructions if instruction.op == "parameter"]
 
 
 def expect_full_stacks(loop: Instruction, iterations: int) -> None:
