@@ -219,7 +219,7 @@ def same_results(case: Case, folder: Path) -> str:
     meant = interpret(written, inputs)
     folded = compiled(case, folder, as_constants=True)
     # What is left to compute would be computed by the reader, and compared with itself.
-    left = {instruction.op for instruction in folded.final} & (PRIMITIVES.keys() - {"reshape", "broadcast"})
+    left = {it.op for it in folded.final if it.operands} & (PRIMITIVES.keys() - {"reshape", "broadcast"})
     require(not left or len(written.modules) > 1, f"mxray does not fold {sorted(left)}")
     ways = {"the kernel": run_kernels(program, inputs), "folding": interpret(folded, [])}
     for way, results in ways.items():
