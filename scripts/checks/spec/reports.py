@@ -111,8 +111,10 @@ def hold_stated_rules(program: Program) -> None:
     for index, names in ((program.entity_index, entity_names), (program.tensor_index, tensor_names)):
         ordered = sorted((name.encode(), at) for at, name in enumerate(names))
         require(index == [at for _, at in ordered], "an index is not sorted by name")
+    parents = {entity.parent for entity in program.entities}
     for at, tensor in enumerate(program.tensors):
-        is_made = tensor.producer is None or at in program.entities[tensor.producer].outputs
+        producer = tensor.producer
+        is_made = producer is None or producer in parents or at in program.entities[producer].outputs
         require(is_made, f"tensor {at} is no output of its producer")
     for blob in program.blobs:
         blob.read()

@@ -67,7 +67,11 @@ def annotated_model() -> onnx.ModelProto:
         outputs.append(helper.make_tensor_value_info(f"picked.{dtype}", weights[-1].data_type, [3]))
     nodes.append(helper.make_node("Clip", ["picked.float32", "", "limit"], ["clipped"], doc_string="At most"))
     helper.set_metadata_props(nodes[-1], {"layer": "last"})
-    nodes.append(helper.make_node("Odd", ["clipped"], ["odd"], domain="example", gain=0.1, mode="even"))
+    # A pass merges this duplicate, and so adds an origin to an instruction that is already there.
+    nodes.append(helper.make_node("Clip", ["picked.float32", "", "limit"], ["again"]))
+    nodes.append(
+        helper.make_node("Odd", ["clipped", "again"], ["odd"], domain="example", gain=0.1, mode="even")
+    )
     outputs.append(helper.make_tensor_value_info("odd", onnx.TensorProto.FLOAT, [3]))
     inputs = [
         helper.make_tensor_value_info("at", onnx.TensorProto.INT64, [3]),
