@@ -116,6 +116,11 @@ def hold_stated_rules(program: Program) -> None:
         producer = tensor.producer
         is_made = producer is None or producer in parents or at in program.entities[producer].outputs
         require(is_made, f"tensor {at} is no output of its producer")
+        if tensor.value and tensor.shape:
+            held = program.output(tensor.value).shape
+            require(
+                (held.type, held.dims) == (tensor.shape.type, tensor.shape.dims), f"tensor {at} is not {held}"
+            )
     for blob in program.blobs:
         blob.read()
 
