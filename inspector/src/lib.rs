@@ -10,6 +10,7 @@
 pub mod attach;
 mod compat;
 pub mod debugger;
+mod document;
 mod error;
 mod evidence;
 mod parallel;

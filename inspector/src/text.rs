@@ -1,6 +1,9 @@
 //! Names and numbers, made fit for a terminal.
 
-use std::{borrow::Cow, fmt::Write};
+use std::{
+    borrow::Cow,
+    fmt::{Display, Write},
+};
 use unicode_width::UnicodeWidthChar;
 
 /// Whether a terminal would obey a character rather than draw it.
@@ -100,6 +103,22 @@ fn under_one_scope(names: &[impl AsRef<str>]) -> String {
     let scope = &first[..slash.map_or(0, |at| at + 1)];
     let rests = names.iter().map(|name| &name.as_ref()[scope.len()..]).collect::<Vec<_>>().join(", ");
     if scope.is_empty() { rests } else { format!("{scope}{{{rests}}}") }
+}
+
+/// The first few items, and how many more there are.
+pub(crate) fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+    let mut items = items.into_iter();
+    let shown: Vec<_> = items.by_ref().take(most).collect();
+    first_of(&shown, shown.len() + items.count())
+}
+
+/// The first of `count` items, and how many more there are.
+pub(crate) fn first_of(shown: &[impl Display], count: usize) -> String {
+    let list = shown.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+    match count - shown.len() {
+        0 => list,
+        more => format!("{list} and {more} more"),
+    }
 }
 
 /// A size in decimal units, to three digits: `812 B`, `90.4 MB`.

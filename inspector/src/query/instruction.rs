@@ -86,6 +86,13 @@ impl NamedRow {
         Symbol::summary_of(others, self.symbols.len() - usize::from(own.is_some()), is_inferred)
     }
 
+    /// The name of the tensor that it makes, unless that is just a label.
+    pub(crate) fn tensor_name(&self) -> Option<&str> {
+        let name = self.instruction.results.first()?.name.as_str();
+        let is_label = name == self.label && self.class != Class::Parameter;
+        (!name.is_empty() && !is_label).then_some(name)
+    }
+
     /// The shapes of its results, as text.
     pub fn shapes(&self) -> String {
         spelled(self.instruction.results.iter().map(|result| &result.shape))

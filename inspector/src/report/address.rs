@@ -1,8 +1,12 @@
 //! What is at a program counter: addr2line for models.
 
-use super::{Printer, instruction, isa, json, table::Table};
+use super::{Printer, isa, json};
 use crate::{
     Error, Inspector, Result,
+    document::{
+        Document, Table,
+        story::{self, Teller, Topic},
+    },
     query::{Address, Assembly, MachineRow, NamedRow},
 };
 use serde_json::json;
@@ -24,42 +28,43 @@ pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) 
                 "label": dispatch.label,
                 "dispatch_symbols": json::names(&dispatch.symbols),
                 "arguments": json::arguments(&inspector.arguments_of(&dispatch)?),
-                "nodes": instruction::nodes_json(inspector, &assembly.purpose(row).symbols)?,
+                "nodes": json::nodes(inspector, &assembly.purpose(row).symbols)?,
             });
             printer.json(json::merged(isa::machine_json(&dispatch, &assembly, row), more))?;
             continue;
         }
+        let mut document = Document::default();
         if shown_code.replace(assembly.code.fingerprint) != Some(assembly.code.fingerprint) {
-            printer.heading(format_args!(
+            document.heading(format_args!(
                 "{}+{:#x} on {}",
                 dispatch.title(),
                 address.offset,
                 inspector.target()
-            ))?;
-            surroundings(printer, &assembly, position)?;
+            ));
+            surroundings(&mut document, &assembly, position);
         }
-        meaning(printer, inspector, &dispatch, &assembly, row)?;
+        meaning(&mut document, inspector, &dispatch, &assembly, row)?;
+        printer.document(&document)?;
     }
     let in_padding = || Error::NoMatch(format!("{:#x} is in the padding after the code", address.offset));
     found.then_some(()).ok_or_else(in_padding)
 }
 
-fn surroundings(printer: &mut Printer, assembly: &Assembly, position: usize) -> Result<()> {
+fn surroundings(document: &mut Document, assembly: &Assembly, position: usize) {
     let rows = assembly.rows.iter().enumerate();
     for (at, row) in rows.take(position + CONTEXT + 1).skip(position.saturating_sub(CONTEXT)) {
         let line = isa::machine_line(row, "");
         if at == position {
-            printer.line(format_args!("> {line}"))?;
+            document.line(format_args!("> {line}"));
         } else {
-            printer.aside(format_args!("  {line}"))?;
+            document.aside(format_args!("  {line}"));
         }
     }
-    Ok(())
 }
 
 /// What a machine instruction is for in one dispatch.
 fn meaning(
-    printer: &mut Printer,
+    document: &mut Document,
     inspector: &Inspector,
     dispatch: &NamedRow,
     assembly: &Assembly,
@@ -75,8 +80,10 @@ fn meaning(
     facts.field("line", isa::line_of(inspector, dispatch, assembly, row)?);
     let (key, symbols) =
         if is_exact { ("nodes", &purpose.symbols) } else { ("kernel's nodes", &dispatch.symbols) };
-    facts.fields(key, instruction::nodes(inspector, symbols)?.nested());
+    facts.fields(key, story::table(Topic::Nodes, &Teller::for_page(inspector).nodes(symbols)?).nested());
     facts.field("launch", inspector.launch_size(&dispatch.instruction));
-    facts.fields("arguments", instruction::arguments(&inspector.arguments_of(dispatch)?).nested());
-    printer.section(format_args!("In {}", dispatch.label), &facts)
+    let arguments = story::arguments(&inspector.arguments_of(dispatch)?);
+    facts.fields("arguments", story::table(Topic::Arguments, &arguments).nested());
+    document.section(format_args!("In {}", dispatch.label), facts);
+    Ok(())
 }

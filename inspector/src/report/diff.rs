@@ -1,7 +1,12 @@
 //! What changed between two builds.
 
-use super::{Printer, Subject, table::Table};
-use crate::{Result, query::Change, text};
+use super::Printer;
+use crate::{
+    Result,
+    document::{Document, Link, Table},
+    query::Change,
+    text,
+};
 use serde_json::json;
 
 /// The changes by category and, within one, by the nodes that they concern; nothing if there are none.
@@ -18,24 +23,28 @@ pub fn diff(printer: &mut Printer, changes: &[Change]) -> Result<()> {
             }))
         });
     }
+    printer.document(&document(changes))
+}
+
+pub fn document(changes: &[Change]) -> Document {
+    let mut document = Document::default();
     for category in changes.chunk_by(|a, b| a.category == b.category) {
         let (initial, rest) = category[0].category.name().split_at(1);
-        printer.heading(format_args!(
+        document.heading(format_args!(
             "{}{rest}: {}",
             initial.to_uppercase(),
             text::counted(category.len(), "change")
-        ))?;
+        ));
         for group in category.chunk_by(|a, b| (&a.subject, a.instruction) == (&b.subject, b.instruction)) {
-            printer
-                .about(group[0].instruction.map(Subject::Instruction).or(group[0].node.map(Subject::Node)));
+            document.about(group[0].instruction.map(Link::Instruction).or(group[0].node.map(Link::Node)));
             let subject = text::abbreviate(&group[0].subject);
             if !subject.is_empty() {
-                printer.line(format_args!("  {subject}"))?;
+                document.line(format_args!("  {subject}"));
             }
-            printer.table(if subject.is_empty() { 2 } else { 4 }, &rows(group))?;
+            document.table(if subject.is_empty() { 2 } else { 4 }, rows(group));
         }
     }
-    Ok(())
+    document
 }
 
 fn rows(changes: &[Change]) -> Table {

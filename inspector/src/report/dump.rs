@@ -1,8 +1,9 @@
 //! A line for each instruction, or for each node.
 
-use super::{Printer, Style, json, table::Table};
+use super::{Printer, Style, json};
 use crate::{
     Inspector, Result,
+    document::Table,
     query::{NamedRow, Symbol},
     text,
 };
@@ -114,6 +115,6 @@ impl<'a, 'b> Rows<'a, 'b> {
     }
 
     fn finish(self) -> Result<()> {
-        self.aligned.map_or(Ok(()), |table| self.printer.table(0, &table))
+        self.aligned.map_or(Ok(()), |table| self.printer.compose(|document| document.table(0, table)))
     }
 }

@@ -1,10 +1,7 @@
 //! The files that were extracted.
 
-use super::{
-    Printer, json,
-    table::{Table, some_of},
-};
-use crate::{Inspector, Result, query::Extracted, text};
+use super::{Printer, json};
+use crate::{Inspector, Result, document::Table, query::Extracted, text};
 use serde_json::json;
 
 /// A line for each file, with the dispatches that launch its code.
@@ -21,9 +18,9 @@ pub fn extracted(printer: &mut Printer, inspector: &Inspector, files: &[Extracte
             }))?;
         } else {
             let labels = file.dispatches.iter().map(|&id| Ok(inspector.row(id)?.label));
-            let dispatches = some_of(labels.collect::<Result<Vec<_>>>()?, 3);
+            let dispatches = text::some_of(labels.collect::<Result<Vec<_>>>()?, 3);
             table.row([text::bytes(file.contents.len() as u64), dispatches, file.path.display().to_string()]);
         }
     }
-    printer.table(0, &table)
+    printer.compose(|document| document.table(0, table))
 }

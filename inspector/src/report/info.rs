@@ -1,10 +1,7 @@
 //! What a file is. Nothing here costs more for a larger program of ours.
 
-use super::{
-    Printer, json,
-    table::{Table, some_of},
-};
-use crate::{Inspector, Result, query::FileInfo, text};
+use super::{Printer, json};
+use crate::{Inspector, Result, document::Table, query::FileInfo, text};
 use mxray_format::{
     FileKind, SectionKind,
     model::{Dialect, TensorType},
@@ -42,7 +39,7 @@ pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Re
     facts.field("targets", about.targets.join(", "));
     facts.field(
         "options",
-        some_of(about.options.iter().map(|(name, value)| format!("{name}={value}")), usize::MAX),
+        text::some_of(about.options.iter().map(|(name, value)| format!("{name}={value}")), usize::MAX),
     );
     facts.field("model", format!("{}  {}", about.model_name, about.model_hash).trim());
     let first_line = |value: &str| text::shorten(value.lines().next().unwrap_or_default(), 80).into_owned();
@@ -57,7 +54,7 @@ pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Re
     }
     facts.field(
         "operators",
-        some_of(summary.operators.iter().map(|(op, count)| format!("{count} {op}")), usize::MAX),
+        text::some_of(summary.operators.iter().map(|(op, count)| format!("{count} {op}")), usize::MAX),
     );
     facts.fields("unsupported", file.unsupported.iter().map(|line| line.trim()));
     if !summary.symbols.is_empty() {
@@ -66,7 +63,7 @@ pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Re
             (program.dispatch_count() as usize, "dispatch"),
             (summary.kernels, "distinct kernel"),
         ];
-        facts.field("program", some_of(counts.map(|(count, noun)| text::counted(count, noun)), 3));
+        facts.field("program", text::some_of(counts.map(|(count, noun)| text::counted(count, noun)), 3));
         facts.fields("scratch", Some(about.scratch_bytes).filter(|&bytes| bytes > 0).map(text::bytes));
         facts.field("symbols", summary.symbols);
     }
@@ -75,7 +72,7 @@ pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Re
         facts.field("passes", about.passes.join(", "));
     }
     facts.field("build id", &about.build_id);
-    printer.section(file.path.display(), &facts)
+    printer.compose(|document| document.section(file.path.display(), facts))
 }
 
 /// A line for each of several files.
@@ -86,14 +83,14 @@ pub fn list(printer: &mut Printer, files: impl IntoIterator<Item = Listed>) -> R
     for file in files {
         if printer.is_json() { printer.json(file.json)? } else { table.row(file.cells) }
     }
-    printer.table(0, &table)
+    printer.compose(|document| document.table(0, table))
 }
 
 impl Listed {
     /// A file that could be read.
     pub fn sound(file: &FileInfo, inspector: &Inspector) -> Result<Self> {
         let (summary, about) = (Summary::of(file, inspector)?, inspector.program().facts());
-        let inputs = some_of(about.inputs.iter().map(|(name, shape)| format!("{name} {shape}")), 4);
+        let inputs = text::some_of(about.inputs.iter().map(|(name, shape)| format!("{name} {shape}")), 4);
         let cells = Self::cells(
             file,
             [&about.producer, &about.targets.join(","), summary.symbols, status(file), &inputs],

@@ -1,8 +1,9 @@
 //! The machine code of dispatches, each machine instruction with its nodes.
 
-use super::{Printer, json, table::Table};
+use super::{Printer, json};
 use crate::{
     Error, Inspector, Result,
+    document::Table,
     query::{Assembly, MachineRow, NamedRow, Symbol},
 };
 use mxray_format::model::InstructionId;
@@ -38,7 +39,7 @@ pub fn isa(
                     && !dispatch.instruction.submodules.is_empty()
                     && !inspector.program().facts().stripped
                 {
-                    printer.aside(LEGEND)?;
+                    printer.compose(|document| document.aside(LEGEND))?;
                     explained = true;
                 }
                 let first =
@@ -66,13 +67,12 @@ fn listing(
     assembly: &Assembly,
     same_as: Option<&String>,
 ) -> Result<()> {
-    printer.heading(dispatch.heading())?;
     let mut facts = Table::plain();
     facts.field("nodes", Symbol::summary(&dispatch.symbols));
     facts.field("launch", inspector.launch_size(&dispatch.instruction));
     let same = same_as.map(|label| format!("; the same code as {label}")).unwrap_or_default();
     facts.field(inspector.target(), assembly.code.summary() + &same);
-    printer.table(2, &facts)?;
+    printer.compose(|document| document.section(dispatch.heading(), facts))?;
     let mut notes = HashMap::new();
     for row in assembly.rows.iter() {
         if !notes.contains_key(&row.line) {

@@ -108,3 +108,19 @@ pub fn source(source: &SourceLocation) -> Value {
     });
     json!({ "module": source.module, "stack": frames.collect::<Value>() })
 }
+
+pub fn nodes(inspector: &Inspector, symbols: &[Symbol]) -> Result<Value> {
+    let node = |symbol: &Symbol| {
+        let entity = inspector.entity(symbol.entity)?;
+        Ok(json!({
+            "id": symbol.entity.0,
+            "symbol": symbol.name,
+            "kind": entity.kind.name(),
+            "op_type": entity.op_type,
+            "role": symbol.role.name(),
+            "inferred": symbol.inferred,
+            "source": source(&SourceLocation::of(&entity)),
+        }))
+    };
+    symbols.iter().map(node).collect()
+}

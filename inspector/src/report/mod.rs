@@ -1,10 +1,10 @@
 //! The answers to queries, as text for people and as JSON for scripts.
 //!
 //! Every report writes through a [`Printer`], which is what keeps a model's names from reaching the
-//! terminal raw.
+//! terminal raw. One that builds a whole document can also be a screen of the interface.
 
 mod address;
-mod diff;
+pub(crate) mod diff;
 mod dot;
 mod dump;
 mod extract;
@@ -12,14 +12,12 @@ mod info;
 mod instruction;
 mod isa;
 mod json;
-mod lines;
 mod migraphx;
 mod printer;
-mod profile;
+pub(crate) mod profile;
 mod ranking;
-mod size;
+pub(crate) mod size;
 mod story;
-mod table;
 
 pub use address::address;
 pub use diff::diff;
@@ -29,7 +27,6 @@ pub use extract::extracted;
 pub use info::{Listed, info, list};
 pub use instruction::instruction;
 pub use isa::isa;
-pub(crate) use lines::{Emphasis, Line, Subject};
 pub use migraphx::migraphx;
 pub use printer::{Printer, Style};
 pub use profile::{folded, profile};

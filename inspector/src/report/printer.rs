@@ -1,7 +1,10 @@
 //! Lines, tables and JSON, with every name made safe.
 
-use super::{Emphasis, Line, Subject, table::Table};
-use crate::{Result, text};
+use crate::{
+    Result,
+    document::{Document, Emphasis},
+    text,
+};
 use serde_json::Value;
 use std::{fmt::Display, io::Write};
 
@@ -26,30 +29,12 @@ pub struct Printer<'a> {
     out: &'a mut dyn Write,
     style: Style,
     started: bool,
-    /// The lines so far, if they are kept instead of written.
-    kept: Option<Vec<Line>>,
-    /// What the lines are about, until the next heading.
-    subject: Option<Subject>,
 }
 
 impl<'a> Printer<'a> {
     /// A printer of reports in this style.
     pub fn new(out: &'a mut dyn Write, style: Style) -> Self {
-        Self { out, style, started: false, kept: None, subject: None }
-    }
-
-    /// The lines of a report, as a terminal would show them.
-    pub(crate) fn lines_of(report: impl FnOnce(&mut Printer) -> Result<()>) -> Result<Vec<Line>> {
-        let (mut nowhere, style) =
-            (std::io::sink(), Style::Terminal { emphasis: false, columns: usize::MAX });
-        let mut printer = Printer { kept: Some(Vec::new()), ..Printer::new(&mut nowhere, style) };
-        report(&mut printer)?;
-        Ok(printer.kept.unwrap_or_default())
-    }
-
-    /// Says what the lines up to the next heading are about.
-    pub(super) fn about(&mut self, subject: Option<Subject>) {
-        self.subject = subject;
+        Self { out, style, started: false }
     }
 
     pub(super) fn style(&self) -> Style {
@@ -60,22 +45,43 @@ impl<'a> Printer<'a> {
         self.style == Style::Json
     }
 
-    /// Starts a paragraph.
-    pub(super) fn heading(&mut self, title: impl Display) -> Result<()> {
-        self.subject = None;
-        if self.started {
-            self.raw("")?;
+    /// A report in whichever of its two forms is wanted.
+    pub(super) fn report(
+        &mut self,
+        document: impl FnOnce() -> Result<Document>,
+        json: impl FnOnce() -> Result<Value>,
+    ) -> Result<()> {
+        if self.is_json() { self.json(json()?) } else { self.document(&document()?) }
+    }
+
+    pub(super) fn document(&mut self, document: &Document) -> Result<()> {
+        let (screen, has_emphasis) = match self.style {
+            Style::Terminal { columns, emphasis } => (Some(columns), emphasis),
+            Style::Piped | Style::Json => (None, false),
+        };
+        for line in document.lines(screen) {
+            if line.emphasis == Some(Emphasis::Heading) && self.started {
+                self.raw("")?;
+            }
+            let text = line.cells.join(" ");
+            match line.emphasis.filter(|_| has_emphasis) {
+                Some(Emphasis::Heading) => self.raw(&format!("\x1b[1m{text}\x1b[0m")),
+                Some(Emphasis::Aside) => self.raw(&format!("\x1b[2m{text}\x1b[0m")),
+                None => self.raw(&text),
+            }?;
         }
-        self.emphasized(Emphasis::Heading, &title.to_string())
+        Ok(())
+    }
+
+    /// A document that is written on the spot, as a piece of a long report is.
+    pub(super) fn compose(&mut self, write: impl FnOnce(&mut Document)) -> Result<()> {
+        let mut document = Document::default();
+        write(&mut document);
+        self.document(&document)
     }
 
     pub(super) fn line(&mut self, line: impl Display) -> Result<()> {
         self.raw(&text::safe(&line.to_string()))
-    }
-
-    /// A line that matters less than those around it.
-    pub(super) fn aside(&mut self, line: impl Display) -> Result<()> {
-        self.emphasized(Emphasis::Aside, &line.to_string())
     }
 
     /// A row for `cut` and `awk`.
@@ -93,46 +99,7 @@ impl<'a> Printer<'a> {
         self.raw(&json.chars().map(escape).collect::<String>())
     }
 
-    /// A table under a heading; nothing if it has no rows.
-    pub(super) fn section(&mut self, title: impl Display, table: &Table) -> Result<()> {
-        if table.is_empty() {
-            return Ok(());
-        }
-        self.heading(title)?;
-        self.table(2, table)
-    }
-
-    pub(super) fn table(&mut self, indent: usize, table: &Table) -> Result<()> {
-        let screen = match self.style {
-            Style::Terminal { columns, .. } => Some(columns),
-            Style::Piped | Style::Json => None,
-        };
-        table.lines(indent, screen, self.subject).try_for_each(|line| self.emit(line))
-    }
-
-    fn emphasized(&mut self, emphasis: Emphasis, line: &str) -> Result<()> {
-        self.emit(Line { cells: vec![text::safe(line).into()], emphasis: Some(emphasis), ..Line::default() })
-    }
-
-    fn emit(&mut self, line: Line) -> Result<()> {
-        if let Some(kept) = &mut self.kept {
-            self.started = true;
-            kept.push(line);
-            return Ok(());
-        }
-        let joined = line.cells.join(" ");
-        let text = joined.trim_end_matches(' ');
-        match line.emphasis.filter(|_| matches!(self.style, Style::Terminal { emphasis: true, .. })) {
-            Some(Emphasis::Heading) => self.raw(&format!("\x1b[1m{text}\x1b[0m")),
-            Some(Emphasis::Aside) => self.raw(&format!("\x1b[2m{text}\x1b[0m")),
-            None => self.raw(text),
-        }
-    }
-
     fn raw(&mut self, line: &str) -> Result<()> {
-        if self.kept.is_some() {
-            return self.emit(Line { cells: vec![line.into()], subject: self.subject, ..Line::default() });
-        }
         self.started = true;
         self.out.write_all(line.as_bytes())?;
         Ok(self.out.write_all(b"\n")?)

@@ -1,13 +1,12 @@
 //! Where the time goes.
 
 use super::{
-    Printer, Subject, json,
+    Printer, json,
     ranking::{largest, remainder, scope_rows},
-    story,
-    table::Table,
 };
 use crate::{
     Inspector, Result,
+    document::{Document, Link, Table, story::mention},
     query::{Profile, ScopeTree, Symbol, Timing, Unplaced},
     text::{self, duration, percent},
 };
@@ -21,10 +20,14 @@ const NAME_WIDTH: usize = 96;
 /// Time by scope, kernel and node, and what could not be placed. As text, each list has at most
 /// `top` rows.
 pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, top: usize) -> Result<()> {
-    let tree = inspector.scope_tree()?;
-    if printer.is_json() {
-        return printer.json(profile_json(inspector, profile, &tree)?);
-    }
+    printer.report(
+        || document(inspector, profile, top),
+        || profile_json(inspector, profile, &inspector.scope_tree()?),
+    )
+}
+
+pub fn document(inspector: &Inspector, profile: &Profile, top: usize) -> Result<Document> {
+    let (mut document, tree) = (Document::default(), inspector.scope_tree()?);
     let share = |time: u64| [duration(time), percent(time, profile.total.time)];
     let timed = |timing: Timing| {
         share(timing.time).into_iter().chain([timing.calls.to_string(), duration(timing.mean())])
@@ -45,12 +48,11 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
         }
     }
     let calls = text::counted(profile.total.calls as usize, "call");
-    printer
-        .section(format_args!("{} in {calls} ({})", duration(profile.total.time), profile.source), &parts)?;
+    document.section(format_args!("{} in {calls} ({})", duration(profile.total.time), profile.source), parts);
 
     let (mut scopes, sums) = (Table::new(&[">time", ">share", "scope"]), tree.sums(&profile.nodes));
     scope_rows(&mut scopes, &tree, &sums, top, |scope| share(sums[scope]).into());
-    printer.section("By scope", &scopes)?;
+    document.section("By scope", scopes);
 
     let mut kernels = Table::new(&[">time", ">share", ">calls", ">each", "~instruction", "~nodes"]);
     let (ids, times): (Vec<InstructionId>, Vec<u64>) =
@@ -60,22 +62,22 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
         let row = inspector.row(id)?;
         let names = [row.heading(), Symbol::summary(&row.symbols)];
         kernels.row(timed(profile.instructions[&id]).chain(names));
-        kernels.about(Subject::Instruction(id), profile.instructions[&id].time);
+        kernels.about(Link::Instruction(id), profile.instructions[&id].time);
     }
     if let Some((count, time)) = remainder(&times, &shown) {
         kernels.row(share(time).into_iter().chain([String::new(), String::new(), format!("({count} more)")]));
     }
-    printer.section("By instruction", &kernels)?;
+    document.section("By instruction", kernels);
 
     let (mut nodes, shown) = (Table::new(&[">time", ">share", "node"]), largest(&profile.nodes, top));
     for &node in &shown {
         nodes.row(share(profile.nodes[node]).into_iter().chain([inspector.node_title(EntityId::at(node))?]));
-        nodes.about(Subject::Node(EntityId::at(node)), profile.nodes[node]);
+        nodes.about(Link::Node(EntityId::at(node)), profile.nodes[node]);
     }
     if let Some((count, time)) = remainder(&profile.nodes, &shown) {
         nodes.row(share(time).into_iter().chain([format!("({count} more)")]));
     }
-    printer.section("By node (within a fused kernel, an estimate)", &nodes)?;
+    document.section("By node (within a fused kernel, an estimate)", nodes);
 
     for (title, list) in [
         ("Ambiguous, and so given to no node", &profile.ambiguous),
@@ -83,15 +85,15 @@ pub fn profile(printer: &mut Printer, inspector: &Inspector, profile: &Profile, 
     ] {
         let mut table = Table::new(&[">time", ">share", ">calls", ">each", "~kernel", "may be"]);
         for unplaced in list.iter().take(top) {
-            let candidates = story::labels(inspector, &unplaced.candidates, 8)?;
+            let candidates = mention::labels(inspector, &unplaced.candidates, 8)?;
             table.row(
                 timed(unplaced.timing).chain([text::shorten(&unplaced.name, NAME_WIDTH).into(), candidates]),
             );
-            table.about(unplaced.candidates.first().copied().map(Subject::Instruction), unplaced.timing.time);
+            table.about(unplaced.candidates.first().copied().map(Link::Instruction), unplaced.timing.time);
         }
-        printer.section(title, &table)?;
+        document.section(title, table);
     }
-    Ok(())
+    Ok(document)
 }
 
 /// A line for each node's share of each instruction, for flame graph tools: its scopes, the node and

@@ -1,7 +1,9 @@
 //! The largest few of some amount, by node and by scope. `size` and `profile` share these.
 
-use super::{Subject, table::Table};
-use crate::query::{Child, ScopeTree};
+use crate::{
+    document::{Link, Table},
+    query::{Child, ScopeTree},
+};
 use std::{cmp::Reverse, collections::HashSet};
 
 /// The positions of the `top` largest amounts above zero, largest first.
@@ -40,7 +42,7 @@ pub fn scope_rows(
         }
         if let Some(depth) = scope.depth.checked_sub(1) {
             table.row(cells(at).into_iter().chain([format!("{}{}", "  ".repeat(depth), scope.name)]));
-            table.about(Subject::Scope(at), sums[at]);
+            table.about(Link::Scope(at), sums[at]);
         }
         let inner = scope.children.iter().filter_map(|child| match *child {
             Child::Scope(inner) if sums[inner] > 0 => Some(inner),

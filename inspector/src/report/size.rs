@@ -1,12 +1,12 @@
 //! Where a file's bytes go.
 
 use super::{
-    Printer, Subject, json,
+    Printer, json,
     ranking::{largest, remainder, scope_rows},
-    table::Table,
 };
 use crate::{
     Inspector, Result,
+    document::{Document, Link, Table},
     parallel::side_by_side,
     query::{Cause, ScopeTree, Size, Symbol, Waste},
     text::{self, bytes, percent},
@@ -20,13 +20,26 @@ const CHART_WIDTH: usize = 72;
 /// A file's bytes by section, scope and node, its wasteful constants, and its use of scratch.
 /// As text, each list has at most `top` rows.
 pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usize) -> Result<()> {
+    printer.report(|| document(inspector, size, top), || size_json(inspector, size))
+}
+
+/// What is told beside the size itself.
+struct Survey {
+    tree: ScopeTree,
+    waste: Vec<Waste>,
+    scratch: Vec<(InstructionId, u64)>,
+}
+
+fn survey(inspector: &Inspector, size: &Size) -> Result<Survey> {
     let ((tree, waste), scratch) = side_by_side(
         || Ok((inspector.scope_tree()?, inspector.waste(size)?)),
         || inspector.scratch_over_run(),
     )?;
-    if printer.is_json() {
-        return printer.json(size_json(inspector, size, &tree, &waste, &scratch)?);
-    }
+    Ok(Survey { tree, waste, scratch })
+}
+
+pub fn document(inspector: &Inspector, size: &Size, top: usize) -> Result<Document> {
+    let (mut document, Survey { tree, waste, scratch }) = (Document::default(), survey(inspector, size)?);
     let share = |part: u64| [bytes(part), percent(part, size.total)];
 
     let mut sections = Table::new(&[">size", ">share", "kind", "~sections"]);
@@ -41,7 +54,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
         sections.row(share(amounts[at]).into_iter().chain([kinds[at].name().into(), names.join(", ")]));
         sections.about(None, amounts[at]);
     }
-    printer.section(format_args!("{} ({} bytes) by section", bytes(size.total), size.total), &sections)?;
+    document.section(format_args!("{} ({} bytes) by section", bytes(size.total), size.total), sections);
 
     let by_node = size.by_node();
     let split = |weights: u64, code: u64| share(weights + code).into_iter().chain([weights, code].map(bytes));
@@ -52,7 +65,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
     scope_rows(&mut scopes, &tree, &tree.sums(&by_node), top, |scope| {
         split(weights[scope], code[scope]).collect()
     });
-    printer.section("By scope", &scopes)?;
+    document.section("By scope", scopes);
 
     let (mut nodes, shown) =
         (Table::new(&[">size", ">share", ">weights", ">code", "node"]), largest(&by_node, top));
@@ -60,7 +73,7 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
         nodes.row(
             split(size.weights[node], size.code[node]).chain([inspector.node_title(EntityId::at(node))?]),
         );
-        nodes.about(Subject::Node(EntityId::at(node)), by_node[node]);
+        nodes.about(Link::Node(EntityId::at(node)), by_node[node]);
     }
     if !nodes.is_empty() {
         let more = remainder(&by_node, &shown).map(|(count, sum)| (sum, text::counted(count, "more node")));
@@ -68,21 +81,22 @@ pub fn size(printer: &mut Printer, inspector: &Inspector, size: &Size, top: usiz
         {
             nodes.row(share(amount).into_iter().chain([String::new(), String::new(), format!("({what})")]));
         }
-        printer.section("By node", &nodes)?;
+        document.section("By node", nodes);
     } else {
         let mut constants = Table::new(&[">size", ">share", "constant", "shape"]);
         for &(id, stored) in size.constants.iter().take(top) {
             let row = inspector.row(id)?;
             constants.row(share(stored).into_iter().chain([row.label.clone(), row.shapes()]));
-            constants.about(Subject::Instruction(id), stored);
+            constants.about(Link::Instruction(id), stored);
         }
-        printer.section("Largest constants", &constants)?;
+        document.section("Largest constants", constants);
     }
-    wasteful(printer, inspector, &waste, top)?;
-    scratch_chart(printer, inspector, &scratch)
+    wasteful(&mut document, inspector, &waste, top)?;
+    scratch_chart(&mut document, inspector, &scratch)?;
+    Ok(document)
 }
 
-fn wasteful(printer: &mut Printer, inspector: &Inspector, waste: &[Waste], top: usize) -> Result<()> {
+fn wasteful(document: &mut Document, inspector: &Inspector, waste: &[Waste], top: usize) -> Result<()> {
     let mut table = Table::new(&[">saving", "constant", "shape", "why", "~nodes"]);
     for waste in waste.iter().take(top) {
         let row = inspector.row(waste.constant)?;
@@ -91,14 +105,19 @@ fn wasteful(printer: &mut Printer, inspector: &Inspector, waste: &[Waste], top: 
             Cause::RepeatedRow(times) => format!("one row repeated {times} times"),
         };
         table.row([bytes(waste.bytes), row.label.clone(), row.shapes(), why, Symbol::summary(&row.symbols)]);
-        table.about(Subject::Instruction(row.id), waste.bytes);
+        table.about(Link::Instruction(row.id), waste.bytes);
     }
     let saving = bytes(waste.iter().map(|waste| waste.bytes).sum());
-    printer
-        .section(format_args!("{} could be {saving} smaller", text::counted(waste.len(), "constant")), &table)
+    document
+        .section(format_args!("{} could be {saving} smaller", text::counted(waste.len(), "constant")), table);
+    Ok(())
 }
 
-fn scratch_chart(printer: &mut Printer, inspector: &Inspector, steps: &[(InstructionId, u64)]) -> Result<()> {
+fn scratch_chart(
+    document: &mut Document,
+    inspector: &Inspector,
+    steps: &[(InstructionId, u64)],
+) -> Result<()> {
     let Some(&(id, peak)) = steps.iter().rev().max_by_key(|step| step.1).filter(|step| step.1 > 0) else {
         return Ok(());
     };
@@ -116,16 +135,12 @@ fn scratch_chart(printer: &mut Printer, inspector: &Inspector, steps: &[(Instruc
         "in use",
         format_args!("▕{}▏ over {}", text::sparkline(&heights), text::counted(steps.len(), "step")),
     );
-    printer.section("Scratch memory", &facts)
+    document.section("Scratch memory", facts);
+    Ok(())
 }
 
-fn size_json(
-    inspector: &Inspector,
-    size: &Size,
-    tree: &ScopeTree,
-    waste: &[Waste],
-    scratch: &[(InstructionId, u64)],
-) -> Result<Value> {
+fn size_json(inspector: &Inspector, size: &Size) -> Result<Value> {
+    let Survey { tree, waste, scratch } = survey(inspector, size)?;
     let split =
         |weights: u64, code: u64| json!({ "bytes": weights + code, "weights": weights, "code": code });
     let sections = size.sections.iter();
@@ -158,6 +173,6 @@ fn size_json(
         "constants": sized(&size.constants),
         "waste": waste.iter().map(flagged).collect::<Result<Value>>()?,
         "scratch_bytes": inspector.program().facts().scratch_bytes,
-        "scratch": sized(scratch),
+        "scratch": sized(&scratch),
     }))
 }

@@ -2,15 +2,19 @@
 
 use super::{
     app::App,
-    details::{entity_row, link_row},
+    entries::entry_row,
     layout::Pane,
-    row::{Row, cell},
+    row::Row,
     selection::{Place, Selection},
     supply::job,
     theme::Tone,
 };
-use crate::{Error, Inspector, Result, text};
-use mxray_format::model::{Class, EntityId, InstructionId, ModuleId, ModuleKind};
+use crate::{
+    Error, Inspector, Result,
+    document::story::mention,
+    query::{Asking, Found},
+};
+use mxray_format::model::{Class, EntityId, InstructionId, ModuleId};
 
 pub enum Question {
     Nodes,
@@ -120,62 +124,42 @@ impl Asker<'_> {
     }
 
     fn entities(&self, ids: &[EntityId]) -> Result<Vec<Row>> {
-        ids.iter().map(|&id| entity_row(self.inspector, id, &self.selection.legend)).collect()
+        ids.iter()
+            .map(|&id| Ok(entry_row(&mention::entity(self.inspector, id)?, &self.selection.legend)))
+            .collect()
     }
 
     fn modules(&self, ids: impl Iterator<Item = ModuleId>) -> Result<Vec<Row>> {
         let mut rows = Vec::new();
         for id in ids {
-            rows.extend(module_row(self.inspector, id)?);
+            rows.extend(mention::module(self.inspector, id)?.map(|entry| entry_row(&entry, &[])));
         }
         Ok(rows)
     }
 
     fn find(&self, words: &str) -> Result<Vec<Row>> {
         let inspector = self.inspector;
-        let address = match self.selection.instruction {
-            Some(dispatch) if words.starts_with("0x") || words.starts_with('+') => {
-                inspector.find_address(&format!("@{dispatch}+{}", words.trim_start_matches('+')))
-            }
-            _ => inspector.find_address(words),
+        let is_offset = words.starts_with("0x") || words.starts_with('+');
+        let found = match self.selection.instruction.filter(|_| is_offset) {
+            // A node may have a name that looks like an offset.
+            Some(dispatch) => inspector
+                .resolve(&format!("@{dispatch}+{}", words.trim_start_matches('+')), Asking::Address)
+                .or_else(|error| inspector.resolve(words, Asking::Place).or(Err(error)))?,
+            None => inspector.resolve(words, Asking::Place)?,
         };
-        let instruction = || link_row(inspector, inspector.find_instruction(words)?).map(|row| vec![row]);
-        let nodes = || self.entities(&inspector.find_nodes(words)?);
-        match address {
-            Ok(address) => {
+        match found {
+            Found::Nodes(nodes) => self.entities(&nodes),
+            Found::Instruction(id) => Ok(vec![link_row(inspector, id)?]),
+            Found::Dispatches(ids) => ids.into_iter().map(|id| link_row(inspector, id)).collect(),
+            Found::Address(address) => {
                 let row = |&id| Ok(link_row(inspector, id)?.at(Place::Machine(id, address.offset)));
                 address.dispatches.iter().map(row).collect()
             }
-            Err(Error::Malformed(_)) if words.starts_with(['@', '%']) || words.parse::<u64>().is_ok() => {
-                instruction().or_else(|error| nodes().or(Err(error)))
-            }
-            Err(Error::Malformed(_)) => {
-                nodes().or_else(|error| self.dispatches_of(words).or_else(|_| instruction()).or(Err(error)))
-            }
-            Err(error) => nodes().or(Err(error)),
+            Found::Tensors(_) | Found::Value(_) => Ok(Vec::new()),
         }
-    }
-
-    fn dispatches_of(&self, kernel: &str) -> Result<Vec<Row>> {
-        let dispatches = self.inspector.find_address(&format!("{kernel}+0"))?.dispatches;
-        dispatches.into_iter().map(|id| link_row(self.inspector, id)).collect()
     }
 }
 
-/// A link to where a module's work starts; `None` for a kernel's body or an empty module.
-pub fn module_row(inspector: &Inspector, id: ModuleId) -> Result<Option<Row>> {
-    let module = inspector.program().get(id)?;
-    if module.kind == ModuleKind::Body || module.instructions.is_empty() {
-        return Ok(None);
-    }
-    let mut entrance = InstructionId(module.instructions.start);
-    for id in module.instructions.clone().map(InstructionId) {
-        if inspector.class_of(&inspector.program().get(id)?) == Class::Kernel {
-            entrance = id;
-            break;
-        }
-    }
-    let count = text::counted(module.instructions.len(), "instruction");
-    let cells = [cell(&module.name, Tone::Plain), cell(count, Tone::Faint)];
-    Ok(Some(Row::new(cells).at(Place::Instruction(entrance)).named(module.name)))
+fn link_row(inspector: &Inspector, id: InstructionId) -> Result<Row> {
+    Ok(entry_row(&mention::instruction(inspector, id)?, &[]))
 }

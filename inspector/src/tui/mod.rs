@@ -9,6 +9,7 @@ mod bars;
 mod choices;
 mod cursor;
 mod details;
+mod entries;
 mod events;
 mod follow;
 mod heat;

@@ -2,6 +2,7 @@
 
 use crate::{
     Inspector, Result,
+    document::Link,
     query::{Assembly, Child, Stage, origins_for},
 };
 use mxray_format::model::{Class, EntityId, Instruction, InstructionId, ModuleId, Role};
@@ -28,6 +29,16 @@ impl From<Child> for Place {
         match child {
             Child::Scope(scope) => Self::Scope(scope),
             Child::Node(node) => Self::Node(node),
+        }
+    }
+}
+
+impl From<Link> for Place {
+    fn from(link: Link) -> Self {
+        match link {
+            Link::Node(node) => Self::Node(node),
+            Link::Scope(scope) => Self::Scope(scope),
+            Link::Instruction(id) => Self::Instruction(id),
         }
     }
 }

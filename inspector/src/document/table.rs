@@ -1,6 +1,6 @@
 //! Columns that stay straight, whatever is in them.
 
-use super::{Emphasis, Line, Subject};
+use super::line::{Emphasis, Line, Link};
 use crate::text;
 use std::{collections::HashMap, fmt::Display};
 
@@ -12,13 +12,13 @@ const WIDEST_SHORTENED: usize = 48;
 const WIDEST_LAST: usize = 400;
 
 /// Rows of cells, of which each column is as wide as its widest.
-pub(super) struct Table {
+pub struct Table {
     /// A title that starts with `>` aligns its column to the right. One that starts with `~` lets a
     /// terminal shorten its cells.
     titles: &'static [&'static str],
     rows: Vec<Vec<String>>,
-    /// The subjects and amounts of those rows that have them.
-    about: HashMap<usize, (Option<Subject>, u64)>,
+    /// The links and amounts of those rows that have them.
+    about: HashMap<usize, (Option<Link>, u64)>,
 }
 
 /// How a column is laid out.
@@ -45,8 +45,8 @@ impl Table {
     }
 
     /// Says what the last row is about, and how much of the table's quantity it has.
-    pub fn about(&mut self, subject: impl Into<Option<Subject>>, amount: u64) {
-        self.about.insert(self.rows.len().saturating_sub(1), (subject.into(), amount));
+    pub fn about(&mut self, link: impl Into<Option<Link>>, amount: u64) {
+        self.about.insert(self.rows.len().saturating_sub(1), (link.into(), amount));
     }
 
     /// A key and its value, unless that is empty.
@@ -69,12 +69,12 @@ impl Table {
     }
 
     /// The header and the rows, without the columns that are empty, fitted to a `screen` of that width.
-    /// Rows that do not say what they are about get `subject`.
+    /// Rows that do not say what they are about get `link`.
     pub fn lines(
         &self,
         indent: usize,
         screen: Option<usize>,
-        subject: Option<Subject>,
+        link: Option<Link>,
     ) -> impl Iterator<Item = Line> {
         let columns = self.columns(indent, screen);
         let largest = self.about.values().map(|about| about.1).max();
@@ -83,13 +83,13 @@ impl Table {
         let header = has_header.then(|| Line {
             cells: cells(&columns, &titles, indent),
             emphasis: Some(Emphasis::Aside),
-            subject: None,
+            link: None,
             amount: largest.map(|largest| (0, largest)),
         });
         header.into_iter().chain(self.rows.iter().enumerate().map(move |(at, row)| {
-            let (subject, amount) = self.about.get(&at).copied().unwrap_or((subject, 0));
+            let (link, amount) = self.about.get(&at).copied().unwrap_or((link, 0));
             let amount = largest.map(|largest| (amount, largest));
-            Line { cells: cells(&columns, row, indent), emphasis: None, subject, amount }
+            Line { cells: cells(&columns, row, indent), emphasis: None, link, amount }
         }))
     }
 
@@ -143,23 +143,12 @@ fn cells(columns: &[Column], row: &[String], indent: usize) -> Vec<String> {
         let margin = " ".repeat(if position == 0 { indent } else { 1 });
         if column.to_right { [&*margin, &padding, &cell] } else { [&*margin, &cell, &padding] }.concat()
     };
-    columns.iter().enumerate().map(cell).collect()
-}
-
-/// The first few items, and how many more there are.
-pub(super) fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
-    let mut items = items.into_iter();
-    let shown: Vec<_> = items.by_ref().take(most).collect();
-    first_of(&shown, shown.len() + items.count())
-}
-
-/// The first of `count` items, and how many more there are.
-pub(super) fn first_of(shown: &[impl Display], count: usize) -> String {
-    let list = shown.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
-    match count - shown.len() {
-        0 => list,
-        more => format!("{list} and {more} more"),
+    let mut cells: Vec<String> = columns.iter().enumerate().map(cell).collect();
+    while cells.pop_if(|last| last.bytes().all(|byte| byte == b' ')).is_some() {}
+    if let Some(last) = cells.last_mut() {
+        last.truncate(last.trim_end_matches(' ').len());
     }
+    cells
 }
 
 #[cfg(test)]
@@ -172,7 +161,7 @@ mod tests {
         table.row(["1 kB", "", "add_mul_reduce_sum_mul_sub_kernel", "/層/Add"]);
         table.row(["12.5 kB", "", "\x1b層", "/encoder/layer.0/Add"]);
         let lines = |screen| -> Vec<String> {
-            table.lines(0, screen, None).map(|line| line.cells.join(" ").trim_end().to_owned()).collect()
+            table.lines(0, screen, None).map(|line| line.cells.join(" ")).collect()
         };
         let expected = [
             "   size  kernel               node",

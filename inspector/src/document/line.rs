@@ -1,27 +1,26 @@
-//! A report as lines that know what they are about, for an interface that links to it.
+//! A line of a document, once it is laid out.
 
 use mxray_format::model::{EntityId, InstructionId};
 
-/// A line of a report.
 #[derive(Debug, Default)]
-pub(crate) struct Line {
-    /// A table's cells, padded to line up; or a whole line.
+pub struct Line {
+    /// A table's cells, padded so that a space between each two lines them up; or a whole line.
     pub cells: Vec<String>,
     pub emphasis: Option<Emphasis>,
-    pub subject: Option<Subject>,
+    pub link: Option<Link>,
     /// Its amount, and the largest one in its table.
     pub amount: Option<(u64, u64)>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Emphasis {
+pub enum Emphasis {
     Heading,
     Aside,
 }
 
-/// What a line is about.
+/// What a line is about, and so where it leads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Subject {
+pub enum Link {
     Node(EntityId),
     /// The scope at this position in the tree.
     Scope(usize),
