@@ -1,12 +1,13 @@
 //! The event loop: input, finished tasks and changed files come in, and frames go out.
 
 use super::{
-    Session, Watched,
-    app::App,
+    app::{self, App, Effect},
+    list::Theme,
+    panes,
+    session::Session,
     task::Waker,
     terminal::{self, Borrowed, Fault},
-    theme::Theme,
-    update::Effect,
+    watch::Watched,
 };
 use crate::{Error, Result};
 use crossterm::{
@@ -65,12 +66,12 @@ pub fn run(session: Session, abort: fn(Option<Error>) -> !) -> Result<()> {
     })?;
     let mut screen = Terminal::new(CrosstermBackend::new(BufWriter::with_capacity(1 << 16, io::stdout())))?;
     let theme = Theme { colour: std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()) };
-    let mut app = App::new(session, theme, screen.get_frame().area(), &waker)?;
+    let mut app = App::new(session, panes::ALL.iter().collect(), theme, screen.get_frame().area(), &waker)?;
     thread::spawn(move || while sender.send(Message::Input(event::read())).is_ok() {});
 
     let mut inbox = Inbox { messages, postponed: VecDeque::new() };
     loop {
-        inbox.wait(&mut app, GRACE, |app, inbox| app.tasks.are_busy() && inbox.postponed.is_empty());
+        inbox.wait(&mut app, GRACE, |app, inbox| app.is_busy() && inbox.postponed.is_empty());
         if inbox.postponed.is_empty() {
             draw(&mut screen, &mut app)?;
         }
@@ -137,11 +138,11 @@ fn check(files: &[Watched]) -> Result<()> {
 fn draw(screen: &mut Terminal<CrosstermBackend<BufWriter<Stdout>>>, app: &mut App) -> io::Result<()> {
     screen.autoresize()?;
     let area = screen.get_frame().area();
-    if area != app.screen {
+    if area != app.state.screen {
         app.handle(Event::Resize(area.width, area.height));
     }
     // The frame is made first, since a thread that faults on a file must not hold standard output.
-    let cursor = app.draw(screen.current_buffer_mut());
+    let cursor = app::draw(app, screen.current_buffer_mut());
     let Some(_out) = terminal::lock() else { return Ok(()) };
     queue!(screen.backend_mut(), BeginSynchronizedUpdate)?;
     screen.flush()?;

@@ -1,5 +1,6 @@
 //! Work that is done off the interface's thread.
 
+use crate::Inspector;
 use std::{
     sync::{
         Arc,
@@ -83,10 +84,24 @@ impl<K: Clone + PartialEq + Send + 'static, V: Send + Sync + 'static> Task<K, V>
         self.answer()?.as_ref().ok()
     }
 
+    /// What to show in place of a value that is on its way, or that could not be had.
+    pub fn excuse(&self) -> Option<String> {
+        if self.is_busy() { Some("…".into()) } else { self.answer()?.as_ref().err().cloned() }
+    }
+
     /// The newest value, even if another is on its way.
     pub fn latest(&self) -> Option<&Arc<V>> {
         self.answer.as_ref()?.1.as_ref().ok()
     }
+}
+
+/// Work that has an inspector of its own, so that it can move to another thread.
+pub fn job<V, F: FnOnce(&Inspector) -> crate::Result<V>>(
+    inspector: &Inspector,
+    work: F,
+) -> impl FnOnce() -> crate::Result<V> + use<V, F> {
+    let inspector = inspector.clone();
+    move || work(&inspector)
 }
 
 /// Frees something large on another thread, since that can take longer than a frame.

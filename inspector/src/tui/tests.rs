@@ -2,20 +2,22 @@
 
 use super::{
     Session,
-    app::App,
-    keymap::{KEYMAP, key_named},
-    layout::Pane,
-    selection::Place,
+    app::{self, App, Effect},
+    keymap::{Action, Binding, Group, PaneId, bind, key_named},
+    list::{Cursor, Row, Theme, Tone, cell},
+    pane::{Kind, Pane, Request, Slot},
+    panes::{self, assembly, body, diff, instructions, nodes, size},
+    place::Place,
+    state::State,
     task::Waker,
-    theme::Theme,
-    update::Effect,
 };
-use crate::{Inspector, query::Trace, text};
+use crate::{Inspector, Result, query::Trace, text};
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use insta::assert_snapshot;
 use mxray_format::{Bytes, FileKind, Program, map_file, migraphx};
 use ratatui::{buffer::Buffer, layout::Rect};
 use std::{
+    fmt::Write,
     path::Path,
     sync::{
         Arc,
@@ -71,10 +73,15 @@ impl User {
         Self::of(session(program(name)), size)
     }
 
-    fn of(session: Session, (width, height): (u16, u16)) -> Self {
+    fn of(session: Session, size: (u16, u16)) -> Self {
+        Self::with_panes(session, panes::ALL.iter().collect(), size)
+    }
+
+    fn with_panes(session: Session, kinds: Vec<&'static Kind>, (width, height): (u16, u16)) -> Self {
         let (sender, wakes) = channel();
         let waker: Waker = Arc::new(move || _ = sender.send(()));
-        let app = App::new(session, Theme { colour: true }, Rect::new(0, 0, width, height), &waker).unwrap();
+        let app =
+            App::new(session, kinds, Theme { colour: true }, Rect::new(0, 0, width, height), &waker).unwrap();
         let mut user = Self { app, wakes, effect: None };
         user.send(Event::FocusGained);
         user
@@ -82,7 +89,7 @@ impl User {
 
     fn send(&mut self, event: Event) -> &mut Self {
         self.effect = self.app.handle(event);
-        while self.app.tasks.are_busy() {
+        while self.app.is_busy() {
             self.wakes.recv().unwrap();
             self.app.refresh();
         }
@@ -121,8 +128,8 @@ impl User {
     }
 
     fn buffer(&self) -> Buffer {
-        let mut buffer = Buffer::empty(self.app.screen);
-        self.app.draw(&mut buffer);
+        let mut buffer = Buffer::empty(self.app.state.screen);
+        app::draw(&self.app, &mut buffer);
         buffer
     }
 
@@ -143,9 +150,14 @@ impl User {
     }
 
     /// The rows of a pane that are highlighted, in view or not.
-    fn linked(&self, pane: Pane) -> Vec<String> {
-        let rows = (0..self.app.length(pane)).filter(|&at| self.app.is_linked(pane, at));
+    fn linked(&self, pane: PaneId) -> Vec<String> {
+        let rows = (0..self.app.length(pane))
+            .filter(|&at| self.app.mounted(pane).pane.is_linked(&self.app.state, at));
         rows.map(|at| self.app.row(pane, at).unwrap().text()).collect()
+    }
+
+    fn bindings(&self) -> Vec<&'static Binding> {
+        Group::ALL.into_iter().flat_map(|group| self.app.state.keymap.group(group)).collect()
     }
 
     /// The name of the row under the cursor.
@@ -179,8 +191,8 @@ fn a_migraphx_file_has_the_same_views() {
 fn a_node_its_lines_and_its_machine_code_share_a_colour() {
     let mut user = User::open("frozen/v2/add_exp.mxray", WIDE);
     user.press(": exp Enter");
-    assert!(user.linked(Pane::Assembly).iter().any(|row| row.contains("v_exp_f32")));
-    assert!(user.linked(Pane::Body).iter().all(|row| !row.contains(" add ")));
+    assert!(user.linked(assembly::ID).iter().any(|row| row.contains("v_exp_f32")));
+    assert!(user.linked(body::ID).iter().all(|row| !row.contains(" add ")));
     user.press("o");
     let (buffer, colour) = (user.buffer(), |buffer: &Buffer, position| buffer[position].fg);
     let [exp, add, machine] = [" exp @", " add @", " v_exp_f32"]
@@ -194,7 +206,7 @@ fn a_machine_instruction_leads_back_to_its_node_alone() {
     let mut user = User::open("frozen/v2/add_exp.mxray", NARROW);
     let address = user.press("Enter Enter / v_exp_f32 Enter").copied();
     assert_eq!(user.press("o").copied(), "exp");
-    assert_eq!(user.press(&format!(": {address} Enter")).app.focus, Pane::Assembly);
+    assert_eq!(user.press(&format!(": {address} Enter")).app.state.focus, assembly::ID);
     user.find("machine   v_exp_f32");
 }
 
@@ -240,7 +252,7 @@ fn a_search_moves_as_it_is_typed_and_can_be_given_up() {
 #[test]
 fn a_filter_narrows_nodes_and_instructions() {
     let mut user = User::open(OURS, WIDE);
-    let lengths = |user: &User| [Pane::Nodes, Pane::Instructions].map(|pane| user.app.length(pane));
+    let lengths = |user: &User| [nodes::ID, instructions::ID].map(|pane| user.app.length(pane));
     let before = lengths(&user);
     user.press("f op:softmax␣-layer.0␣fate:kernel␣type:f32 Enter");
     assert_eq!(lengths(&user), [4, 1], "three scopes around one node, and its kernel");
@@ -259,15 +271,15 @@ fn scopes_fold_and_sum() {
 fn the_selection_follows_its_node_through_every_pass() {
     let mut user = User::open(OURS, NARROW);
     user.press(&format!(": {SOFTMAX} Enter o"));
-    let passes = user.app.inspector.program().facts().passes.clone();
+    let passes = user.app.state.inspector.program().facts().passes.clone();
     let mut screens = Vec::new();
     for pass in &passes {
         user.press("p").find(&format!(": {pass} "));
-        let cursor = user.app.row(Pane::Instructions, user.app.cursor(Pane::Instructions).row).unwrap();
+        let cursor = user.app.row(instructions::ID, user.app.mounted(instructions::ID).cursor.row).unwrap();
         assert!(cursor.text().contains("Softmax"), "after {pass}: {}", cursor.text());
         screens.extend((pass == "fuse").then(|| user.screen()));
     }
-    assert!(user.press("p").app.stage.is_none());
+    assert!(user.press("p").app.state.stage.is_none());
     assert_snapshot!(screens.join("\n\n"));
     User::open(THEIRS, NARROW).press("p").find("no history");
 }
@@ -275,10 +287,10 @@ fn the_selection_follows_its_node_through_every_pass() {
 #[test]
 fn another_target_keeps_the_body_line() {
     let mut user = User::open("frozen/v2/add_exp.mxray", WIDE);
-    let line = user.press("Enter Enter / v_exp_f32 Enter").linked(Pane::Body);
-    let first = user.app.inspector.target().to_owned();
-    assert_ne!(user.press("t").app.inspector.target(), first);
-    assert_eq!(user.linked(Pane::Body), line);
+    let line = user.press("Enter Enter / v_exp_f32 Enter").linked(body::ID);
+    let first = user.app.state.inspector.target().to_owned();
+    assert_ne!(user.press("t").app.state.inspector.target(), first);
+    assert_eq!(user.linked(body::ID), line);
 }
 
 #[test]
@@ -297,7 +309,7 @@ fn size_and_diff_are_reports_that_link() {
     session.other = Some(("other".into(), Inspector::new(program("mxr/convpool.v8.mxr"))));
     let mut user = User::of(session, NARROW);
     assert_eq!(user.press("/ /fc1/Gemm Enter Enter").copied(), "/fc1/Gemm");
-    assert_eq!(user.press("b").app.focus, Pane::Diff);
+    assert_eq!(user.press("b").app.state.focus, diff::ID);
     assert_eq!(user.press("2 / fc2 Enter Enter").copied(), "/fc2");
 }
 
@@ -314,8 +326,9 @@ fn a_notice_leaves_room_for_the_way_out_and_stays_in_the_help() {
 
 #[test]
 fn the_help_has_every_key() {
-    let screen = User::open(THEIRS, (80, 70)).press("?").screen();
-    for binding in KEYMAP.iter().flat_map(|(_, bindings)| *bindings) {
+    let mut user = User::open(THEIRS, (80, 70));
+    let screen = user.press("?").screen();
+    for binding in user.bindings() {
         assert!(screen.contains(binding.keys) && screen.contains(binding.help), "{}", binding.help);
     }
 }
@@ -324,12 +337,12 @@ fn the_help_has_every_key() {
 fn the_mouse_selects_opens_and_scrolls() {
     let mut user = User::open(THEIRS, NARROW);
     user.click_on("@55").find("Details  @55");
-    assert_eq!(user.click_on("@55").app.focus, Pane::Assembly);
-    let place = user.point(MouseEventKind::ScrollDown, (9, 5)).app.selection.place;
-    assert_eq!(user.app.cursor(Pane::Assembly).row, 3);
+    assert_eq!(user.click_on("@55").app.state.focus, assembly::ID);
+    let place = user.point(MouseEventKind::ScrollDown, (9, 5)).app.state.selection.place;
+    assert_eq!(user.app.mounted(assembly::ID).cursor.row, 3);
     assert!(matches!(place, Some(Place::Machine(..))));
-    assert_eq!(user.click_on("Nodes").app.focus, Pane::Nodes);
-    assert_eq!(user.click_on("2 size").app.focus, Pane::Size);
+    assert_eq!(user.click_on("Nodes").app.state.focus, nodes::ID);
+    assert_eq!(user.click_on("2 size").app.state.focus, size::ID);
 }
 
 #[test]
@@ -357,11 +370,6 @@ fn odd_names_stay_text_and_keep_the_columns_straight() {
 
 #[test]
 fn no_keys_clicks_or_sizes_cause_a_panic_or_an_error() {
-    let keys: Vec<&str> = KEYMAP
-        .iter()
-        .flat_map(|(_, bindings)| *bindings)
-        .filter_map(|binding| binding.keys.split(' ').next())
-        .collect();
     let programs = [
         OURS,
         "frozen/v2/control.mxray",
@@ -372,8 +380,10 @@ fn no_keys_clicks_or_sizes_cause_a_panic_or_an_error() {
     ];
     for (seed, name) in (0..).zip(programs) {
         let (mut user, mut random) = (User::open(name, NARROW), fastrand::Rng::with_seed(seed));
+        let keys: Vec<&str> = user.bindings().into_iter().map(Binding::key).collect();
         for step in 0..150 {
-            let position = (random.u16(..=user.app.screen.width), random.u16(..=user.app.screen.height));
+            let position =
+                (random.u16(..=user.app.state.screen.width), random.u16(..=user.app.state.screen.height));
             match random.u8(..20) {
                 0 => user.send(Event::Resize(random.u16(..170), random.u16(..30))),
                 1 => user.point(MouseEventKind::ScrollDown, position),
@@ -382,8 +392,83 @@ fn no_keys_clicks_or_sizes_cause_a_panic_or_an_error() {
                 _ => user.press(keys[random.usize(..keys.len())]),
             };
             user.buffer();
-            let error = user.app.message.as_ref().filter(|(_, tone)| *tone == super::theme::Tone::Bad);
+            let error = user.app.message.as_ref().filter(|(_, tone)| *tone == Tone::Bad);
             assert_eq!(error, None, "step {step} in {name}");
         }
+    }
+}
+
+#[test]
+fn every_key_is_spelled_right_and_bound_once() {
+    let user = User::open("frozen/v2/add_exp.mxray", NARROW);
+    for binding in user.bindings() {
+        for name in binding.keys.split(' ') {
+            let action = key_named(name).and_then(|key| user.app.state.keymap.action_of(key));
+            assert_eq!(action, Some(binding.action), "{name}");
+        }
+    }
+}
+
+/// Run with `BLESS=1` to rewrite the manual's table.
+#[test]
+fn the_manual_lists_the_keymap() {
+    const HEADER: &str = "| | Keys | Action |\n|---|---|---|\n";
+    let mut table = String::new();
+    let user = User::open("frozen/v2/add_exp.mxray", NARROW);
+    for group in Group::ALL {
+        for (at, binding) in user.app.state.keymap.group(group).enumerate() {
+            let title = if at == 0 { format!("**{group:?}** ") } else { String::new() };
+            writeln!(table, "| {title}| `{}` | {} |", binding.keys.replace(' ', "` `"), binding.help)
+                .unwrap();
+        }
+    }
+    let path = concat!(env!("CARGO_MANIFEST_DIR"), "/../docs/inspector.md");
+    let page = std::fs::read_to_string(path).unwrap();
+    let (before, rest) = page.split_once(HEADER).expect("the manual has a table of keys");
+    let length = rest.split_inclusive('\n').take_while(|line| line.starts_with('|')).map(str::len).sum();
+    let (listed, after) = rest.split_at(length);
+    if std::env::var_os("BLESS").is_some() {
+        std::fs::write(path, [before, HEADER, &table, after].concat()).unwrap();
+    } else {
+        assert_eq!(listed, table, "docs/inspector.md is stale: run this test with BLESS=1");
+    }
+}
+
+#[test]
+fn a_new_pane_gets_a_tab_its_keys_and_a_say_in_other_panes() {
+    const ID: PaneId = PaneId("Stars");
+    const STAR: Action = Action::Own(ID, "star");
+    const PANE: Kind = Kind {
+        keys: &[bind(Group::Show, "x", STAR, "star", "star what is selected")],
+        ..Kind::new(ID, Slot::Right, |_| Box::new(Stars(Vec::new())))
+    };
+    struct Stars(Vec<Place>);
+    impl Pane for Stars {
+        fn length(&self, _: &State) -> usize {
+            self.0.len()
+        }
+        fn row(&self, _: &State, at: usize) -> Result<Option<Row>> {
+            Ok(self.0.get(at).map(|&place| Row::note(format!("star {at}")).at(place)))
+        }
+        fn why_empty(&self, _: &State) -> String {
+            "No stars.".into()
+        }
+        fn overlay(&self, _: &State, _: PaneId, row: &mut Row) {
+            row.cells.extend(row.place.filter(|place| self.0.contains(place)).map(|_| cell("★", Tone::Good)));
+        }
+        fn act(&mut self, state: &State, _: Cursor, action: Action) -> Option<Vec<Request>> {
+            self.0.push(state.selection.place.filter(|_| action == STAR)?);
+            Some(vec![Request::Focus(ID)])
+        }
+    }
+
+    for size in [NARROW, WIDE] {
+        let mut user =
+            User::with_panes(session(program(THEIRS)), panes::ALL.iter().chain([&PANE]).collect(), size);
+        user.click_on("Stars").find("No stars.");
+        user.press(": @55 Enter x : @59 Enter x g").find("Details  @55");
+        let screen = user.click_on("Instructions").screen();
+        assert!(screen.lines().any(|line| line.contains("@59") && line.contains('★')), "{screen}");
+        user.press("? / star␣what Enter").find("star what is selected");
     }
 }
