@@ -6,12 +6,17 @@ use super::{
     keymap::{Action, Binding, Group, PaneId, bind, key_named},
     list::{Cursor, Row, Theme, Tone, cell},
     pane::{Kind, Pane, Request, Slot},
-    panes::{self, assembly, body, diff, instructions, nodes, size},
+    panes::{self, assembly, body, details, diff, instructions, nodes, size},
     place::Place,
     state::State,
     task::Waker,
 };
-use crate::{Inspector, Result, query::Trace, text};
+use crate::{
+    Inspector, Result,
+    query::Trace,
+    report::{self, Printer, Style},
+    text,
+};
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use insta::assert_snapshot;
 use mxray_format::{Bytes, FileKind, Program, map_file, migraphx};
@@ -220,6 +225,34 @@ fn jumps_go_through_views_and_can_be_taken_back() {
     user.press("b").find("Details  @55");
     user.press("b b").find("Details  @7 ");
     user.press("B").find("Details  @59");
+}
+
+#[test]
+fn the_details_have_every_word_that_trace_prints_of_a_node() {
+    let mut user = User::open(OURS, WIDE);
+    user.press(&format!(": {SOFTMAX} Enter"));
+    let rows = (0..user.app.length(details::ID)).map(|at| user.app.row(details::ID, at).unwrap().text());
+    let shown = rows.chain([user.screen()]).collect::<Vec<_>>().join(" ");
+
+    let (inspector, mut printed) = (&user.app.state.inspector, Vec::new());
+    let node = inspector.find_nodes(SOFTMAX).unwrap()[0];
+    report::story(&mut Printer::new(&mut printed, Style::Piped), inspector, node).unwrap();
+    let printed = String::from_utf8(printed).unwrap();
+    assert!(printed.contains("fuse: reduction"), "{printed}");
+    // The pane has shorter words for these.
+    let labels = ["attributes", "History", "Instructions", "Source"];
+    for word in printed.split_whitespace().filter(|word| !labels.contains(word)) {
+        assert!(shown.contains(word), "no {word:?} in {shown}");
+    }
+}
+
+#[test]
+fn a_kernels_name_leads_to_its_dispatches_and_an_offset_into_its_code() {
+    let mut user = User::open(OURS, NARROW);
+    user.press(": dot_div_add_3 Enter").find("Go to");
+    assert_eq!([user.copied(), user.press("j").copied()], ["@15", "@40"]);
+    assert_eq!(user.press("Enter : 0x40 Enter").copied(), "dot_div_add_3+0x40");
+    user.find("dot_div_add_3+0x40 in @40");
 }
 
 #[test]
