@@ -61,7 +61,7 @@ pub use bytes::Bytes;
 pub use container::{Layout, Section, Storage, WriteOptions};
 pub use decoding::{DecodedText, decode_name, decode_text};
 pub use error::{Category, Error, ErrorKind, Result};
-pub use files::{STANDARD_OUTPUT, inputs, map_file, scan, write_file};
+pub use files::{STANDARD_OUTPUT, Unpacked, gunzip, inputs, map_file, read_through, scan, write_file};
 pub use kind::FileKind;
 pub use program::{Program, RecordId};
 pub use section::SectionKind;

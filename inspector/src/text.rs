@@ -131,6 +131,11 @@ pub fn duration(nanoseconds: u64) -> String {
     scaled(nanoseconds, &["ns", "µs", "ms", "s"])
 }
 
+/// An amount of arithmetic, to three digits: `2.15 GFLOP`.
+pub fn flop(count: u64) -> String {
+    scaled(count, &["FLOP", "kFLOP", "MFLOP", "GFLOP", "TFLOP", "PFLOP"])
+}
+
 fn scaled(count: u64, units: &[&str]) -> String {
     let (mut value, mut unit) = (count as f64, 0);
     while value >= 999.5 && unit + 1 < units.len() {

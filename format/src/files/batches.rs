@@ -2,6 +2,8 @@
 
 use super::mapping::release;
 use crate::{Bytes, Error, Result};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::{thread, time::Duration};
 
 /// The bytes that are worked on at once, on all cores.
 pub const BATCH_SIZE: usize = 1 << 24;
@@ -74,4 +76,24 @@ pub fn scan(bytes: &[u8], mut visit: impl FnMut(&[u8])) {
         visit(stretch);
         release(stretch);
     }
+}
+
+/// Does work that goes through some bytes at its own pace, while little of a mapped file stays resident.
+pub fn read_through<T>(bytes: &[u8], work: impl FnOnce() -> T) -> T {
+    const INTERVAL: Duration = Duration::from_millis(10);
+    if bytes.len() <= BATCH_SIZE {
+        return work();
+    }
+    let (working, done) = mpsc::channel::<()>();
+    thread::scope(|scope| {
+        // Without the thread it only takes more memory.
+        let _ = thread::Builder::new().spawn_scoped(scope, move || {
+            while done.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
+                release(bytes);
+            }
+            release(bytes);
+        });
+        let _working = working;
+        work()
+    })
 }

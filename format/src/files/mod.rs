@@ -2,13 +2,15 @@
 
 mod atomic;
 mod batches;
+mod gzip;
 pub mod inputs;
 mod lost_page;
 mod mapping;
 mod register;
 
 pub use atomic::{STANDARD_OUTPUT, write_file};
-pub use batches::scan;
 pub(crate) use batches::{BATCH_SIZE, Batches, room_for};
+pub use batches::{read_through, scan};
+pub use gzip::{Unpacked, gunzip};
 pub use mapping::map_file;
 pub(crate) use mapping::release;

@@ -49,6 +49,12 @@ impl Table {
         self.about.insert(self.rows.len().saturating_sub(1), (link.into(), amount));
     }
 
+    /// The same rows and amounts, which lead nowhere.
+    pub fn without_links(mut self) -> Self {
+        self.about.values_mut().for_each(|about| about.0 = None);
+        self
+    }
+
     /// A key and its value, unless that is empty.
     pub fn field(&mut self, key: &str, value: impl Display) {
         let value = value.to_string();

@@ -1,18 +1,39 @@
 //! The text that `migraphx-driver perf` prints.
 
-use super::records::{Event, Timing, Trace};
+use super::records::{Kernel, Launch, Process, Timing};
 
-/// The timed lines; `None` if the text has none.
-pub(super) fn parse(text: &str) -> Option<Trace> {
-    let events: Vec<Event> = text.lines().filter_map(event).collect();
-    (!events.is_empty()).then_some(Trace { source: "migraphx-driver perf", ordered: false, events })
+/// The timed instructions or, without any, the summary; `None` if the text has neither.
+pub(super) fn read(text: &str) -> Option<Process> {
+    let timed_lines = || text.lines().filter_map(timed);
+    let instructions = timed_lines().filter_map(|(subject, time)| instruction(subject, time));
+    let groups = timed_lines().filter_map(|(subject, time)| group(subject, time));
+    process("migraphx-driver perf", instructions)
+        .or_else(|| process("migraphx-driver perf's summary", groups))
 }
 
-/// `@7 = gpu::code_object[symbol_name=add_kernel,global=8,local=64,](@5,@6) -> …: 0.0123ms, 4%`
-fn event(line: &str) -> Option<Event> {
+fn process(source: &'static str, timings: impl Iterator<Item = (Kernel, Timing)>) -> Option<Process> {
+    let mut process = Process::new(source);
+    for (kernel, timing) in timings {
+        let kernel = process.kernels.number(kernel);
+        process.launches.push(Launch { kernel, timing, ..Launch::default() });
+    }
+    process.streams.number(Default::default());
+    (!process.is_empty()).then_some(process)
+}
+
+/// What stands before and after the colon of `…: 0.0123ms, 4%`, which may be quoted in a message.
+fn timed(line: &str) -> Option<(&str, &str)> {
     let (timed, _percent) = line.trim().strip_suffix('%')?.rsplit_once("ms, ")?;
-    let (instruction, milliseconds) = timed.rsplit_once(": ")?;
-    let (label, operator) = instruction.split_once(" = ")?;
+    timed.trim_start_matches(['>', ' ']).rsplit_once(": ")
+}
+
+fn nanoseconds(milliseconds: &str) -> Option<u64> {
+    Some((milliseconds.parse::<f64>().ok()? * 1e6).round() as u64)
+}
+
+/// `@7 = gpu::code_object[symbol_name=add_kernel,global=8,local=64,](@5,@6) -> …`
+fn instruction(subject: &str, time: &str) -> Option<(Kernel, Timing)> {
+    let (label, operator) = subject.split_once(" = ")?;
     let operator = operator.split(" -> ").next()?;
     let field = |key: &str| operator.split(['[', ',', ']']).find_map(|field| field.strip_prefix(key));
     let number = |key| field(key)?.parse().ok();
@@ -21,11 +42,20 @@ fn event(line: &str) -> Option<Event> {
         None if operator.starts_with("@param:") => "@param",
         None => operator.split(['[', '(', '{', ',']).next()?,
     };
-    let time = (milliseconds.parse::<f64>().ok()? * 1e6).round() as u64;
-    Some(Event {
-        name: name.into(),
-        launch: number("global=").zip(number("local=")),
-        label: Some(label.into()),
-        timing: Timing { time, calls: 1 },
-    })
+    let size = number("global=").zip(number("local="));
+    Some((
+        Kernel { size, label: Some(label.into()), ..Kernel::named(name) },
+        Timing::once(nanoseconds(time)?),
+    ))
+}
+
+/// `gpu::code_object::add_kernel` with `0.5ms / 4 = 0.125`, or in old releases with `0.5`.
+fn group(subject: &str, time: &str) -> Option<(Kernel, Timing)> {
+    let name = Some(subject).filter(|subject| !subject.contains(' '))?;
+    let (time, calls) = match time.split_once("ms / ") {
+        Some((total, rest)) => (total, rest.split(' ').next()?.parse().ok()?),
+        None => (time, 1),
+    };
+    let kernel = Kernel::named(name.strip_prefix("gpu::code_object::").unwrap_or(name));
+    Some((kernel, Timing { time: nanoseconds(time)?, calls }))
 }

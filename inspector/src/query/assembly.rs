@@ -49,9 +49,20 @@ pub struct Purpose {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Purposes {
+pub(super) struct Purposes {
     by_line: HashMap<u32, Purpose>,
     otherwise: Purpose,
+}
+
+impl Purposes {
+    /// Those of an instruction without a body.
+    pub fn of_whole(row: &NamedRow) -> Self {
+        Self { otherwise: Purpose { lines: Vec::new(), symbols: row.symbols.clone() }, ..Self::default() }
+    }
+
+    pub fn of_line(&self, line: Option<u32>) -> &Purpose {
+        line.and_then(|line| self.by_line.get(&line)).unwrap_or(&self.otherwise)
+    }
 }
 
 /// For each line that DWARF names, the runs of a kernel's bytes that it gives to that line.
@@ -70,8 +81,7 @@ impl MachineRow {
 impl Assembly {
     /// What one of [`Self::rows`] is there for.
     pub fn purpose(&self, row: &MachineRow) -> &Purpose {
-        let known = row.line.as_ref().and_then(|(_, line)| self.purposes.by_line.get(line));
-        known.unwrap_or(&self.purposes.otherwise)
+        self.purposes.of_line(row.line.as_ref().map(|(_, line)| *line))
     }
 
     /// The position of the machine instruction that holds this byte.
@@ -127,12 +137,9 @@ impl Inspector {
         })))
     }
 
-    fn purposes(&self, dispatch: &NamedRow, kernel: KernelId) -> Result<Purposes> {
+    pub(super) fn purposes(&self, dispatch: &NamedRow, kernel: KernelId) -> Result<Purposes> {
         let body = self.body_of(&dispatch.instruction)?;
-        let mut purposes = Purposes::default();
-        if body.is_empty() {
-            purposes.otherwise.symbols = dispatch.symbols.clone();
-        }
+        let mut purposes = if body.is_empty() { Purposes::of_whole(dispatch) } else { Purposes::default() };
         let mut by_line = HashMap::<u32, Vec<InstructionId>>::new();
         for (id, line) in body.into_iter().zip(self.program.get(kernel)?.lines) {
             by_line.entry(line).or_default().push(id);

@@ -33,6 +33,19 @@ impl Inspector {
         })
     }
 
+    /// Those of the products and convolutions among an instruction's nodes; `None` if it has none that are known.
+    pub(super) fn multiply_adds(&self, instruction: &Instruction) -> Result<Option<u64>> {
+        let mut sum = None;
+        for node in self.cost_bearers(instruction)? {
+            let node = self.entity(node)?;
+            if ["MatMul", "Gemm", "Conv"].iter().any(|word| node.op_type.contains(word)) {
+                let Some(count) = self.operations(&node)? else { return Ok(None) };
+                sum = Some(count.saturating_add(sum.unwrap_or(0)));
+            }
+        }
+        Ok(sum)
+    }
+
     /// Roughly how many operations a node takes, at least 1; `None` if its shapes are not known.
     fn operations(&self, node: &Entity) -> Result<Option<u64>> {
         let shape = |ports: &[Option<TensorId>], at: usize| -> Result<Option<TensorType>> {

@@ -4,7 +4,7 @@ use super::{Inspector, NamedRow};
 use crate::{Error, Result, text};
 use mxray_format::{
     Bytes,
-    code::Object,
+    code::{Function, Object},
     model::{InstructionId, KernelId, Output, TensorType, Value, op},
 };
 use mxray_llvm::KernelMetadata;
@@ -27,6 +27,8 @@ pub struct KernelCode {
     pub metadata: Option<KernelMetadata>,
     /// Equal for kernels with the same machine code, however their code objects differ otherwise.
     pub(crate) fingerprint: u64,
+    /// That of its entry, in the object.
+    pub(crate) address: u64,
     pub(super) object: Bytes,
 }
 
@@ -83,12 +85,17 @@ impl Inspector {
         let Some(code) = record.code.iter().find(|code| code.target == self.target) else { return Ok(None) };
         let object = self.program.blob(code.blob)?.bytes()?;
         let elf = Object::parse(&object)?;
-        let (bytes, metadata) =
-            (elf.function(&record.symbol)?.bytes, elf.metadata(&record.symbol)?.map(Into::into));
+        let Function { bytes, address, .. } = elf.function(&record.symbol)?;
+        let metadata = elf.metadata(&record.symbol)?.map(Into::into);
         let mut hasher = DefaultHasher::new();
         bytes.hash(&mut hasher);
         let (size, fingerprint) = (bytes.len() as u64, hasher.finish());
-        Ok(Some(KernelCode { kernel, symbol: record.symbol, size, metadata, fingerprint, object }))
+        Ok(Some(KernelCode { kernel, symbol: record.symbol, size, metadata, fingerprint, address, object }))
+    }
+
+    /// The length of a kernel's code object for each target, as the runtime was given it.
+    pub(super) fn code_lengths(&self, kernel: KernelId) -> Result<Vec<u64>> {
+        self.kernel(kernel)?.code.iter().map(|code| Ok(self.program.blob(code.blob)?.size())).collect()
     }
 
     /// For each kernel, the first one with the same machine code for the target: itself, if there

@@ -15,6 +15,7 @@ mod gist;
 mod instruction;
 mod kernel;
 mod links;
+mod locator;
 mod names;
 mod node;
 mod particulars;
@@ -42,7 +43,8 @@ pub(crate) use names::{Asking, Found};
 pub use node::{Frame, NodeRow, SourceLocation};
 pub(crate) use particulars::Particulars;
 pub(crate) use passes::{Edit, Stage};
-pub use profile::{Profile, Unplaced};
+pub(crate) use profile::{Activity, Counters, Layers, Samples, Span, Spot, Values};
+pub use profile::{Analysis, Profile, Slowdown, Unplaced};
 pub(crate) use records::origins_for;
 pub use scope::{Child, Scope, ScopeTree};
 pub use size::{Part, Size};
@@ -74,6 +76,7 @@ pub struct Inspector {
     program: Program,
     target: String,
     wording: Wording,
+    analysis: Option<Arc<Analysis>>,
     indexes: Arc<Indexes>,
 }
 
@@ -112,12 +115,22 @@ impl Inspector {
         let targets = &program.facts().targets;
         let gpu = targets.iter().find(|target| target.starts_with("gfx"));
         let target = gpu.or(targets.first()).cloned().unwrap_or_default();
-        Self { program, target, wording: Wording::default(), indexes: Arc::default() }
+        Self { program, target, wording: Wording::default(), analysis: None, indexes: Arc::default() }
     }
 
     /// The same, with messages that name settings as the caller's users give them.
     pub fn with_wording(self, wording: Wording) -> Self {
         Self { wording, ..self }
+    }
+
+    /// The same, with what a trace says of the program, for the interface to show.
+    pub fn with_analysis(self, analysis: Analysis) -> Self {
+        Self { analysis: Some(Arc::new(analysis)), ..self }
+    }
+
+    #[cfg(feature = "terminal")]
+    pub(crate) fn analysis(&self) -> Option<&Analysis> {
+        self.analysis.as_deref()
     }
 
     pub(crate) fn wording(&self) -> Wording {
@@ -126,7 +139,7 @@ impl Inspector {
 
     /// Another state of the program, for the same target and user.
     fn of_snapshot(&self, program: Program) -> Self {
-        Self { program, indexes: Arc::default(), ..self.clone() }
+        Self { program, analysis: None, indexes: Arc::default(), ..self.clone() }
     }
 
     /// The same program, as compiled for another of its targets.

@@ -17,6 +17,7 @@ mod printer;
 pub(crate) mod profile;
 mod ranking;
 pub(crate) mod size;
+mod slowdowns;
 mod story;
 
 pub use address::address;
@@ -29,6 +30,7 @@ pub use instruction::instruction;
 pub use isa::isa;
 pub use migraphx::migraphx;
 pub use printer::{Printer, Style};
-pub use profile::{folded, profile};
+pub use profile::{analysis, chrome, folded, profile};
 pub use size::size;
+pub use slowdowns::slowdowns;
 pub use story::story;

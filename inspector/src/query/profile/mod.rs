@@ -1,97 +1,138 @@
-//! Time for each instruction and node, from a profiler's trace.
+//! What a profiler's trace says of a program: time, samples and counters for each instruction and node.
 
-mod join;
+mod comparison;
+mod counters;
+mod gaps;
+mod groups;
+pub(super) mod join;
+mod peaks;
+mod providers;
+mod samples;
+mod timeline;
+mod times;
+mod work;
 
-mod schedule;
+pub use comparison::Slowdown;
+pub(crate) use counters::{Counters, Values};
+pub(crate) use gaps::Gaps;
+pub(crate) use groups::Layers;
+pub(crate) use peaks::Peaks;
+pub(crate) use providers::ProviderTime;
+pub(crate) use samples::{Activity, Samples, Spot};
+pub(crate) use timeline::Span;
+pub use times::{Profile, Unplaced};
 
-use super::Inspector;
-use crate::{
-    Error, Result,
-    evidence::{Timing, Trace},
-};
-use join::Verdict;
+use super::{Inspector, NamedRow};
+use crate::evidence::{OUR_OWN, Timing, Trace};
+use crate::{Error, Result, text};
+use join::Join;
 use mxray_format::model::InstructionId;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
-/// A trace's time, divided among a program's instructions. Each launch is counted once.
+/// All that a trace says of a program.
 #[derive(Clone, Debug, Default)]
-pub struct Profile {
-    /// What wrote the trace.
-    pub source: &'static str,
-    /// All that the trace holds: the sum of the placed, the ambiguous and the unmatched.
-    pub total: Timing,
-    /// The instructions that the trace certainly timed, by index.
-    pub instructions: BTreeMap<InstructionId, Timing>,
-    /// For each node, its share of those instructions' nanoseconds.
-    pub nodes: Vec<u64>,
-    /// What may belong to any of several instructions, and so is given to none; longest first.
-    pub ambiguous: Vec<Unplaced>,
-    /// What is not in the program; longest first.
-    pub unmatched: Vec<Unplaced>,
-    /// What a reader should know about the fit.
-    pub notes: Vec<String>,
+pub struct Analysis {
+    pub(crate) times: Profile,
+    /// The kinds of file that it is from.
+    pub(crate) sources: Vec<&'static str>,
+    /// The part of the unmatched time that went into tuning.
+    pub(crate) tuning: Timing,
+    pub(crate) gaps: Gaps,
+    pub(crate) counters: Counters,
+    pub(crate) samples: Samples,
+    pub(crate) providers: Vec<ProviderTime>,
+    pub(crate) peaks: Option<&'static Peaks>,
+    /// The nanoseconds of each instruction in one run.
+    per_run: BTreeMap<InstructionId, u64>,
 }
 
-/// Launches of one name that belong to no one instruction.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Unplaced {
-    /// The kernel's name in the trace.
-    pub name: String,
-    /// The instructions that they may be.
-    pub candidates: Vec<InstructionId>,
-    /// Their time.
-    pub timing: Timing,
-}
+impl Analysis {
+    /// The time of each instruction and node, and the notes on all of it.
+    pub fn times(&self) -> &Profile {
+        &self.times
+    }
 
-impl Inspector {
-    /// Joins a trace to the program, on kernel names, launch sizes and order.
-    pub fn profile(&self, trace: &Trace) -> Result<Profile> {
-        let schedule = self.schedule()?;
-        let (verdicts, notes) = join::join(&schedule, trace);
-        let mut profile = Profile { source: trace.source, notes, ..Profile::default() };
-        // Events share their lists of candidates, which are too long to compare for each.
-        let mut by_list = HashMap::<(&str, *const [usize]), (&[usize], Timing)>::new();
-        for (event, verdict) in trace.events.iter().zip(&verdicts) {
-            let timing = match verdict {
-                Verdict::Enclosing => continue,
-                Verdict::At(slot) => profile.instructions.entry(schedule.slots[*slot].id).or_default(),
-                Verdict::Among(_) | Verdict::Foreign => {
-                    let slots: &[usize] = if let Verdict::Among(slots) = verdict { slots } else { &[] };
-                    &mut by_list.entry((&event.name, slots)).or_insert((slots, Timing::default())).1
-                }
-            };
-            timing.add(event.timing);
-            profile.total.add(event.timing);
-        }
-        let mut unplaced = BTreeMap::<(&str, &[usize]), Timing>::new();
-        for ((name, _), (slots, timing)) in by_list {
-            unplaced.entry((name, slots)).or_default().add(timing);
-        }
-        for ((name, slots), timing) in unplaced {
-            let list = if slots.is_empty() { &mut profile.unmatched } else { &mut profile.ambiguous };
-            let candidates = slots.iter().map(|&slot| schedule.slots[slot].id).collect();
-            list.push(Unplaced { name: name.into(), candidates, timing });
-        }
-        for list in [&mut profile.ambiguous, &mut profile.unmatched] {
-            list.sort_by_key(|unplaced| std::cmp::Reverse(unplaced.timing.time));
-        }
-        if profile.instructions.is_empty() && profile.ambiguous.is_empty() {
-            return Err(misfit(&profile));
-        }
+    /// The nanoseconds of executing an instruction once. A library call may take several launches for it.
+    pub(crate) fn time_of_one(&self, row: &NamedRow, timing: Timing) -> u64 {
+        let of_call =
+            self.per_run.get(&row.id).filter(|_| row.kernel.is_none() && row.instruction.module.0 == 0);
+        of_call.copied().unwrap_or(timing.mean())
+    }
 
-        profile.nodes = vec![0; self.program.node_count() as usize];
-        for (&id, timing) in &profile.instructions {
-            for (node, time) in self.time_by_node(id, timing.time)? {
-                profile.nodes[node.index()] = profile.nodes[node.index()].saturating_add(time);
-            }
-        }
-        Ok(profile)
+    /// Compares with the peaks of this GPU, such as `MI300A`, in place of the one that the trace or the target suggests.
+    pub fn assume_gpu(&mut self, name: &str) -> Result<()> {
+        self.peaks = Some(Peaks::named(name)?);
+        Ok(())
     }
 }
 
-fn misfit(profile: &Profile) -> Error {
-    let example =
-        || format!("it has kernels such as `{}`", profile.unmatched.first().map_or("", |first| &first.name));
-    let reason = profile.notes.first().cloned().unwrap_or_else(example);
-    Error::NoMatch(format!("nothing in the trace is in this program: {reason}"))
+impl From<Profile> for Analysis {
+    fn from(times: Profile) -> Self {
+        Self { sources: vec![times.source], times, ..Self::default() }
+    }
+}
+
+impl Inspector {
+    /// The [times](Analysis::times) of a trace's analysis.
+    pub fn profile(&self, trace: &Trace) -> Result<Profile> {
+        Ok(self.analyse(trace)?.times)
+    }
+
+    /// Joins a trace to the program, on kernels' names, sizes and code, and on their order in each stream.
+    pub fn analyse(&self, trace: &Trace) -> Result<Analysis> {
+        let mut join = Join::new(self)?;
+        let (mut analysis, mut times) = (Analysis::default(), times::Tally::default());
+        let mut samples = samples::Tally::new(trace);
+        for process in &trace.processes {
+            let placement = join.place(process);
+            times.add(&join, process, &placement);
+            analysis.gaps.add(&join, process, &placement);
+            analysis.counters.add(&join, process, &placement);
+            samples.add(self, &join, process, &placement)?;
+            if !analysis.sources.contains(&process.source) {
+                analysis.sources.push(process.source);
+            }
+        }
+        (analysis.tuning, analysis.per_run) = (times.tuning, times.per_run(&join));
+        analysis.times = times.finish(self, &join)?;
+        analysis.times.source = analysis.sources.first().copied().unwrap_or_default();
+        analysis.times.notes = [trace.notes.clone(), join.notes()].concat();
+        analysis.counters.divide_among_nodes(self)?;
+        analysis.samples = samples.finish(self, &mut analysis.times.notes)?;
+        analysis.providers = self.provider_times(trace, &mut analysis.times)?;
+        // Our own times may be those of the host.
+        if analysis.times.source != OUR_OWN {
+            analysis.peaks = Peaks::of(trace.gpu(), &self.target);
+        }
+        analysis.misfit(&join, self).map_or(Ok(analysis), |reason| Err(Error::NoMatch(reason)))
+    }
+}
+
+impl Analysis {
+    /// Why the trace is not of this program, if it is not.
+    fn misfit(&self, join: &Join, inspector: &Inspector) -> Option<String> {
+        let Profile { instructions, ambiguous, unmatched, .. } = &self.times;
+        let is_relevant = |time: &ProviderTime| {
+            time.node.is_some() || !time.is_on_cpu() || inspector.program.node_count() == 0
+        };
+        let has_launches = !instructions.is_empty() || !ambiguous.is_empty();
+        if has_launches && !join.fits_by_chance()
+            || !has_launches && self.samples.are_of_the_program()
+            || self.providers.iter().any(is_relevant)
+        {
+            return None;
+        }
+        let example = unmatched.first().map(|first| &first.name).or(self.samples.foreign.as_ref());
+        let example = example.map(|name| format!("it has kernels such as `{}`", text::shorten(name, 96)));
+        let example =
+            example.or(self.providers.first().map(|first| format!("it has nodes such as `{}`", first.name)));
+        let reason = join
+            .notes()
+            .into_iter()
+            .next()
+            .or(example)
+            .unwrap_or_else(|| "its samples name no kernel".into());
+        let little = if has_launches { "next to nothing" } else { "nothing" };
+        Some(format!("{little} in the trace is in this program, so it is of another: {reason}"))
+    }
 }

@@ -12,7 +12,7 @@ pub fn heat_cell(nanoseconds: u64, longest: u64) -> Cell {
     cell(time, heat(nanoseconds, longest)).right(7)
 }
 
-fn heat(nanoseconds: u64, longest: u64) -> Tone {
+pub fn heat(nanoseconds: u64, longest: u64) -> Tone {
     let halvings = longest.checked_div(nanoseconds).map(|ratio| ratio.max(1).ilog2());
     let heat = halvings.and_then(|halvings| HOTTEST.checked_sub(halvings as u8));
     heat.map_or(Tone::Faint, Tone::Heat)

@@ -1,12 +1,14 @@
 //! `mxray diff`.
 
+use super::profile;
 use crate::{
     failure::{Failure, Result, Status},
     opening::OpenFlags,
-    output::{self, Format},
+    output::{self, Format, Top},
     progress,
 };
-use mxray_inspector::report;
+use mxray::Category;
+use mxray_inspector::{Inspector, query::Slowdown, report};
 use std::path::PathBuf;
 
 const AFTER_HELP: &str = "\
@@ -14,6 +16,7 @@ Kernels and constants are matched by their source nodes, so renumbering is no ch
 
 Examples:
   mxray diff before.mxray after.mxray
+  mxray diff before.mxr after.mxr --profile before.db --profile after.db
   mxray diff old.mxr new.mxr --json | jq 'select(.category == \"registers\")'
 
 The exit status is 1 if the programs differ.";
@@ -26,8 +29,13 @@ pub struct Options {
     a: PathBuf,
     /// The second
     b: PathBuf,
+    /// A trace of each program, the first's first: also tell which nodes became slower
+    #[arg(long, value_name = "TRACE")]
+    profile: Vec<PathBuf>,
     #[command(flatten)]
     format: Format,
+    #[command(flatten)]
+    top: Top,
     #[command(flatten)]
     flags: OpenFlags,
 }
@@ -38,13 +46,37 @@ pub fn run(options: Options) -> Result {
         output::notice("only one file has symbols, so kernels are matched by name, shape and order");
     }
     let changes = progress::during("comparing", |_| a.diff(&b, &options.flags.compile.arch))?;
+    let slowdowns = slowdowns(&options, &a, &b)?;
     if changes.is_empty() {
-        output::notice("no differences");
-        return Ok(());
+        output::notice(if slowdowns.is_some() { "the programs do not differ" } else { "no differences" });
+        if slowdowns.is_none() {
+            return Ok(());
+        }
     }
-    let printed = options.format.print(|printer| report::diff(printer, &changes));
+    let printed = options.format.print(|printer| {
+        slowdowns.iter().try_for_each(|all| report::slowdowns(printer, all, options.top.rows()))?;
+        report::diff(printer, &changes)
+    });
     match printed.and_then(|()| output::symbol_caveat([&a, &b])) {
         Err(failure) if failure.status != Status::Done => Err(failure),
+        _ if changes.is_empty() => Ok(()),
         _ => Err(Failure::silent(Status::No)),
+    }
+}
+
+fn slowdowns(options: &Options, a: &Inspector, b: &Inspector) -> Result<Option<Vec<Slowdown>>> {
+    let analyse = |inspector: &Inspector, path: &PathBuf| {
+        let trace = profile::read(std::slice::from_ref(path))?;
+        let (_, analysis) = profile::analyse(inspector.clone(), &trace, &options.flags.compile.arch)?;
+        analysis.times().notes.iter().for_each(output::notice);
+        Ok::<_, Failure>(analysis)
+    };
+    match &options.profile[..] {
+        [] => Ok(None),
+        [first, second] => Ok(Some(a.slowdowns(&analyse(a, first)?, b, &analyse(b, second)?)?)),
+        _ => Err(Failure::new(
+            Category::Usage,
+            "give --profile twice: a trace of the first program, then one of the second",
+        )),
     }
 }

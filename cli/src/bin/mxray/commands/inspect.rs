@@ -27,9 +27,9 @@ Examples:
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Options {
-    /// Show a profiler's trace as heat; it takes what `mxray profile` does
+    /// Show a profiler's trace as heat; it takes what `mxray profile` does, and can be repeated
     #[arg(long, value_name = "TRACE")]
-    profile: Option<PathBuf>,
+    profile: Vec<PathBuf>,
     /// Show what differs in another build
     #[arg(long, value_name = "OTHER")]
     diff: Option<PathBuf>,
@@ -45,14 +45,21 @@ pub fn run(Options { profile, diff, input }: Options) -> Result {
         return info::describe(&input.file, &input.flags, Format::default());
     }
     let files = [&input.file].into_iter().chain(&diff).filter_map(|path| Watched::new(path)).collect();
-    let Shown { file, inspector } = input.open()?;
+    let Shown { file, mut inspector } = input.open()?;
+    let mut times = None;
+    if !profile.is_empty() {
+        let (traced, analysis) =
+            profile::analyse(inspector, &profile::read(&profile)?, &input.flags.compile.arch)?;
+        times = Some(analysis.times().clone());
+        inspector = traced.with_analysis(analysis);
+    }
     let other = diff.map(|path| input.flags.open(&path).map(|other| (title(&path), other.inspector)));
     let other = other.transpose()?;
     output::symbol_caveat([&inspector].into_iter().chain(other.as_ref().map(|(_, other)| other)))?;
     let session = Session {
         title: title(&file.path),
         length: file.holds_program().then_some(file.bytes),
-        profile: profile.map(|trace| profile::load(&inspector, &trace)).transpose()?,
+        profile: times,
         other,
         notices: output::notices(),
         inspector,

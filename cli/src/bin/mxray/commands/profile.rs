@@ -1,28 +1,29 @@
 //! `mxray profile`.
 
 use crate::{
-    failure::{Failure, Result},
+    failure::Result,
     opening::Input,
     output::{self, Format, Top},
-    progress,
+    progress, saving,
 };
-use mxray_format::map_file;
+use mxray_format::write_file;
 use mxray_inspector::{
-    Inspector,
-    query::{Profile, Trace},
+    Error, Inspector,
+    query::{Analysis, Trace},
     report,
 };
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 const AFTER_HELP: &str = "\
 Examples:
-  rocprofv3 --kernel-trace --output-format csv -o run -- ./serve
-  mxray profile cached.mxr run_kernel_trace.csv
+  rocprofv3 --kernel-trace -o run -- ./serve
+  mxray profile cached.mxr run_results.db
+  mxray profile cached.mxr run_kernel_trace.csv run_counter_collection.csv --chrome timeline.json
   mxray profile model.mxray times.csv --folded | flamegraph.pl > time.svg
 
-The exit status is 1 if nothing in the trace is in the program.";
+The exit status is 1 if the trace is of another program, or has only API calls.";
 
-/// Divide a profiler's trace among the source nodes and their scopes
+/// Divide a profiler's times, samples and counters among the source nodes
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Options {
@@ -31,33 +32,53 @@ pub struct Options {
     /// Print stacks for flame graph tools
     #[arg(long, conflicts_with = "json")]
     folded: bool,
+    /// Also write the timeline with the nodes' scopes, for Perfetto
+    #[arg(long, value_name = "OUT.json", value_parser = saving::file())]
+    chrome: Option<PathBuf>,
+    /// Compare with this GPU's peaks, such as MI300A [default: the trace's GPU, or the target's first]
+    #[arg(long, value_name = "NAME")]
+    gpu: Option<String>,
     #[command(flatten)]
     top: Top,
     #[command(flatten)]
     input: Input,
-    /// A CSV of rocprofv3, rocprof or `mxray run --profile`, or the text of `migraphx-driver perf`
-    #[arg(help_heading = None::<&str>)]
-    trace: PathBuf,
+    /// What a profiler wrote of one run
+    #[arg(value_name = "TRACE", required = true, help_heading = None::<&str>)]
+    traces: Vec<PathBuf>,
 }
 
 pub fn run(options: Options) -> Result {
     let inspector = options.input.open()?.inspector;
-    let profile = load(&inspector, &options.trace)?;
-    profile.notes.iter().for_each(output::notice);
+    let trace = read(&options.traces)?;
+    let (inspector, mut analysis) = analyse(inspector, &trace, &options.input.flags.compile.arch)?;
+    options.gpu.iter().try_for_each(|name| analysis.assume_gpu(name))?;
+    analysis.times().notes.iter().for_each(output::notice);
     inspector.explain_no_nodes().into_iter().for_each(output::notice);
 
+    if let Some(path) = &options.chrome {
+        saving::claim(path)?;
+        write_file(path, |out| match report::chrome(out, &inspector, &trace) {
+            Err(Error::Write(error)) => Err(error.into()),
+            Err(Error::Format(error)) => Err(error),
+            other => Ok(other),
+        })??;
+    }
     options.format.print(|printer| match options.folded {
-        true => report::folded(printer, &inspector, &profile),
-        false => report::profile(printer, &inspector, &profile, options.top.rows()),
+        true => report::folded(printer, &inspector, analysis.times()),
+        false => report::analysis(printer, &inspector, &analysis, options.top.rows()),
     })?;
     output::symbol_caveat([&inspector])
 }
 
-/// Reads a trace and joins it to a program.
-pub fn load(inspector: &Inspector, path: &Path) -> Result<Profile> {
-    let contents = map_file(path)?;
-    progress::during("reading the trace", |_| {
-        let trace = Trace::parse(&contents).map_err(|error| Failure::from(error).about(path))?;
-        Ok(inspector.profile(&trace)?)
-    })
+pub fn read(paths: &[PathBuf]) -> Result<Trace> {
+    Ok(progress::during("reading the trace", |_| Trace::read(paths))?)
+}
+
+/// Joins a trace to the program, as compiled for the GPU that it is from unless the user has `chosen` a target.
+pub fn analyse(inspector: Inspector, trace: &Trace, chosen: &[String]) -> Result<(Inspector, Analysis)> {
+    let traced =
+        trace.target().filter(|_| chosen.is_empty()).and_then(|target| inspector.with_target(target).ok());
+    let inspector = traced.unwrap_or(inspector);
+    let analysis = progress::during("placing the trace", |_| inspector.analyse(trace))?;
+    Ok((inspector, analysis))
 }

@@ -1,4 +1,6 @@
-//! The report of `profile`, and its times as heat beside the nodes and instructions.
+//! The report of `profile`, and its times and samples as heat in the other panes.
+
+mod samples;
 
 use super::{instructions, nodes};
 use crate::{
@@ -25,6 +27,7 @@ fn make(state: &State) -> Box<dyn Pane> {
     Box::new(Sheet::new(ID, state, rows).with_overlay(move |state, pane, row| {
         let time = row.place.and_then(|place| time_at(state, pane, place, longest));
         row.cells.extend(time.map(|(time, scale)| heat_cell(time, scale)));
+        samples::annotate(state, pane, row);
     }))
 }
 
@@ -32,8 +35,10 @@ fn rows(Sources { inspector, session, .. }: &Sources) -> Result<Vec<Row>> {
     let Some(profile) = &session.profile else {
         return Err(Error::NoMatch("To see times, start with: mxray inspect FILE --profile TRACE".into()));
     };
+    let times_alone = profile.clone().into();
+    let analysis = session.inspector.analysis().unwrap_or(&times_alone);
     let notes = profile.notes.iter().map(|note| Row::new([cell(note, Tone::Warning)]));
-    Ok(notes.chain(document_rows(&report::profile::document(inspector, profile, TOP)?)).collect())
+    Ok(notes.chain(document_rows(&report::profile::document(inspector, analysis, TOP)?)).collect())
 }
 
 /// A row's time, and what that is compared with: for an instruction, the `longest`.

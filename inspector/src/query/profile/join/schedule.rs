@@ -1,7 +1,8 @@
 //! The orders in which a program can launch its kernels.
 
+use super::libraries::Call;
 use crate::{Inspector, Result};
-use mxray_format::model::{Class, InstructionId, ModuleId};
+use mxray_format::model::{Class, InstructionId, KernelId, Launch, ModuleId};
 use std::collections::HashSet;
 
 /// Modules nested deeper are left out, so that no file can overflow the stack.
@@ -10,20 +11,24 @@ const MAX_DEPTH: usize = 128;
 const MAX_ENDS: usize = 256;
 
 /// The instructions that a trace may name, in program order, and how they follow one another.
-pub(super) struct Schedule {
+pub(crate) struct Schedule {
     pub slots: Vec<Slot>,
+    /// Whether one run is spread over several streams.
+    pub(super) has_streams: bool,
     main: Vec<Item>,
 }
 
-pub(super) struct Slot {
+pub(crate) struct Slot {
     pub id: InstructionId,
     pub label: String,
     /// Its kernel's symbol, or its operator.
     pub name: String,
     /// Work-items in all and in a workgroup.
     pub launch: Option<(u64, u64)>,
-    /// It launches a library's kernels, whose names the file does not know.
-    pub calls_library: bool,
+    pub kernel: Option<KernelId>,
+    /// What it calls, if it launches kernels whose names the file does not know.
+    pub(super) call: Option<Call>,
+    pub in_loop: bool,
     /// Its time is that of its submodules.
     pub encloses: bool,
 }
@@ -48,7 +53,8 @@ impl Inspector {
     pub(super) fn schedule(&self) -> Result<Schedule> {
         let mut slots = Vec::new();
         let main = self.items(ModuleId(0), 0, &mut slots, &mut HashSet::new())?;
-        Ok(Schedule { slots, main })
+        let has_streams = slots.iter().any(|slot| slot.name == "gpu::set_stream");
+        Ok(Schedule { slots, has_streams, main })
     }
 
     fn items(
@@ -70,18 +76,20 @@ impl Inspector {
             slots.push(Slot {
                 id,
                 name: row.title().into(),
-                calls_library: launch.is_none()
-                    && row.class == Class::Kernel
-                    && row.title().starts_with("gpu::"),
+                kernel: row.instruction.launch.as_ref().map(Launch::kernel),
+                call: Call::of(&row.instruction.op, row.class).filter(|_| launch.is_none()),
+                in_loop: false,
                 label: row.label,
                 launch,
                 encloses,
             });
             if encloses {
+                let first_inner = slots.len();
                 let submodules = row.instruction.submodules.iter();
                 let parts = submodules.map(|&part| self.items(part, depth + 1, slots, seen));
                 let choice = Item::Choice(parts.collect::<Result<_>>()?);
                 items.push(if row.instruction.op.ends_with("loop") {
+                    slots[first_inner..].iter_mut().for_each(|slot| slot.in_loop = true);
                     Item::Repeat(vec![choice])
                 } else {
                     choice
@@ -92,10 +100,24 @@ impl Inspector {
     }
 }
 
+impl Slot {
+    /// Whether a run that gets there has exactly one launch for it.
+    pub fn launches_once(&self) -> bool {
+        self.call.is_none() && !self.in_loop
+    }
+}
+
 impl Schedule {
+    /// Whether a launch at `slot` is in a later run of the program than the one before it, at `previous`.
+    pub fn starts_over(&self, previous: usize, slot: usize) -> bool {
+        let (before, now) = (&self.slots[previous], &self.slots[slot]);
+        let may_go_back = before.in_loop && now.in_loop || slot == previous && now.call.is_some();
+        slot <= previous && !may_go_back
+    }
+
     /// For each slot, those that can come next when only the `visible` ones count; and how a run of
     /// the program begins and ends. One run follows another.
-    pub fn successors(&self, visible: &[bool]) -> (Vec<Vec<usize>>, Ends) {
+    pub(super) fn successors(&self, visible: &[bool]) -> (Vec<Vec<usize>>, Ends) {
         let mut graph = Graph { visible, next: vec![Vec::new(); self.slots.len()] };
         let run = graph.sequence(&self.main);
         graph.connect(&run.lasts, &run.firsts);
