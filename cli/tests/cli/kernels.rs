@@ -272,6 +272,13 @@ fn emitted_functions_are_accurate() {
                     ty == Element::F64 && ["sin", "cos"].contains(name) && x.abs() > 2f64.powi(46);
                 let error = ulps(found, if is_refused { f64::NAN } else { reference(x) }, ty);
                 assert!(error <= *limit, "{ty} {name}({x:e}) = {found:e}, off by {error} ulp");
+                if x == 0.0 {
+                    assert_eq!(
+                        found.is_sign_negative(),
+                        reference(x).is_sign_negative(),
+                        "{ty} {name}({x:?})"
+                    );
+                }
             }
         }
         for ((&x, &y), &found) in xs.iter().zip(&ys).zip(&results[FUNCTIONS.len()]) {
@@ -286,6 +293,25 @@ fn emitted_functions_are_accurate() {
         for ((&x, &y), &found) in xs.iter().zip(&ys).zip(&results[FUNCTIONS.len() + 1]) {
             assert_eq!(format!("{found:e}"), format!("{:e}", x % y), "{ty} rem({x:e}, {y:e})");
         }
+    }
+}
+
+#[test]
+fn an_unoptimised_select_reads_only_its_own_elements() {
+    for ty in [Element::F32, Element::F64] {
+        let text = format!(
+            "%x = parameter : {ty}[1]\n%y = parameter : {ty}[1]\n%zero = constant 0.0 : {ty}[]\n\
+             %is_positive = gt %x, %zero\n%z = select %is_positive, %y, %x\nreturn %z\n"
+        );
+        let one = |value: f32| {
+            let bytes = if ty == Element::F32 {
+                value.to_le_bytes().to_vec()
+            } else {
+                f64::from(value).to_le_bytes().to_vec()
+            };
+            Array::new(TensorType::new(ty, [1]), bytes)
+        };
+        assert_eq!(run_text(&text, &[("x".into(), one(2.0)), ("y".into(), one(7.0))], &["-O0"]), [[7.0]]);
     }
 }
 

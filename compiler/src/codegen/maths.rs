@@ -170,7 +170,9 @@ pub fn sine(x: Register, quarter_turns: i64) -> Register {
     };
     let quadrant = quadrant.truncate(Type::Int(32), true) + quarter_turns;
     let value = (rest * series(1)).unless((quadrant & 1).compare("ne", 0), series(0));
-    value.unless((quadrant & 2).compare("ne", 0), -value).resize(x.ty, true)
+    let value = value.unless((quadrant & 2).compare("ne", 0), -value).resize(x.ty, true);
+    // The reduction loses the sign of a zero.
+    if quarter_turns == 0 { value.unless(x.compare("oeq", 0.0), x) } else { value }
 }
 
 /// An `f32` as quarter turns and a rest. Each product is exact, so its whole turns drop out exactly.

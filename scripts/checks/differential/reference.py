@@ -4,7 +4,7 @@ It lacks kernels for many types and drops the casts between nodes, so a whole mo
 mxray promises: that each node is computed in `f32` or wider, and rounded once to its type.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -158,3 +158,18 @@ def error_in(array: Array, operand: Tensor) -> Array:
     fits = (size == 0) | ~np.isfinite(size) | ((size > single.tiny) & (size < single.max))
     kept = ~np.isfinite(size) | ((array == operand.values) & (operand.error == 0))
     return np.where(fits, operand.error + np.where(kept, 0, size * float(single.eps)), np.inf)
+
+
+def corrected(
+    rule: Callable[[Call], list[Tensor]], run: Callable[[Call, list[Any]], Array]
+) -> Callable[[Call], list[Tensor]]:
+    """A rule for an operator that ONNX Runtime itself gets wrong. `run` gives the result in its place."""
+
+    def with_run(call: Call) -> list[Tensor]:
+        class Corrected(Call):
+            def run(self, operands: Sequence[Array | list[Array]]) -> list[Any]:
+                return [np.asarray(run(call, list(operands)))]
+
+        return rule(Corrected(call.node, call.opset, call.scope))
+
+    return with_run

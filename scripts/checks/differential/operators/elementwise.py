@@ -8,7 +8,7 @@ import numpy as np
 from scripts.checks.differential.bounds import pointwise, unit
 from scripts.checks.differential.builder import Builder, Row, allowed_types
 from scripts.checks.differential.exact import extremes, moved, require_exact, unless
-from scripts.checks.differential.reference import Call
+from scripts.checks.differential.reference import Call, corrected
 from scripts.checks.differential.tensors import (
     BOOL,
     F32,
@@ -171,6 +171,11 @@ def may_be_equal(call: Call) -> Array:
     return np.asarray((inexact(call) > 0) & (np.abs(a.real - b.real) <= inexact(call)))
 
 
+def circular(call: Call, operands: list[Array]) -> Array:
+    """The C library's. Near a zero, ONNX Runtime's is off by hundreds of last places."""
+    return np.asarray({"Sin": np.sin, "Cos": np.cos}[call.node.op](operands[0]))
+
+
 def far_angle(call: Call) -> Array:
     """mxray documents NaN for an `f64` beyond 2⁴⁶."""
     (x,) = call.operands
@@ -257,7 +262,7 @@ ROWS = [
     Row("Log", 7, within(0, 9), pointwise(4)),
     Row("Erf", 9, unary, pointwise(12), FLOATS),
     # Near their zeros, ONNX Runtime's are several units off in `f64`.
-    *(Row(op, 7, unary, pointwise(4, noise=1, undefined=far_angle)) for op in ("Sin", "Cos")),
+    *(Row(op, 7, unary, corrected(pointwise(4, undefined=far_angle), circular)) for op in ("Sin", "Cos")),
     Row("Tan", 7, unary, pointwise(8, undefined=lambda call: far_angle(call) | near_pole(call))),
     *(Row(op, 7, within(-1, 1), FUNCTION) for op in ("Asin", "Acos")),
     *(Row(op, 7, unary, FUNCTION) for op in ("Atan", "Tanh")),

@@ -5,7 +5,7 @@ import numpy as np
 from scripts.checks.differential.bounds import largest, perturbed, pointwise
 from scripts.checks.differential.builder import Builder, Row, Value
 from scripts.checks.differential.exact import unless
-from scripts.checks.differential.reference import Call
+from scripts.checks.differential.reference import Call, corrected
 from scripts.checks.differential.tensors import F32
 from scripts.support.common import Array
 
@@ -81,10 +81,20 @@ def offset(call: Call) -> Array:
     return np.asarray(centring(call) * (1 + np.abs(x.mean(axes, keepdims=True)) / deviation))
 
 
-def sliding(call: Call) -> Array:
-    """ONNX Runtime slides one sum of squares along the channels, which keeps the errors of all of them."""
-    x = call.operands[0].real
-    return np.asarray(2 * np.abs(x) * call.attribute("alpha", 1e-4) * (x * x).cumsum(1))
+def standardised(call: Call, operands: list[Array]) -> Array:
+    """MeanVarianceNormalization by its definition. ONNX Runtime leaves out the epsilon."""
+    (x,), axes = operands, tuple(call.attribute("axes"))
+    return np.asarray((x - x.mean(axes, keepdims=True)) / (x.std(axes, keepdims=True) + np.float32(1e-9)))
+
+
+def response(call: Call, operands: list[Array]) -> Array:
+    """LRN by its definition. ONNX Runtime slides one sum along the channels, which a large one cancels."""
+    (x,), size = operands, call.attribute("size")
+    squares = np.pad(x * x, [(0, 0), ((size - 1) // 2, size // 2), (0, 0), (0, 0)])
+    sums = np.lib.stride_tricks.sliding_window_view(squares, size, 1).sum(-1)
+    defaults = {"alpha": 1e-4, "beta": 0.75, "bias": 1.0}
+    alpha, beta, bias = (float(np.float32(call.attribute(*named))) for named in defaults.items())
+    return np.asarray(x / (bias + alpha / size * sums) ** beta)
 
 
 ROWS = [
@@ -100,6 +110,11 @@ ROWS = [
     Row("LayerNormalization", 17, layer_norm, perturbed(offset, single=True), weight=3),
     Row("RMSNormalization", 23, layer_norm, perturbed(single=True), weight=2),
     Row("LpNormalization", 7, lp_norm, perturbed()),
-    Row("MeanVarianceNormalization", 9, mean_variance_norm, unless(variance_cancels, perturbed(centring))),
-    Row("LRN", 7, lrn, perturbed(sliding)),
+    Row(
+        "MeanVarianceNormalization",
+        9,
+        mean_variance_norm,
+        unless(variance_cancels, corrected(perturbed(centring), standardised)),
+    ),
+    Row("LRN", 7, lrn, corrected(perturbed(), response)),
 ]

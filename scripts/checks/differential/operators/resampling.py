@@ -7,8 +7,9 @@ import numpy as np
 from scripts.checks.differential.bounds import largest, perturbed
 from scripts.checks.differential.builder import Builder, Row
 from scripts.checks.differential.exact import moved
-from scripts.checks.differential.reference import Call
+from scripts.checks.differential.reference import Call, corrected
 from scripts.checks.differential.tensors import F32, FLOATS, I64, Tensor, narrowed
+from scripts.support.common import Array
 
 SCALES = (0.25, 0.5, 0.75, 1, 1.25, 1.5, 2, 2, 3)
 
@@ -57,9 +58,15 @@ def grid_sample(g: Builder) -> None:
     shape = (x.shape[0], *g.shape(x.rank - 2, min(40, 20_000 // (x.shape[0] * x.shape[1]))), x.rank - 2)
     grid = g.integers(-40, 40, shape, I64) / 16 if mode == "nearest" else g.arrays.uniform(-1.6, 1.6, shape)
     if padding == "border" and mode != names[1] and g.chance(0.5):
-        # Past 2⁵³ pixels, ONNX Runtime's weights are all zero.
         grid = g.sprinkled(grid, [6e4, -6e4] if x.dtype == FLOATS[0] else [3e9, -3e9, 1e12])
     g.add(x, g.given(narrowed(grid, x.dtype)), mode=mode, padding_mode=padding, align_corners=g.maybe(0, 1))
+
+
+def from_the_border(call: Call, operands: list[Array]) -> Array:
+    """Far outside, ONNX Runtime's weights cancel. With `border`, any place past the edge reads the same."""
+    x, grid = operands
+    is_clamped = call.attribute("padding_mode") == "border" and "cubic" not in call.attribute("mode")
+    return np.asarray(call.run([x, np.clip(grid, -2, 2) if is_clamped else grid])[0])
 
 
 def affine_grid(g: Builder) -> None:
@@ -98,7 +105,7 @@ def resized(call: Call) -> list[Tensor]:
 
 def sampled(call: Call) -> list[Tensor]:
     if call.attribute("mode") != "nearest":
-        return perturbed(slope, tame=slice(1))(call)
+        return corrected(perturbed(slope, tame=slice(1)), from_the_border)(call)
     grid = call.operands[1]
     scope = {**call.scope, call.node.inputs[1]: Tensor(grid.values.astype(F32), grid.error)}
     return [replace(y, verbatim=False) for y in moved()(Call(call.node, call.opset, scope))]
