@@ -2,8 +2,9 @@
 #![no_main]
 
 use mxray_format::{Bytes, Program, migraphx};
+use mxray_inspector::report::{self, Printer, Style};
 use mxray_inspector::{Inspector, query::Trace};
-use std::sync::LazyLock;
+use std::{io::sink, sync::LazyLock};
 
 static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
     let file = Bytes::from_static(include_bytes!("../../fixtures/mxr/loop.gfx942.v8.mxr"));
@@ -12,6 +13,11 @@ static PROGRAM: LazyLock<Program> = LazyLock::new(|| {
 
 libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let Ok(trace) = Trace::parse(data) {
-        let _ = Inspector::new(PROGRAM.clone()).profile(&trace);
+        let inspector = Inspector::new(PROGRAM.clone());
+        let Ok(analysis) = inspector.analyse(&trace) else { return };
+        for style in [Style::Piped, Style::Json] {
+            report::analysis(&mut Printer::new(&mut sink(), style), &inspector, &analysis, 5).unwrap();
+        }
+        report::chrome(&mut sink(), &inspector, &trace).unwrap();
     }
 });

@@ -10,10 +10,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from scripts.benchmarks import synthetic
+from scripts.benchmarks import synthetic, traces
 from scripts.benchmarks.measure import Cost, duration, measure, peak_megabytes
 from scripts.support import models, terminal
-from scripts.support.common import MXRAY, ROOT, Argument, execute, mxray
+from scripts.support.common import MXRAY, ROOT, Argument, execute, mxray, records, require, scratch_folder
 
 FOLDER = models.FOLDER / "benchmark"
 GIGABYTE_WIDTH, MEGABYTE_WIDTH = 2048, 64
@@ -220,9 +220,48 @@ def wide() -> Rows:
         yield tenfold("`compile`", make, count, small, large)
 
 
+def profiling(write: traces.Writer, count: int) -> Cost:
+    """The cost of placing so many launches or samples. Their file can take gigabytes, and is not kept."""
+    with scratch_folder() as folder:
+        files = [folder / "trace"]
+        write(files[0], count)
+        if write is traces.samples_csv:
+            files.append(folder / "launches")
+            traces.kernel_trace(files[1], count // traces.SAMPLES_IN_A_LAUNCH)
+        (found,) = records("profile", traces.PROGRAM, *files)
+        key, rows = ("count", "samples") if write in traces.SAMPLES else ("calls", "instructions")
+        require(sum(row[key] for row in found[rows]) == count, f"{write.__name__}: not all were placed")
+        return measure(MXRAY, "profile", traces.PROGRAM, *files)
+
+
+def evidence() -> Rows:
+    for noun, writers in ("launches", traces.LAUNCHES), ("samples", traces.SAMPLES):
+        for write, kind in writers.items():
+            small, large = (profiling(write, count) for count in (100_000, 1_000_000))
+            met = large.seconds <= 3 and large.megabytes <= 300
+            yield Row(f"`profile`, a million {noun}, {kind}", large, f"100,000: {small}", "3 s, 300 MB", met)
+    for write, noun in (traces.rocpd, "launches"), (traces.samples_rocpd, "samples"):
+        small, large = (profiling(write, count) for count in (1_000_000, 10_000_000))
+        met = large.seconds <= 12 * small.seconds and large.megabytes <= 12 * small.megabytes
+        yield Row(f"`profile`, ten million {noun}, rocpd", large, f"a million: {small}", "12 times that", met)
+
+
 GROUPS = {
     group.__name__: group
-    for group in (dump, mxr, lookup, inspector, minilm, weights, scaling, verify, growth, browsing, wide)
+    for group in (
+        dump,
+        mxr,
+        lookup,
+        inspector,
+        minilm,
+        weights,
+        scaling,
+        verify,
+        growth,
+        browsing,
+        wide,
+        evidence,
+    )
 }
 
 

@@ -71,6 +71,9 @@ fn fits(part: &Process, whole: &Process) -> bool {
         let mut named = named.chain(part.passages.iter().map(|passage| passage.launch)).flatten();
         return named.any(|id| whole.position_of(id).is_some());
     }
+    if has_starts(part) && part.source == whole.source && part.name != whole.name {
+        return false;
+    }
     // Without times, only a pass that collected other counters can be told to be the same run.
     if !has_starts(part)
         && part.counters.iter().any(|name| whole.counters.contains(name))

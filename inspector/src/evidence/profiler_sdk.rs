@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 /// A process that is being read.
 #[derive(Default)]
 pub(super) struct Recording {
+    pub name: String,
     pub gpus: FxHashMap<u64, Gpu>,
     pub objects: FxHashMap<u64, LoadedCode>,
     pub symbols: BTreeMap<u64, Symbol>,
@@ -63,6 +64,10 @@ impl LoadedCode {
 }
 
 impl Recording {
+    pub fn named(name: String) -> Self {
+        Self { name, ..Self::default() }
+    }
+
     pub fn add_dispatch(&mut self, Dispatch { id, kernel, stream, span, grid, workgroup }: Dispatch) {
         let Some(time) = span.1.checked_sub(span.0) else {
             return self.skipped.add(|| format!("dispatch {id} ends before it starts"));
@@ -87,7 +92,7 @@ impl Recording {
     }
 
     pub fn finish(mut self, source: &'static str, notes: &mut Vec<String>) -> Process {
-        let mut process = Process { source, ..std::mem::take(&mut self.process) };
+        let mut process = Process { source, name: self.name.clone(), ..std::mem::take(&mut self.process) };
         // A launch with counters may be there twice, once without its times.
         process.launches.sort_by_key(|launch| (launch.id, launch.start.is_none()));
         process.launches.dedup_by_key(|launch| launch.id);

@@ -18,6 +18,8 @@ pub(crate) struct Process {
     /// What wrote them.
     pub source: &'static str,
     pub file: PathBuf,
+    /// Its pid or guid, as that kind of file has it; may be empty.
+    pub name: String,
     pub gpu: Option<Gpu>,
     pub kernels: Numbered<Kernel>,
     pub streams: Numbered<Stream>,

@@ -19,7 +19,7 @@ use crate::{
 };
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use insta::assert_snapshot;
-use mxray_format::{Bytes, FileKind, Program, map_file, migraphx};
+use mxray_format::{Bytes, FileKind, Program, map_file, migraphx, model::InstructionId};
 use ratatui::{buffer::Buffer, layout::Rect};
 use std::{
     fmt::Write,
@@ -334,6 +334,27 @@ fn a_profile_is_heat_and_a_report_that_links() {
     let mut user = User::of(session, WIDE);
     assert_snapshot!(user.press("s s g").screen());
     assert_eq!(user.press("4 / layer.1 Enter Enter").copied(), "/encoder/layer.1");
+}
+
+#[test]
+fn samples_stand_beside_the_machine_instructions() {
+    let mut session = session(program("frozen/v2/add_exp.mxray"));
+    let dispatch = session.inspector.row(InstructionId(2)).unwrap();
+    let code = session.inspector.assembly_of(&dispatch).unwrap().unwrap();
+    let exponential = code.rows.iter().find(|row| row.text.starts_with("v_exp_f32")).unwrap();
+    let rows = [(&code.rows[0], 10, 0), (exponential, 30, 24)]
+        .map(|(row, cycles, stalled)| format!("{},{:?},1,{cycles},{stalled}\n", row.offset, row.text));
+    let trace = format!(
+        "Vaddr,Instruction,Hitcount,Latency,Stall\n0,; {},0,0,0\n{}",
+        dispatch.title(),
+        rows.concat()
+    );
+    let analysis = session.inspector.analyse(&Trace::parse(trace.as_bytes()).unwrap()).unwrap();
+    session.profile = Some(analysis.times().clone());
+    session.inspector = session.inspector.with_analysis(analysis);
+    let screen = User::of(session, WIDE).press(&format!(": @2+{:#x} Enter", exponential.offset)).screen();
+    let line = screen.lines().find(|line| line.contains("75.0%") && line.contains("v_exp_f32"));
+    assert!(line.is_some_and(|line| line.contains("stalled 80%")), "{screen}");
 }
 
 #[test]

@@ -85,8 +85,8 @@ impl Reader<'_> {
                 let guid =
                     row.get_ref(0).ok().and_then(|guid| guid.as_str().ok()).unwrap_or(&table[name.len()..]);
                 let known = self.processes.get_index_of(guid);
-                let at =
-                    known.unwrap_or_else(|| self.processes.insert_full(guid.into(), Tables::default()).0);
+                let new = || Tables { recording: Recording::named(guid.into()), ..Tables::default() };
+                let at = known.unwrap_or_else(|| self.processes.insert_full(guid.into(), new()).0);
                 visit(&mut self.processes[at], Cells(row));
             });
         }

@@ -130,7 +130,8 @@ impl Events {
             return only_api_calls();
         }
         trace.notes.extend(self.skipped.note("event"));
-        for mut process in self.processes.into_values() {
+        for (id, mut process) in self.processes {
+            process.name = id.to_string();
             process.put_in_order();
             trace.processes.push(process);
         }

@@ -59,7 +59,7 @@ impl<'de> Visitor<'de> for Level<'_> {
     fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<(), A::Error> {
         let tool = self.tool;
         if self.is_process || tool.recordings.is_empty() {
-            tool.recordings.push(Recording::default());
+            tool.recordings.push(Recording::named(tool.recordings.len().to_string()));
         }
         while let Some(key) = map.next_key::<String>()? {
             let at = tool.recordings.len() - 1;
@@ -68,6 +68,7 @@ impl<'de> Visitor<'de> for Level<'_> {
                 "buffer_records" | "callback_records" => {
                     map.next_value_seed(Level { tool, is_process: false })?
                 }
+                "metadata" => process.name = format!("{at}: {}", map.next_value::<Metadata>()?.pid),
                 "strings" => {
                     let Strings { pc_sample_instructions, pc_sample_comments } = map.next_value()?;
                     process.descriptions = (pc_sample_instructions, pc_sample_comments);
@@ -104,6 +105,12 @@ impl<'de> Visitor<'de> for Level<'_> {
 #[derive(Clone, Copy, Default, Deserialize)]
 struct Handle {
     handle: u64,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Metadata {
+    pid: i64,
 }
 
 #[derive(Default, Deserialize)]

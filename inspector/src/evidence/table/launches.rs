@@ -142,7 +142,7 @@ impl Layout for Launches {
 
         let key = row.text_if_any(self.process);
         if !self.processes.contains_key(key) {
-            self.processes.insert(key.into(), Process::new(self.source()));
+            self.processes.insert(key.into(), Process { name: key.into(), ..Process::new(self.source()) });
         }
         let process = &mut self.processes[key];
         let stream = Stream { gpu: row.id(self.gpu), queue: row.id(self.queue), thread: row.id(self.thread) };

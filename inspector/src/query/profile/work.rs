@@ -109,8 +109,14 @@ impl Inspector {
         let words: Vec<_> = name.split(['_', ':']).collect();
         let has = |known: &[&str]| words.iter().any(|word| known.contains(word));
         let is_convolution = has(&["convolution", "conv"]) && !has(&["backwards"]);
+        // MIGraphX makes a small product a sum of products.
         let flop = match &arguments[..] {
-            _ if !is_convolution && !has(&["gemm", "dot", "attention"]) => None,
+            _ if !is_convolution
+                && !has(&["gemm", "dot", "attention"])
+                && !name.starts_with("mul_reduce_sum") =>
+            {
+                None
+            }
             [_, factor, _, ..] if row.kernel.is_none() => {
                 Some(result.elements().saturating_mul(depth(is_convolution, &factor.shape)))
             }

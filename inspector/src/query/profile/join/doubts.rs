@@ -40,11 +40,18 @@ fn difference(kernel: &Kernel, fit: Fit) -> String {
 }
 
 impl Doubts {
-    pub fn add(&mut self, process: &Process, fits: &[Fit], verdicts: &[Verdict]) {
+    pub fn add(&mut self, process: &Process, fits: &[Fit], verdicts: &[Verdict], schedule: &Schedule) {
         let generated: Vec<_> = process.kernels.iter().map(|kernel| is_generated(&kernel.name)).collect();
         for (launch, &verdict) in process.launches.iter().zip(verdicts) {
+            let label = process.kernels.at(launch.kernel).label.as_ref();
+            let is_own =
+                |label: &str| matches!(verdict, Verdict::At(slot) if schedule.slots[slot].label == label);
             match (verdict, fits[launch.kernel as usize]) {
                 (Verdict::Tuning, _) => self.tuning += 1,
+                (_, Fit::Unknown | Fit::Slots(_)) if label.is_some_and(|label| !is_own(label)) => {
+                    self.strangers += 1;
+                    self.shown.insert(verdict);
+                }
                 (Verdict::Foreign, Fit::Unknown) => {
                     self.strangers += usize::from(generated[launch.kernel as usize])
                 }
@@ -63,9 +70,12 @@ impl Doubts {
 
     /// Most of the program's kernels are missing, and most of the generated kernels in the trace are not its own.
     pub fn is_chance(&self, schedule: &Schedule, sets: &Sets) -> bool {
-        let shown: FxHashSet<_> = self.shown.iter().flat_map(|verdict| verdict.slots(sets)).collect();
-        let kernels = schedule.slots.iter().filter(|slot| slot.kernel.is_some()).count();
-        2 * shown.len() < kernels && self.misfits + self.strangers > self.fitting
+        let has_kernels = schedule.slots.iter().any(|slot| slot.kernel.is_some());
+        let counts = |slot: &usize| schedule.slots[*slot].kernel.is_some() || !has_kernels;
+        let shown: FxHashSet<_> =
+            self.shown.iter().flat_map(|verdict| verdict.slots(sets)).copied().filter(counts).collect();
+        let all = (0..schedule.slots.len()).filter(counts).count();
+        2 * shown.len() < all && self.misfits + self.strangers > self.fitting
     }
 
     pub fn notes(&self) -> Vec<String> {

@@ -124,8 +124,13 @@ impl<'a> Gap<'a> {
                     Verdict::among(sets.of((0..calls.len()).filter(is_open).map(|call| calls[call].0)), sets);
             }
         }
-        for pair in self.unknown.windows(2).filter(|pair| pair[1].1 == Maker::BlasSequel) {
-            verdicts[pair[1].0] = verdicts[pair[0].0];
+        let mut product = Verdict::Foreign;
+        for &(launch, maker) in &self.unknown {
+            match maker {
+                Maker::Blas => product = verdicts[launch],
+                Maker::BlasSequel => verdicts[launch] = product,
+                _ => {}
+            }
         }
     }
 }

@@ -75,7 +75,7 @@ impl Join {
             }
             self.place_library_kernels(process, &fits, &mut placement);
         }
-        self.doubts.add(process, &fits, &placement.launches);
+        self.doubts.add(process, &fits, &placement.launches, &self.schedule);
         placement
     }
 

@@ -1,3 +1,9 @@
+mod files;
+mod formats;
+mod matching;
+mod samples;
+mod why;
+
 use super::{handmade::*, *};
 use serde_json::json;
 
@@ -251,8 +257,8 @@ fn a_trace_that_cannot_be_used_says_why() {
         mxray(&["profile", ENCODER, &scratch.write("trace", trace)]).fails(status, words)
     };
     refused("", 3, "empty");
-    refused("SQLite format 3\0", 3, "--output-format csv");
-    refused("Sample_Timestamp,Exec_Mask,Dispatch_Id,Instruction\n", 3, "PC samples");
+    refused("SQLite format 3\0", 3, "database");
+    refused("Sample_Timestamp,Exec_Mask,Dispatch_Id,Instruction\n1,1,1,s_nop\n", 3, "PC samples");
     refused(HEADER, 3, "no launches");
     refused(
         &format!("title\n{HEADER}\nK,1,1,add_kernel,8.81933E+15,8.81933E+15,1,1,1,1,1,1\n"),
