@@ -25,7 +25,7 @@ pub(super) fn key(name: &str) -> String {
 }
 
 fn bare(cell: &str) -> &str {
-    cell.trim().trim_matches('"')
+    cell.trim().trim_matches(['"', '\0'])
 }
 
 impl Header {

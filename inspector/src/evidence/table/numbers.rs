@@ -17,6 +17,14 @@ pub(super) fn whole_number(cell: &str) -> Result<u64, &'static str> {
 
 /// A counter's value, whose decimals may follow a comma.
 pub(super) fn decimal(cell: &str) -> Result<f64, &'static str> {
+    if cell
+        .split_once(',')
+        .is_some_and(|(whole, rest)| matches!(whole.len(), 1..=3) && whole != "0" && rest.len() == 3)
+    {
+        return Err(
+            "may have decimals or thousands: use the profiler's own file, or save it with a decimal point",
+        );
+    }
     let whole = || whole_number(cell).ok().map(|number| number as f64);
     cell.parse().ok().or_else(whole).or_else(|| cell.replace(',', ".").parse().ok()).ok_or("is not a number")
 }
