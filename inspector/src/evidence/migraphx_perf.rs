@@ -31,8 +31,12 @@ fn nanoseconds(milliseconds: &str) -> Option<u64> {
     Some((milliseconds.parse::<f64>().ok()? * 1e6).round() as u64)
 }
 
-/// `@7 = gpu::code_object[symbol_name=add_kernel,global=8,local=64,](@5,@6) -> …`
 fn instruction(subject: &str, time: &str) -> Option<(Kernel, Timing)> {
+    Some((printed_kernel(subject)?, Timing::once(nanoseconds(time)?)))
+}
+
+/// `@7 = gpu::code_object[symbol_name=add_kernel,global=8,local=64,](@5,@6) -> …`
+pub(super) fn printed_kernel(subject: &str) -> Option<Kernel> {
     let (label, operator) = subject.split_once(" = ")?;
     let operator = operator.split(" -> ").next()?;
     let field = |key: &str| operator.split(['[', ',', ']']).find_map(|field| field.strip_prefix(key));
@@ -43,10 +47,7 @@ fn instruction(subject: &str, time: &str) -> Option<(Kernel, Timing)> {
         None => operator.split(['[', '(', '{', ',']).next()?,
     };
     let size = number("global=").zip(number("local="));
-    Some((
-        Kernel { size, label: Some(label.into()), ..Kernel::named(name) },
-        Timing::once(nanoseconds(time)?),
-    ))
+    Some(Kernel { size, label: Some(label.into()), ..Kernel::named(name) })
 }
 
 /// `gpu::code_object::add_kernel` with `0.5ms / 4 = 0.125`, or in old releases with `0.5`.

@@ -4,6 +4,7 @@
 
 mod database;
 mod json;
+mod logs;
 mod merge;
 mod migraphx_perf;
 mod profiler_sdk;
@@ -11,6 +12,8 @@ mod records;
 mod refusal;
 mod table;
 
+pub use logs::Log;
+pub(crate) use logs::{Allocation, Evaluation, Flaw, Incident, Launches, Pointer, Stop};
 pub(crate) use records::{Gpu, Kernel, Numbered, Process, STALLS, Site, Stream, WaveState};
 pub use records::{Timing, Trace};
 pub(crate) use table::OUR_OWN;

@@ -96,6 +96,32 @@ impl Locator {
         self.rows.binary_search_by_key(&offset, |row| row.offset).ok().map(|at| &*self.rows[at].text)
     }
 
+    pub fn symbol(&self) -> Option<&str> {
+        self.code.as_ref().map(|code| &*code.symbol)
+    }
+
+    /// The length of the kernel's machine code.
+    pub fn code_size(&self) -> Option<u64> {
+        self.code.as_ref().map(|code| code.size)
+    }
+
+    /// The length of its code object.
+    pub fn code_bytes(&self) -> Option<u64> {
+        self.code.as_ref().map(|code| code.object.len() as u64)
+    }
+
+    /// The offset of a PC whose load base is unknown, if only one fits: a code object is loaded at the start of a page.
+    pub fn offset_in_page(&self, pc: u64, line: Option<u32>) -> Option<u64> {
+        const PAGE: usize = 4096;
+        let code = self.code.as_ref()?;
+        let mut fitting =
+            (pc.wrapping_sub(code.address) % PAGE as u64..code.size).step_by(PAGE).filter(|&offset| {
+                (self.rows.is_empty() || self.text_at(offset).is_some())
+                    && line.zip(self.line_at(offset)).is_none_or(|(said, own)| said == own)
+            });
+        fitting.next().filter(|_| fitting.next().is_none())
+    }
+
     fn offset_of(&self, site: &Site) -> Option<u64> {
         let Some(code) = &self.code else { return site.offset };
         site.offset.or_else(|| site.address?.checked_sub(code.address)).filter(|&offset| offset < code.size)

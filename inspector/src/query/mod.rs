@@ -27,6 +27,7 @@ mod scratch;
 mod size;
 mod statistics;
 mod story;
+mod suspects;
 mod waste;
 
 pub use assembly::{Assembly, MachineRow, Purpose};
@@ -47,12 +48,15 @@ pub(crate) use profile::{Activity, Counters, Layers, Samples, Span, Spot, Values
 pub use profile::{Analysis, Profile, Slowdown, Unplaced};
 pub(crate) use records::origins_for;
 pub use scope::{Child, Scope, ScopeTree};
+pub(crate) use scratch::Tenant;
 pub use size::{Part, Size};
 pub use statistics::Statistics;
 pub use story::{Account, Holding, Step};
+pub use suspects::Diagnosis;
+pub(crate) use suspects::{Finding, Halt, Suspect};
 pub use waste::{Cause, Waste};
 
-pub use crate::evidence::{Timing, Trace};
+pub use crate::evidence::{Log, Timing, Trace};
 
 // The first release's paths.
 #[allow(clippy::disallowed_types)]

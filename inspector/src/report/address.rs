@@ -50,7 +50,7 @@ pub fn address(printer: &mut Printer, inspector: &Inspector, address: &Address) 
     found.then_some(()).ok_or_else(in_padding)
 }
 
-fn surroundings(document: &mut Document, assembly: &Assembly, position: usize) {
+pub(super) fn surroundings(document: &mut Document, assembly: &Assembly, position: usize) {
     let rows = assembly.rows.iter().enumerate();
     for (at, row) in rows.take(position + CONTEXT + 1).skip(position.saturating_sub(CONTEXT)) {
         let line = isa::machine_line(row, "");
@@ -63,7 +63,7 @@ fn surroundings(document: &mut Document, assembly: &Assembly, position: usize) {
 }
 
 /// What a machine instruction is for in one dispatch.
-fn meaning(
+pub(super) fn meaning(
     document: &mut Document,
     inspector: &Inspector,
     dispatch: &NamedRow,

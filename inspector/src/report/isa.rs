@@ -92,7 +92,12 @@ pub(super) fn machine_line(row: &MachineRow, note: &str) -> String {
 }
 
 /// A machine instruction's line and, if that is one of the body, its nodes.
-fn note(inspector: &Inspector, dispatch: &NamedRow, assembly: &Assembly, row: &MachineRow) -> Result<String> {
+pub(super) fn note(
+    inspector: &Inspector,
+    dispatch: &NamedRow,
+    assembly: &Assembly,
+    row: &MachineRow,
+) -> Result<String> {
     let (line, purpose) = (line_of(inspector, dispatch, assembly, row)?, assembly.purpose(row));
     if purpose.lines.is_empty() || purpose.symbols.is_empty() {
         return Ok(line);

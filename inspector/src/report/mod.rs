@@ -4,6 +4,7 @@
 //! terminal raw. One that builds a whole document can also be a screen of the interface.
 
 mod address;
+mod diagnosis;
 pub(crate) mod diff;
 mod dot;
 mod dump;
@@ -16,11 +17,13 @@ mod migraphx;
 mod printer;
 pub(crate) mod profile;
 mod ranking;
+mod scratch;
 pub(crate) mod size;
 mod slowdowns;
 mod story;
 
 pub use address::address;
+pub use diagnosis::diagnosis;
 pub use diff::diff;
 pub use dot::dot;
 pub use dump::{nodes, symbols};
@@ -31,6 +34,7 @@ pub use isa::isa;
 pub use migraphx::migraphx;
 pub use printer::{Printer, Style};
 pub use profile::{analysis, chrome, folded, profile};
+pub use scratch::scratch;
 pub use size::size;
 pub use slowdowns::slowdowns;
 pub use story::story;

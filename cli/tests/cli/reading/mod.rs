@@ -6,6 +6,7 @@ mod dump;
 mod extract;
 mod handmade;
 mod info;
+mod logs;
 mod names;
 mod profile;
 mod size;

@@ -119,3 +119,25 @@ fn a_wrong_address_says_what_is_wrong() {
     mxray(&["trace", ENCODER, "--pc", "add_kernel+0x9000"]).fails(1, "past the end");
     mxray(&["trace", ENCODER, "--pc", "@39+0x4"]).fails(1, "not a dispatch");
 }
+
+#[test]
+fn a_byte_of_scratch_has_the_values_that_the_print_loads_there() {
+    // Of the loads in the print, those of @10, @16, @20 and @31 hold byte 12544.
+    let file = "fixtures/mxr/cnn.gfx1100.v8.mxr";
+    let found = objects(&["trace", file, "--scratch", "0x3100"]);
+    assert_eq!(column(&found, "label"), json!(["@13", "@17", "@22", "@34"]));
+    assert_eq!(
+        column(&found, "range"),
+        json!([[12544, 37632], [12544, 20736], [12544, 18816], [6272, 25088]])
+    );
+    assert_eq!(column(&found, "last"), json!([15, 19, 29, 36]));
+    assert_eq!(column(&found, "offset"), json!([0, 0, 0, 6272]));
+    assert!(mxray(&["trace", file, "--scratch", "12544"]).ok().contains("/block/branch/Pad"));
+    mxray(&["trace", file, "--scratch", "37632"]).fails(1, "which has 37632 bytes");
+    // @5 has 512..516 and @7 has 528..529, but @13 has 512..1024.
+    assert_eq!(objects(&["trace", "fixtures/mxr/if.gfx942.v8.mxr", "--scratch", "520"]).len(), 1);
+    mxray(&["trace", "fixtures/mxr/loop.gfx942.v8.mxr", "--scratch", "1545"]).fails(1, "padding");
+
+    let ours = objects(&["trace", "fixtures/models/control.onnx", "--scratch", "0"]);
+    assert_eq!(column(&ours, "name"), json!(["positive", "y"]));
+}

@@ -85,7 +85,7 @@ impl Inspector {
         Ok(Some(Address { dispatches, offset }))
     }
 
-    fn kernels_called(&self, place: &str) -> Result<Vec<(KernelId, Vec<InstructionId>)>> {
+    pub(super) fn kernels_called(&self, place: &str) -> Result<Vec<(KernelId, Vec<InstructionId>)>> {
         if place.contains('@') {
             let row = self.row(self.find_instruction(place)?)?;
             let launch = row.instruction.launch.as_ref().ok_or_else(|| {

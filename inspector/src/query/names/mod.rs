@@ -1,6 +1,7 @@
 //! From what a user types to what it means. Every command, the debugger and the interface ask here.
 
 mod code;
+mod loaded;
 mod nodes;
 mod suggest;
 mod values;

@@ -1,11 +1,22 @@
 //! `mxray trace`.
 
 use crate::{
-    failure::Result,
+    failure::{Failure, Result},
     opening::Input,
     output::{self, Format},
+    progress,
 };
-use mxray_inspector::report;
+use mxray::Category;
+use mxray_inspector::{
+    Inspector,
+    query::{Address, Log},
+    report,
+};
+use std::{
+    io,
+    num::ParseIntError,
+    path::{Path, PathBuf},
+};
 
 const AFTER_HELP: &str = "\
 Examples:
@@ -14,10 +25,15 @@ Examples:
   mxray trace model.mxray --instruction 13
   mxray trace model.mxray --pc add_exp+0x5c
   mxray trace cached.mxr --pc @13+0x5c
+  mxray trace cached.mxr --pc 0x7fd4f100d660 --load-base 0x7fd4f100c000 --kernel add_kernel
+  mxray trace cached.mxr --scratch 8256
+  journalctl -u serve | mxray trace cached.mxr --log -
 
-The exit status is 1 if nothing matches.";
+The exit status is 1 if nothing matches, or if a log has no evidence or is of another program.";
 
-/// Tell what happened to a node, or why an instruction or an address is there
+const NOT_PC: [&str; 4] = ["node", "instruction", "scratch", "log"];
+
+/// Tell what happened to a node, why an instruction or an address is there, or what a log points at
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP, group = clap::ArgGroup::new("question").required(true))]
 pub struct Options {
@@ -27,9 +43,21 @@ pub struct Options {
     /// An instruction's index, its MIGraphX label, or the name of a tensor that it holds
     #[arg(long, value_name = "N", group = "question")]
     instruction: Option<String>,
-    /// KERNEL+0xOFFSET, in all that kernel's dispatches, or @N+0xOFFSET, in that one
+    /// KERNEL+0xOFFSET, in all that kernel's dispatches, @N+0xOFFSET, in that one, or 0xADDRESS with --load-base
     #[arg(long, value_name = "ADDRESS", group = "question")]
     pc: Option<String>,
+    /// Where the code object of an absolute --pc was loaded
+    #[arg(long, alias = "base", value_name = "ADDRESS", value_parser = number, conflicts_with_all = NOT_PC)]
+    load_base: Option<u64>,
+    /// The kernel, or the dispatch @N, of that code object [default: all that have code there]
+    #[arg(long, value_name = "KERNEL", requires = "load_base", conflicts_with_all = NOT_PC)]
+    kernel: Option<String>,
+    /// A byte of the scratch arena: which values live there, and when
+    #[arg(long, value_name = "OFFSET", group = "question", value_parser = number)]
+    scratch: Option<u64>,
+    /// The output of a run that crashed, hung or made a NaN, or - for standard input
+    #[arg(long, value_name = "LOG", group = "question")]
+    log: Option<PathBuf>,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -38,23 +66,74 @@ pub struct Options {
 
 pub fn run(options: Options) -> Result {
     options.input.note_other_targets();
+    let log = options.log.as_deref().map(read_log).transpose()?;
     options.input.read(|opened| {
-        let inspector = &opened.inspector;
-
-        options.format.print(|printer| match (&options.node, &options.instruction, &options.pc) {
-            (Some(name), ..) => inspector
-                .find_nodes(name)?
-                .into_iter()
-                .try_for_each(|id| report::story(printer, inspector, id)),
-            (_, Some(label), _) => {
+        let (inspector, format) = (&opened.inspector, options.format);
+        if let Some(log) = &log {
+            diagnose(&options, inspector, log)?;
+        } else if let Some(name) = &options.node {
+            let ids = inspector.find_nodes(name)?;
+            format
+                .print(|printer| ids.into_iter().try_for_each(|id| report::story(printer, inspector, id)))?;
+        } else if let Some(label) = &options.instruction {
+            format.print(|printer| {
                 report::instruction(printer, inspector, inspector.find_instruction(label)?)
-            }
-            (_, _, pc) => report::address(
-                printer,
-                inspector,
-                &inspector.find_address(pc.as_deref().unwrap_or_default())?,
-            ),
-        })?;
+            })?;
+        } else if let Some(offset) = options.scratch {
+            format.print(|printer| report::scratch(printer, inspector, offset))?;
+        } else {
+            let addresses = addresses(&options, inspector)?;
+            format.print(|printer| {
+                addresses.iter().try_for_each(|at| report::address(printer, inspector, at))
+            })?;
+        }
         output::symbol_caveat([inspector])
     })
+}
+
+fn number(text: &str) -> Result<u64, ParseIntError> {
+    match text.strip_prefix("0x").or_else(|| text.strip_prefix("0X")) {
+        Some(digits) => u64::from_str_radix(digits, 16),
+        None => text.parse(),
+    }
+}
+
+fn read_log(path: &Path) -> Result<Log> {
+    let log = match path == Path::new("-") {
+        true => Log::from_reader(io::stdin().lock()),
+        false => progress::during("reading the log", |_| Log::read(path)),
+    }?;
+    log.notes().iter().for_each(output::notice);
+    Ok(log)
+}
+
+fn diagnose(options: &Options, inspector: &Inspector, log: &Log) -> Result {
+    let is_chosen = !options.input.flags.compile.arch.is_empty();
+    let inspector = if is_chosen { inspector.clone() } else { inspector.with_target_of(log)? };
+    let diagnosis = progress::during("placing the log", |_| inspector.diagnose(log))?;
+    diagnosis.notes().for_each(output::notice);
+    inspector.explain_no_nodes().into_iter().for_each(output::notice);
+    options.format.print(|printer| report::diagnosis(printer, &inspector, &diagnosis))
+}
+
+fn addresses(options: &Options, inspector: &Inspector) -> Result<Vec<Address>> {
+    let pc = options.pc.as_deref().unwrap_or_default();
+    let usage = |message| Err(Failure::new(Category::Usage, message));
+    match (number(pc.trim()), options.load_base) {
+        (Err(_), None) => Ok(vec![inspector.find_address(pc)?]),
+        (Err(_), Some(_)) => {
+            usage("with --load-base, --pc takes an absolute address, such as 0x7fd4f100d660")
+        }
+        (Ok(_), None) => usage("an absolute address needs --load-base; without one, give KERNEL+0xOFFSET"),
+        (Ok(pc), Some(base)) => {
+            let found = inspector.find_loaded(pc, base, options.kernel.as_deref())?;
+            let count: usize = found.iter().map(|address| address.dispatches.len()).sum();
+            if count > 1 && options.kernel.is_none() {
+                output::notice(format_args!(
+                    "{count} dispatches have code at that address; --kernel chooses among them"
+                ));
+            }
+            Ok(found)
+        }
+    }
 }

@@ -3,6 +3,7 @@
 //! Its name, its size and its code object give a launch its candidates. Where there are several, only those remain
 //! that fit a path through the program along with the launches before and after it in its stream.
 
+mod callers;
 mod doubts;
 mod identity;
 mod libraries;
