@@ -86,6 +86,9 @@ pub enum Error {
         /// How much was asked for.
         bytes: u64,
     },
+    /// A bare code object or an offload bundle is cut short or damaged. Holds which, and how.
+    #[error("damaged {0}")]
+    DamagedCode(String),
     /// A MIGraphX file is cut short or damaged.
     #[error("damaged MIGraphX file: at byte {offset}, {place}: {reason}")]
     DamagedMxr {
@@ -146,6 +149,7 @@ impl Error {
             | Self::Damaged { .. }
             | Self::Syntax { .. }
             | Self::Invalid(_)
+            | Self::DamagedCode(_)
             | Self::DamagedMxr { .. } => Category::Invalid,
             Self::NewerVersion { .. } | Self::Unsupported(_) | Self::OutOfMemory { .. } => {
                 Category::Unsupported

@@ -25,7 +25,7 @@
 //! | make or edit a program | [`model::Builder`], [`Program::to_builder`], [`Program::build`] |
 //! | look into a kernel's code object | [`code`] |
 //! | print or parse one | [`text`] |
-//! | read a MIGraphX file | [`FileKind::of`], [`migraphx::read`] |
+//! | read a MIGraphX file or print, or a bare code object | [`Content::of`], [`migraphx::read`], [`migraphx::read_print`], [`code::read`] |
 //!
 //! The records are in [`model`]. [`Draft`], [`Shape`], [`mxr`] and the other records at this level are the first
 //! release's, which stay for the programs that use them.
@@ -48,6 +48,7 @@ pub mod migraphx;
 pub mod model;
 mod order;
 mod program;
+mod recovered;
 mod section;
 mod snapshot;
 mod strip;
@@ -61,9 +62,10 @@ pub use bytes::Bytes;
 pub use container::{Layout, Section, Storage, WriteOptions};
 pub use decoding::{DecodedText, decode_name, decode_text};
 pub use error::{Category, Error, ErrorKind, Result};
-pub use files::{STANDARD_OUTPUT, Unpacked, gunzip, inputs, map_file, read_through, scan, write_file};
-pub use kind::FileKind;
+pub use files::{STANDARD_OUTPUT, Unpacked, gunzip, inputs, map_file, map_unpacked, read_through, scan, write_file};
+pub use kind::{Content, FileKind};
 pub use program::{Program, RecordId};
+pub use recovered::Recovered;
 pub use section::SectionKind;
 pub use snapshot::Snapshot;
 pub use version::VERSION;

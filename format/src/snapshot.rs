@@ -4,7 +4,7 @@ use crate::model::{
     Builder, Dialect, Facts, Instruction, InstructionId, Life, Module, ModuleId, RewriteId, Value,
 };
 use crate::order::needs_first;
-use crate::{Error, Layout, Program, Result};
+use crate::{Error, Layout, Program, Result, migraphx};
 
 /// A program at an earlier moment.
 #[derive(Clone, Debug)]
@@ -31,12 +31,12 @@ impl Facts {
 
 impl Program {
     /// The program after the pass at this position in [`Facts::passes`]. Scratch offsets and
-    /// launches are there only after the last.
+    /// launches are there only after the last, but in MIGraphX's programs, whose operators state them.
     pub fn after_pass(&self, pass: u32) -> Result<Snapshot> {
         if self.rewrite_count() == 0 {
             let reason = match self.layout() {
                 _ if self.facts().stripped => "it was stripped",
-                _ if self.facts().dialect == Dialect::Migraphx => "MIGraphX records none",
+                _ if self.facts().dialect == Dialect::Migraphx => "MIGraphX records none but in its log under MIGRAPHX_TRACE_COMPILE=1",
                 Some(Layout { version: 1, .. }) => "format version 1 has none; compile the model again",
                 _ => "none was recorded; compile the model again",
             };
@@ -48,11 +48,23 @@ impl Program {
         let mut builder = self.to_builder()?;
         let rewrites = builder.rewrites.partition_point(|rewrite| rewrite.pass <= pass);
         let moment = RewriteId::at(rewrites.saturating_sub(1));
-        builder.instructions.iter_mut().for_each(|instruction| rewind(instruction, moment));
+        let is_migraphx = builder.facts.dialect == Dialect::Migraphx;
+        let main_length = builder.modules.first().map_or(0, |main| main.instructions.end as usize);
+        let parameters_count = migraphx::parameters_count(builder.instructions.get(..main_length).unwrap_or_default());
+        for instruction in &mut builder.instructions {
+            rewind(instruction, moment);
+            if !is_migraphx {
+                instruction.launch = None;
+                instruction.results.iter_mut().for_each(|result| result.scratch = None);
+            }
+        }
         let ids = keep_the_living(&mut builder, moment)?;
         builder.facts.passes.truncate(pass as usize + 1);
         builder.facts.scratch_bytes = 0;
         builder.forget_history();
+        if is_migraphx {
+            migraphx::earlier(&mut builder, parameters_count);
+        }
         Ok(Snapshot { program: Self::build(builder)?, ids })
     }
 }
@@ -63,9 +75,7 @@ fn rewind(instruction: &mut Instruction, moment: RewriteId) {
         instruction.inputs[past.slot as usize] = past.value;
     }
     instruction.origins.retain(|origin| origin.added_by <= moment);
-    instruction.launch = None;
     for result in &mut instruction.results {
-        result.scratch = None;
         if result.named_by > moment {
             result.name.clear();
         }

@@ -2,8 +2,8 @@
 
 use crate::Category;
 use gimli::{Dwarf, EndianSlice};
-use object::read::elf::ElfFile64;
-use object::{Object, ObjectSection};
+use object::read::elf::{ElfFile64, SectionHeader};
+use object::{LittleEndian, Object, ObjectSection};
 use std::convert::Infallible;
 
 pub type Elf<'a> = ElfFile64<'a, object::LittleEndian>;
@@ -29,6 +29,19 @@ impl Damage {
     pub(super) fn new(problem: impl ToString) -> Self {
         Self(problem.to_string())
     }
+}
+
+/// The contents of the first note of this owner and type.
+pub fn note<'a>(elf: &Elf<'a>, owner: &[u8], kind: u32) -> Result<Option<&'a [u8]>> {
+    for section in elf.elf_section_table().iter() {
+        for note in section.notes(LittleEndian, elf.data()).map_err(Damage::new)?.into_iter().flatten() {
+            let note = note.map_err(Damage::new)?;
+            if note.name() == owner && note.n_type(LittleEndian).0 == kind {
+                return Ok(Some(note.desc()));
+            }
+        }
+    }
+    Ok(None)
 }
 
 /// Its DWARF, in which a section that is missing or unreadable is empty.

@@ -1,8 +1,6 @@
 //! The AMDGPU metadata note: a msgpack map that describes each kernel to the runtime.
 
-use super::elf::{Damage, Elf, Result};
-use object::LittleEndian;
-use object::read::elf::SectionHeader;
+use super::elf::{Damage, Elf, Result, note};
 use rmpv::Value;
 
 const NOTE_OWNER: &[u8] = b"AMDGPU";
@@ -56,16 +54,9 @@ pub(super) struct Metadata(Value);
 
 impl Metadata {
     pub fn read(elf: &Elf<'_>) -> Result<Option<Self>> {
-        for section in elf.elf_section_table().iter() {
-            for note in section.notes(LittleEndian, elf.data()).map_err(Damage::new)?.into_iter().flatten() {
-                let note = note.map_err(Damage::new)?;
-                if note.name() == NOTE_OWNER && note.n_type(LittleEndian).0 == NOTE_TYPE {
-                    let map = rmpv::decode::read_value_with_max_depth(&mut note.desc(), DEEPEST_NESTING);
-                    return Ok(Some(Self(map.map_err(|error| Damage::new(format!("metadata: {error}")))?)));
-                }
-            }
-        }
-        Ok(None)
+        let Some(mut note) = note(elf, NOTE_OWNER, NOTE_TYPE)? else { return Ok(None) };
+        let map = rmpv::decode::read_value_with_max_depth(&mut note, DEEPEST_NESTING);
+        Ok(Some(Self(map.map_err(|error| Damage::new(format!("metadata: {error}")))?)))
     }
 
     /// Such as `amdgcn-amd-amdhsa--gfx90a:xnack-`.
@@ -73,16 +64,24 @@ impl Metadata {
         self.0["amdhsa.target"].as_str()
     }
 
-    pub fn kernel(&self, symbol: &str) -> Option<KernelMetadata> {
-        let kernel =
-            list(&self.0["amdhsa.kernels"]).find(|kernel| kernel[".name"].as_str() == Some(symbol))?;
+    /// Each kernel under its name, and under its descriptor's where a hand-written one has another.
+    pub fn kernels(&self) -> impl Iterator<Item = (&str, KernelMetadata)> {
+        list(&self.0["amdhsa.kernels"]).flat_map(|kernel| {
+            let name = kernel[".name"].as_str();
+            let symbol = kernel[".symbol"].as_str().and_then(|symbol| symbol.strip_suffix(".kd"));
+            [name, symbol.filter(|_| symbol != name)].into_iter().flatten().map(|name| (name, needs(kernel)))
+        })
+    }
+}
+
+fn needs(kernel: &Value) -> KernelMetadata {
         let arguments = list(&kernel[".args"]).map(|argument| KernelArgument {
             name: text(&argument[".name"]),
             kind: text(&argument[".value_kind"]),
             offset: number(&argument[".offset"]),
             size: number(&argument[".size"]),
         });
-        Some(KernelMetadata {
+        KernelMetadata {
             vgprs: number(&kernel[".vgpr_count"]),
             agprs: number(&kernel[".agpr_count"]),
             sgprs: number(&kernel[".sgpr_count"]),
@@ -94,8 +93,7 @@ impl Metadata {
             max_workgroup_size: number(&kernel[".max_flat_workgroup_size"]),
             kernarg_bytes: number(&kernel[".kernarg_segment_size"]),
             arguments: arguments.filter(|argument| !argument.kind.starts_with("hidden_")).collect(),
-        })
-    }
+        }
 }
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {

@@ -10,8 +10,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bare;
 pub(crate) mod bundle;
+mod catalog;
 mod elf;
+mod functions;
+mod legacy;
 mod lines;
 mod metadata;
 mod object;
@@ -19,9 +23,12 @@ mod processor;
 mod source_folder;
 mod strip;
 
+pub use bare::{FUNCTION, read};
+pub use catalog::Catalog;
 pub use elf::Damage;
+pub use functions::Function;
 pub use lines::{Line, LineTable};
 pub use metadata::{KernelArgument, KernelMetadata};
-pub use object::{Function, Object};
+pub use object::Object;
 pub use processor::Processor;
-pub(crate) use processor::{HEADER_BYTES, gpu_in_header};
+pub(crate) use processor::{HEADER_BYTES, gpu_in_header, is_for_a_gpu};

@@ -1,31 +1,19 @@
 //! A code object, and the questions that it answers.
 
 use super::elf::{Damage, Elf, Result};
+use super::functions::{Function, Functions};
 use super::lines::LineTable;
 use super::metadata::{KernelMetadata, Metadata};
 use super::processor::{Processor, gpu_in_header, gpu_in_target_id, gpu_number};
-use super::{source_folder, strip};
+use super::{legacy, source_folder, strip};
+use crate::decode_name;
 use object::read::elf::FileHeader;
-use object::{LittleEndian, Object as _, ObjectSection, ObjectSymbol, SymbolKind};
+use object::{LittleEndian, Object as _, ObjectSection, ObjectSymbol};
 use std::path::Path;
 
 /// An ELF object for an AMD GPU or a CPU. Parts are read when asked for, so damage costs only its own part.
 pub struct Object<'a> {
     elf: Elf<'a>,
-}
-
-/// The machine code of one function.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub struct Function<'a> {
-    /// The address of its entry, as [`LineTable`] counts addresses.
-    pub address: u64,
-    /// Its bytes, without the padding that follows them.
-    pub bytes: &'a [u8],
-    /// What it runs on.
-    pub processor: Processor,
-    /// Whether it runs 64 wide on a GPU whose default is 32, which changes what some encodings mean.
-    pub has_wide_waves: bool,
 }
 
 impl<'a> Object<'a> {
@@ -49,7 +37,7 @@ impl<'a> Object<'a> {
 
     /// Whether the flags in its header name any GPU, be it one that is newer than this crate.
     pub fn names_a_gpu(&self) -> bool {
-        gpu_number(self.elf.elf_header()) != 0
+        self.gpu_number() != 0
     }
 
     /// Whether it defines or needs this symbol when it is loaded.
@@ -59,24 +47,28 @@ impl<'a> Object<'a> {
 
     /// The function with this symbol.
     pub fn function(&self, symbol: &str) -> Result<Function<'a>> {
-        let missing = |what| Damage::new(format_args!("{what} {symbol:?}"));
-        let mut symbols = self.elf.dynamic_symbols().chain(self.elf.symbols());
-        let function = symbols
-            .find(|found| found.kind() == SymbolKind::Text && found.name_bytes() == Ok(symbol.as_bytes()))
-            .ok_or_else(|| missing("it has no function"))?;
-        let section = function.section_index().and_then(|index| self.elf.section_by_index(index).ok());
-        let bytes =
-            section.and_then(|section| section.data_range(function.address(), function.size()).ok()?);
-        let bytes = bytes.ok_or_else(|| missing("no section holds the code of"))?;
-        let processor = self.processor()?;
-        let has_wide_waves = processor.wave_size() == 32
-            && self.metadata(symbol).is_ok_and(|kernel| kernel.is_some_and(|kernel| kernel.wave_size == 64));
-        Ok(Function { address: function.address(), bytes, processor, has_wide_waves })
+        self.functions().function(self.elf.data(), symbol)
     }
 
     /// What the AMDGPU metadata says of the kernel with this symbol. Host code has none.
     pub fn metadata(&self, symbol: &str) -> Result<Option<KernelMetadata>> {
-        Ok(Metadata::read(&self.elf)?.and_then(|metadata| metadata.kernel(symbol)))
+        self.functions().metadata(symbol)
+    }
+
+    pub(super) fn functions(&self) -> Functions {
+        Functions::read(&self.elf, self.processor())
+    }
+
+    /// The compiler that it names or, without one, its linker.
+    pub(super) fn producer(&self) -> Option<String> {
+        let comments = self.elf.section_by_name(".comment")?.data().ok()?.split(|&byte| byte == 0);
+        let comment = decode_name(comments.filter(|it| !it.is_empty()).min_by_key(|it| it.starts_with(b"Linker"))?);
+        Some(comment.trim_start_matches("Linker: ").split(" (").next()?.into())
+    }
+
+    /// The number that the flags in its header have for its GPU.
+    pub(super) fn gpu_number(&self) -> u8 {
+        gpu_number(self.elf.elf_header())
     }
 
     /// The DWARF line table, which is empty if there is no DWARF.
@@ -100,9 +92,10 @@ impl<'a> Object<'a> {
         source_folder::with_source_folder(&self.elf, folder)
     }
 
-    /// The flags decide. Only a GPU that is newer than this crate is taken from the metadata.
+    /// The flags decide. Only a GPU that is newer than this crate, or older than the flags, is taken from a note.
     pub(crate) fn gpu(&self) -> Option<String> {
         gpu_in_header(self.elf.data())
             .or_else(|| gpu_in_target_id(Metadata::read(&self.elf).ok()??.target_id()?))
+            .or_else(|| legacy::gpu(&self.elf))
     }
 }

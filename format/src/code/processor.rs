@@ -61,6 +61,12 @@ pub fn gpu_number(header: &Header) -> u8 {
     header.e_flags(LittleEndian).0 as u8
 }
 
+/// Whether this is the start of an ELF file for any AMD GPU.
+pub fn is_for_a_gpu(start: &[u8]) -> bool {
+    const MACHINE: usize = std::mem::offset_of!(Header, e_machine);
+    start.starts_with(&ELFMAG) && start.get(MACHINE..MACHINE + 2) == Some(&EM_AMDGPU.0.to_le_bytes())
+}
+
 /// The GPU that the start of a code object names, unless it is newer than this crate.
 pub fn gpu_in_header(start: &[u8]) -> Option<String> {
     let (header, _) = pod::from_bytes::<Header>(start).ok()?;

@@ -4,6 +4,7 @@ use super::{batches::read_through, mapping::map_file};
 use crate::{Bytes, Error, Result};
 use flate2::bufread::MultiGzDecoder;
 use std::io::{Read, Write};
+use std::path::Path;
 use tempfile::NamedTempFile;
 
 /// What a file in gzip holds.
@@ -14,6 +15,12 @@ pub struct Unpacked {
     pub bytes: Bytes,
     /// Why that is not all.
     pub damage: Option<String>,
+}
+
+/// What a file holds, be it in gzip or not.
+pub fn map_unpacked(path: &Path) -> Result<Unpacked> {
+    let bytes = map_file(path)?;
+    Ok(gunzip(&bytes)?.unwrap_or(Unpacked { bytes, damage: None }))
 }
 
 /// Unpacks into a mapped temporary file; `None` if the contents are not in gzip.

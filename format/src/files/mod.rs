@@ -11,6 +11,6 @@ mod register;
 pub use atomic::{STANDARD_OUTPUT, write_file};
 pub(crate) use batches::{BATCH_SIZE, Batches, room_for};
 pub use batches::{read_through, scan};
-pub use gzip::{Unpacked, gunzip};
+pub use gzip::{Unpacked, gunzip, map_unpacked};
 pub use mapping::map_file;
 pub(crate) use mapping::release;

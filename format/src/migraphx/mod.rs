@@ -2,19 +2,24 @@
 //!
 //! [`read`] fills the same tables as our own files have. Each instruction has one result, named by
 //! MIGraphX's label for it (`@13`), and each distinct debug symbol becomes a source entity.
-//! [`Export`] writes such a program back, also after it has been through a file of our own.
+//! [`Export`] writes such a program back, also after it has been through a file of our own. [`read_print`] fills
+//! the tables from the text that MIGraphX prints.
 
 mod bulk;
 mod caveats;
 mod code_object;
+mod describe;
 mod document;
+mod dump;
 mod encode;
 mod export;
 mod json;
+mod labels;
 mod link;
 mod msgpack;
 mod node;
 pub mod op;
+mod print;
 mod read;
 mod registry;
 mod shape;
@@ -25,7 +30,12 @@ mod upgrade;
 mod value;
 
 pub(crate) use document::stated_version;
+pub(crate) use describe::earlier;
+pub use dump::{complete_dump, without_lost_data};
 pub use export::Export;
+pub(crate) use labels::parameters_count;
+pub(crate) use print::{Survey, survey};
+pub use print::{Time, read_print, times};
 pub use read::read;
 pub use shape::spell_shape;
 pub use spelling::spell_instruction;

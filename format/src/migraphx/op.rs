@@ -9,6 +9,13 @@ pub const PARAMETER: &str = "@param";
 pub const RETURN: &str = "@return";
 /// Launches a kernel that the file holds.
 pub const CODE_OBJECT: &str = "gpu::code_object";
+/// Stands in for a value that a part of a print uses, but does not show. MIGraphX has no such operator.
+pub const ABSENT: &str = "@absent";
+/// The attribute with a literal's values as they were printed. Six digits do not give its data.
+pub(super) const PRINTED_VALUES: &str = "printed";
+/// The attribute with a printed instruction's target, unless that is the first.
+pub(super) const TARGET_ID: &str = "target_id";
+pub(super) const COMMENT: &str = "@comment";
 pub(super) const LITERAL: &str = "@literal";
 pub(super) const COPY_LITERAL: &str = "hip::hip_copy_literal";
 pub(super) const GPU_LITERAL: &str = "gpu::literal";
@@ -52,6 +59,11 @@ pub fn is_output_parameter(instruction: &Instruction) -> bool {
 /// The name that a parameter has in its module.
 pub fn parameter_name(instruction: &Instruction) -> Option<&str> {
     text(&instruction.attributes, "parameter").filter(|_| instruction.op == PARAMETER)
+}
+
+/// The length of the code object that an instruction launches, which a print tells too.
+pub fn code_length(instruction: &Instruction) -> Option<u64> {
+    integer(instruction, "code_object")?.try_into().ok()
 }
 
 pub(super) fn attribute<'a>(attributes: &'a Attributes, key: &str) -> Option<&'a Attribute> {

@@ -7,10 +7,10 @@ use super::node::{self, Node, Payload};
 use super::skeleton::{self, Skeleton};
 use super::spelling::spell_value;
 use super::value::Value;
-use super::{NEWEST_VERSION, Opened, link, op, output_symbol, symbol_entity};
+use super::{NEWEST_VERSION, Opened, describe, link, op};
 use crate::model::{
-    Attachment, AttachmentKind, Blob, BlobId, Builder, Code, Dialect, Entity, EntityId, Facts, Geometry,
-    Instruction, Kernel, KernelId, Launch, ModuleId, Origin,
+    Attachment, AttachmentKind, Blob, BlobId, Builder, Code, Dialect, Facts,
+    Instruction, Kernel, KernelId, Launch, ModuleId,
 };
 use crate::{Bytes, Result};
 use std::collections::{BTreeSet, HashMap};
@@ -19,9 +19,8 @@ use std::collections::{BTreeSet, HashMap};
 pub fn read(file: &Bytes) -> Result<Opened> {
     let document = document::parse(file, node::decode)?;
     let links = link::link(&document)?;
-    let (entities, entity_ids) = entities(&document);
     let mut reader = Reader {
-        builder: Builder { facts: header(&document), modules: links.modules, entities, ..Builder::default() },
+        builder: Builder { facts: header(&document), modules: links.modules, ..Builder::default() },
         skeleton: Skeleton::new(file.clone()),
         kernel_ids: HashMap::new(),
         notices: notices(&document),
@@ -29,17 +28,18 @@ pub fn read(file: &Bytes) -> Result<Opened> {
     let nodes = document.modules.into_iter().enumerate();
     let nodes =
         nodes.flat_map(|(at, module)| module.nodes.into_iter().map(move |node| (ModuleId::at(at), node)));
+    let mut symbols = Vec::new();
     for ((module, node), (inputs, submodules)) in nodes.zip(links.operands) {
-        let named: BTreeSet<_> = node.symbols.iter().map(|symbol| entity_ids[symbol]).collect();
-        let origins = named.into_iter().map(|entity| Origin { entity, ..Origin::default() }).collect();
+        symbols.push(node.symbols);
         reader.add(
-            Instruction { module, inputs, submodules, origins, ..node.instruction },
+            Instruction { module, inputs, submodules, ..node.instruction },
             node.payload,
             node.code,
         );
     }
     reader.settle_targets(&document.header);
-    describe_interface(&mut reader.builder, document.version);
+    describe::name_origins(&mut reader.builder, symbols.iter().map(|own| own.iter().map(String::as_str)));
+    describe::interface(&mut reader.builder, document.version == 5);
 
     let Reader { mut builder, skeleton, notices, .. } = reader;
     let blob = add_blob(&mut builder, Blob::new(skeleton));
@@ -70,17 +70,6 @@ fn notices(document: &Document<Node>) -> Vec<String> {
         ));
     }
     notices
-}
-
-/// An entity for each distinct symbol: nodes, then outputs, each in MIGraphX's order.
-fn entities(document: &Document<Node>) -> (Vec<Entity>, HashMap<String, EntityId>) {
-    let symbols = document.modules.iter().flat_map(|module| &module.nodes).flat_map(|node| &node.symbols);
-    let symbols: BTreeSet<_> = symbols.collect();
-    let mut entities: Vec<_> = symbols.into_iter().map(|symbol| symbol_entity(symbol)).collect();
-    entities.sort_by_key(|entity| entity.kind);
-    let ids =
-        entities.iter().enumerate().map(|(at, entity)| (entity.name.clone(), EntityId::at(at))).collect();
-    (entities, ids)
 }
 
 fn header(document: &Document<Node>) -> Facts {
@@ -127,11 +116,7 @@ impl Reader {
             if let Some(payload) = payload.filter(|payload| !code.is_bundle && payload.bulk.is_list()) {
                 self.skeleton.cut(&payload.edits);
             }
-            let number = |key| op::integer(&instruction, key).unwrap_or(0);
-            let geometry = Geometry::new(
-                number("global").try_into().unwrap_or(0),
-                number("local").try_into().unwrap_or(0),
-            );
+            let geometry = describe::geometry(&instruction);
             instruction.launch = Some(Launch::new(self.kernel(&instruction, code), geometry));
         } else if let Some(payload) =
             payload.filter(|payload| !matches!(payload.bulk.layout, Layout::Miscounted(_)))
@@ -181,35 +166,5 @@ impl Reader {
             }
             code.target = facts.targets[0].clone();
         }
-    }
-}
-
-/// Fills in the inputs, the outputs and the size of the scratch arenas.
-fn describe_interface(builder: &mut Builder, version: u32) {
-    let Builder { facts, instructions, entities, modules, .. } = builder;
-    // Each module may have an arena of its own, and loading the program allocates them all.
-    let arenas = instructions.iter().filter(|instruction| instruction.op == op::ARENA);
-    facts.scratch_bytes = arenas.map(|arena| arena.results[0].shape.bytes()).fold(0, u64::saturating_add);
-    let main = &instructions[..modules[0].instructions.end as usize];
-    let on_gpu = main.iter().any(|instruction| instruction.op.starts_with("check_context"));
-    for instruction in main {
-        let shape = &instruction.results[0].shape;
-        match op::parameter_name(instruction) {
-            Some(_) if op::is_output_parameter(instruction) => {}
-            Some("output") if version == 5 && on_gpu => {}
-            Some(name) => facts.inputs.push((name.into(), shape.clone())),
-            None => {}
-        }
-    }
-    let Some(last) = main.last() else { return };
-    let symbols = last.origins.iter().map(|origin| &entities[origin.entity.index()].name);
-    let names: HashMap<_, _> = symbols.filter_map(|symbol| output_symbol(symbol)).collect();
-    let results = match last.op.as_str() {
-        op::RETURN => last.inputs.iter().map(|input| &instructions[input.instruction.index()]).collect(),
-        _ => vec![last],
-    };
-    for (at, instruction) in results.into_iter().enumerate() {
-        let name = names.get(&at).map_or_else(|| format!("main:#output_{at}"), |&name| name.into());
-        facts.outputs.push((name, instruction.results[0].shape.clone()));
     }
 }

@@ -50,16 +50,14 @@ pub fn is_dimension(value: &Value) -> bool {
 /// a dynamic shape has its largest extents, and a tuple is a row of bytes.
 pub fn shape(value: &Value) -> Option<TensorType> {
     let name = value.get("type")?.text()?;
-    let element = TYPES.iter().find(|row| row.0 == name).map_or(Element::OTHER, |row| row.1);
+    let element = element_named(&name);
     let list = |key| value.get(key).map_or(Some(&[][..]), Value::items);
     let spelled =
-        |dims, spelling| Some(TensorType { spelling: Some(spelling), ..TensorType::new(element, dims) });
+        |dims: Vec<u64>, spelling| Some(TensorType { spelling: Some(spelling), ..TensorType::new(element, dims) });
 
     let parts = list("sub_shapes")?.iter().map(shape).collect::<Option<Vec<_>>>()?;
     if name == "tuple_type" || !parts.is_empty() {
-        let bytes = parts.iter().map(TensorType::bytes).fold(0, u64::saturating_add);
-        let parts: Vec<_> = parts.iter().map(spell_shape).collect();
-        return spelled(vec![bytes], format!("[{}]", parts.join(", ")));
+        return Some(TensorType { element, ..tuple(&parts) });
     }
 
     let dynamic = list("dynamic_dimensions")?;
@@ -73,16 +71,30 @@ pub fn shape(value: &Value) -> Option<TensorType> {
         return spelled(dynamic.iter().map(largest).collect(), spelling);
     }
 
-    let dims = value.get("lens")?.list(Value::integer)?;
-    let strides = value.get("strides")?.list(Value::integer)?;
+    fixed(&name, value.get("lens")?.list(Value::integer)?, value.get("strides")?.list(Value::integer)?)
+}
+
+pub fn element_named(name: &str) -> Element {
+    TYPES.iter().find(|row| row.0 == name).map_or(Element::OTHER, |row| row.1)
+}
+
+pub fn tuple(parts: &[TensorType]) -> TensorType {
+    let bytes = parts.iter().map(TensorType::bytes).fold(0, u64::saturating_add);
+    let parts: Vec<_> = parts.iter().map(spell_shape).collect();
+    TensorType::new(Element::OTHER, [bytes]).spelled(format!("[{}]", parts.join(", ")))
+}
+
+/// A shape of the type with this name; `None` unless each axis has a stride.
+pub fn fixed(name: &str, dims: Vec<u64>, strides: Vec<u64>) -> Option<TensorType> {
+    let element = element_named(name);
     if dims.len() != strides.len() {
         return None;
     }
     if dims.is_empty() {
-        return spelled(vec![0], spell_static(&name, &[], &[]));
+        return Some(TensorType::new(element, [0]).spelled(spell_static(name, &[], &[])));
     }
     let mut shape = TensorType::new(element, dims);
-    shape.spelling = (element == Element::OTHER).then(|| spell_static(&name, &shape.extents, &strides));
+    shape.spelling = (element == Element::OTHER).then(|| spell_static(name, &shape.extents, &strides));
     if strides != shape.effective_strides() {
         shape.strides = strides;
     }

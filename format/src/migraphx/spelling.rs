@@ -2,11 +2,12 @@
 
 use super::op;
 use super::shape::{braces, spell_shape};
-use crate::model::{Attribute, Attributes, Element, Instruction, Role, TensorType};
+use crate::model::{Attribute, Attributes, Element, Instruction, Output, Role, TensorType};
 use crate::{Program, Result};
 
 /// MIGraphX prints the elements of literals up to this size.
 const SHOWN_ELEMENTS: u64 = 10;
+pub const POOLING_MODES: [&str; 3] = ["average", "max", "lpnorm"];
 
 /// An instruction's line, as the MIGraphX that wrote the program prints it.
 pub fn spell_instruction(program: &Program, instruction: &Instruction) -> Result<String> {
@@ -19,7 +20,9 @@ pub fn spell_instruction(program: &Program, instruction: &Instruction) -> Result
     let inputs =
         instruction.inputs.iter().map(|&input| Ok(program.reader().result_name(input)?.name.to_owned()));
     let modules = instruction.submodules.iter().map(|&id| Ok(program.get(id)?.name));
-    let shapes = instruction.results.iter().filter(|_| instruction.op != op::RETURN);
+    let is_known = |result: &&Output| result.shape != TensorType::default();
+    let shapes = instruction.results.iter().filter(is_known).filter(|_| instruction.op != op::RETURN);
+    let target = op::attribute(&instruction.attributes, op::TARGET_ID);
     // Only what MIGraphX recorded has no role.
     let symbols = instruction.origins.iter().filter(|origin| origin.role == Role::Unknown);
     let mut symbols = symbols.map(|origin| program.symbol(origin.entity)).collect::<Result<Vec<_>>>()?;
@@ -29,6 +32,7 @@ pub fn spell_instruction(program: &Program, instruction: &Instruction) -> Result
         part("(", inputs.collect::<Result<_>>()?, ",", ")"),
         part(", [", modules.collect::<Result<_>>()?, ", ", "]"),
         part(" -> ", shapes.map(|result| spell_shape(&result.shape)).collect(), "", ""),
+        part(", target_id=", Vec::from_iter(target.map(spell_value)), "", ""),
         part(" # ", symbols, ", ", ""),
     ]
     .concat())
@@ -39,15 +43,19 @@ fn operator(program: &Program, instruction: &Instruction) -> Result<String> {
     let name = instruction.op.as_str();
     let result = instruction.results.first().cloned().unwrap_or_default();
     let mut shown = instruction.attributes.clone();
+    shown.retain(|(key, _)| key != op::TARGET_ID);
     Ok(match (name, op::parameter_name(instruction), result.scratch) {
         (_, Some(parameter), _) => format!("{name}:{parameter}"),
+        (op::LITERAL | op::COMMENT, ..) if let Some(printed) = op::attribute(&shown, op::PRINTED_VALUES) => {
+            format!("{name}{}", spell_value(printed))
+        }
         (op::LITERAL, ..) => match instruction.data {
             Some(blob) if result.shape.elements() <= SHOWN_ELEMENTS => {
                 format!("{name}{}", elements(&result.shape, &program.blob(blob)?.bytes()?))
             }
             _ => format!("{name}{{ ... }}"),
         },
-        (op::LOAD, _, Some(offset)) => {
+        (op::LOAD, _, Some(offset)) if op::attribute(&shown, "end").is_none() => {
             let end = offset.saturating_add(result.shape.bytes());
             shown.push(("end".into(), Attribute::Int(end.into())));
             format!("{name}[{}]", fields(&shown))
@@ -65,7 +73,7 @@ fn operator(program: &Program, instruction: &Instruction) -> Result<String> {
 fn with_named_mode(mut attributes: Attributes) -> Attributes {
     for (_, value) in attributes.iter_mut().filter(|(key, _)| key == "mode") {
         if let Attribute::Int(mode @ 0..3) = *value {
-            *value = Attribute::Text(["average", "max", "lpnorm"][mode as usize].into());
+            *value = Attribute::Text(POOLING_MODES[mode as usize].into());
         }
     }
     attributes
@@ -74,7 +82,7 @@ fn with_named_mode(mut attributes: Attributes) -> Attributes {
 fn fields(attributes: &Attributes) -> String {
     attributes
         .iter()
-        .map(|(key, value)| format!("{key}={}", spell_value(value)))
+        .map(|(key, value)| if key.is_empty() { spell_value(value) } else { format!("{key}={}", spell_value(value)) })
         .collect::<Vec<_>>()
         .join(",")
 }

@@ -24,7 +24,7 @@ impl Class {
         match name.strip_prefix("ref::").unwrap_or(name) {
             "if" | "loop" | "gpu::loop" | "select_module" | "run_on_target" => Self::Control,
             "@literal" | "hip::hip_copy_literal" | "gpu::literal" | "cpu::literal" => Self::Constant,
-            "@param" => Self::Parameter,
+            "@param" | "@absent" => Self::Parameter,
             "load"
             | "allocate"
             | "hip::allocate"

@@ -1,7 +1,7 @@
 //! Constants that the text leaves in the program file that it was printed from.
 
 use crate::model::{Blob, BlobId, BlobSource, NamedFile, Reference};
-use crate::{Bytes, Error, FileKind, Program, Result, inputs, map_file, migraphx};
+use crate::{Bytes, Error, FileKind, Program, Result, inputs, map_unpacked, migraphx};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
@@ -47,7 +47,7 @@ impl WeightsFile {
                 self.named.name
             )));
         };
-        let bytes = map_file(path)?;
+        let bytes = map_unpacked(path)?.bytes;
         let program = match FileKind::of(&bytes) {
             FileKind::Mxr | FileKind::MxrJson => Program::build(migraphx::read(&bytes)?.builder)?,
             _ => Program::parse(bytes)?,

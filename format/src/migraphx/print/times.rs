@@ -1,0 +1,81 @@
+//! The times in a report of `migraphx-driver perf`.
+
+use super::fields;
+use super::line::{Line, split_time};
+use super::scan::{MAIN, is_group, lines};
+use crate::migraphx::{describe, op};
+use crate::model::{Attribute, Builder, Instruction, Module, ModuleId, Output, TensorType};
+use std::collections::HashSet;
+
+/// The time of an instruction, or of a group of them in the summary.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Time<'a> {
+    /// The instruction's label; `None` for a group.
+    pub label: Option<&'a str>,
+    /// The kernel's symbol, or the operator.
+    pub name: &'a str,
+    /// A kernel's work-items in all and in a workgroup.
+    pub size: Option<(u64, u64)>,
+    /// What all its calls took together.
+    pub nanoseconds: u64,
+    /// How many instructions it stands for, as far as the report says.
+    pub calls: u64,
+}
+
+/// The times of a report's instructions or, without any, those of its summary.
+pub fn times(text: &str) -> Vec<Time<'_>> {
+    let timed = lines(text).filter_map(split_time);
+    let instructions: Vec<_> = timed.filter_map(|(subject, time)| instruction(subject, time)).collect();
+    if instructions.is_empty() { groups(text).map(|(_, time)| time).collect() } else { instructions }
+}
+
+fn nanoseconds(milliseconds: &str) -> Option<u64> {
+    Some((milliseconds.parse::<f64>().ok()? * 1e6).round() as u64)
+}
+
+fn instruction<'a>(subject: &'a str, time: &str) -> Option<Time<'a>> {
+    let line = Line::parse(subject)?.ok()?;
+    let launch = if line.op == op::CODE_OBJECT { line.fields } else { "" };
+    let field = |wanted| fields::split(launch).find(|&(key, _)| key == wanted).map(|(_, value)| value);
+    let number = |key| field(key)?.parse().ok();
+    Some(Time {
+        label: Some(line.label),
+        name: field("symbol_name").unwrap_or(line.op),
+        size: number("global").zip(number("local")),
+        nanoseconds: nanoseconds(time)?,
+        calls: 1,
+    })
+}
+
+/// Each group's operator and time: `gpu::code_object::add_kernel: 0.5ms / 4 = 0.125`, or in old releases `…: 0.5`.
+fn groups(text: &str) -> impl Iterator<Item = (&str, Time<'_>)> {
+    lines(text).filter_map(split_time).filter(|(group, _)| is_group(group)).filter_map(|(group, time)| {
+        let (time, calls) = match time.split_once("ms / ") {
+            Some((total, rest)) => (total, rest.split(' ').next()?.parse().ok()?),
+            None => (time, 1),
+        };
+        let symbol = group.strip_prefix(op::CODE_OBJECT).and_then(|rest| rest.strip_prefix("::"));
+        let (op, name) = symbol.map_or((group, group), |symbol| (op::CODE_OBJECT, symbol));
+        Some((op, Time { label: None, name, size: None, nanoseconds: nanoseconds(time)?, calls }))
+    })
+}
+
+/// An instruction for each group; `None` without any.
+pub fn summary_as_program(text: &str) -> Option<Builder> {
+    let (mut builder, mut seen) = (Builder::default(), HashSet::new());
+    for (op, Time { name, .. }) in groups(text).filter(|(_, time)| seen.insert(time.name)) {
+        let label = format!("@{}", builder.instructions.len());
+        let symbol = (op != name).then(|| ("symbol_name".into(), Attribute::Text(name.into())));
+        builder.instructions.push(Instruction {
+            attributes: Vec::from_iter(symbol),
+            results: vec![Output::new(label, TensorType::default())],
+            ..Instruction::new(ModuleId(0), op)
+        });
+    }
+    let instructions = 0..u32::try_from(builder.instructions.len()).ok().filter(|&count| count > 0)?;
+    builder.add_module(Module { name: MAIN.into(), instructions, ..Module::default() });
+    describe::without_file(&mut builder);
+    builder.facts.outputs.clear();
+    Some(builder)
+}
