@@ -6,7 +6,7 @@ use crate::{
 };
 use mxray_compiler::{ImportOptions, Model, open_model};
 use mxray_format::{
-    Category, Program, Setting, map_file,
+    Category, Program, Setting, map_unpacked,
     model::{Dialect, Facts},
 };
 use mxray_inspector::attach;
@@ -20,7 +20,13 @@ impl Context {
             let Model { facts, entities, tensors, constants, .. } =
                 self.model_for(program.facts(), path).map_err(|error| error.about(path))?;
             if program.facts().dialect != Dialect::Migraphx {
-                return Err(self.takes_no_model("; this one has its source graph inside"));
+                return Err(self.takes_no_model(
+                    if program.entity_count() > 0 || program.layout().is_some() {
+                        "; this one has its source graph inside"
+                    } else {
+                        ", and this is none"
+                    },
+                ));
             }
             Ok(attach::Source::new(facts, entities, tensors, constants).attach_to(&mut builder)?)
         })?;
@@ -35,7 +41,9 @@ impl Context {
 
     /// Reads a model, with the program's extents for the dimensions that it leaves open.
     fn model_for(&self, program: &Facts, path: &Path) -> Result<Model> {
-        let bytes = map_file(path)?;
+        let unpacked = map_unpacked(path)?;
+        let damaged = |damage| Err(Error::new(Category::Invalid, damage));
+        let bytes = unpacked.damage.map_or(Ok(unpacked.bytes), damaged)?;
         let mut options = self.worded(ImportOptions::default());
         let model = open_model(path, bytes.clone(), &options)?;
         let is_open =

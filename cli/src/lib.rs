@@ -57,7 +57,7 @@ pub use open::{OpenOptions, Opened, Source};
 pub use verify::Verified;
 
 pub use mxray_compiler::{DebugSource, ImportOptions, Options as CompileOptions};
-pub use mxray_format::{Category, FileKind, Program, Setting, Wording, model};
+pub use mxray_format::{Category, Content, FileKind, Program, Setting, Wording, model};
 pub use mxray_inspector::{Inspector, query};
 pub use mxray_llvm::{serve_if_worker, set_worker, stop_workers};
 pub use mxray_runtime::{Device, References, run};

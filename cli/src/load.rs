@@ -4,9 +4,9 @@ use crate::{
     context::Context,
     devices::DeviceKind,
     error::{Error, Result},
-    open::{OpenOptions, Opened, Source},
+    open::{OpenOptions, Opened, Source, not_whole},
 };
-use mxray_format::{Category, model::Array};
+use mxray_format::{Category, Content, model::Array};
 use mxray_runtime::{
     Device,
     run::{Loaded, Options, Run},
@@ -43,6 +43,11 @@ impl Context {
         let (Some(best), Some(last)) = (devices.first(), devices.last()) else {
             return Err(Error::new(Category::Usage, "there is no device to run on"));
         };
+        if matches!(source.content, Content::CodeObject | Content::Bundle) {
+            return Err(
+                Error::new(Category::Unsupported, not_whole(source.content, "run")).about(&source.file.path)
+            );
+        }
         let mut options = options.clone();
         if options.compile.targets.is_empty() {
             options.compile.targets.push(best.target().into());

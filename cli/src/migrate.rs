@@ -71,6 +71,7 @@ impl Context {
         let replaces = output
             .as_ref()
             .is_some_and(|output| output != STANDARD_OUTPUT && inputs::is_same_file(output, &file.path));
+        opened.check_rewritable(replaces)?;
         let request = Request { file, program, options, replaces, wording: self.wording };
         let format = request.format()?;
         let plan = self.verify_program(program).and_then(|()| match format {

@@ -6,10 +6,14 @@ use crate::{
 };
 use mxray_compiler::{ImportOptions, Options, open_model, read_text};
 use mxray_format::{
-    Bytes, Category, FileKind, Program, Setting, Wording, inputs, map_file, migraphx,
+    Bytes, Category, Content, FileKind, Program, Recovered, Setting, Wording, code, decode_text, gunzip,
+    inputs, map_file, migraphx,
     model::{Builder, Module},
 };
-use mxray_inspector::{Inspector, query::FileInfo};
+use mxray_inspector::{
+    Inspector,
+    query::{FileInfo, Trace},
+};
 use std::path::{Path, PathBuf};
 
 /// How to open a file.
@@ -25,13 +29,21 @@ pub struct OpenOptions {
 /// A file whose kind is known, but which has not been read.
 pub struct Source {
     pub(crate) file: FileInfo,
+    pub(crate) content: Content,
+    /// Unpacked, if the file is in gzip.
     pub(crate) contents: Bytes,
+    is_in_gzip: bool,
 }
 
 impl Source {
     /// What is known of the file so far.
     pub fn file(&self) -> &FileInfo {
         &self.file
+    }
+
+    /// What it holds.
+    pub fn content(&self) -> Content {
+        self.content
     }
 
     /// The version that the file states, even if it is damaged further on.
@@ -44,6 +56,10 @@ impl Source {
 #[derive(Clone)]
 pub struct Opened {
     file: FileInfo,
+    content: Content,
+    is_in_gzip: bool,
+    /// The text that MIGraphX printed, which may have times.
+    print: Option<Bytes>,
     program: Program,
     wording: Wording,
 }
@@ -52,6 +68,31 @@ impl Opened {
     /// Where the file is, and what it is.
     pub fn file(&self) -> &FileInfo {
         &self.file
+    }
+
+    /// What the file holds.
+    pub fn content(&self) -> Content {
+        self.content
+    }
+
+    /// The times that the file brings with it, as a report of `migraphx-driver perf` does.
+    pub fn own_times(&self) -> Result<Option<Trace>> {
+        let timed = self.print.as_ref().filter(|print| !migraphx::times(&decode_text(print).text).is_empty());
+        timed
+            .map(|print| Trace::parse(print).map_err(|error| Error::from(error).about(&self.file.path)))
+            .transpose()
+    }
+
+    /// Refuses to write a changed copy of what is no whole program, or to put one in the place of a file in gzip.
+    pub fn check_rewritable(&self, is_replaced: bool) -> Result<()> {
+        let (category, reason) = match self.content {
+            Content::File(_) if is_replaced && self.is_in_gzip => {
+                (Category::Usage, "a file in gzip is not replaced; name another output".into())
+            }
+            Content::File(_) => return Ok(()),
+            other => (Category::Unsupported, not_whole(other, "written as a program file")),
+        };
+        Err(Error::new(category, reason).about(&self.file.path))
     }
 
     /// The program, record by record.
@@ -65,13 +106,18 @@ impl Opened {
     }
 }
 
+/// Why something cannot be done with a print or a code object.
+pub(crate) fn not_whole(content: Content, what: &str) -> String {
+    format!("this is no whole program ({}), so it can be read but not {what}", content.describe(None))
+}
+
 impl Context {
-    /// Opens a program or a MIGraphX file, or compiles a model or a text on the spot.
+    /// Opens a program, a MIGraphX file or print or a code object, or compiles a model or a text on the spot.
     pub fn open(&self, path: impl AsRef<Path>, options: &OpenOptions) -> Result<Opened> {
         self.open_source(self.identify(path)?, options)
     }
 
-    /// Finds out what kind a file is. A pipe is read here, once.
+    /// Finds out what kind a file is. A pipe is read here, once, and gzip is unpacked.
     pub fn identify(&self, path: impl AsRef<Path>) -> Result<Source> {
         let path = path.as_ref();
         if path.is_dir() {
@@ -82,10 +128,15 @@ impl Context {
                 format!("{folder} is a folder; {list} lists the files in it"),
             ));
         }
-        let contents = map_file(path)?;
-        let file = FileInfo::new(path, &contents);
-        inputs::add(path, if file.holds_program() { "the program" } else { "the model" });
-        Ok(Source { file, contents })
+        let packed = map_file(path)?;
+        let unpacked = gunzip(&packed)?;
+        let is_in_gzip = unpacked.is_some();
+        let (contents, damage) =
+            unpacked.map_or((packed, None), |unpacked| (unpacked.bytes, unpacked.damage));
+        let (mut file, content) = (FileInfo::new(path, &contents), Content::of(&contents));
+        self.note(&mut file, damage);
+        inputs::add(path, if content.holds_program() { "the program" } else { "the model" });
+        Ok(Source { file, content, contents, is_in_gzip })
     }
 
     /// As [`open`](Self::open), for a file that has been [identified](Self::identify).
@@ -99,35 +150,68 @@ impl Context {
             }
             None => Program::build(self.compile(path, &options.compile)?)?,
         };
-        Ok(Opened { file: source.file, program, wording: self.wording })
+        Ok(self.opened(&source, program))
     }
 
     /// What a file holds, with nothing compiled: of a model that is the source graph alone. The source
     /// keeps what was learnt of the file, even after a failure.
     pub fn read(&self, source: &mut Source, options: &OpenOptions) -> Result<Opened> {
+        // Its constants stay as they are written, even if their file is gone.
+        if source.content == Content::MigraphxDump && options.model.is_none() {
+            return Ok(self.opened(source, Program::build(dump(&source.file, &source.contents)?)?));
+        }
         let program = match self.stored(source, options)? {
             Some(program) => program,
             None => Program::build(self.uncompiled(source, &options.compile.import)?)?,
         };
-        Ok(Opened { file: source.file.clone(), program, wording: self.wording })
+        Ok(self.opened(source, program))
+    }
+
+    fn opened(&self, source: &Source, program: Program) -> Opened {
+        let Source { content, is_in_gzip, .. } = *source;
+        let print = content.is_printed().then(|| source.contents.clone());
+        Opened { file: source.file.clone(), content, is_in_gzip, print, program, wording: self.wording }
+    }
+
+    fn note(&self, file: &mut FileInfo, notices: impl IntoIterator<Item = String>) {
+        for notice in notices {
+            self.notice(format_args!("{}: {notice}", file.path.display()));
+            file.notices.push(notice);
+        }
+    }
+
+    fn recovered(
+        &self,
+        file: &mut FileInfo,
+        Recovered { builder, notices, .. }: Recovered,
+    ) -> Result<Program> {
+        self.note(file, notices);
+        Ok(Program::build(builder)?)
     }
 
     /// The program that a file holds, if it is of a kind that does. Fills in the file's version.
     pub(crate) fn stored(&self, source: &mut Source, options: &OpenOptions) -> Result<Option<Program>> {
-        let Source { file, contents } = source;
-        let program = match file.kind {
-            FileKind::Mxray => {
+        let Source { file, content, contents, .. } = source;
+        let program = match *content {
+            Content::File(FileKind::Mxray) => {
                 let program = Program::parse(contents.clone())?;
                 file.version = program.layout().map(|layout| layout.version);
                 program
             }
-            FileKind::Mxr | FileKind::MxrJson => {
+            Content::File(FileKind::Mxr | FileKind::MxrJson) => {
                 let opened = self.during("reading", |_| migraphx::read(contents))?;
-                for notice in &opened.notices {
-                    self.notice(format_args!("{}: {notice}", file.path.display()));
-                }
-                (file.version, file.notices) = (Some(opened.version), opened.notices);
+                file.version = Some(opened.version);
+                self.note(file, opened.notices);
                 Program::build(opened.builder)?
+            }
+            Content::MigraphxDump => {
+                let builder = dump(file, contents)?;
+                self.recovered(file, migraphx::without_lost_data(builder))?
+            }
+            Content::CodeObject | Content::Bundle => self.recovered(file, code::read(contents)?)?,
+            printed if printed.is_printed() => {
+                let read = self.during("reading", |_| migraphx::read_print(&decode_text(contents).text))?;
+                self.recovered(file, read)?
             }
             _ if options.model.is_some() => return Err(self.takes_no_model(", and this is none")),
             _ => return Ok(None),
@@ -140,7 +224,7 @@ impl Context {
 
     /// What a model or a text holds. Fills in what the compiler would refuse.
     pub(crate) fn uncompiled(&self, source: &mut Source, options: &ImportOptions) -> Result<Builder> {
-        let Source { file, contents } = source;
+        let Source { file, contents, .. } = source;
         if file.kind == FileKind::Text {
             return Ok(read_text(&file.path, contents)?);
         }
@@ -152,4 +236,8 @@ impl Context {
         builder.add_module(Module::default());
         Ok(builder)
     }
+}
+
+fn dump(file: &FileInfo, contents: &[u8]) -> Result<Builder> {
+    Ok(migraphx::complete_dump(read_text(&file.path, contents)?)?)
 }

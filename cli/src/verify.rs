@@ -7,12 +7,15 @@ use crate::{
 };
 use mxray_compiler::Options;
 use mxray_format::{
-    Category, FileKind, Program,
-    code::Object,
+    Category, Content, FileKind, Program,
+    code::Catalog,
     model::{BlobId, Code, KernelId},
 };
 use mxray_inspector::query::FileInfo;
-use std::path::Path;
+use std::{
+    collections::{HashMap, hash_map::Entry},
+    path::Path,
+};
 
 /// A file in which no damage was found.
 #[derive(Clone, Debug)]
@@ -20,6 +23,8 @@ use std::path::Path;
 pub struct Verified {
     /// What it is.
     pub file: FileInfo,
+    /// What it holds.
+    pub content: Content,
     /// Whether every byte was checked. If not, only the structure was, and a changed weight goes unseen.
     pub has_checksums: bool,
 }
@@ -33,14 +38,20 @@ impl Context {
 
     fn verify_source(&self, mut source: Source) -> Result<Verified> {
         let options = OpenOptions::default();
+        let (content, gzip_damage) = (source.content, source.file.notices.first().cloned());
+        gzip_damage.map_or(Ok(()), invalid)?;
         let program = match self.stored(&mut source, &options)? {
             Some(program) => program,
             None if source.file.kind == FileKind::Text => self.checked_text(&mut source)?,
             None => {
                 self.uncompiled(&mut source, &options.compile.import)?;
-                return Ok(Verified { file: source.file, has_checksums: false });
+                return Ok(Verified { file: source.file, content, has_checksums: false });
             }
         };
+        // What could not be read of these is damage. A print is sound as far as it goes.
+        if matches!(content, Content::Bundle | Content::MigraphxDump) {
+            source.file.notices.first().cloned().map_or(Ok(()), invalid)?;
+        }
         self.verify_program(&program)?;
         let has_checksums = program.layout().is_some();
         if !has_checksums {
@@ -49,7 +60,7 @@ impl Context {
             }
         }
         check_code(&program)?;
-        Ok(Verified { file: source.file, has_checksums })
+        Ok(Verified { file: source.file, content, has_checksums })
     }
 
     /// Checks every checksum and record.
@@ -68,16 +79,24 @@ impl Context {
     }
 }
 
+fn invalid(reason: String) -> Result<()> {
+    Err(Error::new(Category::Invalid, reason))
+}
+
 fn check_code(program: &Program) -> Result<()> {
+    let mut catalogs = HashMap::new();
     for id in (0..program.kernel_count()).map(KernelId) {
         let kernel = program.get(id)?;
         for Code { target, blob } in &kernel.code {
-            let object = program.blob(*blob)?.bytes()?;
-            if let Err(error) = Object::parse(&object).and_then(|object| object.function(&kernel.symbol)) {
-                return Err(Error::new(
-                    Category::Invalid,
-                    format_args!("kernel {} for {target}: {error}", kernel.symbol),
-                ));
+            let object = program.blob(*blob)?;
+            let catalog = match catalogs.entry(*blob) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(place) => place.insert(Catalog::new(object.bytes()?)),
+            };
+            if let Err(error) =
+                catalog.as_ref().map_err(Clone::clone).and_then(|it| it.function(&kernel.symbol))
+            {
+                return invalid(format!("kernel {} for {target}: {error}", kernel.symbol));
             }
         }
     }

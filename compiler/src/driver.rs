@@ -2,9 +2,9 @@
 
 use crate::imported::Imported;
 use crate::passes::{self, Fusion, Pass};
-use crate::{DebugSource, Options, Result, codegen, onnx, textual};
+use crate::{DebugSource, Error, Options, Result, codegen, onnx, textual};
 use mxray_format::model::Builder;
-use mxray_format::{FileKind, map_file};
+use mxray_format::{FileKind, map_unpacked};
 use mxray_llvm::{Llvm, Target};
 use std::path::Path;
 
@@ -25,7 +25,8 @@ pub struct Built {
 pub fn build(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Built> {
     let fusion = Fusion { across_nodes: !options.no_fuse, store_all: options.no_fuse || options.unoptimized };
     let (targets, pipeline) = (targets(options)?, pipeline(options, fusion)?);
-    let bytes = map_file(path)?;
+    let unpacked = map_unpacked(path)?;
+    let bytes = unpacked.damage.map_or(Ok(unpacked.bytes), |damage| Err(Error::Invalid(damage)))?;
     let imported = if FileKind::of(&bytes) == FileKind::Text {
         let builder = textual::parse(path, &bytes)?;
         let ignored = "a text has its shapes and constants, so those that were given are ignored";

@@ -34,7 +34,9 @@ impl Content {
             _ if code::is_for_a_gpu(contents) => Self::CodeObject,
             _ if code::bundle::is_bundle(contents) => Self::Bundle,
             FileKind::Text if is_dump() => Self::MigraphxDump,
-            FileKind::Text | FileKind::Other if is_wide_text || !contents.iter().take(1024).any(|&it| it == 0) => {
+            FileKind::Text | FileKind::Other
+                if is_wide_text || !contents.iter().take(1024).any(|&it| it == 0) =>
+            {
                 match migraphx::survey(&decode_text(contents).text) {
                     Survey { has_instructions: true, has_passes: true, .. } => Self::MigraphxLog,
                     Survey { has_times: true, .. } => Self::MigraphxPerf,

@@ -62,7 +62,9 @@ pub use bytes::Bytes;
 pub use container::{Layout, Section, Storage, WriteOptions};
 pub use decoding::{DecodedText, decode_name, decode_text};
 pub use error::{Category, Error, ErrorKind, Result};
-pub use files::{STANDARD_OUTPUT, Unpacked, gunzip, inputs, map_file, map_unpacked, read_through, scan, write_file};
+pub use files::{
+    STANDARD_OUTPUT, Unpacked, gunzip, inputs, map_file, map_unpacked, read_through, scan, write_file,
+};
 pub use kind::{Content, FileKind};
 pub use program::{Program, RecordId};
 pub use recovered::Recovered;

@@ -36,7 +36,9 @@ impl Program {
         if self.rewrite_count() == 0 {
             let reason = match self.layout() {
                 _ if self.facts().stripped => "it was stripped",
-                _ if self.facts().dialect == Dialect::Migraphx => "MIGraphX records none but in its log under MIGRAPHX_TRACE_COMPILE=1",
+                _ if self.facts().dialect == Dialect::Migraphx => {
+                    "MIGraphX records none but in its log under MIGRAPHX_TRACE_COMPILE=1"
+                }
                 Some(Layout { version: 1, .. }) => "format version 1 has none; compile the model again",
                 _ => "none was recorded; compile the model again",
             };
@@ -50,7 +52,8 @@ impl Program {
         let moment = RewriteId::at(rewrites.saturating_sub(1));
         let is_migraphx = builder.facts.dialect == Dialect::Migraphx;
         let main_length = builder.modules.first().map_or(0, |main| main.instructions.end as usize);
-        let parameters_count = migraphx::parameters_count(builder.instructions.get(..main_length).unwrap_or_default());
+        let parameters_count =
+            migraphx::parameters_count(builder.instructions.get(..main_length).unwrap_or_default());
         for instruction in &mut builder.instructions {
             rewind(instruction, moment);
             if !is_migraphx {

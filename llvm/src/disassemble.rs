@@ -1,5 +1,6 @@
 //! Machine code to text, past bytes that crash the disassembler.
 
+use crate::error::is_before_gfx8;
 use crate::worker::{Reply, Request};
 use crate::{Error, Llvm, MachineInstruction, Result, Target};
 use mxray_format::code::Function;
@@ -11,10 +12,15 @@ impl Llvm {
     /// Disassembles a function. The instructions cover its bytes without gaps.
     pub fn instructions_of(&self, code: &Function<'_>) -> Result<Vec<MachineInstruction>> {
         let target = Target::of(&code.processor)?;
+        let unknown =
+            || Error::NoDisassembler { target: target.name().into(), version: self.version().into() };
+        if is_before_gfx8(target.name()) {
+            return Err(unknown());
+        }
         let mut listing = Vec::new();
         match self.decode_rest(code, &target, false, &mut listing) {
             // A processor that LLVM does not know is fatal too. Asking only now keeps the usual case fast.
-            Err(Error::Crashed(_)) => self.check_target(&target)?,
+            Err(Error::Crashed(_)) => self.check_target(&target).map_err(|_| unknown())?,
             result => return result.map(|()| listing),
         }
         for _ in 0..MOST_CRASHES {

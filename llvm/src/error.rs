@@ -35,6 +35,14 @@ pub enum Error {
         /// LLVM's version.
         version: String,
     },
+    /// Code for a GPU that the LLVM in use cannot disassemble.
+    #[error("LLVM {version} cannot disassemble code for {target}: {}", why_not_disassembled(target))]
+    NoDisassembler {
+        /// The GPU's name.
+        target: String,
+        /// LLVM's version.
+        version: String,
+    },
     /// LLVM refused the work, with this message.
     #[error("LLVM: {0}")]
     Refused(String),
@@ -53,9 +61,11 @@ impl Error {
     /// What kind of failure it is.
     pub fn category(&self) -> Category {
         match self {
-            Self::NoLlvm(_) | Self::NoLinker(_) | Self::UnknownTarget(_) | Self::UnavailableTarget { .. } => {
-                Category::Unsupported
-            }
+            Self::NoLlvm(_)
+            | Self::NoLinker(_)
+            | Self::UnknownTarget(_)
+            | Self::UnavailableTarget { .. }
+            | Self::NoDisassembler { .. } => Category::Unsupported,
             Self::Refused(_) | Self::Crashed(_) | Self::Link(_) => Category::Failed,
             Self::Damaged(_) => Category::Invalid,
         }
@@ -70,6 +80,19 @@ impl Error {
 impl From<Damage> for Error {
     fn from(damage: Damage) -> Self {
         Self::Damaged(damage.problem().to_owned())
+    }
+}
+
+/// Whether LLVM compiles for this GPU, but has no decoder of its instructions.
+pub(crate) fn is_before_gfx8(target: &str) -> bool {
+    target.starts_with("gfx6") || target.starts_with("gfx7")
+}
+
+fn why_not_disassembled(target: &str) -> &'static str {
+    match target {
+        _ if is_before_gfx8(target) => "its disassembler starts with gfx8",
+        "gfx940" | "gfx941" => "LLVM 21 dropped that GPU; set MXRAY_LLVM to LLVM 19 or 20",
+        _ => "it does not know that GPU; set MXRAY_LLVM to a newer LLVM",
     }
 }
 

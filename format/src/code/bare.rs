@@ -1,7 +1,9 @@
 //! A code object or a bundle as a program, whose instructions are its kernels.
 
 use super::{bundle, elf::Damage, object::Object, processor::is_for_a_gpu};
-use crate::model::{Blob, Builder, Code, Geometry, Instruction, Kernel, KernelId, Launch, Module, ModuleId, op};
+use crate::model::{
+    Blob, Builder, Code, Geometry, Instruction, Kernel, KernelId, Launch, Module, ModuleId, op,
+};
 use crate::{Bytes, Error, Recovered, Result};
 use std::collections::HashMap;
 
@@ -16,10 +18,13 @@ pub fn read(file: &Bytes) -> Result<Recovered> {
     let (mut reader, mut problems) = (Reader::default(), Vec::new());
     if bundle::is_bundle(file) {
         let contents = bundle::read(&Blob::new(file.clone()));
-        problems.extend(contents.damage.map(|damage| Error::DamagedCode(format!("offload bundle: {damage}"))));
+        problems
+            .extend(contents.damage.map(|damage| Error::DamagedCode(format!("offload bundle: {damage}"))));
         for (target, blob) in contents.objects {
             let about = |error: Error| match error {
-                Error::DamagedCode(problem) => Error::DamagedCode(format!("{problem}, in the entry for {target}")),
+                Error::DamagedCode(problem) => {
+                    Error::DamagedCode(format!("{problem}, in the entry for {target}"))
+                }
                 other => Error::Unsupported(format!("the entry for {target}: {other}")),
             };
             problems.extend(reader.add(blob).err().map(about));
@@ -50,14 +55,18 @@ impl Reader {
     fn add(&mut self, blob: Blob) -> Result<()> {
         let bytes = blob.bytes()?;
         if !is_for_a_gpu(&bytes) {
-            return Err(Error::Unsupported("it is no code object; it may be bitcode that is not linked yet".into()));
+            return Err(Error::Unsupported(
+                "it is no code object; it may be bitcode that is not linked yet".into(),
+            ));
         }
         let damaged = |damage: Damage| Error::DamagedCode(format!("code object: {}", damage.problem()));
         let object = Object::parse(&bytes).map_err(damaged)?;
         let target = object.gpu().ok_or_else(|| {
             Error::Unsupported(match object.gpu_number() {
                 0 => "the code object does not say which GPU it is for".into(),
-                number => format!("the code object is for a GPU that this mxray does not know, number {number:#x}"),
+                number => {
+                    format!("the code object is for a GPU that this mxray does not know, number {number:#x}")
+                }
             })
         })?;
         let (builder, functions) = (&mut self.builder, object.functions());

@@ -68,7 +68,10 @@ impl Functions {
             entry.span = span(elf, entry, next, matches!(processor, Ok(Processor::Gpu(_))));
             if entry.has_old_header {
                 let header = entry.skip_old_header(elf.data());
-                needs.iter_mut().zip(header).for_each(|(needs, own)| _ = needs.insert(entry.symbol.clone(), own));
+                needs
+                    .iter_mut()
+                    .zip(header)
+                    .for_each(|(needs, own)| _ = needs.insert(entry.symbol.clone(), own));
             }
         }
         let mut waves = needs.iter().flat_map(HashMap::values).map(|kernel| kernel.wave_size).peekable();
@@ -80,13 +83,14 @@ impl Functions {
     /// `file` is the object that these were read from.
     pub fn function<'a>(&self, file: &'a [u8], symbol: &str) -> Result<Function<'a>> {
         let missing = |what| Damage::new(format_args!("{what} {symbol:?}"));
-        let entry = &self.entries[*self.by_symbol.get(symbol).ok_or_else(|| missing("it has no function"))?];
+        let entry =
+            &self.entries[*self.by_symbol.get(symbol).ok_or_else(|| missing("it has no function"))?];
         let bytes = entry.span.clone().and_then(|span| file.get(span));
         let bytes = bytes.ok_or_else(|| missing("no section holds the code of"))?;
         let processor = self.processor.clone()?;
         let own = self.needs.as_ref().ok().and_then(|needs| needs.get(symbol));
-        let has_wide_waves =
-            processor.wave_size() == 32 && own.map_or(self.are_all_waves_wide, |kernel| kernel.wave_size == 64);
+        let has_wide_waves = processor.wave_size() == 32
+            && own.map_or(self.are_all_waves_wide, |kernel| kernel.wave_size == 64);
         Ok(Function { address: entry.address, bytes, processor, has_wide_waves })
     }
 

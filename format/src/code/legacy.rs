@@ -17,13 +17,16 @@ pub fn is_kernel(elf: &Elf<'_>, symbol: &Sym64<LittleEndian>) -> bool {
 }
 
 fn number(bytes: &[u8], offset: usize, length: usize) -> Option<u64> {
-    Some(bytes.get(offset..offset + length)?.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)))
+    Some(
+        bytes.get(offset..offset + length)?.iter().rev().fold(0, |value, &byte| value << 8 | u64::from(byte)),
+    )
 }
 
 /// How far from a kernel's symbol its first instruction is, and what its header says that it needs.
 pub fn header(kernel: &[u8]) -> Option<(usize, KernelMetadata)> {
     let field = |offset, length| number(kernel, offset, length);
-    let entry = usize::try_from(field(16, 8)?).ok().filter(|entry| (HEADER_BYTES..=kernel.len()).contains(entry))?;
+    let entry =
+        usize::try_from(field(16, 8)?).ok().filter(|entry| (HEADER_BYTES..=kernel.len()).contains(entry))?;
     let needs = KernelMetadata {
         scratch_bytes: field(60, 4)?,
         lds_bytes: field(64, 4)?,

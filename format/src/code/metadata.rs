@@ -75,25 +75,25 @@ impl Metadata {
 }
 
 fn needs(kernel: &Value) -> KernelMetadata {
-        let arguments = list(&kernel[".args"]).map(|argument| KernelArgument {
-            name: text(&argument[".name"]),
-            kind: text(&argument[".value_kind"]),
-            offset: number(&argument[".offset"]),
-            size: number(&argument[".size"]),
-        });
-        KernelMetadata {
-            vgprs: number(&kernel[".vgpr_count"]),
-            agprs: number(&kernel[".agpr_count"]),
-            sgprs: number(&kernel[".sgpr_count"]),
-            vgpr_spills: number(&kernel[".vgpr_spill_count"]),
-            sgpr_spills: number(&kernel[".sgpr_spill_count"]),
-            lds_bytes: number(&kernel[".group_segment_fixed_size"]),
-            scratch_bytes: number(&kernel[".private_segment_fixed_size"]),
-            wave_size: number(&kernel[".wavefront_size"]),
-            max_workgroup_size: number(&kernel[".max_flat_workgroup_size"]),
-            kernarg_bytes: number(&kernel[".kernarg_segment_size"]),
-            arguments: arguments.filter(|argument| !argument.kind.starts_with("hidden_")).collect(),
-        }
+    let arguments = list(&kernel[".args"]).map(|argument| KernelArgument {
+        name: text(&argument[".name"]),
+        kind: text(&argument[".value_kind"]),
+        offset: number(&argument[".offset"]),
+        size: number(&argument[".size"]),
+    });
+    KernelMetadata {
+        vgprs: number(&kernel[".vgpr_count"]),
+        agprs: number(&kernel[".agpr_count"]),
+        sgprs: number(&kernel[".sgpr_count"]),
+        vgpr_spills: number(&kernel[".vgpr_spill_count"]),
+        sgpr_spills: number(&kernel[".sgpr_spill_count"]),
+        lds_bytes: number(&kernel[".group_segment_fixed_size"]),
+        scratch_bytes: number(&kernel[".private_segment_fixed_size"]),
+        wave_size: number(&kernel[".wavefront_size"]),
+        max_workgroup_size: number(&kernel[".max_flat_workgroup_size"]),
+        kernarg_bytes: number(&kernel[".kernarg_segment_size"]),
+        arguments: arguments.filter(|argument| !argument.kind.starts_with("hidden_")).collect(),
+    }
 }
 
 fn list(value: &Value) -> impl Iterator<Item = &Value> {

@@ -62,7 +62,8 @@ impl<'a> Object<'a> {
     /// The compiler that it names or, without one, its linker.
     pub(super) fn producer(&self) -> Option<String> {
         let comments = self.elf.section_by_name(".comment")?.data().ok()?.split(|&byte| byte == 0);
-        let comment = decode_name(comments.filter(|it| !it.is_empty()).min_by_key(|it| it.starts_with(b"Linker"))?);
+        let comment =
+            decode_name(comments.filter(|it| !it.is_empty()).min_by_key(|it| it.starts_with(b"Linker"))?);
         Some(comment.trim_start_matches("Linker: ").split(" (").next()?.into())
     }
 

@@ -12,11 +12,14 @@ pub fn name_origins<'a>(
 ) {
     let mut distinct = Vec::from_iter(symbols.clone().flatten().collect::<BTreeSet<_>>());
     distinct.sort_by_key(|symbol| output_symbol(symbol).is_some());
-    let ids: HashMap<_, _> = distinct.iter().enumerate().map(|(at, &symbol)| (symbol, EntityId::at(at))).collect();
+    let ids: HashMap<_, _> =
+        distinct.iter().enumerate().map(|(at, &symbol)| (symbol, EntityId::at(at))).collect();
     builder.entities = distinct.into_iter().map(symbol_entity).collect();
     for (instruction, own) in builder.instructions.iter_mut().zip(symbols) {
-        let (named, added_by) = (own.map(|symbol| ids[symbol]).collect::<BTreeSet<_>>(), instruction.life.made_by);
-        instruction.origins = named.into_iter().map(|entity| Origin { entity, added_by, ..Origin::default() }).collect();
+        let (named, added_by) =
+            (own.map(|symbol| ids[symbol]).collect::<BTreeSet<_>>(), instruction.life.made_by);
+        instruction.origins =
+            named.into_iter().map(|entity| Origin { entity, added_by, ..Origin::default() }).collect();
     }
 }
 
@@ -64,7 +67,8 @@ fn name_kernels(builder: &mut Builder) {
             continue;
         }
         let symbol = op::text(&instruction.attributes, "symbol_name").unwrap_or_default().to_owned();
-        let operands: Vec<_> = instruction.inputs.iter().map(|input| shapes[input.instruction.index()]).collect();
+        let operands: Vec<_> =
+            instruction.inputs.iter().map(|input| shapes[input.instruction.index()]).collect();
         let geometry = geometry(instruction);
         let key = (symbol, op::code_length(instruction), geometry, operands);
         let kernel = *ids.entry(key).or_insert_with_key(|(symbol, ..)| {

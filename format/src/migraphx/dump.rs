@@ -20,7 +20,8 @@ pub fn complete_dump(mut builder: Builder) -> Result<Builder> {
         && builder.entities.iter().all(|entity| entity.kind == symbol_entity(&entity.name).kind)
     {
         let entities = std::mem::take(&mut builder.entities);
-        let named: Vec<_> = builder.instructions.iter_mut().map(|it| std::mem::take(&mut it.origins)).collect();
+        let named: Vec<_> =
+            builder.instructions.iter_mut().map(|it| std::mem::take(&mut it.origins)).collect();
         let symbols = named.iter().map(|own| own.iter().map(|origin| &*entities[origin.entity.index()].name));
         describe::name_origins(&mut builder, symbols);
     }

@@ -13,7 +13,8 @@ pub fn numbered(label: &str) -> Option<(&str, u64)> {
 /// Whether a module's parameters use up a number. In old releases they do not.
 pub fn parameters_count(module: &[Instruction]) -> bool {
     let mut previous = None;
-    let numbers = module.iter().filter(|it| it.op != op::ABSENT).map(|it| numbered(&it.results.first()?.name));
+    let numbers =
+        module.iter().filter(|it| it.op != op::ABSENT).map(|it| numbered(&it.results.first()?.name));
     for (at, (_, number)) in numbers.enumerate().filter_map(|(at, label)| Some((at, label?))) {
         match previous.replace((at, number)) {
             Some((before, earlier)) if at > before + 1 => return number.wrapping_sub(earlier) != 1,
@@ -27,7 +28,8 @@ pub fn parameters_count(module: &[Instruction]) -> bool {
 /// Gives the instructions of an earlier moment the labels that they had then.
 pub fn relabel(builder: &mut Builder, parameters_count: bool) {
     for module in &builder.modules {
-        let own = &mut builder.instructions[module.instructions.start as usize..module.instructions.end as usize];
+        let own =
+            &mut builder.instructions[module.instructions.start as usize..module.instructions.end as usize];
         // Positions tell nothing in a part of a module.
         if own.iter().any(|instruction| instruction.op == op::ABSENT) {
             continue;

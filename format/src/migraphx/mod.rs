@@ -29,13 +29,13 @@ mod syntax;
 mod upgrade;
 mod value;
 
-pub(crate) use document::stated_version;
 pub(crate) use describe::earlier;
+pub(crate) use document::stated_version;
 pub use dump::{complete_dump, without_lost_data};
 pub use export::Export;
 pub(crate) use labels::parameters_count;
+pub use print::{Call, Time, read_print, times};
 pub(crate) use print::{Survey, survey};
-pub use print::{Time, read_print, times};
 pub use read::read;
 pub use shape::spell_shape;
 pub use spelling::spell_instruction;

@@ -9,8 +9,8 @@ use super::spelling::spell_value;
 use super::value::Value;
 use super::{NEWEST_VERSION, Opened, describe, link, op};
 use crate::model::{
-    Attachment, AttachmentKind, Blob, BlobId, Builder, Code, Dialect, Facts,
-    Instruction, Kernel, KernelId, Launch, ModuleId,
+    Attachment, AttachmentKind, Blob, BlobId, Builder, Code, Dialect, Facts, Instruction, Kernel, KernelId,
+    Launch, ModuleId,
 };
 use crate::{Bytes, Result};
 use std::collections::{BTreeSet, HashMap};
@@ -31,11 +31,7 @@ pub fn read(file: &Bytes) -> Result<Opened> {
     let mut symbols = Vec::new();
     for ((module, node), (inputs, submodules)) in nodes.zip(links.operands) {
         symbols.push(node.symbols);
-        reader.add(
-            Instruction { module, inputs, submodules, ..node.instruction },
-            node.payload,
-            node.code,
-        );
+        reader.add(Instruction { module, inputs, submodules, ..node.instruction }, node.payload, node.code);
     }
     reader.settle_targets(&document.header);
     describe::name_origins(&mut reader.builder, symbols.iter().map(|own| own.iter().map(String::as_str)));

@@ -52,8 +52,9 @@ pub fn shape(value: &Value) -> Option<TensorType> {
     let name = value.get("type")?.text()?;
     let element = element_named(&name);
     let list = |key| value.get(key).map_or(Some(&[][..]), Value::items);
-    let spelled =
-        |dims: Vec<u64>, spelling| Some(TensorType { spelling: Some(spelling), ..TensorType::new(element, dims) });
+    let spelled = |dims: Vec<u64>, spelling| {
+        Some(TensorType { spelling: Some(spelling), ..TensorType::new(element, dims) })
+    };
 
     let parts = list("sub_shapes")?.iter().map(shape).collect::<Option<Vec<_>>>()?;
     if name == "tuple_type" || !parts.is_empty() {

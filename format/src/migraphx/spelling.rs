@@ -82,7 +82,11 @@ fn with_named_mode(mut attributes: Attributes) -> Attributes {
 fn fields(attributes: &Attributes) -> String {
     attributes
         .iter()
-        .map(|(key, value)| if key.is_empty() { spell_value(value) } else { format!("{key}={}", spell_value(value)) })
+        .map(
+            |(key, value)| {
+                if key.is_empty() { spell_value(value) } else { format!("{key}={}", spell_value(value)) }
+            },
+        )
         .collect::<Vec<_>>()
         .join(",")
 }

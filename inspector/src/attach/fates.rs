@@ -2,7 +2,7 @@
 //! that nothing names may still run: it is never called removed.
 
 use super::graph::{Graph, is_view};
-use super::{class, does_work};
+use super::{class, does_work, is_final};
 use mxray_format::model::{Builder, Class, EntityId, EntityKind, Fate, Origin};
 
 /// A fate for each entity of the model.
@@ -17,7 +17,7 @@ pub fn fates(program: &Builder, graph: &Graph, origins: &[Vec<Origin>]) -> Vec<F
         if is_folded { Fate::Folded } else { Fate::Unknown }
     };
     let mut fates: Vec<_> = graph.ids().map(proven).collect();
-    for (instruction, origins) in program.instructions().iter().zip(origins) {
+    for (instruction, origins) in program.instructions().iter().zip(origins).filter(|(it, _)| is_final(it)) {
         for id in origins.iter().map(|origin| origin.entity) {
             let node = graph.model.entities.get(id.index()).filter(|entity| entity.kind == EntityKind::Node);
             // Symbols smear onto neighbours, and that says nothing against what the graph proves.

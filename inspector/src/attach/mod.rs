@@ -104,6 +104,11 @@ fn class(instruction: &Instruction) -> Class {
     instruction.class(Dialect::Migraphx)
 }
 
+/// A compiler's log also has the instructions that its passes retired.
+fn is_final(instruction: &Instruction) -> bool {
+    instruction.life.ended_by.is_none()
+}
+
 fn does_work(instruction: &Instruction) -> bool {
-    matches!(class(instruction), Class::Kernel | Class::Control)
+    is_final(instruction) && matches!(class(instruction), Class::Kernel | Class::Control)
 }

@@ -2,10 +2,7 @@
 
 use super::{Inspector, KernelCode, NamedRow, Symbol};
 use crate::Result;
-use mxray_format::{
-    code::Object,
-    model::{EntityId, InstructionId, KernelId, Launch},
-};
+use mxray_format::model::{EntityId, InstructionId, KernelId, Launch};
 use mxray_llvm::Llvm;
 use std::{
     collections::{HashMap, HashSet},
@@ -157,8 +154,7 @@ impl Inspector {
 
 /// `None` if the code has no DWARF.
 fn line_ranges(code: &KernelCode) -> Result<Option<Arc<LineRanges>>> {
-    let object = Object::parse(&code.object)?;
-    let (entry, table) = (object.function(&code.symbol)?.address, object.lines()?);
+    let (entry, table) = (code.address, code.object.lines()?);
     let mut by_line = LineRanges::new();
     for offset in 0..code.size {
         if let Some(line) = table.line_at(entry.saturating_add(offset)) {
@@ -177,8 +173,7 @@ fn extend(ranges: &mut Vec<Range<u64>>, next: Range<u64>) {
 }
 
 fn disassemble(code: &KernelCode) -> Result<Arc<[MachineRow]>> {
-    let object = Object::parse(&code.object)?;
-    let (function, table) = (object.function(&code.symbol)?, object.lines()?);
+    let (function, table) = (code.object.function(&code.symbol)?, code.object.lines()?);
     let entry = function.address;
     let mut listing = Llvm::get()?.instructions_of(&function)?;
     while listing.pop_if(|last| last.text.starts_with("s_nop") || last.text == "s_code_end").is_some() {}

@@ -8,7 +8,7 @@ use mxray_format::{
     write_file,
 };
 use std::{
-    collections::HashSet,
+    collections::{HashMap, HashSet},
     io::Write,
     path::{Path, PathBuf},
 };
@@ -36,7 +36,10 @@ impl Inspector {
     pub fn extract(&self, targets: &[String], folder: &Path) -> Result<Vec<Extracted>> {
         let files = files(self, targets, folder)?;
         if files.is_empty() {
-            return Err(Error::NoMatch("the program holds no code objects".into()));
+            let reason = (self.program.kernel_count() > 0).then(|| self.explain_no_code(KernelId(0)));
+            let reason =
+                reason.transpose()?.flatten().map(|reason| format!(": {reason}")).unwrap_or_default();
+            return Err(Error::NoMatch(format!("the program holds no code objects{reason}")));
         }
         files.iter().try_for_each(|file| inputs::check_output(&file.path))?;
         std::fs::create_dir_all(folder)
@@ -80,12 +83,19 @@ fn files(inspector: &Inspector, targets: &[String], folder: &Path) -> Result<Vec
             dispatches: Vec::new(),
         });
     }
+    let mut written = HashMap::<_, usize>::new();
     for id in (0..program.kernel_count()).map(KernelId) {
         let (kernel, dispatches) = (program.get(id)?, inspector.dispatches(id)?);
         let tag = dispatches.first().map_or("unused".into(), InstructionId::to_string);
         for code in
             kernel.code.into_iter().filter(|code| targets.is_empty() || targets.contains(&code.target))
         {
+            // An object with several kernels goes by its first.
+            if let Some(&at) = written.get(&code.blob) {
+                files[at].dispatches.extend(&dispatches);
+                continue;
+            }
+            written.insert(code.blob, files.len());
             let ending =
                 format!(".{}.{}", tame(&code.target), if code.target == "host" { "so" } else { "hsaco" });
             let name = unique(&tame(&kernel.symbol), &ending, &tag);

@@ -149,9 +149,10 @@ impl Inspector {
         instruction.class(self.program.facts().dialect)
     }
 
-    /// How an instruction launches its kernel on the target, if it launches one.
+    /// How an instruction launches its kernel on the target, if it launches one and the file says. A bare code
+    /// object does not.
     pub fn geometry(&self, instruction: &Instruction) -> Option<Geometry> {
-        instruction.launch.as_ref().map(|launch| launch.on(&self.target))
+        instruction.launch.as_ref().map(|launch| launch.on(&self.target)).filter(|size| size.workgroup() > 0)
     }
 
     /// That as text; empty if it launches no kernel.

@@ -3,9 +3,9 @@
 use super::{Inspector, NamedRow};
 use crate::{Error, Result, text};
 use mxray_format::{
-    Bytes,
-    code::{Function, Object},
-    model::{InstructionId, KernelId, Output, TensorType, Value, op},
+    code::{Catalog, Function},
+    migraphx,
+    model::{BlobId, InstructionId, KernelId, Output, TensorType, Value, op},
 };
 use mxray_llvm::KernelMetadata;
 use std::{
@@ -29,14 +29,14 @@ pub struct KernelCode {
     pub(crate) fingerprint: u64,
     /// That of its entry, in the object.
     pub(crate) address: u64,
-    pub(super) object: Bytes,
+    pub(super) object: Arc<Catalog>,
 }
 
 impl KernelCode {
     /// Its needs in a line: `412 B of code, 12 VGPRs, 18 SGPRs, 4.10 kB LDS, no scratch, no spills`.
     pub fn summary(&self) -> String {
         let mut parts = vec![format!("{} of code", text::bytes(self.size))];
-        if let Some(needs) = &self.metadata {
+        if let Some(needs) = &sobject.metadata {
             parts.push(text::counted(needs.vgprs as usize, "VGPR"));
             parts.extend((needs.agprs > 0).then(|| text::counted(needs.agprs as usize, "AGPR")));
             parts.push(text::counted(needs.sgprs as usize, "SGPR"));
@@ -83,9 +83,8 @@ impl Inspector {
     fn read_code(&self, kernel: KernelId) -> Result<Option<KernelCode>> {
         let record = self.program.get(kernel)?;
         let Some(code) = record.code.iter().find(|code| code.target == self.target) else { return Ok(None) };
-        let object = self.program.blob(code.blob)?.bytes()?;
-        let elf = Object::parse(&object)?;
-        let Function { bytes, address, .. } = elf.function(&record.symbol)?;
+        let object = self.catalog(code.blob)?;
+        let Function { bytes, address, .. } = object.function(&record.symbol)?;
         let metadata = elf.metadata(&record.symbol)?.map(Into::into);
         let mut hasher = DefaultHasher::new();
         bytes.hash(&mut hasher);
@@ -93,9 +92,33 @@ impl Inspector {
         Ok(Some(KernelCode { kernel, symbol: record.symbol, size, metadata, fingerprint, address, object }))
     }
 
+    fn catalog(&self, blob: BlobId) -> Result<Arc<Catalog>> {
+        self.indexes.catalogs.get(blob, "", || Ok(Arc::new(Catalog::new(self.program.blob(blob)?.bytes()?)?)))
+    }
+
+    /// Why a kernel has no machine code for the target; `None` if it has.
+    pub fn explain_no_code(&self, kernel: KernelId) -> Result<Option<String>> {
+        let kernel = self.kernel(kernel)?;
+        let targets: Vec<_> = kernel.code.iter().map(|code| code.target.as_str()).collect();
+        Ok(match targets[..] {
+            [] if self.is_migraphx() => {
+                Some("a text only names its kernels; their code is in the .mxr".into())
+            }
+            [] => Some("the program is not compiled".into()),
+            _ if targets.contains(&self.target.as_str()) => None,
+            _ => Some(format!("the kernel is compiled only for {}", targets.join(", "))),
+        })
+    }
+
     /// The length of a kernel's code object for each target, as the runtime was given it.
     pub(super) fn code_lengths(&self, kernel: KernelId) -> Result<Vec<u64>> {
-        self.kernel(kernel)?.code.iter().map(|code| Ok(self.program.blob(code.blob)?.size())).collect()
+        let code = &self.kernel(kernel)?.code;
+        if code.is_empty()
+            && let Some(&dispatch) = self.dispatches(kernel)?.first()
+        {
+            return Ok(Vec::from_iter(migraphx::op::code_length(&*self.record(dispatch)?)));
+        }
+        code.iter().map(|code| Ok(self.program.blob(code.blob)?.size())).collect()
     }
 
     /// For each kernel, the first one with the same machine code for the target: itself, if there

@@ -2,7 +2,7 @@
 
 use super::{Inspector, KernelCode, MachineRow, Purpose, assembly::Purposes};
 use crate::{Error, Result, evidence::Site};
-use mxray_format::code::{LineTable, Object};
+use mxray_format::code::LineTable;
 use mxray_format::model::InstructionId;
 use std::{collections::HashMap, sync::Arc};
 
@@ -40,8 +40,7 @@ impl Inspector {
             return Ok(Locator { purposes: Purposes::of_whole(&row), ..Locator::default() });
         };
         let code = if_readable(self.kernel_code(kernel))?;
-        let lines =
-            code.as_ref().and_then(|code| Object::parse(&code.object).ok()?.lines().ok()).unwrap_or_default();
+        let lines = code.as_ref().and_then(|code| code.object.lines().ok().cloned()).unwrap_or_default();
         let rows = if_readable(self.assembly_of(&row))?.map(|assembly| assembly.rows).unwrap_or_default();
         let mut by_text = HashMap::<_, Vec<_>>::new();
         rows.iter().enumerate().for_each(|(at, row)| by_text.entry(wording(&row.text)).or_default().push(at));

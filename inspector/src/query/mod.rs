@@ -65,10 +65,12 @@ pub use crate::compat::{Argument, InstructionRow, Story, TensorRow};
 use crate::{Error, Result};
 use mxray_format::{
     Program, Wording,
-    model::{InstructionId, KernelId},
+    code::Catalog,
+    model::{BlobId, InstructionId, KernelId},
 };
 use std::{
     collections::HashMap,
+    hash::Hash,
     sync::{Arc, Mutex, OnceLock, PoisonError},
 };
 
@@ -87,6 +89,7 @@ pub struct Inspector {
 /// What is worked out on first use, and kept.
 #[derive(Default)]
 struct Indexes {
+    catalogs: PerTarget<BlobId, Arc<Catalog>>,
     code: PerKernel<Option<Arc<KernelCode>>>,
     disassemblies: PerKernel<Arc<[MachineRow]>>,
     line_ranges: PerKernel<Option<Arc<assembly::LineRanges>>>,
@@ -96,12 +99,19 @@ struct Indexes {
 }
 
 /// What is worked out once for each kernel and target, however many dispatches ask.
-#[derive(Default)]
-struct PerKernel<T>(Mutex<HashMap<(KernelId, String), T>>);
+type PerKernel<T> = PerTarget<KernelId, T>;
 
-impl<T: Clone> PerKernel<T> {
-    fn get(&self, kernel: KernelId, target: &str, make: impl FnOnce() -> Result<T>) -> Result<T> {
-        let key = (kernel, target.to_owned());
+struct PerTarget<I, T>(Mutex<HashMap<(I, String), T>>);
+
+impl<I, T> Default for PerTarget<I, T> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<I: Eq + Hash, T: Clone> PerTarget<I, T> {
+    fn get(&self, id: I, target: &str, make: impl FnOnce() -> Result<T>) -> Result<T> {
+        let key = (id, target.to_owned());
         let known = || self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(value) = known().get(&key) {
             return Ok(value.clone());

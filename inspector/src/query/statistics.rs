@@ -2,7 +2,7 @@
 
 use super::Inspector;
 use crate::{Result, text};
-use mxray_format::model::{Array, Element, InstructionId, TensorType};
+use mxray_format::model::{Array, Class, Element, Instruction, InstructionId, TensorType};
 use std::{convert::Infallible, fmt};
 
 const BINS: usize = 32;
@@ -27,6 +27,12 @@ pub struct Statistics {
 }
 
 impl Inspector {
+    /// Whether this is a constant that the file only describes, as a print does.
+    pub(crate) fn lacks_values(&self, instruction: &Instruction) -> bool {
+        let has_elements = instruction.results.iter().any(|result| result.shape.elements() > 0);
+        instruction.data.is_none() && has_elements && self.class_of(instruction) == Class::Constant
+    }
+
     /// A constant's data; `None` for any other instruction. Reads, checks and decompresses it.
     pub fn data_of(&self, id: InstructionId) -> Result<Option<Array>> {
         let instruction = self.program.get(id)?;

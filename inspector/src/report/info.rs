@@ -3,7 +3,7 @@
 use super::{Printer, json};
 use crate::{Inspector, Result, document::Table, query::FileInfo, text};
 use mxray_format::{
-    FileKind, SectionKind,
+    Content, SectionKind,
     model::{Dialect, TensorType},
 };
 use serde_json::{Value, json};
@@ -26,13 +26,23 @@ struct Summary {
 
 /// Everything about one file. For an ONNX model, `inspector` holds just its source graph.
 pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Result<()> {
-    let summary = Summary::of(file, inspector)?;
+    info_as(printer, file, Content::File(file.kind), inspector)
+}
+
+/// The same as [`info`], for a file that may hold what its `kind` has no word for.
+pub fn info_as(
+    printer: &mut Printer,
+    file: &FileInfo,
+    content: Content,
+    inspector: &Inspector,
+) -> Result<()> {
+    let summary = Summary::of(content, inspector)?;
     if printer.is_json() {
-        return printer.json(info_json(file, inspector, &summary));
+        return printer.json(info_json(file, content, inspector, &summary));
     }
     let (program, about) = (inspector.program(), inspector.program().facts());
     let mut facts = Table::plain();
-    facts.field("kind", file.kind.describe(file.version));
+    facts.field("kind", content.describe(file.version));
     facts.field("size", text::bytes(file.bytes) + &largest_parts(inspector));
     let llvm = if about.llvm.is_empty() { String::new() } else { format!(", with LLVM {}", about.llvm) };
     facts.field("producer", format_args!("{}{llvm}", about.producer));
@@ -89,36 +99,55 @@ pub fn list(printer: &mut Printer, files: impl IntoIterator<Item = Listed>) -> R
 impl Listed {
     /// A file that could be read.
     pub fn sound(file: &FileInfo, inspector: &Inspector) -> Result<Self> {
-        let (summary, about) = (Summary::of(file, inspector)?, inspector.program().facts());
+        Self::sound_as(file, Content::File(file.kind), inspector)
+    }
+
+    /// The same as [`sound`](Self::sound), for a file that may hold what its `kind` has no word for.
+    pub fn sound_as(file: &FileInfo, content: Content, inspector: &Inspector) -> Result<Self> {
+        let (summary, about) = (Summary::of(content, inspector)?, inspector.program().facts());
         let inputs = text::some_of(about.inputs.iter().map(|(name, shape)| format!("{name} {shape}")), 4);
         let cells = Self::cells(
             file,
+            content,
             [&about.producer, &about.targets.join(","), summary.symbols, status(file), &inputs],
         );
-        Ok(Self { cells, json: info_json(file, inspector, &summary) })
+        Ok(Self { cells, json: info_json(file, content, inspector, &summary) })
     }
 
     /// A file that could not, with a word for its state, such as `damaged`, and the reason.
     pub fn faulty(file: &FileInfo, status: &str, reason: &str) -> Self {
-        let cells = Self::cells(file, ["", "", "", status, reason.lines().next().unwrap_or_default()]);
-        Self { cells, json: json::merged(file_json(file), json!({ "status": status, "error": reason })) }
+        Self::faulty_as(file, Content::File(file.kind), status, reason)
     }
 
-    fn cells(file: &FileInfo, [producer, targets, symbols, status, last]: [&str; 5]) -> Vec<String> {
+    /// The same as [`faulty`](Self::faulty), for a file that may hold what its `kind` has no word for.
+    pub fn faulty_as(file: &FileInfo, content: Content, status: &str, reason: &str) -> Self {
+        let cells =
+            Self::cells(file, content, ["", "", "", status, reason.lines().next().unwrap_or_default()]);
+        Self {
+            cells,
+            json: json::merged(file_json(file, content), json!({ "status": status, "error": reason })),
+        }
+    }
+
+    fn cells(
+        file: &FileInfo,
+        content: Content,
+        [producer, targets, symbols, status, last]: [&str; 5],
+    ) -> Vec<String> {
         let (path, size) = (file.path.display().to_string(), text::bytes(file.bytes));
         let version = file.version.map(|version| version.to_string()).unwrap_or_default();
-        let cells = [&path, kind(file), &version, producer, targets, &size, symbols, status];
+        let cells = [&path, content.name(), &version, producer, targets, &size, symbols, status];
         let cells = cells.into_iter().map(|cell| if cell.is_empty() { "-" } else { cell });
         cells.chain([last]).map(str::to_owned).collect()
     }
 }
 
 impl Summary {
-    fn of(file: &FileInfo, inspector: &Inspector) -> Result<Self> {
+    fn of(content: Content, inspector: &Inspector) -> Result<Self> {
         let program = inspector.program();
         let mut summary =
             Self { symbols: "", kernels: program.kernel_count() as usize, operators: Vec::new() };
-        if program.instruction_count() == 0 && !file.holds_program() {
+        if program.instruction_count() == 0 && !content.holds_program() {
             let mut counts = BTreeMap::<String, usize>::new();
             for id in inspector.node_ids() {
                 *counts.entry(program.get(id)?.op_type).or_default() += 1;
@@ -141,17 +170,6 @@ fn status(file: &FileInfo) -> &'static str {
     if file.notices.is_empty() { "ok" } else { "doubtful" }
 }
 
-fn kind(file: &FileInfo) -> &'static str {
-    match file.kind {
-        FileKind::Mxray => "mxray",
-        FileKind::Mxr => "mxr",
-        FileKind::MxrJson => "mxr-json",
-        FileKind::Text => "text",
-        FileKind::Onnx => "onnx",
-        FileKind::Other => "other",
-    }
-}
-
 /// ` (weights 90.3 MB, code 412 kB)`, where the section table says.
 fn largest_parts(inspector: &Inspector) -> String {
     let Some(layout) = inspector.program().layout() else { return String::new() };
@@ -169,11 +187,11 @@ fn interface(tensors: &[(String, TensorType)]) -> impl Iterator<Item = String> {
     tensors.iter().map(move |(name, shape)| format!("{}  {shape}", text::fit(name, widest)))
 }
 
-fn file_json(file: &FileInfo) -> Value {
-    json!({ "path": file.path.to_string_lossy(), "kind": kind(file), "version": file.version, "bytes": file.bytes })
+fn file_json(file: &FileInfo, content: Content) -> Value {
+    json!({ "path": file.path.to_string_lossy(), "kind": content.name(), "version": file.version, "bytes": file.bytes })
 }
 
-fn info_json(file: &FileInfo, inspector: &Inspector, summary: &Summary) -> Value {
+fn info_json(file: &FileInfo, content: Content, inspector: &Inspector, summary: &Summary) -> Value {
     let (program, about) = (inspector.program(), inspector.program().facts());
     let tensors = |tensors: &[(String, TensorType)]| -> Value {
         tensors.iter().map(|(name, shape)| json!({ "name": name, "shape": shape.to_string() })).collect()
@@ -203,5 +221,5 @@ fn info_json(file: &FileInfo, inspector: &Inspector, summary: &Summary) -> Value
         "passes": about.passes,
         "build_id": json::known(&about.build_id),
     });
-    json::merged(file_json(file), own)
+    json::merged(file_json(file, content), own)
 }

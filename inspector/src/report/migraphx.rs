@@ -21,6 +21,9 @@ pub fn migraphx(
     let mut module = None;
     for id in ids {
         let instruction = program.get(id)?;
+        if instruction.op == migraphx::op::ABSENT {
+            continue;
+        }
         let previous = module.replace(instruction.module);
         if previous != module {
             let gap = if previous.is_some() { "\n" } else { "" };

@@ -28,7 +28,7 @@ pub use diff::diff;
 pub use dot::dot;
 pub use dump::{nodes, symbols};
 pub use extract::extracted;
-pub use info::{Listed, info, list};
+pub use info::{Listed, info, info_as, list};
 pub use instruction::instruction;
 pub use isa::isa;
 pub use migraphx::migraphx;

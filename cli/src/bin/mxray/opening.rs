@@ -6,13 +6,13 @@ use crate::{
     library::context,
     output,
 };
-use mxray::{Inspector, OpenOptions, Source, query::FileInfo};
+use mxray::{Content, Inspector, OpenOptions, Opened, Source, query::FileInfo};
 use std::path::{Path, PathBuf};
 
 /// The `FILE` of a reading command, with the flags that say how to open it.
 #[derive(clap::Args)]
 pub struct Input {
-    /// A .mxray program, a MIGraphX .mxr file, or an ONNX model to compile on the spot
+    /// A .mxray program, a MIGraphX .mxr file or print, a code object, or an ONNX model to compile on the spot
     pub file: PathBuf,
     #[command(flatten)]
     pub flags: OpenFlags,
@@ -32,6 +32,15 @@ pub struct OpenFlags {
 pub struct Shown {
     pub file: FileInfo,
     pub inspector: Inspector,
+    pub opened: Opened,
+}
+
+impl Shown {
+    /// Its length, unless it is compiled on the spot or keeps its weights in another file.
+    pub fn length(&self) -> Option<u64> {
+        let content = self.opened.content();
+        (content.holds_program() && content != Content::MigraphxDump).then_some(self.file.bytes)
+    }
 }
 
 impl Input {
@@ -73,34 +82,34 @@ impl OpenFlags {
             }
             None => inspector,
         };
-        Ok(Shown { file, inspector })
+        Ok(Shown { file, inspector, opened })
     }
 
     /// The program in a file or, if the file holds none, the one that is compiled from it.
-    pub fn load(&self, path: &Path) -> Result<mxray::Opened> {
+    pub fn load(&self, path: &Path) -> Result<Opened> {
         self.load_source(context().identify(path)?)
     }
 
-    fn load_source(&self, source: Source) -> Result<mxray::Opened> {
-        let options = self.options(source.file())?;
+    fn load_source(&self, source: Source) -> Result<Opened> {
+        let options = self.options(&source)?;
         let opened = context().open_source(source, &options)?;
-        self.note_ignored(opened.file());
+        self.note_ignored(&opened);
         Ok(opened)
     }
 
     /// The flags for compiling name files, which are read only if there is something to compile.
-    pub fn options(&self, file: &FileInfo) -> Result<OpenOptions> {
+    pub fn options(&self, source: &Source) -> Result<OpenOptions> {
         let mut options = OpenOptions::default();
         options.model = self.onnx.clone();
-        if !file.holds_program() && self.onnx.is_none() {
+        if !source.content().holds_program() && self.onnx.is_none() {
             options.compile = self.compile.options()?;
         }
         Ok(options)
     }
 
-    pub fn note_ignored(&self, file: &FileInfo) {
-        if file.holds_program() && self.compile.changes_the_program() {
-            let path = file.path.display();
+    pub fn note_ignored(&self, opened: &Opened) {
+        if opened.content().holds_program() && self.compile.changes_the_program() {
+            let path = opened.file().path.display();
             output::notice(format_args!(
                 "{path} is compiled already, so the flags for compiling are ignored"
             ));

@@ -114,9 +114,9 @@ impl RunFlags {
     fn prepare(&self, devices: &[Device], inputs: Vec<(String, Array)>) -> Result<Runnable> {
         let Input { file, flags } = &self.source;
         let source = context().identify(file)?;
-        let options = flags.options(source.file())?;
+        let options = flags.options(&source)?;
         let runnable = context().prepare(source, &options, devices, inputs)?;
-        flags.note_ignored(runnable.opened().file());
+        flags.note_ignored(runnable.opened());
         if runnable.opened().program().layout().is_none() {
             for NamedFile { name, .. } in self.input.iter().filter(|input| flags.compile.binds(&input.name)) {
                 output::notice(format_args!("--const binds {name}, so its --input is ignored"));

@@ -4,18 +4,22 @@ use super::history::{Entry, History};
 use super::{fields, line::Line, shape};
 use crate::migraphx::shape::tuple;
 use crate::migraphx::{describe, labels, op, spelling::POOLING_MODES};
-use crate::model::{Attribute, Attributes, Builder, Instruction, InstructionId, Module, ModuleId, Output, TensorType};
+use crate::model::{
+    Attribute, Attributes, Builder, Instruction, InstructionId, Module, ModuleId, Output, TensorType,
+};
 
 pub fn assemble(history: History) -> Builder {
     let History { entries, modules, passes, mut rewrites, .. } = history;
     let mut tracks: Vec<_> = modules.iter().enumerate().collect();
     tracks.sort_by_key(|&(at, track)| (at != 0, track.living.is_empty(), track.printed_at));
-    let (mut builder, mut order, mut module_ids) = (Builder::default(), Vec::new(), vec![ModuleId(0); modules.len()]);
+    let (mut builder, mut order, mut module_ids) =
+        (Builder::default(), Vec::new(), vec![ModuleId(0); modules.len()]);
     for (at, track) in tracks {
         let start = order.len() as u32;
         order.extend(&track.living);
         let instructions = start..order.len() as u32;
-        module_ids[at] = builder.add_module(Module { name: track.name.into(), instructions, ..Module::default() });
+        module_ids[at] =
+            builder.add_module(Module { name: track.name.into(), instructions, ..Module::default() });
     }
     order.extend((0..entries.len()).filter(|&at| entries[at].life.ended_by.is_some()));
     let mut ids = vec![InstructionId(0); entries.len()];
@@ -113,8 +117,13 @@ pub fn explain_gaps(builder: &Builder) -> Vec<String> {
         .map(|names| format!("the print is not whole: it lacks the module {names}"));
     // Old releases, whose parameters take no number, may have no `@return`.
     let main = &builder.instructions[..builder.modules[0].instructions.end as usize];
-    let end = main.last().filter(|last| last.op != op::RETURN && labels::parameters_count(main)).map(|last| {
-        format!("the print may not be whole: it ends at {}, with no `{}`", last.results[0].name, op::RETURN)
-    });
+    let end =
+        main.last().filter(|last| last.op != op::RETURN && labels::parameters_count(main)).map(|last| {
+            format!(
+                "the print may not be whole: it ends at {}, with no `{}`",
+                last.results[0].name,
+                op::RETURN
+            )
+        });
     [values, modules, end].into_iter().flatten().collect()
 }

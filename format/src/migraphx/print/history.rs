@@ -86,8 +86,10 @@ impl<'a> History<'a> {
             let module = self.module(run.module());
             // A module that is printed alone has `?` for the values of others, and its own change their labels
             // unseen by those that use them. The next print of the whole program has such a change.
-            let is_entangled =
-                || self.lenders.contains(&module) || run.lines.iter().flat_map(Line::inputs).any(|name| name == "?");
+            let is_entangled = || {
+                self.lenders.contains(&module)
+                    || run.lines.iter().flat_map(Line::inputs).any(|name| name == "?")
+            };
             if step.is_whole || self.modules[module].living.is_empty() || !is_entangled() {
                 unprinted.remove(&module);
                 self.reprint(module, &run.lines, &mut outer);
@@ -118,7 +120,8 @@ impl<'a> History<'a> {
         let (mut own, mut living, mut is_kept) = (Scope::new(), Vec::new(), vec![false; before.len()]);
         for (line, partner) in lines.into_iter().zip(partners) {
             let sources = line.inputs().filter_map(|name| own.get(name).or(outer.get(name)));
-            let inputs: Vec<_> = sources.map(|&at| Value { instruction: InstructionId::at(at), result: 0 }).collect();
+            let inputs: Vec<_> =
+                sources.map(|&at| Value { instruction: InstructionId::at(at), result: 0 }).collect();
             let homes = inputs.iter().map(|input| self.entries[input.instruction.index()].module);
             self.lenders.extend(homes.filter(|&home| home != module));
             let at = match partner {
@@ -176,7 +179,9 @@ impl<'a> History<'a> {
 fn with_stand_ins<'a>(lines: &[Line<'a>], outer: &Scope<'a>) -> Vec<Line<'a>> {
     let (mut known, mut all) = (HashSet::new(), Vec::new());
     for line in lines {
-        all.extend(line.inputs().filter(|name| !outer.contains_key(name) && known.insert(*name)).map(Line::absent));
+        all.extend(
+            line.inputs().filter(|name| !outer.contains_key(name) && known.insert(*name)).map(Line::absent),
+        );
         known.insert(line.label);
     }
     all.extend(lines);

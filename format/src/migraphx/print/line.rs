@@ -55,7 +55,8 @@ impl<'a> Line<'a> {
         }
         if let Some(inputs) = rest.strip_prefix('(') {
             // A parameter's name may have brackets of its own.
-            let is_end = |after: &str| after.is_empty() || AFTER_INPUTS.iter().any(|it| after.starts_with(it));
+            let is_end =
+                |after: &str| after.is_empty() || AFTER_INPUTS.iter().any(|it| after.starts_with(it));
             let (end, _) = inputs.match_indices(')').find(|&(at, _)| is_end(&inputs[at + 1..]))?;
             (line.inputs, rest) = (&inputs[..end], &inputs[end + 1..]);
         }

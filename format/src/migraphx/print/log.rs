@@ -36,7 +36,8 @@ pub fn steps<'a>(blocks: Vec<Block<'a>>, notices: &mut Vec<String>) -> Vec<Step<
     }
     let imports = steps.iter().filter(|step| step.pass == Some(IMPORT)).count();
     if imports > 1 {
-        notices.push(format!("the log has {imports} compilations in a row; each starts with a pass `{IMPORT}`"));
+        notices
+            .push(format!("the log has {imports} compilations in a row; each starts with a pass `{IMPORT}`"));
     }
     steps
 }

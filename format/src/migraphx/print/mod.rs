@@ -16,7 +16,7 @@ mod times;
 
 pub(crate) use scan::{Survey, survey};
 pub(super) use shape::parse as parse_shape;
-pub use times::{Time, times};
+pub use times::{Call, Time, times};
 
 use crate::{Error, Recovered, Result};
 

@@ -48,13 +48,16 @@ pub fn program<'a>(blocks: Vec<Block<'a>>, notices: &mut Vec<String>) -> Option<
 /// Whether it starts at the start and, if its release prints `@return`, reaches that.
 fn is_whole(run: &Run) -> bool {
     let first = run.lines.iter().enumerate().find_map(|(at, line)| Some((at, numbered(line.label)?.1)));
-    first.is_some_and(|(at, number)| number <= at as u64) && (run.returns() || !run.is_headed && run.lines.len() > 2)
+    first.is_some_and(|(at, number)| number <= at as u64)
+        && (run.returns() || !run.is_headed && run.lines.len() > 2)
 }
 
 impl<'a> Print<'a> {
     fn contradicts(&self, run: &Run) -> bool {
         let Some(module) = self.by_name.get(run.module()).map(|&at| &self.modules[at]) else { return false };
-        run.lines.iter().any(|line| module.by_label.get(line.label).is_some_and(|&at| module.lines[at].1 != *line))
+        run.lines
+            .iter()
+            .any(|line| module.by_label.get(line.label).is_some_and(|&at| module.lines[at].1 != *line))
     }
 
     fn add(&mut self, mut run: Run<'a>) {

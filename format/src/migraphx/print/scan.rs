@@ -146,7 +146,8 @@ impl<'a> Scan<'a> {
         } else if goes_back {
             // A module ends with no parameter, so those start the next one.
             let lines = &mut self.open.lines;
-            let leading = lines.split_off(lines.iter().rposition(|it| numbered(it.label).is_some()).map_or(0, |at| at + 1));
+            let leading = lines
+                .split_off(lines.iter().rposition(|it| numbered(it.label).is_some()).map_or(0, |at| at + 1));
             self.close();
             self.labels.extend(leading.iter().map(|line| line.label));
             self.open.lines = leading;

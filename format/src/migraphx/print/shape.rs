@@ -15,8 +15,8 @@ fn nested(text: &str, depth: u32) -> Option<TensorType> {
             !parts[comma + 1..].trim_start().starts_with('{') && !parts[..comma].ends_with("dynamic")
         };
         let mut parts = lists::split_at(parts, lists::outer_commas(parts).filter(starts_part));
-        let bytes =
-            parts.try_fold(0u64, |sum, part| Some(sum.saturating_add(nested(part.trim(), depth + 1)?.bytes())));
+        let bytes = parts
+            .try_fold(0u64, |sum, part| Some(sum.saturating_add(nested(part.trim(), depth + 1)?.bytes())));
         return Some(TensorType::new(Element::OTHER, [bytes?]).spelled(text));
     }
     let braced = |list| inside(list, ['{', '}']).map(items);

@@ -7,16 +7,39 @@ use crate::migraphx::{describe, op};
 use crate::model::{Attribute, Builder, Instruction, Module, ModuleId, Output, TensorType};
 use std::collections::HashSet;
 
-/// The time of an instruction, or of a group of them in the summary.
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// What a printed instruction runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Time<'a> {
-    /// The instruction's label; `None` for a group.
+pub struct Call<'a> {
+    /// The instruction's label; `None` for a group in the summary.
     pub label: Option<&'a str>,
     /// The kernel's symbol, or the operator.
     pub name: &'a str,
     /// A kernel's work-items in all and in a workgroup.
     pub size: Option<(u64, u64)>,
+}
+
+impl<'a> Call<'a> {
+    /// Reads one instruction as MIGraphX prints it.
+    pub fn parse(text: &'a str) -> Option<Self> {
+        let line = Line::parse(text)?.ok()?;
+        let launch = if line.op == op::CODE_OBJECT { line.fields } else { "" };
+        let field = |wanted| fields::split(launch).find(|&(key, _)| key == wanted).map(|(_, value)| value);
+        let number = |key| field(key)?.parse().ok();
+        Some(Self {
+            label: Some(line.label),
+            name: field("symbol_name").unwrap_or(line.op),
+            size: number("global").zip(number("local")),
+        })
+    }
+}
+
+/// The time of an instruction, or of a group of them in the summary.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Time<'a> {
+    /// What ran.
+    pub call: Call<'a>,
     /// What all its calls took together.
     pub nanoseconds: u64,
     /// How many instructions it stands for, as far as the report says.
@@ -35,17 +58,7 @@ fn nanoseconds(milliseconds: &str) -> Option<u64> {
 }
 
 fn instruction<'a>(subject: &'a str, time: &str) -> Option<Time<'a>> {
-    let line = Line::parse(subject)?.ok()?;
-    let launch = if line.op == op::CODE_OBJECT { line.fields } else { "" };
-    let field = |wanted| fields::split(launch).find(|&(key, _)| key == wanted).map(|(_, value)| value);
-    let number = |key| field(key)?.parse().ok();
-    Some(Time {
-        label: Some(line.label),
-        name: field("symbol_name").unwrap_or(line.op),
-        size: number("global").zip(number("local")),
-        nanoseconds: nanoseconds(time)?,
-        calls: 1,
-    })
+    Some(Time { call: Call::parse(subject)?, nanoseconds: nanoseconds(time)?, calls: 1 })
 }
 
 /// Each group's operator and time: `gpu::code_object::add_kernel: 0.5ms / 4 = 0.125`, or in old releases `…: 0.5`.
@@ -57,14 +70,19 @@ fn groups(text: &str) -> impl Iterator<Item = (&str, Time<'_>)> {
         };
         let symbol = group.strip_prefix(op::CODE_OBJECT).and_then(|rest| rest.strip_prefix("::"));
         let (op, name) = symbol.map_or((group, group), |symbol| (op::CODE_OBJECT, symbol));
-        Some((op, Time { label: None, name, size: None, nanoseconds: nanoseconds(time)?, calls }))
+        Some((
+            op,
+            Time { call: Call { label: None, name, size: None }, nanoseconds: nanoseconds(time)?, calls },
+        ))
     })
 }
 
 /// An instruction for each group; `None` without any.
 pub fn summary_as_program(text: &str) -> Option<Builder> {
     let (mut builder, mut seen) = (Builder::default(), HashSet::new());
-    for (op, Time { name, .. }) in groups(text).filter(|(_, time)| seen.insert(time.name)) {
+    for (op, name) in
+        groups(text).map(|(op, time)| (op, time.call.name)).filter(|(_, name)| seen.insert(*name))
+    {
         let label = format!("@{}", builder.instructions.len());
         let symbol = (op != name).then(|| ("symbol_name".into(), Attribute::Text(name.into())));
         builder.instructions.push(Instruction {

@@ -38,6 +38,11 @@ impl Teller<'_> {
         let topic = if row.kernel.is_some() { Topic::KernelAttributes } else { Topic::Attributes };
         story.tell(topic, mention::attributes(&row.instruction.attributes));
         self.tell_launch(row, &particulars.code, &mut story);
+        let kernel = row.instruction.launch.as_ref().map(|launch| inspector.explain_no_code(launch.kernel()));
+        let no_code = kernel.transpose()?.flatten();
+        story.tell(Topic::Code, no_code.map(|reason| Entry::new(format!("none: {reason}"), Voice::Remark)));
+        let lacks_values = inspector.lacks_values(&row.instruction);
+        story.tell(Topic::Values, lacks_values.then(|| Entry::new("not in this file", Voice::Remark)));
         let same_code =
             Some(mention::labels(inspector, &particulars.same_code, 16)?).filter(|labels| !labels.is_empty());
         let next =

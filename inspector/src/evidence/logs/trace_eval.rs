@@ -2,7 +2,8 @@
 
 use super::records::{Evaluation, Flaw};
 use super::{Outcome, scan};
-use crate::evidence::{migraphx_perf, records::Launch};
+use crate::evidence::records::{Kernel, Launch};
+use mxray_format::migraphx::Call;
 use rustc_hash::FxHashSet;
 
 #[derive(Default)]
@@ -42,7 +43,7 @@ impl Reader {
 
     fn begin(&mut self, instruction: &str) -> Option<()> {
         let process = &mut self.evaluation.process;
-        let at = migraphx_perf::printed_kernel(instruction).map(|kernel| {
+        let at = Call::parse(instruction.trim_end()).map(Kernel::from).map(|kernel| {
             self.kernels += usize::from(kernel.size.is_some());
             let (kernel, stream) =
                 (process.kernels.number(kernel), process.streams.number(Default::default()));

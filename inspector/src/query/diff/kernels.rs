@@ -231,9 +231,24 @@ fn compare_code(
         Some(launch) => sides[side].shared_code(launch.kernel()),
         None => Ok(None),
     };
+    let lacks_code = |side: usize| -> Result<bool> {
+        let kernel =
+            works[side].instruction.launch.as_ref().map(|launch| sides[side].kernel(launch.kernel()));
+        Ok(kernel.transpose()?.is_some_and(|kernel| kernel.code.is_empty()))
+    };
     let [a, b] = match [code(0), code(1)] {
         [Ok(Some(a)), Ok(Some(b))] => [a, b],
         [Err(damage @ Error::Format(_)), _] | [_, Err(damage @ Error::Format(_))] => return Err(damage),
+        // Of a kernel that is only named, MIGraphX still tells the length of its code object.
+        _ if let [Some(before), Some(after)] =
+            works.map(|work| migraphx::op::code_length(&work.instruction))
+            && (lacks_code(0)? || lacks_code(1)?) =>
+        {
+            changes.compare(Category::Code, "kernel", works.map(|work| work.title.clone()));
+            let lengths = [before, after].map(|length| text::counted(length as usize, "byte"));
+            changes.compare(Category::Code, "code object", lengths);
+            return Ok(());
+        }
         unusual => {
             let describe = |code: Result<Option<Arc<KernelCode>>>| match code {
                 Ok(code) => code.map(|code| text::counted(code.size as usize, "byte")).unwrap_or_default(),

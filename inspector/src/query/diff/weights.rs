@@ -26,6 +26,9 @@ impl Constant {
 }
 
 pub(super) fn compare(a: &Build, b: &Build, pairs: &Pairs, changes: &mut Changes) -> Result<()> {
+    if lacks_weights(a.inspector)? || lacks_weights(b.inspector)? {
+        return Ok(());
+    }
     let (in_a, in_b) = side_by_side(|| constants(a, pairs, 0), || constants(b, pairs, 1))?;
     let mut pairing = Pairing::new(in_a.len(), in_b.len());
     pairing.by(&in_a, &in_b, |constant| Some((constant.reader?, constant.hash)));
@@ -49,6 +52,16 @@ pub(super) fn compare(a: &Build, b: &Build, pairs: &Pairs, changes: &mut Changes
         changes.concern(|| about([a.inspector, b.inspector], both.map(|constant| Some(constant?.id))))?;
     }
     Ok(())
+}
+
+/// A print has none, which is no change to them.
+fn lacks_weights(inspector: &Inspector) -> Result<bool> {
+    for id in inspector.instruction_ids().take_while(|_| inspector.is_migraphx()) {
+        if inspector.lacks_values(&*inspector.record(id)?) {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 fn constants(build: &Build, pairs: &Pairs, side: usize) -> Result<Vec<Constant>> {

@@ -4,7 +4,7 @@ use super::suggest::suggest;
 use crate::{Error, Inspector, Result};
 use mxray_format::{
     Setting,
-    model::{InstructionId, KernelId},
+    model::{InstructionId, KernelId, ModuleId},
 };
 use wildmatch::WildMatch;
 
@@ -18,12 +18,29 @@ pub struct Address {
 }
 
 impl Inspector {
-    /// `13` or `@13`.
+    /// `13` or `@13`. The latter is MIGraphX's label where there is one: an old or partial print counts otherwise.
     pub(super) fn instruction_numbered(&self, query: &str) -> Result<Option<InstructionId>> {
         let (Some(digits), count) = (digits(query), self.program.instruction_count()) else {
             return Ok(None);
         };
-        match digits.parse().ok().filter(|&index| index < count) {
+        let index = digits.parse().ok().filter(|&index| index < count);
+        if self.is_migraphx() && query.starts_with('@') {
+            let main = self.program.get(ModuleId(0))?.instructions;
+            let guess = index.filter(|index| main.contains(index));
+            for id in guess.into_iter().chain(main).map(InstructionId) {
+                let is_meant = |name: &str| name.strip_prefix("main:").unwrap_or(name) == query;
+                if self.record(id)?.results.iter().any(|result| is_meant(&result.name)) {
+                    return Ok(Some(id));
+                }
+            }
+            // A parameter uses up its number, but a label that is left out of a print is no other's.
+            if let Some(other) = guess.map(|index| self.row(InstructionId(index))).transpose()?
+                && other.label.contains('@')
+            {
+                return Err(Error::NoMatch(self.explain_no_instruction(query)));
+            }
+        }
+        match index {
             Some(index) => Ok(Some(InstructionId(index))),
             None => Err(Error::NoMatch(format!(
                 "there is no instruction {digits}: the program has {count}, counted from 0"
@@ -67,15 +84,18 @@ impl Inspector {
 
     pub(super) fn address_written(&self, query: &str) -> Result<Option<Address>> {
         let Some((place, offset)) = parse(query) else { return Ok(None) };
-        let (mut dispatches, mut longest) = (Vec::new(), 0);
+        let (mut dispatches, mut longest, mut no_code) = (Vec::new(), 0, None);
         for (kernel, own_dispatches) in self.kernels_called(place)? {
+            no_code = no_code.or(self.explain_no_code(kernel)?);
             let size = self.kernel_code(kernel)?.map_or(0, |code| code.size);
             longest = longest.max(size);
             if offset < size {
                 dispatches.extend(own_dispatches);
             }
         }
-        if dispatches.is_empty() {
+        if let Some(reason) = no_code.filter(|_| longest == 0) {
+            return Err(Error::NoMatch(format!("{place} has no machine code here: {reason}")));
+        } else if dispatches.is_empty() {
             let target = &self.target;
             return Err(Error::NoMatch(format!(
                 "{offset:#x} is past the end of {place}, which has {longest:#x} bytes of code for {target}"

@@ -3,12 +3,15 @@
 use super::profile;
 use crate::{
     failure::{Failure, Result, Status},
-    opening::OpenFlags,
+    opening::{OpenFlags, Shown},
     output::{self, Format, Top},
     progress,
 };
 use mxray::Category;
-use mxray_inspector::{Inspector, query::Slowdown, report};
+use mxray_inspector::{
+    query::{Slowdown, Trace},
+    report,
+};
 use std::path::PathBuf;
 
 const AFTER_HELP: &str = "\
@@ -41,12 +44,13 @@ pub struct Options {
 }
 
 pub fn run(options: Options) -> Result {
-    let (a, b) = (options.flags.open(&options.a)?.inspector, options.flags.open(&options.b)?.inspector);
+    let shown = [options.flags.open(&options.a)?, options.flags.open(&options.b)?];
+    let [a, b] = shown.each_ref().map(|shown| &shown.inspector);
     if (a.program().node_count() == 0) != (b.program().node_count() == 0) {
         output::notice("only one file has symbols, so kernels are matched by name, shape and order");
     }
-    let changes = progress::during("comparing", |_| a.diff(&b, &options.flags.compile.arch))?;
-    let slowdowns = slowdowns(&options, &a, &b)?;
+    let changes = progress::during("comparing", |_| a.diff(b, &options.flags.compile.arch))?;
+    let slowdowns = slowdowns(&options, &shown)?;
     if changes.is_empty() {
         output::notice(if slowdowns.is_some() { "the programs do not differ" } else { "no differences" });
         if slowdowns.is_none() {
@@ -57,26 +61,26 @@ pub fn run(options: Options) -> Result {
         slowdowns.iter().try_for_each(|all| report::slowdowns(printer, all, options.top.rows()))?;
         report::diff(printer, &changes)
     });
-    match printed.and_then(|()| output::symbol_caveat([&a, &b])) {
+    match printed.and_then(|()| output::symbol_caveat([a, b])) {
         Err(failure) if failure.status != Status::Done => Err(failure),
         _ if changes.is_empty() => Ok(()),
         _ => Err(Failure::silent(Status::No)),
     }
 }
 
-fn slowdowns(options: &Options, a: &Inspector, b: &Inspector) -> Result<Option<Vec<Slowdown>>> {
-    let analyse = |inspector: &Inspector, path: &PathBuf| {
-        let trace = profile::read(std::slice::from_ref(path))?;
-        let (_, analysis) = profile::analyse(inspector.clone(), &trace, &options.flags.compile.arch)?;
+fn slowdowns(options: &Options, [a, b]: &[Shown; 2]) -> Result<Option<Vec<Slowdown>>> {
+    if ![0, 2].contains(&options.profile.len()) {
+        return Err(Failure::new(
+            Category::Usage,
+            "give --profile twice: a trace of the first program, then one of the second",
+        ));
+    }
+    let trace = |at, shown| profile::given_or_own(options.profile.get(at..=at).unwrap_or_default(), shown);
+    let Some((first, second)) = trace(0, a)?.zip(trace(1, b)?) else { return Ok(None) };
+    let analyse = |shown: &Shown, trace: &Trace| {
+        let (_, analysis) = profile::analyse(shown.inspector.clone(), trace, &options.flags.compile.arch)?;
         analysis.times().notes.iter().for_each(output::notice);
         Ok::<_, Failure>(analysis)
     };
-    match &options.profile[..] {
-        [] => Ok(None),
-        [first, second] => Ok(Some(a.slowdowns(&analyse(a, first)?, b, &analyse(b, second)?)?)),
-        _ => Err(Failure::new(
-            Category::Usage,
-            "give --profile twice: a trace of the first program, then one of the second",
-        )),
-    }
+    Ok(Some(a.inspector.slowdowns(&analyse(a, &first)?, &b.inspector, &analyse(b, &second)?)?))
 }

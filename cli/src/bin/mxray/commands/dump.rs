@@ -8,7 +8,7 @@ use crate::{
 };
 use mxray::OpenOptions;
 use mxray_format::{
-    Category, FileKind,
+    Category, Content, FileKind,
     model::{EntityId, InstructionId},
     text,
 };
@@ -120,10 +120,13 @@ fn nodes(options: &Options, inspector: &Inspector) -> Result {
 fn isa(options: &Options, inspector: &Inspector) -> Result {
     options.input.note_other_targets();
     let outermost = options.instructions(inspector)?.into_iter().map(|id| inspector.outermost(id));
-    let mut dispatches = Vec::new();
+    let (mut dispatches, mut no_code) = (Vec::new(), BTreeSet::new());
     for id in outermost.collect::<mxray_inspector::Result<BTreeSet<_>>>()? {
-        dispatches.extend(inspector.program().get(id)?.launch.map(|_| id));
+        let Some(launch) = inspector.program().get(id)?.launch else { continue };
+        no_code.extend(inspector.explain_no_code(launch.kernel())?);
+        dispatches.push(id);
     }
+    no_code.into_iter().for_each(|reason| output::notice(format_args!("no machine code: {reason}")));
     if dispatches.is_empty() && options.is_filtered() {
         return Err(Failure::new(
             Category::NoMatch,
@@ -155,12 +158,12 @@ impl Options {
             self.symbols || self.nodes || self.isa || self.dot || self.migraphx || self.format.json;
         let asks_more =
             has_view || self.after.is_some() || flags.onnx.is_some() || flags.compile.changes_the_program();
-        if source.file().kind != FileKind::Text || asks_more {
+        if !matches!(source.content(), Content::File(FileKind::Text) | Content::MigraphxDump) || asks_more {
             return flags.open_source(source);
         }
         let opened =
             context().read(&mut source, &OpenOptions::default()).map_err(|error| error.about(file))?;
-        Ok(Shown { file: opened.file().clone(), inspector: opened.inspector() })
+        Ok(Shown { file: opened.file().clone(), inspector: opened.inspector(), opened })
     }
 
     fn is_filtered(&self) -> bool {

@@ -7,9 +7,8 @@ use crate::{
     output::Format,
     progress,
 };
-use mxray::{FileKind, OpenOptions};
+use mxray::{Content, FileKind, OpenOptions, Opened};
 use mxray_inspector::{
-    Inspector,
     query::FileInfo,
     report::{self, Listed},
 };
@@ -24,6 +23,8 @@ Examples:
   mxray info cache --json | jq -r 'select(.status == \"damaged\") | .path'
 
 A bad file does not stop a list. The exit status is then 3 or 4 only if it was named, not just in a folder.";
+
+const UNKNOWN: Content = Content::File(FileKind::Other);
 
 /// Describe a file, or list several or a folder of them
 #[derive(clap::Args)]
@@ -56,11 +57,12 @@ pub fn run(Options { paths, format, flags }: Options) -> Result {
     progress::during("reading", |progress| {
         for (done, (is_named, path)) in (0..).zip(&files) {
             progress.advance(done, files.len() as u64);
-            let (line, status) =
-                match examine(path, &flags, |file, inspector| Ok(Listed::sound(file, inspector)?)) {
-                    Ok(line) => (line, Status::Done),
-                    Err(fault) => (fault.line(), fault.failure.status),
-                };
+            let (line, status) = match examine(path, &flags, |it| {
+                Ok(Listed::sound_as(it.file(), it.content(), &it.inspector())?)
+            }) {
+                Ok(line) => (line, Status::Done),
+                Err(fault) => (fault.line(), fault.failure.status),
+            };
             lines.push(line);
             worst = if *is_named { worst.max(status) } else { worst };
         }
@@ -78,8 +80,8 @@ pub fn run(Options { paths, format, flags }: Options) -> Result {
 
 /// Prints all about one file. In JSON, one that cannot be read has a line too.
 pub fn describe(path: &Path, flags: &OpenFlags, format: Format) -> Result {
-    let print = |file: &FileInfo, inspector: &Inspector| {
-        format.print(|printer| report::info(printer, file, inspector))
+    let print = |opened: &Opened| {
+        format.print(|printer| report::info_as(printer, opened.file(), opened.content(), &opened.inspector()))
     };
     examine(path, flags, print).map_err(|fault| {
         if !matches!(fault.failure.status, Status::Invalid | Status::Unsupported) {
@@ -96,6 +98,7 @@ pub fn describe(path: &Path, flags: &OpenFlags, format: Format) -> Result {
 /// A file that cannot be read.
 struct Fault {
     file: FileInfo,
+    content: Content,
     /// A word for its state.
     state: &'static str,
     failure: Failure,
@@ -108,7 +111,7 @@ impl Fault {
             Some(error) => error.to_string(),
             None => String::new(),
         };
-        Listed::faulty(&self.file, self.state, &message)
+        Listed::faulty_as(&self.file, self.content, self.state, &message)
     }
 }
 
@@ -116,10 +119,11 @@ impl Fault {
 fn examine<T>(
     path: &Path,
     flags: &OpenFlags,
-    look: impl FnOnce(&FileInfo, &Inspector) -> Result<T>,
+    look: impl FnOnce(&Opened) -> Result<T>,
 ) -> Result<T, Box<Fault>> {
-    let unreadable =
-        |failure| Box::new(Fault { file: FileInfo::new(path, &[]), state: "unreadable", failure });
+    let unreadable = |failure| {
+        Box::new(Fault { file: FileInfo::new(path, &[]), content: UNKNOWN, state: "unreadable", failure })
+    };
     if path.is_dir()
         && let Err(source) = path.read_dir()
     {
@@ -127,19 +131,24 @@ fn examine<T>(
     }
     let mut source = context().identify(path).map_err(|error| unreadable(error.into()))?;
     // A text has its shapes and constants.
-    let is_text = source.file().kind == FileKind::Text && flags.onnx.is_none();
-    let options = if is_text { Ok(OpenOptions::default()) } else { flags.options(source.file()) };
+    let is_text = source.content() == Content::File(FileKind::Text) && flags.onnx.is_none();
+    let options = if is_text { Ok(OpenOptions::default()) } else { flags.options(&source) };
     let opened = options.and_then(|options| Ok(context().read(&mut source, &options)?));
-    opened.and_then(|opened| look(opened.file(), &opened.inspector())).map_err(|failure| {
-        let file = source.file().clone();
+    opened.and_then(|opened| look(&opened)).map_err(|failure| {
+        let (file, content) = (source.file().clone(), source.content());
         let state = match failure.status {
             Status::Unsupported => "unsupported",
             // An empty file is what a killed writer leaves.
-            Status::Invalid if file.kind == FileKind::Other && file.bytes > 0 => "unknown",
+            Status::Invalid if content == UNKNOWN && file.bytes > 0 => "unknown",
             Status::Invalid => "damaged",
             _ => "unreadable",
         };
-        Box::new(Fault { file: FileInfo { version: source.stated_version(), ..file }, state, failure })
+        Box::new(Fault {
+            file: FileInfo { version: source.stated_version(), ..file },
+            content,
+            state,
+            failure,
+        })
     })
 }
 

@@ -45,11 +45,12 @@ pub fn run(Options { profile, diff, input }: Options) -> Result {
         return info::describe(&input.file, &input.flags, Format::default());
     }
     let files = [&input.file].into_iter().chain(&diff).filter_map(|path| Watched::new(path)).collect();
-    let Shown { file, mut inspector } = input.open()?;
+    let shown = input.open()?;
+    let (trace, length) = (profile::given_or_own(&profile, &shown)?, shown.length());
+    let Shown { file, mut inspector, .. } = shown;
     let mut times = None;
-    if !profile.is_empty() {
-        let (traced, analysis) =
-            profile::analyse(inspector, &profile::read(&profile)?, &input.flags.compile.arch)?;
+    if let Some(trace) = trace {
+        let (traced, analysis) = profile::analyse(inspector, &trace, &input.flags.compile.arch)?;
         times = Some(analysis.times().clone());
         inspector = traced.with_analysis(analysis);
     }
@@ -58,7 +59,7 @@ pub fn run(Options { profile, diff, input }: Options) -> Result {
     output::symbol_caveat([&inspector].into_iter().chain(other.as_ref().map(|(_, other)| other)))?;
     let session = Session {
         title: title(&file.path),
-        length: file.holds_program().then_some(file.bytes),
+        length,
         profile: times,
         other,
         notices: output::notices(),

@@ -55,6 +55,7 @@ pub fn run(options: Options) -> Result {
     let Options { destination, input, .. } = &options;
     let opened = input.flags.load(&input.file)?;
     let file = opened.file();
+    opened.check_rewritable(destination.replaces(&input.file))?;
     destination.claim(file)?;
     let migration = context().migrate(&opened, &options.request())?;
     let action = if options.dry_run || migration.is_current() && destination.in_place {

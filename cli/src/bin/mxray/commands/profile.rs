@@ -1,12 +1,12 @@
 //! `mxray profile`.
 
 use crate::{
-    failure::Result,
-    opening::Input,
+    failure::{Failure, Result},
+    opening::{Input, Shown},
     output::{self, Format, Top},
     progress, saving,
 };
-use mxray_format::write_file;
+use mxray_format::{Category, write_file};
 use mxray_inspector::{
     Error, Inspector,
     query::{Analysis, Trace},
@@ -19,6 +19,7 @@ Examples:
   rocprofv3 --kernel-trace -o run -- ./serve
   mxray profile cached.mxr run_results.db
   mxray profile cached.mxr run_kernel_trace.csv run_counter_collection.csv --chrome timeline.json
+  mxray profile perf.txt
   mxray profile model.mxray times.csv --folded | flamegraph.pl > time.svg
 
 The exit status is 1 if the trace is of another program, or has only API calls.";
@@ -42,14 +43,16 @@ pub struct Options {
     top: Top,
     #[command(flatten)]
     input: Input,
-    /// What a profiler wrote of one run
-    #[arg(value_name = "TRACE", required = true, help_heading = None::<&str>)]
+    /// What a profiler wrote of one run [default: FILE, if it is a report of `migraphx-driver perf`]
+    #[arg(value_name = "TRACE", help_heading = None::<&str>)]
     traces: Vec<PathBuf>,
 }
 
 pub fn run(options: Options) -> Result {
-    let inspector = options.input.open()?.inspector;
-    let trace = read(&options.traces)?;
+    let shown = options.input.open()?;
+    let none = "name a TRACE; only a report of `migraphx-driver perf` brings its own times";
+    let trace = given_or_own(&options.traces, &shown)?.ok_or_else(|| Failure::new(Category::Usage, none))?;
+    let inspector = shown.inspector;
     let (inspector, mut analysis) = analyse(inspector, &trace, &options.input.flags.compile.arch)?;
     options.gpu.iter().try_for_each(|name| analysis.assume_gpu(name))?;
     analysis.times().notes.iter().for_each(output::notice);
@@ -68,6 +71,11 @@ pub fn run(options: Options) -> Result {
         false => report::analysis(printer, &inspector, &analysis, options.top.rows()),
     })?;
     output::symbol_caveat([&inspector])
+}
+
+/// The trace in these files or, without any, the times that the program's own file brings.
+pub fn given_or_own(paths: &[PathBuf], shown: &Shown) -> Result<Option<Trace>> {
+    if paths.is_empty() { Ok(shown.opened.own_times()?) } else { read(paths).map(Some) }
 }
 
 pub fn read(paths: &[PathBuf]) -> Result<Trace> {

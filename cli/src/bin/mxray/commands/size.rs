@@ -31,13 +31,17 @@ pub struct Options {
 
 pub fn run(options: Options) -> Result {
     options.input.read(|opened| {
-        let inspector = if opened.file.holds_program() {
+        let content = opened.opened.content();
+        if content.is_printed() {
+            output::notice("a print holds no weights and no code, so all its bytes count as the program");
+        }
+        let inspector = if content.holds_program() {
             opened.inspector.clone()
         } else {
             Inspector::new(as_file(opened.inspector.program())?).with_wording(WORDING)
         };
 
-        let size = inspector.size(Some(opened.file.bytes))?;
+        let size = inspector.size(opened.length())?;
         options.format.print(|printer| report::size(printer, &inspector, &size, options.top.rows()))?;
         output::symbol_caveat([&inspector])
     })

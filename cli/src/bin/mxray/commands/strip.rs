@@ -31,6 +31,7 @@ pub fn run(Options { destination, input }: Options) -> Result {
     let opened = input.flags.load(&input.file)?;
     let file = opened.file();
     let path = destination.path(&input.file).unwrap_or(&input.file);
+    opened.check_rewritable(destination.replaces(&input.file))?;
     let is_named_mxr = path.extension().is_some_and(|extension| extension == "mxr");
     if file.kind != FileKind::Mxray && (destination.replaces(&input.file) || is_named_mxr) {
         return Err(Failure::new(Category::Usage, "a stripped program is a .mxray file; name one with -o"));

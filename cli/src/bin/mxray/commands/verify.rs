@@ -5,7 +5,7 @@ use crate::{
     library::context,
     output,
 };
-use mxray::{FileKind, Verified};
+use mxray::Verified;
 use mxray_inspector::text::{bytes, counted, safe};
 use std::{io::Write, path::PathBuf};
 
@@ -25,7 +25,7 @@ The exit status is 3 if any file is damaged, else 4 if any is of a later version
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Options {
-    /// Programs, MIGraphX files or ONNX models
+    /// Programs, MIGraphX files or prints, code objects or ONNX models
     #[arg(value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 }
@@ -45,9 +45,8 @@ pub fn run(Options { files }: Options) -> Result {
     statuses.into_iter().min().map_or(Ok(()), |status| Err(Failure::silent(status)))
 }
 
-fn describe(Verified { file, has_checksums, .. }: Verified) -> String {
-    let is_model = !file.holds_program() && file.kind != FileKind::Text;
-    let kind = if is_model { "ONNX model".into() } else { file.kind.describe(file.version) };
+fn describe(Verified { file, content, has_checksums, .. }: Verified) -> String {
+    let kind = content.describe(file.version);
     let coverage = if has_checksums { "every checksum matches" } else { "well-formed (it has no checksums)" };
     let gaps = match file.unsupported.len() {
         0 => String::new(),

@@ -12,6 +12,8 @@ type Key = (String, Option<(u64, u64)>);
 pub(super) struct Names {
     plain: HashMap<Key, Set>,
     labelled: HashMap<(String, Key), usize>,
+    /// The kernels whose launch size the program does not know, which fit any.
+    of_any_size: HashMap<String, Set>,
     /// The lengths of each kernel's code objects.
     code_bytes: Vec<Vec<u64>>,
 }
@@ -30,6 +32,7 @@ pub(super) enum Fit {
 impl Names {
     pub fn of(inspector: &Inspector, schedule: &Schedule, sets: &mut Sets) -> Result<Self> {
         let (mut plain, mut labelled) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
+        let mut of_any_size = HashMap::<_, Vec<_>>::new();
         for (at, slot) in schedule.slots.iter().enumerate() {
             let mut launches = vec![None, slot.launch];
             // A profiler may see a grid rounded up to whole workgroups, or a workgroup cut down to the grid.
@@ -38,6 +41,9 @@ impl Names {
                 launches.extend([Some((rounded_up, workgroup)), Some((grid, workgroup.min(grid)))]);
             }
             for name in spellings(&slot.name) {
+                if slot.kernel.is_some() && slot.launch.is_none() {
+                    of_any_size.entry(name.clone()).or_default().push(at);
+                }
                 for key in launches.iter().map(|&launch| (name.clone(), launch)) {
                     plain.entry(key.clone()).or_default().push(at);
                     labelled.insert((slot.label.clone(), key), at);
@@ -45,8 +51,9 @@ impl Names {
             }
         }
         let plain = plain.into_iter().map(|(key, slots)| (key, sets.of(slots))).collect();
+        let of_any_size = of_any_size.into_iter().map(|(name, slots)| (name, sets.of(slots))).collect();
         let kernels = (0..inspector.program().kernel_count()).map(|id| inspector.code_lengths(KernelId(id)));
-        Ok(Self { plain, labelled, code_bytes: kernels.collect::<Result<_>>()? })
+        Ok(Self { plain, labelled, of_any_size, code_bytes: kernels.collect::<Result<_>>()? })
     }
 
     /// The fit of each of a process's kernels.
@@ -87,7 +94,7 @@ impl Names {
         let key = (name, kernel.size);
         let labelled = kernel.label.clone().and_then(|label| self.labelled.get(&(label, key.clone())));
         let slots = labelled.map(|&slot| sets.of([slot])).or(self.plain.get(&key).copied());
-        slots.map_or(Fit::OtherSize, Fit::Slots)
+        slots.or(self.of_any_size.get(&key.0).copied()).map_or(Fit::OtherSize, Fit::Slots)
     }
 }
 

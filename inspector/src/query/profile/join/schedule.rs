@@ -77,7 +77,7 @@ impl Inspector {
                 id,
                 name: row.title().into(),
                 kernel: row.instruction.launch.as_ref().map(Launch::kernel),
-                call: Call::of(&row.instruction.op, row.class).filter(|_| launch.is_none()),
+                call: Call::of(&row.instruction.op, row.class).filter(|_| row.instruction.launch.is_none()),
                 in_loop: false,
                 label: row.label,
                 launch,

@@ -72,12 +72,15 @@ impl Pane for Assembly {
     }
 
     fn why_empty(&self, state: &State) -> String {
-        let reason = if state.stage.is_some() {
-            "Machine code comes after the last pass."
-        } else {
-            "No machine code."
+        let no_code = || {
+            let launch = state.inspector.program().get(state.selection.instruction?).ok()?.launch?;
+            state.inspector.explain_no_code(launch.kernel()).ok()?
         };
-        state.tasks.assembly.excuse().unwrap_or_else(|| reason.into())
+        state.tasks.assembly.excuse().unwrap_or_else(|| match no_code() {
+            Some(reason) => format!("No machine code: {reason}."),
+            None if state.stage.is_some() => "Machine code comes after the last pass.".into(),
+            None => "No machine code.".into(),
+        })
     }
 
     fn is_useful(&self, state: &State) -> bool {
