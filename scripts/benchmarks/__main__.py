@@ -234,12 +234,24 @@ def profiling(write: traces.Writer, count: int) -> Cost:
         return measure(MXRAY, "profile", traces.PROGRAM, *files)
 
 
+def diagnosing(count: int) -> Cost:
+    with scratch_folder() as folder:
+        traces.hip_log(folder / "log", count)
+        command: list[Argument] = ["trace", traces.PROGRAM, "--log", folder / "log"]
+        last = traces.kernels()[(count - 1) % len(traces.kernels())]
+        require(records(*command)[0]["kernel"] == last.name, "the last launch is not the first suspect")
+        return measure(MXRAY, *command)
+
+
 def evidence() -> Rows:
     for noun, writers in ("launches", traces.LAUNCHES), ("samples", traces.SAMPLES):
         for write, kind in writers.items():
             small, large = (profiling(write, count) for count in (100_000, 1_000_000))
             met = large.seconds <= 3 and large.megabytes <= 300
             yield Row(f"`profile`, a million {noun}, {kind}", large, f"100,000: {small}", "3 s, 300 MB", met)
+    small, large = map(diagnosing, (100_000, 1_000_000))
+    met = large.seconds <= 3 and large.megabytes <= 300
+    yield Row("`trace --log`, a million launches", large, f"100,000: {small}", "3 s, 300 MB", met)
     for write, noun in (traces.rocpd, "launches"), (traces.samples_rocpd, "samples"):
         small, large = (profiling(write, count) for count in (1_000_000, 10_000_000))
         met = large.seconds <= 12 * small.seconds and large.megabytes <= 12 * small.megabytes

@@ -232,6 +232,23 @@ def samples_rocpd(path: Path, count: int) -> None:
     rocpd(path, count // SAMPLES_IN_A_LAUNCH, samples(count))
 
 
+def hip_log(path: Path, count: int) -> None:
+    """`AMD_LOG_LEVEL=3`, in a run that is never waited for and then faults."""
+
+    def lines(launch: Launch) -> str:
+        kernel = launch.kernel
+        prefix = f":3:hip_module.cpp :470 : {launch.start // 1000} us: [pid:7 tid:0x7f31c0ffee00]"
+        sizes = f"{kernel.grid}, 1, 1, {kernel.workgroup}, 1, 1"
+        return (
+            f"{prefix}  hipExtModuleLaunchKernel ( 0x0x55d0c0de, {sizes}, 0, stream:0x55d0c100 )\n"
+            f"{prefix} ShaderName : {kernel.name}\n"
+            f"{prefix} hipExtModuleLaunchKernel: Returned hipSuccess : \n"
+        )
+
+    fault = "Memory access fault by GPU node-2 (Agent handle: 0x55) on address 0x1000. Reason: Unknown.\n"
+    write(path, "", map(lines, launches(count)), "", fault)
+
+
 Writer = Callable[[Path, int], None]
 
 LAUNCHES: dict[Writer, str] = {

@@ -2,7 +2,7 @@
 
 use rustix::process::{Resource, Rlimit, setrlimit};
 use serde_json::Value;
-use std::process::Command;
+use std::{io::Write, process::Command};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 
@@ -44,6 +44,12 @@ pub fn forbid_core_dumps() {
 /// The path of a file in `fixtures/`.
 pub fn fixture(name: &str) -> String {
     format!("{ROOT}/fixtures/{name}")
+}
+
+pub fn gzipped(contents: &[u8]) -> Vec<u8> {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(contents).unwrap();
+    encoder.finish().unwrap()
 }
 
 /// A folder that is removed with its contents when dropped.

@@ -66,7 +66,6 @@ fn verify_refuses_what_compile_refuses() {
         (with("%y = exp %x"), 3, "must end with `return`"),
         (with("%w = constant elided : f32[99]\nreturn %w"), 3, "elided"),
         ([&with("return %x")[..], b"// \xff\n"].concat(), 3, "not UTF-8"),
-        (mxray(&["dump", &fixture("mxr/mlp.v8.mxr")]).ok().into(), 4, "MIGraphX"),
     ] {
         let path = scratch.write("text", text);
         let compiled =

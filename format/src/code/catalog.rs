@@ -20,6 +20,11 @@ impl Catalog {
         Ok(Self { bytes, functions, lines: OnceLock::new() })
     }
 
+    /// The length of the whole object.
+    pub fn size(&self) -> u64 {
+        self.bytes.len() as u64
+    }
+
     /// The function with this symbol.
     pub fn function(&self, symbol: &str) -> Result<Function<'_>> {
         self.functions.function(&self.bytes, symbol)

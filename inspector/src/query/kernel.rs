@@ -36,7 +36,7 @@ impl KernelCode {
     /// Its needs in a line: `412 B of code, 12 VGPRs, 18 SGPRs, 4.10 kB LDS, no scratch, no spills`.
     pub fn summary(&self) -> String {
         let mut parts = vec![format!("{} of code", text::bytes(self.size))];
-        if let Some(needs) = &sobject.metadata {
+        if let Some(needs) = &self.metadata {
             parts.push(text::counted(needs.vgprs as usize, "VGPR"));
             parts.extend((needs.agprs > 0).then(|| text::counted(needs.agprs as usize, "AGPR")));
             parts.push(text::counted(needs.sgprs as usize, "SGPR"));
@@ -85,7 +85,7 @@ impl Inspector {
         let Some(code) = record.code.iter().find(|code| code.target == self.target) else { return Ok(None) };
         let object = self.catalog(code.blob)?;
         let Function { bytes, address, .. } = object.function(&record.symbol)?;
-        let metadata = elf.metadata(&record.symbol)?.map(Into::into);
+        let metadata = object.metadata(&record.symbol)?.map(Into::into);
         let mut hasher = DefaultHasher::new();
         bytes.hash(&mut hasher);
         let (size, fingerprint) = (bytes.len() as u64, hasher.finish());

@@ -106,7 +106,7 @@ impl Locator {
 
     /// The length of its code object.
     pub fn code_bytes(&self) -> Option<u64> {
-        self.code.as_ref().map(|code| code.object.len() as u64)
+        self.code.as_ref().map(|code| code.object.size())
     }
 
     /// The offset of a PC whose load base is unknown, if only one fits: a code object is loaded at the start of a page.

@@ -1,6 +1,7 @@
 //! The commands that read a program. MIGraphX's own prints of its files give the expected values.
 
 mod caveat;
+mod code_objects;
 mod diff;
 mod dump;
 mod extract;
@@ -8,6 +9,7 @@ mod handmade;
 mod info;
 mod logs;
 mod names;
+mod prints;
 mod profile;
 mod size;
 mod trace;

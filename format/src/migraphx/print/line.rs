@@ -22,59 +22,63 @@ pub struct Line<'a> {
     pub symbols: &'a str,
 }
 
-/// A line that starts as an instruction does, but is cut short or broken.
-pub struct Unreadable;
+/// A line that starts as an instruction does, but is cut short or broken: its pieces up to there.
+pub struct Unreadable<'a>(pub Line<'a>);
 
 impl<'a> Line<'a> {
     /// `None` for a line that is no instruction. Words before the label, such as a log's clock, are passed over.
-    pub fn parse(text: &'a str) -> Option<Result<Self, Unreadable>> {
+    pub fn parse(text: &'a str) -> Option<Result<Self, Unreadable<'a>>> {
         let (before, rest) = text.split_once(" = ")?;
         let last_word = |text: &str| text.rfind([' ', '\t', '`', '>']).map_or(0, |at| at + 1);
-        if let Some(rest) = rest.strip_prefix("@param:") {
-            let Some(end) = rest.find(" -> ") else { return Some(Err(Unreadable)) };
-            let (name, rest) = rest.split_at(end);
-            let label = &before[last_word(before.strip_suffix(name).unwrap_or(before))..];
-            let line = Self { label, op: op::PARAMETER, fields: name, ..Self::default() };
-            return Some(line.with_result(rest).ok_or(Unreadable));
-        }
-        let label = &before[last_word(before)..];
-        numbered(label)?;
-        Some(Self::operation(label, rest).ok_or(Unreadable))
+        let mut line = Self::default();
+        let whole = if let Some(rest) = rest.strip_prefix("@param:") {
+            let (name, rest) = rest.split_at(rest.find(" -> ").unwrap_or(rest.len()));
+            line.label = &before[last_word(before.strip_suffix(name).unwrap_or(before))..];
+            (line.op, line.fields) = (op::PARAMETER, name);
+            line.read_result(rest)
+        } else {
+            line.label = &before[last_word(before)..];
+            numbered(line.label)?;
+            line.read_operation(rest)
+        };
+        Some(whole.map(|()| line).ok_or(Unreadable(line)))
     }
 
-    fn operation(label: &'a str, text: &'a str) -> Option<Self> {
+    fn read_operation(&mut self, text: &'a str) -> Option<()> {
         let (op, mut rest) = text.split_at(text.find(['[', '(', '{', ',', ' ']).unwrap_or(text.len()));
-        let mut line = Self { label, op: Some(op).filter(|op| !op.is_empty())?, ..Self::default() };
+        self.op = Some(op).filter(|op| !op.is_empty())?;
         if op == op::LITERAL {
             let values = rest.trim_start();
-            (line.fields, rest) = values.split_at(values.find('}')? + 1);
+            (self.fields, rest) = values.split_at(values.find('}')? + 1);
         } else if op == op::COMMENT {
-            (line.fields, rest) = rest.split_at(rest.rfind(" -> ")?);
+            (self.fields, rest) = rest.split_at(rest.rfind(" -> ")?);
         } else if rest.starts_with('[') {
-            (line.fields, rest) = lists::enclosed(rest, ['[', ']'])?;
+            // If the list does not end, the fields before its last comma are whole.
+            self.fields = rest[1..].rsplit_once(',').map_or("", |(whole, _)| whole);
+            (self.fields, rest) = lists::enclosed(rest, ['[', ']'])?;
         }
         if let Some(inputs) = rest.strip_prefix('(') {
             // A parameter's name may have brackets of its own.
             let is_end =
                 |after: &str| after.is_empty() || AFTER_INPUTS.iter().any(|it| after.starts_with(it));
             let (end, _) = inputs.match_indices(')').find(|&(at, _)| is_end(&inputs[at + 1..]))?;
-            (line.inputs, rest) = (&inputs[..end], &inputs[end + 1..]);
+            (self.inputs, rest) = (&inputs[..end], &inputs[end + 1..]);
         }
         if rest.starts_with(", [") {
-            (line.modules, rest) = lists::enclosed(&rest[2..], ['[', ']'])?;
+            (self.modules, rest) = lists::enclosed(&rest[2..], ['[', ']'])?;
         }
-        line.with_result(rest)
+        self.read_result(rest)
     }
 
-    fn with_result(mut self, text: &'a str) -> Option<Self> {
+    fn read_result(&mut self, text: &'a str) -> Option<()> {
         let (rest, symbols) = text.split_once(" # ").unwrap_or((text, ""));
         let (rest, target) = rest.rsplit_once(TARGET).unwrap_or((rest, "0"));
         (self.symbols, self.target) = (symbols, if target == "0" { "" } else { target });
         if self.op == op::RETURN && rest.is_empty() {
-            return Some(self);
+            return Some(());
         }
         self.shape = rest.strip_prefix(" -> ")?;
-        shape::parse(self.shape).map(|_| self)
+        shape::parse(self.shape).map(drop)
     }
 
     /// Stands in for a value that is used, but not printed.

@@ -1,7 +1,7 @@
 //! The times in a report of `migraphx-driver perf`.
 
 use super::fields;
-use super::line::{Line, split_time};
+use super::line::{Line, Unreadable, split_time};
 use super::scan::{MAIN, is_group, lines};
 use crate::migraphx::{describe, op};
 use crate::model::{Attribute, Builder, Instruction, Module, ModuleId, Output, TensorType};
@@ -20,13 +20,13 @@ pub struct Call<'a> {
 }
 
 impl<'a> Call<'a> {
-    /// Reads one instruction as MIGraphX prints it.
+    /// Reads one instruction as MIGraphX prints it, even if it is cut short after its operator.
     pub fn parse(text: &'a str) -> Option<Self> {
-        let line = Line::parse(text)?.ok()?;
+        let line = Line::parse(text)?.unwrap_or_else(|Unreadable(start)| start);
         let launch = if line.op == op::CODE_OBJECT { line.fields } else { "" };
         let field = |wanted| fields::split(launch).find(|&(key, _)| key == wanted).map(|(_, value)| value);
         let number = |key| field(key)?.parse().ok();
-        Some(Self {
+        (!line.op.is_empty()).then(|| Self {
             label: Some(line.label),
             name: field("symbol_name").unwrap_or(line.op),
             size: number("global").zip(number("local")),

@@ -95,6 +95,7 @@ mod tests {
             assert_eq!(whole_number(wrong), Err("is not a whole number"), "{wrong}");
         }
         assert!(whole_number("8.81933E+15").unwrap_err().contains("lost digits"));
+        assert!(decimal("62,125").unwrap_err().contains("decimals or thousands"));
         assert_eq!(["87.5", "87,5", "8.75e+01", "1 024,00"].map(decimal), [87.5, 87.5, 87.5, 1024.0].map(Ok));
     }
 }

@@ -4,7 +4,6 @@ use super::limits::InFlight;
 use crate::evidence::{Kernel, Process};
 use crate::query::profile::join::Join;
 use crate::{Inspector, Result, text};
-use mxray_format::code::Object;
 use mxray_format::model::{InstructionId, KernelId};
 
 /// For each kernel, in the program's order.
@@ -46,7 +45,7 @@ fn by_object(inspector: &Inspector, function: &Kernel) -> Result<Vec<Instruction
             continue;
         }
         let Ok(Some(code)) = inspector.kernel_code(kernel) else { continue };
-        let has = |name| Object::parse(&code.object).is_ok_and(|object| object.function(name).is_ok());
+        let has = |name| code.object.function(name).is_ok();
         if function.name.is_empty() || has(function.symbol.as_ref().unwrap_or(&function.name)) {
             ids.extend(inspector.dispatches(kernel)?);
         }

@@ -295,12 +295,6 @@ fn database(fill: impl FnOnce(&Connection) -> rusqlite::Result<()>) -> Vec<u8> {
     std::fs::read(scratch.path("database")).unwrap()
 }
 
-pub fn gzip(contents: &[u8]) -> Vec<u8> {
-    let mut packed = Vec::new();
-    std::io::copy(&mut flate2::read::GzEncoder::new(contents, Default::default()), &mut packed).unwrap();
-    packed
-}
-
 /// The profile from several files, each with its name.
 pub fn together(file: &str, traces: &[(&str, &[u8])]) -> Value {
     let scratch = Scratch::new();

@@ -1,6 +1,7 @@
 //! Every tool's file gives the same answer, whole or damaged, alone or with others.
 
 use super::{files::*, *};
+use crate::support::gzipped;
 
 #[test]
 fn every_format_gives_the_same_times() {
@@ -18,7 +19,7 @@ fn every_format_gives_the_same_times() {
         run.rocpd(3, 1),
         run.rocpd(4, 1),
     ]);
-    for file in files.flat_map(|file| [gzip(&file), file]) {
+    for file in files.flat_map(|file| [gzipped(&file), file]) {
         let found = profile(ENCODER, file);
         assert_eq!((placed(&found), notes(&found)), (truth(&runs(2)), "[]".into()), "{}", found["source"]);
         assert_eq!(
@@ -104,7 +105,7 @@ fn a_file_that_is_cut_short_gives_what_it_has_and_says_so() {
         run.rocprofv3_json().into_bytes(),
         run.rocpd(3, 1),
     ];
-    for file in files.into_iter().chain([gzip(run.kernel_trace().as_bytes())]) {
+    for file in files.into_iter().chain([gzipped(run.kernel_trace().as_bytes())]) {
         let found = profile(ENCODER, &file[..file.len() * 3 / 4 + 1]);
         assert!(notes(&found).contains("could not be"), "{}: {}", found["source"], notes(&found));
         assert!((300..40 * 28).contains(&sum(&found["instructions"], "calls")), "{}", found["source"]);
