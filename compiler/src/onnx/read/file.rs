@@ -22,7 +22,9 @@ pub fn decode(bytes: &Bytes, wording: Wording) -> Result<ModelProto> {
         Some(Err(error)) => {
             format!("this ONNX model is cut short or damaged; download or export it again ({error})")
         }
-        None => "this is not an ONNX model, a .mxray program or a MIGraphX .mxr file".into(),
+        None => {
+            "this is not an ONNX model, a .mxray program, a MIGraphX file or print, or a code object".into()
+        }
     };
     Err(Error::Invalid(message))
 }

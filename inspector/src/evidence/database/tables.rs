@@ -64,7 +64,7 @@ impl Database {
 
     pub fn columns(&self, table: &str) -> Vec<String> {
         let query = self.connection.prepare(&format!("SELECT * FROM {}", quoted(table)));
-        query.map(|query| query.column_names().into_iter().map(String::from).collect()).unwrap_or_default()
+        query.map(|query| query.column_names().map(String::from).collect()).unwrap_or_default()
     }
 
     /// Visits each row with these columns, of which one that the table lacks is null. Damage ends it, with a note.

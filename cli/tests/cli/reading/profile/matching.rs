@@ -90,7 +90,7 @@ fn tuning_before_the_first_run_goes_to_no_node() {
     let candidate = |at: usize, scale: u64| {
         (Printed { label: String::new(), grid: runs(1)[at].0.grid * scale, ..runs(1)[at].0.clone() }, 9)
     };
-    let repeated = |list: &[Launch]| vec![list; 5].concat();
+    let repeated = |list: &[Launch]| [list; 5].concat();
     let tunings = [
         [repeated(&[candidate(4, 1)]), repeated(&[candidate(4, 2)]), repeated(&[candidate(2, 1)])].concat(),
         repeated(&[candidate(0, 1)]),

@@ -145,14 +145,16 @@ fn alignments(
     let calls = may_skip.len();
     // For each kernel and call, whether the kernels up to it can take the calls up to it.
     let reach = |fits: &dyn Fn(usize, usize) -> bool, may_skip: &dyn Fn(usize) -> bool| {
-        let mut table = vec![vec![false; calls]; kernels];
+        let mut table = Vec::<Vec<bool>>::new();
         for kernel in 0..kernels {
             let mut is_next = kernel == 0;
-            for call in 0..calls {
-                let previous_is_here = kernel > 0 && table[kernel - 1][call];
-                table[kernel][call] = fits(kernel, call) && (is_next || may_share && previous_is_here);
+            let row = (0..calls).map(|call| {
+                let previous_is_here = table.last().is_some_and(|previous| previous[call]);
+                let is_here = fits(kernel, call) && (is_next || may_share && previous_is_here);
                 is_next = previous_is_here || is_next && may_skip(call);
-            }
+                is_here
+            });
+            table.push(row.collect());
         }
         table
     };
