@@ -11,6 +11,8 @@ pub fn for_each(bytes: &[u8], mut visit: impl FnMut(usize, &str)) {
         if !raw.is_empty() {
             let line = str::from_utf8(raw).map_or_else(|_| String::from_utf8_lossy(raw), Cow::Borrowed);
             let line = unwrapped(&line).map_or(line, Cow::Owned);
+            // A log copied from a web page has no-break spaces.
+            let line = if line.is_ascii() { line } else { line.replace('\u{a0}', " ").into() };
             visit(number, without_colours(&line, &mut plain).trim_ascii_end());
         }
         number += usize::from(bytes.get(end) == Some(&b'\n'));

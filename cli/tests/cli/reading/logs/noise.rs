@@ -16,12 +16,13 @@ fn assert_found(found: &[Value]) {
 
 #[test]
 fn prefixes_colours_and_other_output_change_nothing() {
-    let wrappers: [fn(usize, &str) -> String; 6] = [
+    let wrappers: [fn(usize, &str) -> String; 7] = [
         |at, line| format!("Mar 03 10:00:{:02} box serve[812]: {line}\n", at % 60),
         |at, line| format!("web-1  | 2026-03-03T10:00:00.{at:09}Z {line}\n"),
         |at, line| format!("[1,0]<{}>:{line}\n", ["stdout", "stderr"][at % 2]),
         |_, line| format!("\x1b[1;31m{line}\x1b[0m\r\n"),
         |_, line| format!("{}\n", json!({ "log": format!("{line}\n"), "stream": "stderr" })),
+        |_, line| format!("{}\n", line.replace(' ', "\u{a0}")),
         |_, line| format!(" 40%|####\r{line}\nINFO Time: 12:00, Output: none\n"),
     ];
     for wrap in wrappers {
