@@ -1,24 +1,56 @@
-//! Reads the model that a MIGraphX program was compiled from, and attaches it.
+//! The model that a program was compiled from: attaching it, and asking whether it really was.
 
 use crate::{
     context::Context,
     error::{Error, Result},
+    open::Opened,
 };
-use mxray_compiler::{ImportOptions, Model, open_model};
+use mxray_compiler::{ImportOptions, open_model};
 use mxray_format::{
-    Category, Program, Setting, map_unpacked,
+    Bytes, Category, Content, Program, Setting, map_unpacked,
     model::{Dialect, Facts},
 };
-use mxray_inspector::attach;
-use std::path::Path;
+use mxray_inspector::attach::{Comparison, Source};
+use std::{
+    collections::VecDeque,
+    path::{Path, PathBuf},
+    sync::{Arc, Mutex, PoisonError},
+};
+
+/// For how many sets of input shapes a model is kept.
+const KEPT_READINGS: usize = 4;
+
+/// An ONNX model, to [compare](Context::compare) any number of programs with.
+pub struct Model {
+    path: PathBuf,
+    bytes: Bytes,
+    options: ImportOptions,
+    /// The inputs that have a dimension left open.
+    open_inputs: Vec<String>,
+    /// As it is, and with those inputs at some programs' shapes, the latest last.
+    declared: Arc<Source>,
+    shaped: Mutex<VecDeque<(Shapes, Arc<Source>)>>,
+}
+
+type Shapes = Vec<(String, Vec<u64>)>;
+
+/// A program, and whether it was built from a model.
+#[non_exhaustive]
+pub struct Compared {
+    /// With the model attached, if it is MIGraphX's and not another model's.
+    pub opened: Opened,
+    /// The answer.
+    pub comparison: Comparison,
+    /// What attaching had to say.
+    pub notices: Vec<String>,
+}
 
 impl Context {
     /// A MIGraphX program with this model as its source graph. Nodes that it does not name are inferred.
     pub fn attach(&self, program: &Program, model: impl AsRef<Path>) -> Result<Program> {
         let (path, mut builder) = (model.as_ref(), program.to_builder()?);
         let notices = self.during("attaching the model", |_| {
-            let Model { facts, entities, tensors, constants, .. } =
-                self.model_for(program.facts(), path).map_err(|error| error.about(path))?;
+            let source = self.shaped(&self.read_model(path, false)?, program.facts());
             if program.facts().dialect != Dialect::Migraphx {
                 return Err(self.takes_no_model(
                     if program.entity_count() > 0 || program.layout().is_some() {
@@ -28,10 +60,31 @@ impl Context {
                     },
                 ));
             }
-            Ok(attach::Source::new(facts, entities, tensors, constants).attach_to(&mut builder)?)
+            Ok(Arc::unwrap_or_clone(source).attach_to(&mut builder)?)
         })?;
         notices.iter().for_each(|notice| self.notice(notice));
         Ok(Program::build(builder)?)
+    }
+
+    /// Reads a model, which must have all its weights.
+    pub fn model(&self, path: impl AsRef<Path>) -> Result<Model> {
+        self.during("reading the model", |_| self.read_model(path.as_ref(), true))
+    }
+
+    /// Whether a program of either format was built from a model, by its graph and its weights. `None` for a
+    /// model, a text or a code object, which has nothing to compare.
+    pub fn compare(&self, opened: &Opened, model: &Model) -> Result<Option<Compared>> {
+        let (content, program) = (opened.content(), opened.program());
+        if !content.holds_program() || matches!(content, Content::CodeObject | Content::Bundle) {
+            return Ok(None);
+        }
+        let (mut opened, mut builder) = (opened.clone(), program.to_builder()?);
+        let (comparison, notices) =
+            self.during("comparing", |_| self.shaped(model, program.facts()).compare_with(&mut builder))?;
+        if program.facts().dialect == Dialect::Migraphx {
+            opened.program = Program::build(builder)?;
+        }
+        Ok(Some(Compared { opened, comparison, notices }))
     }
 
     pub(crate) fn takes_no_model(&self, reason: &str) -> Error {
@@ -39,26 +92,60 @@ impl Context {
         Error::new(Category::Usage, format_args!("{setting} is for MIGraphX's programs{reason}"))
     }
 
-    /// Reads a model, with the program's extents for the dimensions that it leaves open.
-    fn model_for(&self, program: &Facts, path: &Path) -> Result<Model> {
-        let unpacked = map_unpacked(path)?;
-        let damaged = |damage| Err(Error::new(Category::Invalid, damage));
-        let bytes = unpacked.damage.map_or(Ok(unpacked.bytes), damaged)?;
-        let mut options = self.worded(ImportOptions::default());
-        let model = open_model(path, bytes.clone(), &options)?;
-        let is_open =
-            |name| model.facts.inputs.iter().any(|(own, shape)| own == name && shape.spelling().is_some());
-        let fixed = program.inputs.iter().filter(|(name, shape)| shape.spelling().is_none() && is_open(name));
-        options.shapes = fixed.map(|(name, shape)| (name.clone(), shape.extents().into())).collect();
-        if options.shapes.is_empty() {
-            return Ok(model);
-        }
-        open_model(path, bytes, &options).or_else(|error| {
-            self.notice(format_args!(
-                "the model {} may not fit this program: {error}",
-                model.facts.model_name
-            ));
-            Ok(model)
-        })
+    fn read_model(&self, path: &Path, is_compared: bool) -> Result<Model> {
+        let read = || {
+            let unpacked = map_unpacked(path)?;
+            let bytes =
+                unpacked.damage.map_or(Ok(unpacked.bytes), |it| Err(Error::new(Category::Invalid, it)))?;
+            let mut options = self.worded(ImportOptions::default());
+            options.fold = is_compared;
+            let mut model = open_model(path, bytes.clone(), &options)?;
+            model.damage.take().filter(|_| is_compared).map_or(Ok(()), Err)?;
+            let open = model.facts.inputs.iter().filter(|(_, shape)| shape.spelling().is_some());
+            let open_inputs = open.map(|(name, _)| name.clone()).collect();
+            Ok(Model {
+                path: path.into(),
+                bytes,
+                options,
+                open_inputs,
+                declared: source(model),
+                shaped: Mutex::default(),
+            })
+        };
+        read().map_err(|error: Error| error.about(path))
     }
+
+    /// A model with the program's extents for the dimensions that it leaves open.
+    fn shaped(&self, model: &Model, program: &Facts) -> Arc<Source> {
+        let fixed = program
+            .inputs
+            .iter()
+            .filter(|(name, it)| it.spelling().is_none() && model.open_inputs.contains(name));
+        let mut options = model.options.clone();
+        options.shapes = fixed.map(|(name, shape)| (name.clone(), shape.extents().into())).collect();
+        options.shapes.sort();
+        let mut kept = model.shaped.lock().unwrap_or_else(PoisonError::into_inner);
+        if options.shapes.is_empty() {
+            return model.declared.clone();
+        } else if let Some((_, source)) = kept.iter().find(|(shapes, _)| *shapes == options.shapes) {
+            return source.clone();
+        }
+        let shaped = open_model(&model.path, model.bytes.clone(), &options).map_or_else(
+            |error| {
+                let name = model.path.file_name().unwrap_or_default().display();
+                self.notice(format_args!("the model {name} may not fit this program: {error}"));
+                model.declared.clone()
+            },
+            source,
+        );
+        if kept.len() == KEPT_READINGS {
+            kept.pop_front();
+        }
+        kept.push_back((options.shapes, shaped.clone()));
+        shaped
+    }
+}
+
+fn source(model: mxray_compiler::Model) -> Arc<Source> {
+    Source::new(model.facts, model.entities, model.tensors, model.constants).with_folded(model.folded).into()
 }

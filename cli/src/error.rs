@@ -1,6 +1,6 @@
 //! One error for all the crates: what kind it is, which file it is about, and why.
 
-use mxray_format::{Category, Wording};
+use mxray_format::{Category, Setting, Wording};
 use std::{
     fmt::{self, Display},
     io,
@@ -64,6 +64,8 @@ impl Error {
     /// A failure to run, with what can be done about it.
     pub(crate) fn of_run(error: mxray_runtime::Error, wording: Wording) -> Self {
         match error {
+            mxray_runtime::Error::Format(error @ mxray_format::Error::WithoutWeights) => Self::from(error)
+                .advised(Some(format!("{} names a file that holds them", wording.name(Setting::Weights)))),
             mxray_runtime::Error::Format(error) => error.into(),
             error => {
                 let advice = error.advice(wording);

@@ -40,24 +40,33 @@ mod compile;
 mod context;
 mod devices;
 mod error;
+mod fleet;
 mod load;
 mod migrate;
 mod open;
+mod partition;
 mod save;
 mod strip;
 mod verify;
+mod weights;
 
 pub use arrays::read_array;
+pub use attach::{Compared, Model};
 pub use context::{Context, Observer, Progress};
 pub use devices::DeviceKind;
 pub use error::{Error, Result};
 pub use load::Runnable;
 pub use migrate::{Format, MigrateOptions, Migration};
 pub use open::{OpenOptions, Opened, Source};
+pub use strip::StripOptions;
 pub use verify::Verified;
 
 pub use mxray_compiler::{DebugSource, ImportOptions, Options as CompileOptions};
 pub use mxray_format::{Category, Content, FileKind, Program, Setting, Wording, model};
-pub use mxray_inspector::{Inspector, query};
+pub use mxray_inspector::{
+    Inspector,
+    attach::{Comparison, Fit, Verdict, Weight},
+    query,
+};
 pub use mxray_llvm::{serve_if_worker, set_worker, stop_workers};
 pub use mxray_runtime::{Device, References, run};

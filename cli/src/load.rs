@@ -55,7 +55,7 @@ impl Context {
         inputs.iter().for_each(|(name, array)| options.compile.import.offer(name, array.clone()));
         let opened = self.open_source(source, &options)?;
         let program = opened.program();
-        if program.layout().is_some() {
+        if program.layout().is_some() || opened.restored.is_some() {
             self.verify_program(program).map_err(|error| error.about(&opened.file().path))?;
         } else {
             let is_input = |name: &str| program.facts().inputs.iter().any(|(known, _)| known == name);

@@ -9,6 +9,7 @@ use crate::{
 use mxray_format::{
     Category, FileKind, Program, STANDARD_OUTPUT, SectionKind, Setting, VERSION, Wording, inputs,
     migraphx::{Encoding, Export, NEWEST_VERSION},
+    model::WithoutWeights,
     write_file,
 };
 use mxray_inspector::{query::FileInfo, text::counted};
@@ -30,11 +31,12 @@ pub enum Format {
 pub struct MigrateOptions {
     /// The file to write, which may be the one that is migrated. Without one, there is only the plan.
     pub output: Option<PathBuf>,
-    /// The format to write. A file that is replaced keeps its own, and an output named `*.mxr` gets that.
+    /// The format to write. A file that is replaced keeps its own, and an output named `*.mxr` gets that. A program
+    /// that has got its weights back becomes the file that it was, in format and version, unless something says otherwise.
     pub format: Option<Format>,
     /// Write an `.mxr` in the version and encoding that it came in, with its damage repaired.
     pub keep_version: bool,
-    /// Write an `.mxr` in the newest version, even in place of one that an older MIGraphX loads.
+    /// Write the newest version, even in place of an `.mxr` that an older MIGraphX loads.
     pub upgrade: bool,
     /// Compress the weights, as those of a compressed file are anyway.
     pub compress: bool,
@@ -72,7 +74,8 @@ impl Context {
             .as_ref()
             .is_some_and(|output| output != STANDARD_OUTPUT && inputs::is_same_file(output, &file.path));
         opened.check_rewritable(replaces)?;
-        let request = Request { file, program, options, replaces, wording: self.wording };
+        let request =
+            Request { file, program, options, replaces, restored: opened.restored, wording: self.wording };
         let format = request.format()?;
         let plan = self.verify_program(program).and_then(|()| match format {
             Format::Mxray => request.plan_mxray(),
@@ -111,7 +114,9 @@ impl Migration {
         let output =
             output.as_ref().ok_or_else(|| Error::new(Category::Usage, "the migration has no output"))?;
         match &self.plan.contents {
-            Contents::Mxray { compress } => _ = context.save(&program.to_builder()?, output, *compress)?,
+            Contents::Mxray { compress } => {
+                context.save_in_version(self.plan.version, &program.to_builder()?, output, *compress)?;
+            }
             Contents::Mxr(export) => {
                 context.during("writing", |_| write_file(output, |out| Ok(export.write(out)?)))?
             }
@@ -126,6 +131,8 @@ struct Request<'a> {
     options: &'a MigrateOptions,
     /// Whether the output is the file itself, under whatever name.
     replaces: bool,
+    /// What the program lacked, if it has got its weights back.
+    restored: Option<WithoutWeights>,
     wording: Wording,
 }
 
@@ -139,7 +146,9 @@ impl Request<'_> {
         let wants_mxr = match (format, output.as_ref().filter(|_| !self.replaces)) {
             (Some(format), _) => *format == Format::Mxr,
             (None, Some(path)) => {
-                *keep_version || path.extension().is_some_and(|extension| extension == "mxr")
+                let was_mxr = self.restored.is_some_and(|lack| lack.version.is_none()) && !compress;
+                let has = |name| path.extension().is_some_and(|extension| extension == name);
+                *keep_version || has("mxr") || was_mxr && !has("mxray")
             }
             (None, None) => self.is_mxr(),
         };
@@ -176,10 +185,11 @@ impl Request<'_> {
             let (format, keep) = (wording.of(Setting::Format, "mxr"), wording.name(Setting::KeepVersion));
             notes.push(format!("no MIGraphX loads it; `{format} {keep}` brings the old file back"));
         }
-        let was_compressed = is_compressed(program)?;
+        let was_compressed = is_compressed(program)? || self.restored.is_some_and(|lack| lack.compressed);
+        let earlier = self.restored.and_then(|lack| lack.version).filter(|_| !options.upgrade);
         Ok(Plan {
             kind: FileKind::Mxray,
-            version: VERSION,
+            version: earlier.unwrap_or(VERSION),
             // A program that has left its file has had origins attached, and those are worth writing.
             adds_something: program.layout().is_none() || options.compress && !was_compressed,
             notes,
@@ -189,10 +199,18 @@ impl Request<'_> {
 
     fn plan_mxr(&self) -> Result<Plan> {
         let Self { file, program, options, wording, .. } = self;
-        let keeps_version = options.keep_version || self.replaces && self.is_mxr() && !options.upgrade;
+        if program.facts().without_weights.is_some() {
+            let weights = wording.name(Setting::Weights);
+            return Err(Error::new(
+                Category::Unsupported,
+                format!("an .mxr cannot be without its weights; {weights} names a file that holds them"),
+            ));
+        }
+        let stays = self.replaces && self.is_mxr() || self.restored.is_some();
+        let keeps_version = options.keep_version || stays && !options.upgrade;
         let export = if keeps_version { Export::in_own_version(program) } else { Export::of(program) }?;
         let mut notes = vec![export.loaded_by()];
-        if keeps_version && !options.keep_version && export.version() < NEWEST_VERSION {
+        if keeps_version && self.replaces && !options.keep_version && export.version() < NEWEST_VERSION {
             let upgrade = wording.name(Setting::Upgrade);
             notes.push(format!(
                 "a file that is replaced keeps its version; {upgrade} makes it {NEWEST_VERSION}"

@@ -8,7 +8,7 @@ use mxray_compiler::{ImportOptions, Options, open_model, read_text};
 use mxray_format::{
     Bytes, Category, Content, FileKind, Program, Recovered, Setting, Wording, code, decode_text, gunzip,
     inputs, map_file, migraphx,
-    model::{Builder, Module},
+    model::{Builder, Module, WithoutWeights},
 };
 use mxray_inspector::{
     Inspector,
@@ -22,17 +22,25 @@ use std::path::{Path, PathBuf};
 pub struct OpenOptions {
     /// For a MIGraphX file: the model that it was compiled from, to resolve or infer its nodes.
     pub model: Option<PathBuf>,
+    /// For a program without its weights: a file that holds them.
+    pub weights: Option<PathBuf>,
+    /// For a model with several EPContext nodes: the name of the one whose program to open.
+    pub partition: Option<String>,
     /// For a model or a text: how to compile it.
     pub compile: Options,
 }
 
 /// A file whose kind is known, but which has not been read.
+#[derive(Clone)]
 pub struct Source {
     pub(crate) file: FileInfo,
     pub(crate) content: Content,
-    /// Unpacked, if the file is in gzip.
+    /// Unpacked, if the file is in gzip; and a partition's, once one is open.
     pub(crate) contents: Bytes,
     is_in_gzip: bool,
+    pub(crate) partition: Option<String>,
+    /// What it lacked, before it got its weights back.
+    pub(crate) restored: Option<WithoutWeights>,
 }
 
 impl Source {
@@ -58,9 +66,11 @@ pub struct Opened {
     file: FileInfo,
     content: Content,
     is_in_gzip: bool,
+    partition: Option<String>,
+    pub(crate) restored: Option<WithoutWeights>,
     /// The text that MIGraphX printed, which may have times.
     print: Option<Bytes>,
-    program: Program,
+    pub(crate) program: Program,
     wording: Wording,
 }
 
@@ -75,6 +85,11 @@ impl Opened {
         self.content
     }
 
+    /// The EPContext node whose program this is, if the file is a model with such nodes.
+    pub fn partition(&self) -> Option<&str> {
+        self.partition.as_deref()
+    }
+
     /// The times that the file brings with it, as a report of `migraphx-driver perf` does.
     pub fn own_times(&self) -> Result<Option<Trace>> {
         let timed = self.print.as_ref().filter(|print| !migraphx::times(&decode_text(print).text).is_empty());
@@ -83,11 +98,14 @@ impl Opened {
             .transpose()
     }
 
-    /// Refuses to write a changed copy of what is no whole program, or to put one in the place of a file in gzip.
+    /// Refuses to write a changed copy of what is no whole program, or to put one in the place of what held it.
     pub fn check_rewritable(&self, is_replaced: bool) -> Result<()> {
         let (category, reason) = match self.content {
             Content::File(_) if is_replaced && self.is_in_gzip => {
                 (Category::Usage, "a file in gzip is not replaced; name another output".into())
+            }
+            Content::File(_) if is_replaced && self.partition.is_some() => {
+                (Category::Usage, "a model is not replaced by its partition; name another output".into())
             }
             Content::File(_) => return Ok(()),
             other => (Category::Unsupported, not_whole(other, "written as a program file")),
@@ -136,12 +154,13 @@ impl Context {
         let (mut file, content) = (FileInfo::new(path, &contents), Content::of(&contents));
         self.note(&mut file, damage);
         inputs::add(path, if content.holds_program() { "the program" } else { "the model" });
-        Ok(Source { file, content, contents, is_in_gzip })
+        Ok(Source { file, content, contents, is_in_gzip, partition: None, restored: None })
     }
 
     /// As [`open`](Self::open), for a file that has been [identified](Self::identify).
     pub fn open_source(&self, mut source: Source, options: &OpenOptions) -> Result<Opened> {
         let path = &source.file.path.clone();
+        self.enter_partition(&mut source, options).map_err(|error| error.about(path))?;
         let program = match self.stored(&mut source, options).map_err(|error| error.about(path))? {
             Some(program) => program,
             None if !path.is_file() => {
@@ -153,13 +172,14 @@ impl Context {
         Ok(self.opened(&source, program))
     }
 
-    /// What a file holds, with nothing compiled: of a model that is the source graph alone. The source
-    /// keeps what was learnt of the file, even after a failure.
+    /// What a file holds, with nothing compiled: of a model that is the source graph alone, unless it has just
+    /// one partition or one is named. The source keeps what was learnt of the file, even after a failure.
     pub fn read(&self, source: &mut Source, options: &OpenOptions) -> Result<Opened> {
         // Its constants stay as they are written, even if their file is gone.
         if source.content == Content::MigraphxDump && options.model.is_none() {
             return Ok(self.opened(source, Program::build(dump(&source.file, &source.contents)?)?));
         }
+        self.enter_partition_if_clear(source, options)?;
         let program = match self.stored(source, options)? {
             Some(program) => program,
             None => Program::build(self.uncompiled(source, &options.compile.import)?)?,
@@ -167,10 +187,10 @@ impl Context {
         Ok(self.opened(source, program))
     }
 
-    fn opened(&self, source: &Source, program: Program) -> Opened {
-        let Source { content, is_in_gzip, .. } = *source;
+    pub(crate) fn opened(&self, source: &Source, program: Program) -> Opened {
+        let Source { file, content, is_in_gzip, partition, restored, .. } = source.clone();
         let print = content.is_printed().then(|| source.contents.clone());
-        Opened { file: source.file.clone(), content, is_in_gzip, print, program, wording: self.wording }
+        Opened { file, content, is_in_gzip, partition, restored, print, program, wording: self.wording }
     }
 
     fn note(&self, file: &mut FileInfo, notices: impl IntoIterator<Item = String>) {
@@ -191,7 +211,7 @@ impl Context {
 
     /// The program that a file holds, if it is of a kind that does. Fills in the file's version.
     pub(crate) fn stored(&self, source: &mut Source, options: &OpenOptions) -> Result<Option<Program>> {
-        let Source { file, content, contents, .. } = source;
+        let Source { file, content, contents, restored, .. } = source;
         let program = match *content {
             Content::File(FileKind::Mxray) => {
                 let program = Program::parse(contents.clone())?;
@@ -201,7 +221,9 @@ impl Context {
             Content::File(FileKind::Mxr | FileKind::MxrJson) => {
                 let opened = self.during("reading", |_| migraphx::read(contents))?;
                 file.version = Some(opened.version);
-                self.note(file, opened.notices);
+                let misnamed =
+                    migraphx::CacheName::of(&file.path).and_then(|name| name.against(opened.builder.facts()));
+                self.note(file, opened.notices.into_iter().chain(misnamed));
                 Program::build(opened.builder)?
             }
             Content::MigraphxDump => {
@@ -214,7 +236,15 @@ impl Context {
                 self.recovered(file, read)?
             }
             _ if options.model.is_some() => return Err(self.takes_no_model(", and this is none")),
+            _ if options.weights.is_some() => return Err(self.takes_no_weights()),
             _ => return Ok(None),
+        };
+        let program = match &options.weights {
+            Some(weights) => {
+                *restored = program.facts().without_weights;
+                self.with_weights(program, weights)?
+            }
+            None => program,
         };
         match &options.model {
             Some(model) => self.attach(&program, model).map(Some),

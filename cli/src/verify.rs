@@ -1,6 +1,7 @@
 //! Checking a file for damage. Nothing is run.
 
 use crate::{
+    attach::Model,
     context::Context,
     error::{Error, Result},
     open::{OpenOptions, Source},
@@ -11,7 +12,7 @@ use mxray_format::{
     code::Catalog,
     model::{BlobId, Code, KernelId},
 };
-use mxray_inspector::query::FileInfo;
+use mxray_inspector::{attach::Comparison, query::FileInfo};
 use std::{
     collections::{HashMap, hash_map::Entry},
     path::Path,
@@ -27,25 +28,42 @@ pub struct Verified {
     pub content: Content,
     /// Whether every byte was checked. If not, only the structure was, and a changed weight goes unseen.
     pub has_checksums: bool,
+    /// What it has to do with the model, if one was given and the file holds a program.
+    pub comparison: Option<Comparison>,
 }
 
 impl Context {
     /// Checks all that can be checked of a file of any kind. An error names the part that is damaged.
     pub fn verify(&self, path: impl AsRef<Path>) -> Result<Verified> {
         let path = path.as_ref();
-        self.identify(path).and_then(|source| self.verify_source(source)).map_err(|error| error.about(path))
+        self.verify_source(self.identify(path)?, &OpenOptions::default(), None)
     }
 
-    fn verify_source(&self, mut source: Source) -> Result<Verified> {
-        let options = OpenOptions::default();
-        let (content, gzip_damage) = (source.content, source.file.notices.first().cloned());
-        gzip_damage.map_or(Ok(()), invalid)?;
-        let program = match self.stored(&mut source, &options)? {
+    /// The same for a file that has been [identified](Self::identify). A program is then compared with `model`.
+    pub fn verify_source(
+        &self,
+        source: Source,
+        options: &OpenOptions,
+        model: Option<&Model>,
+    ) -> Result<Verified> {
+        let path = source.file.path.clone();
+        self.check(source, options, model).map_err(|error| error.about(&path))
+    }
+
+    fn check(&self, mut source: Source, options: &OpenOptions, model: Option<&Model>) -> Result<Verified> {
+        source.file.notices.first().cloned().map_or(Ok(()), invalid)?;
+        self.enter_partition_if_clear(&mut source, options)?;
+        for partition in self.partitions(&source)? {
+            let options = OpenOptions { partition: Some(partition.name().into()), ..options.clone() };
+            self.check(source.clone(), &options, None)?;
+        }
+        let content = source.content;
+        let program = match self.stored(&mut source, options)? {
             Some(program) => program,
             None if source.file.kind == FileKind::Text => self.checked_text(&mut source)?,
             None => {
                 self.uncompiled(&mut source, &options.compile.import)?;
-                return Ok(Verified { file: source.file, content, has_checksums: false });
+                return Ok(Verified { file: source.file, content, has_checksums: false, comparison: None });
             }
         };
         // What could not be read of these is damage. A print is sound as far as it goes.
@@ -60,7 +78,13 @@ impl Context {
             }
         }
         check_code(&program)?;
-        Ok(Verified { file: source.file, content, has_checksums })
+        let compared = model.map(|model| self.compare(&self.opened(&source, program), model)).transpose()?;
+        Ok(Verified {
+            file: source.file,
+            content,
+            has_checksums,
+            comparison: compared.flatten().map(|it| it.comparison),
+        })
     }
 
     /// Checks every checksum and record.

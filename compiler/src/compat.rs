@@ -38,7 +38,7 @@ pub struct SourceModel {
 
 /// As [`open_model`].
 pub fn read_model(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<SourceModel> {
-    let Model { entities, tensors, constants, facts, unsupported, damage } =
+    let Model { entities, tensors, constants, facts, unsupported, damage, .. } =
         open_model(path, bytes, options)?;
     let tensors = tensors.into_iter().map(Tensor::from).collect();
     let constants = constants.into_iter().map(|(tensor, array)| (tensor, array.into())).collect();

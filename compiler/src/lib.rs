@@ -16,7 +16,7 @@ mod textual;
 
 pub use driver::{Built, build};
 pub use error::{Error, Result};
-pub use onnx::{Model, open_model, open_tensor};
+pub use onnx::{Model, Partition, open_model, open_tensor, partitions};
 pub use options::{DebugSource, ImportOptions, Options, Setting, Wording};
 pub use textual::read_text;
 

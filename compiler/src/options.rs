@@ -18,6 +18,8 @@ pub struct ImportOptions {
     pub samples: Vec<(String, mxray_format::Array)>,
     /// Whether to keep unsupported nodes as opaque instructions.
     pub allow_unsupported: bool,
+    /// When a model is only read: also work out [what follows from its constants](crate::Model::folded).
+    pub fold: bool,
     /// How messages name these options.
     pub wording: Wording,
     pub(crate) bound: Vec<(String, Array)>,

@@ -80,6 +80,9 @@ pub enum Error {
     /// The file may be valid, but what is asked cannot be done with it.
     #[error("{0}")]
     Unsupported(String),
+    /// The values of a weight are needed, and the file does not hold them.
+    #[error("the program was stripped of its weights")]
+    WithoutWeights,
     /// The file may be valid, but this process may not take the memory that it needs.
     #[error("out of memory: there is no room for {bytes} more bytes")]
     OutOfMemory {
@@ -151,9 +154,10 @@ impl Error {
             | Self::Invalid(_)
             | Self::DamagedCode(_)
             | Self::DamagedMxr { .. } => Category::Invalid,
-            Self::NewerVersion { .. } | Self::Unsupported(_) | Self::OutOfMemory { .. } => {
-                Category::Unsupported
-            }
+            Self::NewerVersion { .. }
+            | Self::Unsupported(_)
+            | Self::WithoutWeights
+            | Self::OutOfMemory { .. } => Category::Unsupported,
             Self::ReplacesInput { .. } => Category::Usage,
             Self::Write { .. } => Category::Output,
             Self::Output(error) => Category::of_output(error),

@@ -56,6 +56,7 @@ mod tables;
 pub mod text;
 mod verify;
 mod version;
+mod weights;
 mod wording;
 
 pub use bytes::Bytes;

@@ -2,8 +2,8 @@
 
 use crate::container::{Container, StoredBlob};
 use crate::model::{
-    Attachment, Blob, BlobId, Builder, Entity, EntityId, Extension, Facts, Instruction, InstructionId,
-    Kernel, KernelId, Module, ModuleId, Rewrite, RewriteId, Tensor, TensorId,
+    Attachment, Blob, BlobId, BlobSource, Builder, Entity, EntityId, Extension, Facts, Instruction,
+    InstructionId, Kernel, KernelId, Module, ModuleId, Rewrite, RewriteId, Tensor, TensorId,
 };
 use crate::section::Pages;
 use crate::tables::{self, Blobs, META, Reader, Summary, Tables};
@@ -81,7 +81,7 @@ impl Program {
 
     /// The program that a builder holds. Its blobs stay where they are, unread.
     pub fn build(builder: Builder) -> Result<Self> {
-        let sections = tables::encode(&builder)?.archive()?;
+        let sections = tables::encode(&builder)?.archive(VERSION)?;
         let tables = Tables::new(VERSION, |name| {
             let section = sections.iter().find(|section| section.0 == name);
             Pages::trusted(name, section.map(|section| section.1.clone()).unwrap_or_default())
@@ -212,7 +212,12 @@ impl Program {
     /// A blob, still unread.
     pub fn blob(&self, id: BlobId) -> Result<Blob> {
         let blob = match &self.0.backing {
-            Backing::File(_) => self.stored_blob(id)?.map(StoredBlob::into_blob),
+            Backing::File(_) => match self.stored_blob(id)? {
+                Some(blob) if blob.is_absent() => {
+                    Some(Blob::absent(blob.size(), blob.hash(), self.reader().statistics(id)?))
+                }
+                blob => blob.map(StoredBlob::into_blob),
+            },
             Backing::Memory { blobs, .. } => blobs.get(id.index()).cloned(),
         };
         blob.ok_or_else(|| Error::Invalid(format!("there is no blob {id}")))
@@ -286,7 +291,7 @@ impl Blobs for Program {
     }
 
     fn size(&self, id: BlobId) -> Result<u64> {
-        Ok(self.blob(id)?.size())
+        self.stored_blob(id)?.map_or_else(|| Ok(self.blob(id)?.size()), |blob| Ok(blob.size()))
     }
 }
 

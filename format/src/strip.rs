@@ -14,6 +14,8 @@ impl Builder {
         self.attachments.clear();
         self.facts.model_metadata.clear();
         self.facts.stripped = true;
+        // With its weights back it would no longer be the file that it came from.
+        self.facts.without_weights.iter_mut().for_each(|lack| lack.version = Some(crate::VERSION));
         for kernel in &mut self.kernels {
             kernel.lines.clear();
         }

@@ -6,11 +6,13 @@
 //! - the modules tile the final instructions, and each is run by its owner;
 //! - the stored counts and indexes are those that the records give;
 //! - rewrites are in pass order, and exactly the retired instructions have an end;
+//! - every variable is declared, and only a constant's data is absent, in a program that says so;
 //! - in our own dialect, modules are closed and results lie inside the scratch arena.
 
 use crate::model::{BlobId, Builder, Dialect, EntityId, EntityKind, Instruction, InstructionId, Value};
 use crate::tables::{Summary, Table, name_index, namesakes, uses_index};
 use crate::{Error, Program, Result};
+use std::collections::HashSet;
 
 impl Program {
     /// Checks every byte and every record. `progress` is told how many bytes of the blobs are
@@ -25,6 +27,8 @@ impl Program {
         let builder = self.to_builder()?;
         check_modules(&builder)?;
         check_history(&builder)?;
+        check_variables(&builder)?;
+        check_absences(&builder)?;
         if builder.facts.dialect == Dialect::Mxray {
             check_memory(&builder)?;
         }
@@ -47,6 +51,12 @@ impl Program {
                 tables.instructions.count(),
             ),
             ("decisions", or_absent(tables.decisions.count(), self.entity_count()), self.entity_count()),
+            (
+                "launch details",
+                or_absent(tables.launch_details.count(), tables.launches.count()),
+                tables.launches.count(),
+            ),
+            ("absences", or_absent(tables.absences.count(), self.blob_count()), self.blob_count()),
         ] {
             require(claimed == found, || format!("it claims {claimed} {what}, where there must be {found}"))?;
         }
@@ -107,6 +117,29 @@ fn check_history(builder: &Builder) -> Result<()> {
         require(fits, || format!("instruction {id}: its life disagrees with its place in the program"))?;
     }
     Ok(())
+}
+
+fn check_variables(builder: &Builder) -> Result<()> {
+    let declared: HashSet<_> =
+        builder.facts.variables.iter().map(|variable| variable.name.as_str()).collect();
+    require(declared.len() == builder.facts.variables.len(), || "a variable is declared twice".into())?;
+    let launches = builder.instructions.iter().filter_map(|instruction| instruction.launch.as_ref());
+    let of_launches = launches.flat_map(|it| it.sizings.iter().map(|sizing| &sizing.grid).chain(&it.scalars));
+    let mut dims = builder.shapes().filter_map(|shape| shape.free.as_deref()).flatten().chain(of_launches);
+    let stranger = dims.find_map(|dim| dim.stranger(&|name| declared.contains(name)));
+    stranger.map_or(Ok(()), |name| Err(Error::Invalid(format!("the variable {name} is not declared"))))
+}
+
+fn check_absences(builder: &Builder) -> Result<()> {
+    let code = builder.kernels.iter().flat_map(|kernel| &kernel.code).map(|code| code.blob);
+    let mut needed = code.chain(builder.attachments.iter().map(|attachment| attachment.blob));
+    require(needed.all(|id| builder[id].absence().is_none()), || {
+        "a code object or an attachment is absent".into()
+    })?;
+    let lacks_some = builder.blobs.iter().any(|blob| blob.absence().is_some());
+    require(!lacks_some || builder.facts.without_weights.is_some(), || {
+        "a weight is absent, but it does not say so".into()
+    })
 }
 
 fn check_memory(builder: &Builder) -> Result<()> {

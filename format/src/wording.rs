@@ -49,6 +49,10 @@ pub enum Setting {
     History,
     /// Telling what happened to a node.
     Story,
+    /// A file that holds the weights which a program lacks. A value stands for it.
+    Weights,
+    /// Which of the EPContext nodes of a model to open. A value is its name.
+    Partition,
 }
 
 /// How the caller's users give a [`Setting`]. The default suits those who write Rust.
@@ -96,6 +100,8 @@ impl Default for Wording {
                 Setting::Upgrade => "`upgrade`",
                 Setting::History => "`after_pass`",
                 Setting::Story => "a node's story",
+                Setting::Weights => "`weights`",
+                Setting::Partition => "`partition`",
             };
             value.map_or_else(|| name.into(), |value| format!("{name} ({value})"))
         })

@@ -13,6 +13,7 @@ pub mod debugger;
 mod document;
 mod error;
 mod evidence;
+mod fingerprint;
 mod parallel;
 pub mod query;
 pub mod report;

@@ -106,7 +106,7 @@ fn under_one_scope(names: &[impl AsRef<str>]) -> String {
 }
 
 /// The first few items, and how many more there are.
-pub(crate) fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
+pub fn some_of<T: Display>(items: impl IntoIterator<Item = T>, most: usize) -> String {
     let mut items = items.into_iter();
     let shown: Vec<_> = items.by_ref().take(most).collect();
     first_of(&shown, shown.len() + items.count())

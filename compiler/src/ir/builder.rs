@@ -161,9 +161,14 @@ impl Builder {
         self.insert_control(Op::Opaque { op_type: op_type.into() }, inputs, shapes, Vec::new())
     }
 
-    /// The value, if it depends on constants alone and is of a size to evaluate.
+    /// Whether a value depends on constants alone.
+    pub fn is_constant(&self, value: Value) -> bool {
+        self.stages[value.instruction.index()] == Stage::Constant
+    }
+
+    /// The value, if it is constant and of a size to evaluate.
     pub fn known(&mut self, value: Value) -> Option<Array> {
-        (self.stages[value.instruction.index()] == Stage::Constant).then(|| self.require(value).ok())?
+        self.is_constant(value).then(|| self.require(value).ok())?
     }
 
     /// The value of something that decides a shape, an axis or the like. It binds the offered

@@ -12,12 +12,13 @@ mod tests;
 use crate::imported::Imported;
 use crate::ir::Shape;
 use crate::{Error, ImportOptions, Result};
-use lower::{Failures, Lowered};
+use lower::{Failures, Lowered, Purpose};
 use mxray_format::Bytes;
 use mxray_format::model::{Array, Entity, Facts, Tensor, TensorId, TensorType};
 use ops::TABLE;
 use prost::Message;
 use read::{Inputs, Source, data, proto};
+pub use read::{Partition, partitions};
 use std::{path::Path, rc::Rc};
 
 /// Lowers the model that `path` holds as `bytes`. External data is looked for beside it.
@@ -25,8 +26,8 @@ pub fn import(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<Impo
     let source = source(path, bytes, options)?;
     source.check_data()?;
     let inputs = Rc::new(Inputs::bind(&source, options)?);
-    let Lowered { graph, shapes, facts, failures } =
-        lower::lower(&source, &inputs, &TABLE, options.allow_unsupported)?;
+    let purpose = if options.allow_unsupported { Purpose::Showing } else { Purpose::Compiling };
+    let Lowered { graph, shapes, facts, failures, .. } = lower::lower(&source, &inputs, &TABLE, purpose)?;
     let graph = graph.ok_or_else(|| failures.error(&source, &inputs.notices, options.allow_unsupported))?;
     let notices = inputs.notices.iter().cloned().chain(failures.notice(&source)).collect();
     let (entities, tensors) = source.into_tables(stored(shapes));
@@ -52,6 +53,8 @@ pub struct Model {
     pub tensors: Vec<Tensor>,
     /// The data of its initializers and Constant nodes, still in its mapping.
     pub constants: Vec<(TensorId, Array)>,
+    /// With [`ImportOptions::fold`]: the floats that nodes compute from those for nodes that run, as far as they are small.
+    pub folded: Vec<(TensorId, Array)>,
     /// Its inputs and outputs, and the `model_` fields. An open dimension is spelled by its name.
     pub facts: Facts,
     /// What compiling would refuse, a line for each operator and reason.
@@ -69,7 +72,8 @@ pub fn open_model(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<
         Err(error) if options.names_an_input() => return Err(error),
         inputs => inputs.ok().map(Rc::new),
     };
-    let lowered = inputs.as_ref().and_then(|inputs| lower::lower(&source, inputs, &TABLE, true).ok());
+    let purpose = if options.fold { Purpose::Folding } else { Purpose::Showing };
+    let lowered = inputs.as_ref().and_then(|inputs| lower::lower(&source, inputs, &TABLE, purpose).ok());
     let unsupported = match &lowered {
         Some(lowered) => lowered.failures.unsupported(&source),
         None => Failures::of_operators(&TABLE, &source).unsupported(&source),
@@ -77,8 +81,10 @@ pub fn open_model(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<
     // What follows from a guessed dimension is no fact about the model.
     let certain = lowered.filter(|_| inputs.is_some_and(|inputs| inputs.notices.is_empty()));
     let damage = source.check_data().err().or_else(|| certain.as_ref()?.failures.damage(&source));
-    let mut shapes =
-        certain.map_or_else(|| vec![None; source.tensors.len()], |lowered| stored(lowered.shapes));
+    let (mut shapes, folded) = match certain {
+        Some(lowered) => (stored(lowered.shapes), lowered.folded),
+        None => (vec![None; source.tensors.len()], Vec::new()),
+    };
     for (at, shape) in shapes.iter_mut().enumerate().filter(|(_, shape)| shape.is_none()) {
         *shape = source.declared_shape(TensorId::at(at));
     }
@@ -89,7 +95,7 @@ pub fn open_model(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<
     [facts.inputs, facts.outputs] =
         [&source.main().inputs, &source.main().outputs].map(|ids| ids.iter().map(describe).collect());
     let (entities, tensors) = source.into_tables(shapes);
-    Ok(Model { entities, tensors, constants, facts, unsupported, damage })
+    Ok(Model { entities, tensors, constants, folded, facts, unsupported, damage })
 }
 
 /// Reads the `TensorProto` that `path` holds as `bytes`, as the `.pb` files of ONNX's test data do.

@@ -31,4 +31,4 @@ pub use lines::{Line, LineTable};
 pub use metadata::{KernelArgument, KernelMetadata};
 pub use object::Object;
 pub use processor::Processor;
-pub(crate) use processor::{HEADER_BYTES, gpu_in_header, is_for_a_gpu};
+pub(crate) use processor::{HEADER_BYTES, gpu_in_header, gpu_names, is_for_a_gpu};

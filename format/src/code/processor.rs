@@ -56,6 +56,11 @@ const NAMES: &[&str] = &[
     "", "", "gfx11-7-generic", "gfx13-generic",
 ];
 
+/// Every GPU that this crate knows.
+pub fn gpu_names() -> impl Iterator<Item = &'static str> {
+    NAMES.iter().copied().filter(|name| !name.is_empty())
+}
+
 /// `EF_AMDGPU_MACH`, the low byte of the flags; 0 for no GPU at all.
 pub fn gpu_number(header: &Header) -> u8 {
     header.e_flags(LittleEndian).0 as u8

@@ -15,8 +15,9 @@ macro_rules! records {
         pub struct $old { $(pub $field: $type,)* }
 
         impl From<$old> for model::$new {
+            #[allow(clippy::needless_update, reason = "only some records have grown")]
             fn from(record: $old) -> Self {
-                Self { $($field: $($convert)?(record.$field),)* }
+                Self { $($field: $($convert)?(record.$field),)* ..Self::default() }
             }
         }
 
@@ -98,7 +99,7 @@ impl From<Launch> for model::Launch {
 }
 
 impl From<model::Launch> for Launch {
-    fn from(model::Launch { kernel, geometry: Geometry { grid, workgroup } }: model::Launch) -> Self {
+    fn from(model::Launch { kernel, geometry: Geometry { grid, workgroup }, .. }: model::Launch) -> Self {
         Self { kernel, grid, workgroup }
     }
 }

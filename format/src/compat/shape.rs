@@ -109,7 +109,7 @@ pub struct Shape {
 
 impl From<Shape> for TensorType {
     fn from(Shape { dtype, dims, strides, spelling }: Shape) -> Self {
-        Self { element: dtype.into(), extents: dims, strides, spelling }
+        Self { element: dtype.into(), extents: dims, strides, spelling, free: None }
     }
 }
 

@@ -4,7 +4,7 @@ use super::{Container, planes};
 use crate::files::{BATCH_SIZE, release, room_for, scan};
 use crate::model::{Blob, BlobId, BlobSource};
 use crate::section::SectionKind;
-use crate::tables::v1;
+use crate::tables::{v1, v3};
 use crate::{Bytes, Error, Result, limits};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
@@ -41,6 +41,9 @@ impl Container {
             _ => return invalid("lies outside the sections that hold blobs"),
         };
         match record.planes {
+            v3::ABSENT if self.layout.version >= 3 && record.stored_size == 0 => {
+                Ok(StoredBlob { id, record, section, stored })
+            }
             0 if record.size != record.stored_size => invalid("is raw, but has two different sizes"),
             0 => Ok(StoredBlob { id, record, section, stored }),
             _ if record.size / limits::COMPRESSION_RATIO > record.stored_size => invalid(&format!(
@@ -58,6 +61,7 @@ impl Container {
 
     /// Checks every byte of the blob sections: a blob's by its hash, and that the others are zero.
     pub fn check_blobs(&self, mut blobs: Vec<StoredBlob>, progress: &dyn Fn(u64, u64)) -> Result<()> {
+        blobs.retain(|blob| !blob.is_absent());
         blobs.sort_by_key(|blob| blob.record.offset);
         blobs.dedup_by_key(|blob| blob.record);
         for empty in blobs.iter().filter(|blob| blob.stored.is_empty()) {
@@ -90,7 +94,7 @@ impl StoredBlob {
         Storage {
             offset: self.record.offset,
             size: self.record.stored_size,
-            compressed: self.record.planes != 0,
+            compressed: self.record.planes != 0 && !self.is_absent(),
         }
     }
 
@@ -99,7 +103,11 @@ impl StoredBlob {
         Blob::new(self).with_hash(hash)
     }
 
-    fn hash(&self) -> u128 {
+    pub fn is_absent(&self) -> bool {
+        self.record.planes == v3::ABSENT
+    }
+
+    pub fn hash(&self) -> u128 {
         u128::from(self.record.hash_high) << 64 | u128::from(self.record.hash_low)
     }
 

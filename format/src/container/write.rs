@@ -4,7 +4,7 @@ use super::header::{Entry, HEADER_SIZE, Header, check_name};
 use super::{SECTION_ALIGNMENT, planes};
 use crate::model::{Blob, BlobId, Builder};
 use crate::section::{BLOB_SECTIONS, SectionKind, pages};
-use crate::tables::{self, BLOBS, META, Record, Summary, known_section, v1};
+use crate::tables::{self, BLOBS, META, Record, Summary, known_section, too_old, v1, v3};
 use crate::{Bytes, Error, Result, VERSION, limits, write_file};
 use std::collections::HashMap;
 use std::io::{self, Cursor, Read, Seek, SeekFrom, Write};
@@ -29,6 +29,20 @@ impl Builder {
         write_file(path, |out| self.write(out, options))
     }
 
+    /// As [`save`](Self::save), in an earlier version of the format. One that has no room for all that the program
+    /// holds is refused.
+    pub fn save_in_version(&self, version: u32, path: &Path, options: &WriteOptions) -> Result<u64> {
+        if !(1..=VERSION).contains(&version) {
+            return Err(Error::Unsupported(format!(
+                "this mxray writes format versions 1 to {VERSION}, not {version}"
+            )));
+        } else if version < 3 && self.shapes().any(|shape| shape.free.is_some() || shape.element.is_narrow())
+        {
+            return Err(too_old(version, "shapes"));
+        }
+        write_file(path, |out| self.write_version(version, out, options))
+    }
+
     /// The program file's bytes.
     pub fn to_bytes(&self, options: &WriteOptions) -> Result<Bytes> {
         let mut out = Cursor::new(Vec::new());
@@ -39,19 +53,35 @@ impl Builder {
     /// Writes the program file to an empty `out`, a part of one blob at a time, and returns its
     /// length. The same builder always gives the same bytes.
     pub fn write(&self, out: &mut (impl Write + Seek), options: &WriteOptions) -> Result<u64> {
-        let tables = tables::encode(self)?.archive()?;
+        self.write_version(VERSION, out, options)
+    }
+
+    /// Gives the program the build id that writing it would, if it has none.
+    pub(crate) fn settle_build_id(&mut self) -> Result<()> {
+        if self.facts.build_id.is_empty() {
+            let (tables, hashes) =
+                (tables::encode(self)?.archive(VERSION)?, self.blobs.iter().map(Blob::hash));
+            self.facts.build_id = build_id(&Summary::of(self), &tables, hashes.collect::<Result<Vec<_>>>()?)?;
+        }
+        Ok(())
+    }
+
+    fn write_version(
+        &self,
+        version: u32,
+        out: &mut (impl Write + Seek),
+        options: &WriteOptions,
+    ) -> Result<u64> {
+        let tables = tables::encode(self)?.archive(version)?;
         let mut writer = Writer { out, position: 0, entries: Vec::new() };
         writer.put(&[0; HEADER_SIZE])?;
         let blobs = writer.blobs(self, options)?;
 
         let mut summary = Summary::of(self);
         if summary.facts.build_id.is_empty() {
-            let mut hasher = Xxh3::new();
-            hasher.update(&summary.to_bytes()?);
-            tables.iter().for_each(|(_, table)| hasher.update(table));
-            let hashes = blobs.iter().flat_map(|blob| [blob.hash_low, blob.hash_high]);
-            hashes.for_each(|half| hasher.update(&half.to_le_bytes()));
-            summary.facts.build_id = format!("{:032x}", hasher.digest128());
+            let hashes =
+                blobs.iter().map(|blob| u128::from(blob.hash_high) << 64 | u128::from(blob.hash_low));
+            summary.facts.build_id = build_id(&summary, &tables, hashes)?;
         }
         let own = [(META, summary.to_bytes()?.into()), (BLOBS, Record::archive(BLOBS, &blobs)?)];
         for (name, contents) in own.iter().chain(&tables).filter(|(_, contents)| !contents.is_empty()) {
@@ -60,15 +90,27 @@ impl Builder {
         for extension in &self.extensions {
             let name = &extension.name;
             check_name(name)?;
-            if known_section(name, VERSION).is_some()
+            if known_section(name, version).is_some()
                 || writer.entries.iter().any(|entry| entry.name == *name)
             {
                 return Err(Error::Invalid(format!("the name of the optional section {name} is taken")));
             }
             writer.section(name, false, &extension.data)?;
         }
-        writer.finish()
+        writer.finish(version)
     }
+}
+
+fn build_id(
+    summary: &Summary,
+    tables: &[(&str, Bytes)],
+    blobs: impl IntoIterator<Item = u128>,
+) -> Result<String> {
+    let mut hasher = Xxh3::new();
+    hasher.update(&summary.to_bytes()?);
+    tables.iter().for_each(|(_, table)| hasher.update(table));
+    blobs.into_iter().for_each(|hash| hasher.update(&hash.to_le_bytes()));
+    Ok(format!("{:032x}", hasher.digest128()))
 }
 
 struct Writer<'a, W> {
@@ -117,13 +159,20 @@ impl<W: Write + Seek> Writer<'_, W> {
             for (index, &(_, width)) in uses.iter().enumerate().filter(|(_, used)| used.0 == section) {
                 let blob = &builder.blobs[index];
                 let (hash, size) = (blob.hash()?, blob.size());
+                let (hash_low, hash_high) = (hash as u64, (hash >> 64) as u64);
+                if blob.absence().is_some() {
+                    advance(size);
+                    records[index] =
+                        v1::Blob { size, hash_low, hash_high, planes: v3::ABSENT, ..Default::default() };
+                    continue;
+                }
                 records[index] = if let Some(&equal) = written.get(&(hash, size)) {
                     advance(size);
                     equal
                 } else {
                     let width = if size.is_multiple_of(width as u64) { width } else { 1 };
                     let place = self.blob(blob, options.compress.then_some(width), &mut advance)?;
-                    v1::Blob { size, hash_low: hash as u64, hash_high: (hash >> 64) as u64, ..place }
+                    v1::Blob { size, hash_low, hash_high, ..place }
                 };
                 written.insert((hash, size), records[index]);
             }
@@ -174,7 +223,7 @@ impl<W: Write + Seek> Writer<'_, W> {
         Ok(v1::Blob { offset, stored_size, checksum, planes: width as u64, ..v1::Blob::default() })
     }
 
-    fn finish(mut self) -> Result<u64> {
+    fn finish(mut self, version: u32) -> Result<u64> {
         if self.entries.len() > limits::SECTIONS {
             return Err(Error::Invalid(format!("a file holds at most {} sections", limits::SECTIONS)));
         }
@@ -183,7 +232,7 @@ impl<W: Write + Seek> Writer<'_, W> {
         self.align(SECTION_ALIGNMENT)?;
         self.put(&table)?;
         let header = Header {
-            version: VERSION,
+            version,
             section_count: self.entries.len() as u32,
             length: self.position,
             table_checksum: xxh3_64(&table),

@@ -82,7 +82,9 @@ pub fn scan(bytes: &[u8], mut visit: impl FnMut(&[u8])) {
 pub fn read_through<T>(bytes: &[u8], work: impl FnOnce() -> T) -> T {
     const INTERVAL: Duration = Duration::from_millis(10);
     if bytes.len() <= BATCH_SIZE {
-        return work();
+        let outcome = work();
+        release(bytes);
+        return outcome;
     }
     let (working, done) = mpsc::channel::<()>();
     thread::scope(|scope| {

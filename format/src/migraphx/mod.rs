@@ -6,6 +6,7 @@
 //! the tables from the text that MIGraphX prints.
 
 mod bulk;
+mod cache_name;
 mod caveats;
 mod code_object;
 mod describe;
@@ -29,6 +30,7 @@ mod syntax;
 mod upgrade;
 mod value;
 
+pub use cache_name::CacheName;
 pub(crate) use describe::earlier;
 pub(crate) use document::stated_version;
 pub use dump::{complete_dump, without_lost_data};

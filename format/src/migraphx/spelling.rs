@@ -50,7 +50,9 @@ fn operator(program: &Program, instruction: &Instruction) -> Result<String> {
             format!("{name}{}", spell_value(printed))
         }
         (op::LITERAL, ..) => match instruction.data {
-            Some(blob) if result.shape.elements() <= SHOWN_ELEMENTS => {
+            Some(blob)
+                if result.shape.elements() <= SHOWN_ELEMENTS && program.blob(blob)?.absence().is_none() =>
+            {
                 format!("{name}{}", elements(&result.shape, &program.blob(blob)?.bytes()?))
             }
             _ => format!("{name}{{ ... }}"),

@@ -1,6 +1,6 @@
 //! Bulk data, left untouched until it is asked for.
 
-use super::ids::BlobId;
+use super::{attribute::Attributes, ids::BlobId};
 use crate::{Bytes, Error, Result, files::Batches};
 use std::{fmt, sync::Arc};
 use xxhash_rust::xxh3::Xxh3;
@@ -22,6 +22,8 @@ enum Known {
     Reference(Arc<Reference>),
     /// A parsed text left it out.
     Elided,
+    /// Its hash and what is said of its values, which is all that is left of it.
+    Absent(u128, Arc<Attributes>),
 }
 
 /// A blob of another program file.
@@ -39,6 +41,9 @@ pub(crate) struct NamedFile {
 
 /// A constant of this size that the text neither holds nor points to.
 struct Elided(u64);
+
+/// A weight of this size that was removed from its program.
+struct Absent(u64);
 
 /// Somewhere that a blob's bytes can be had from.
 pub trait BlobSource: Send + Sync {
@@ -79,6 +84,15 @@ impl Blob {
         Self { source: Arc::new(Elided(size)), known: Known::Elided }
     }
 
+    pub(crate) fn absent(size: u64, hash: u128, statistics: Attributes) -> Self {
+        Self { source: Arc::new(Absent(size)), known: Known::Absent(hash, statistics.into()) }
+    }
+
+    /// The statistics that stand for a weight that was removed; `None` if its bytes can be read.
+    pub fn absence(&self) -> Option<&Attributes> {
+        if let Known::Absent(_, statistics) = &self.known { Some(statistics) } else { None }
+    }
+
     pub(crate) fn reference(&self) -> Option<&Reference> {
         if let Known::Reference(reference) = &self.known { Some(reference) } else { None }
     }
@@ -113,9 +127,14 @@ impl Blob {
         Ok(Batches::new(self.source.stream()?))
     }
 
-    /// The hash that identifies it.
-    pub(crate) fn hash(&self) -> Result<u128> {
-        if let Known::Hash(hash) = self.known {
+    /// The same blob, which remembers its [`hash`](Self::hash).
+    pub fn hashed(self) -> Result<Self> {
+        Ok(if matches!(self.known, Known::Nothing) { self.clone().with_hash(self.hash()?) } else { self })
+    }
+
+    /// The XXH3-128 hash of its bytes. A file has it on record; otherwise the blob is read.
+    pub fn hash(&self) -> Result<u128> {
+        if let Known::Hash(hash) | Known::Absent(hash, _) = self.known {
             return Ok(hash);
         }
         let mut hasher = Xxh3::new();
@@ -141,6 +160,16 @@ impl BlobSource for Elided {
 
     fn bytes(&self) -> Result<Bytes> {
         Err(Error::Invalid("a constant is `elided`; compile the model to a file, and dump that file".into()))
+    }
+}
+
+impl BlobSource for Absent {
+    fn size(&self) -> u64 {
+        self.0
+    }
+
+    fn bytes(&self) -> Result<Bytes> {
+        Err(Error::WithoutWeights)
     }
 }
 

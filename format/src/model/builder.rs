@@ -7,6 +7,7 @@ use super::facts::Facts;
 use super::history::Rewrite;
 use super::ids::{BlobId, EntityId, InstructionId, KernelId, ModuleId, RewriteId, TensorId};
 use super::source::{Entity, Tensor};
+use super::tensor::TensorType;
 use std::ops::{Index, IndexMut};
 
 /// A whole program in memory, free to edit. Adding a record gives its id, by which it is indexed.
@@ -78,6 +79,9 @@ lists! {
 }
 
 impl Builder {
+    /// A constant of up to this many elements is written out in listings, and may be a part of machine code.
+    pub const SMALL_CONSTANT: u64 = 16;
+
     /// A program with these facts and nothing else.
     pub fn new(facts: Facts) -> Self {
         Self { facts, ..Self::default() }
@@ -125,6 +129,13 @@ impl Builder {
     /// Adds an optional section.
     pub fn add_extension(&mut self, extension: Extension) {
         self.extensions.push(extension);
+    }
+
+    /// Every shape in the program and its source graph.
+    pub(crate) fn shapes(&self) -> impl Iterator<Item = &TensorType> {
+        let results = self.instructions.iter().flat_map(|it| &it.results).map(|result| &result.shape);
+        let interface = self.facts.inputs.iter().chain(&self.facts.outputs).map(|(_, shape)| shape);
+        results.chain(interface).chain(self.tensors.iter().filter_map(|tensor| tensor.shape.as_ref()))
     }
 
     /// The number of instructions in the final program.

@@ -1,6 +1,7 @@
 //! Modules, instructions and kernels.
 
 use super::attribute::Attributes;
+use super::dim::Dim;
 use super::history::Life;
 use super::ids::{BlobId, InstructionId, KernelId, ModuleId, RewriteId, Value};
 use super::named::named_enum;
@@ -91,13 +92,38 @@ impl Output {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Launch {
     pub(crate) kernel: KernelId,
+    /// For the targets that no sizing is for.
     pub(crate) geometry: Geometry,
+    pub(crate) sizings: Vec<Sizing>,
+    pub(crate) scalars: Vec<Dim>,
+}
+
+/// How a kernel is launched on one target or, if that is empty, on any.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Sizing {
+    pub target: String,
+    pub grid: Dim,
+    /// With the greatest that the grid can be.
+    pub geometry: Geometry,
 }
 
 impl Launch {
     /// A launch that is the same on every target.
     pub fn new(kernel: KernelId, geometry: Geometry) -> Self {
-        Self { kernel, geometry }
+        Self { kernel, geometry, sizings: Vec::new(), scalars: Vec::new() }
+    }
+
+    /// The same, but with this grid on a target or, with `None`, on all that have none of their own so far.
+    /// `geometry` has the greatest that the grid can be.
+    pub fn with_grid(mut self, target: Option<&str>, grid: Dim, mut geometry: Geometry) -> Self {
+        geometry.grid = grid.fixed().unwrap_or(geometry.grid);
+        self.sizings.push(Sizing { target: target.unwrap_or_default().into(), grid, geometry });
+        self
+    }
+
+    /// The same with these [`scalars`](Self::scalars).
+    pub fn with_scalars(self, scalars: Vec<Dim>) -> Self {
+        Self { scalars, ..self }
     }
 
     /// The kernel.
@@ -105,9 +131,23 @@ impl Launch {
         self.kernel
     }
 
-    /// How it is launched on a target, such as `gfx942`.
-    pub fn on(&self, _target: &str) -> Geometry {
-        self.geometry
+    /// How it is launched on a target, such as `gfx942`. A grid that a run decides is at its greatest.
+    pub fn on(&self, target: &str) -> Geometry {
+        self.sizing(target).map_or(self.geometry, |sizing| sizing.geometry)
+    }
+
+    /// Its work-items in all, on a target.
+    pub fn grid_on(&self, target: &str) -> Dim {
+        self.sizing(target).map_or(self.geometry.grid.into(), |sizing| sizing.grid.clone())
+    }
+
+    /// The counts that the kernel takes by value, after its tensors.
+    pub fn scalars(&self) -> &[Dim] {
+        &self.scalars
+    }
+
+    fn sizing(&self, target: &str) -> Option<&Sizing> {
+        self.sizings.iter().find(|sizing| sizing.target.is_empty() || sizing.target == target)
     }
 }
 

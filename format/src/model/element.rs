@@ -1,8 +1,10 @@
 //! The types of a tensor's elements.
 
+use super::narrow;
 use std::fmt;
 
-/// The type of a tensor's elements. Data is little-endian; a `BOOL` is one byte, 0 or 1.
+/// The type of a tensor's elements. Data is little-endian; a `BOOL` is one byte, 0 or 1. Those of
+/// fewer than eight bits share a byte, from its low bits up.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Element(u8);
 
@@ -40,11 +42,14 @@ macro_rules! elements {
 }
 
 macro_rules! read {
-    ($type:ty) => {
-        |bytes| Some(f64::from(<$type>::from_le_bytes(*bytes.first_chunk()?)))
+    (byte $convert:expr) => {
+        |bytes| bytes.first().copied().map($convert).map(f64::from)
     };
     (nearest $type:ty) => {
         |bytes| Some(<$type>::from_le_bytes(*bytes.first_chunk()?) as f64)
+    };
+    ($type:ty) => {
+        |bytes| Some(f64::from(<$type>::from_le_bytes(*bytes.first_chunk()?)))
     };
 }
 
@@ -64,6 +69,16 @@ elements! {
     F64 = "f64", 64, Float, read!(f64);
     /// Any other type, taken as bytes; [`TensorType::spelling`](super::TensorType::spelling) says which.
     OTHER = "other", 8, Other, |_| None;
+    I4 = "i4", 4, Signed, read!(byte |bits| (bits << 4).cast_signed() >> 4);
+    U4 = "u4", 4, Unsigned, read!(byte |bits| bits & 0xf);
+    I2 = "i2", 2, Signed, read!(byte |bits| (bits << 6).cast_signed() >> 6);
+    U2 = "u2", 2, Unsigned, read!(byte |bits| bits & 3);
+    F4E2M1 = "f4e2m1", 4, Float, read!(byte narrow::e2m1);
+    F8E4M3FN = "f8e4m3fn", 8, Float, read!(byte narrow::e4m3fn);
+    F8E4M3FNUZ = "f8e4m3fnuz", 8, Float, read!(byte narrow::e4m3fnuz);
+    F8E5M2 = "f8e5m2", 8, Float, read!(byte narrow::e5m2);
+    F8E5M2FNUZ = "f8e5m2fnuz", 8, Float, read!(byte narrow::e5m2fnuz);
+    F8E8M0 = "f8e8m0", 8, Float, read!(byte narrow::e8m0);
 }
 
 impl Element {
@@ -105,6 +120,11 @@ impl Element {
     /// The element that starts `bytes`, as the nearest `f64`.
     pub fn read(self, bytes: &[u8]) -> Option<f64> {
         (self.row().read)(bytes)
+    }
+
+    /// Whether it is one of the types that came with version 3, which the text form has no numbers for.
+    pub(crate) fn is_narrow(self) -> bool {
+        self > Self::OTHER
     }
 
     fn row(self) -> &'static Row {

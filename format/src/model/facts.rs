@@ -1,5 +1,6 @@
 //! Facts about a program as a whole.
 
+use super::dim::Variable;
 use super::named::named_enum;
 use super::tensor::TensorType;
 
@@ -35,6 +36,22 @@ pub struct Facts {
     pub passes: Vec<String>,
     /// Whether symbols, source graph, history and DWARF were removed.
     pub stripped: bool,
+    /// The counts that each run decides.
+    pub variables: Vec<Variable>,
+    /// What it lacks, if its weights were removed.
+    pub without_weights: Option<WithoutWeights>,
+}
+
+/// What a program lacks, and the file that it was when it was whole.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct WithoutWeights {
+    /// The bytes of all the weights that are absent.
+    pub bytes: u64,
+    /// The version of that file, if it was a `.mxray`; `None` if it was MIGraphX's.
+    pub version: Option<u32>,
+    /// Whether its weights were compressed.
+    pub compressed: bool,
 }
 
 named_enum! {

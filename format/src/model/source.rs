@@ -6,6 +6,9 @@ use super::named::named_enum;
 use super::tensor::TensorType;
 use std::borrow::Cow;
 
+/// A key of a node's metadata, since [`Fate`] cannot grow.
+const OUTSIDE: &str = "mxray.outside";
+
 /// A node, initializer, input or output of the source graph.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Entity {
@@ -41,6 +44,22 @@ impl Entity {
     /// Its name or, if it has none, `OpType#id`.
     pub fn symbol(&self, id: EntityId) -> Cow<'_, str> {
         if self.name.is_empty() { format!("{}#{id}", self.op_type).into() } else { (&self.name).into() }
+    }
+
+    /// Whether it is a node of the model that lies outside the program, which is one part of that model.
+    pub fn is_outside(&self) -> bool {
+        self.fate == Fate::Unknown && self.metadata.iter().any(|(key, _)| key == OUTSIDE)
+    }
+
+    /// Makes it one that [is outside](Self::is_outside).
+    pub fn put_outside(&mut self) {
+        self.fate = Fate::Unknown;
+        self.metadata.push((OUTSIDE.into(), String::new()));
+    }
+
+    /// The word for what became of it: its fate's, or `outside`.
+    pub fn fate_name(&self) -> &'static str {
+        if self.is_outside() { "outside" } else { self.fate.name() }
     }
 }
 

@@ -1,31 +1,8 @@
 //! The types of tensors, and tensors in memory.
 
-use super::element::Element;
+use super::{dim::Dim, element::Element};
 use bytes::Bytes;
 use std::fmt;
-
-/// The length of an axis.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Dim(u64);
-
-impl Dim {
-    /// Its length, if that is the same in every run.
-    pub fn fixed(&self) -> Option<u64> {
-        Some(self.0)
-    }
-}
-
-impl From<u64> for Dim {
-    fn from(extent: u64) -> Self {
-        Self(extent)
-    }
-}
-
-impl fmt::Display for Dim {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
-    }
-}
 
 /// The element type, dimensions and layout of a value. The default is a type that is not known.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -34,12 +11,22 @@ pub struct TensorType {
     pub(crate) extents: Vec<u64>,
     pub(crate) strides: Vec<u64>,
     pub(crate) spelling: Option<String>,
+    /// One for each axis, unless all are fixed.
+    pub(crate) free: Option<Box<[Dim]>>,
 }
 
 impl TensorType {
     /// A tensor of fixed extents, packed row by row.
     pub fn new(element: Element, extents: impl Into<Vec<u64>>) -> Self {
-        Self { element, extents: extents.into(), strides: Vec::new(), spelling: None }
+        Self { element, extents: extents.into(), ..Self::default() }
+    }
+
+    /// A packed tensor whose lengths a run may decide, each with the greatest that it can be.
+    pub fn with_dims(element: Element, dims: impl IntoIterator<Item = (Dim, u64)>) -> Self {
+        let bounded = dims.into_iter().map(|(dim, greatest)| (dim.fixed().unwrap_or(greatest), dim));
+        let (extents, dims): (Vec<_>, Vec<_>) = bounded.unzip();
+        let free = dims.iter().any(|dim| dim.fixed().is_none()).then(|| dims.into());
+        Self { free, ..Self::new(element, extents) }
     }
 
     /// The same with a stride for each axis or, with none, packed.
@@ -64,7 +51,9 @@ impl TensorType {
 
     /// The length of each axis.
     pub fn dims(&self) -> impl ExactSizeIterator<Item = Dim> {
-        self.extents.iter().copied().map(Dim)
+        let dim =
+            |(axis, &extent): (usize, &u64)| self.free.as_ref().map_or(extent.into(), |it| it[axis].clone());
+        self.extents.iter().enumerate().map(dim)
     }
 
     /// The length of each axis as a number: the greatest, where it is not fixed.
@@ -108,7 +97,10 @@ impl TensorType {
             let reach = |(&dim, &stride): (&u64, &u64)| (dim - 1).saturating_mul(stride);
             self.extents.iter().zip(&self.strides).map(reach).fold(1, u64::saturating_add)
         };
-        span.saturating_mul(self.element.bytes())
+        match self.element.bits() {
+            bits @ ..8 => span.div_ceil((8 / bits).into()),
+            _ => span.saturating_mul(self.element.bytes()),
+        }
     }
 }
 
@@ -118,10 +110,12 @@ impl fmt::Display for TensorType {
         if let Some(spelling) = &self.spelling {
             return f.write_str(spelling);
         }
-        let list = |items: &[u64]| items.iter().map(u64::to_string).collect::<Vec<_>>().join(",");
-        write!(f, "{}[{}]", self.element, list(&self.extents))?;
+        fn list(items: impl Iterator<Item = impl ToString>) -> String {
+            items.map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+        }
+        write!(f, "{}[{}]", self.element, list(self.dims()))?;
         if !self.strides.is_empty() {
-            write!(f, "{{{}}}", list(&self.strides))?;
+            write!(f, "{{{}}}", list(self.strides.iter()))?;
         }
         Ok(())
     }

@@ -5,11 +5,12 @@
 //! dangling id, even in a file that was never verified.
 
 use super::v1::{self, NO_SCRATCH, NONE};
-use super::{Summary, Tables, pack, strings, v2};
+use super::{Summary, Tables, pack, strings, v2, v3};
 use crate::model::{
-    Attachment, AttachmentKind, Attributes, BlobId, Code, Dialect, Element, Entity, EntityId, EntityKind,
-    Fate, Geometry, Instruction, InstructionId, Kernel, KernelId, Launch, Life, Module, ModuleId, ModuleKind,
-    Origin, Output, PastInput, Rewrite, RewriteId, Role, Tensor, TensorId, TensorType, Value,
+    Attachment, AttachmentKind, Attributes, BlobId, Code, Dialect, Dim, Element, Entity, EntityId,
+    EntityKind, Fate, Geometry, Instruction, InstructionId, Kernel, KernelId, Launch, Life, Module, ModuleId,
+    ModuleKind, Origin, Output, PastInput, Rewrite, RewriteId, Role, Sizing, Tensor, TensorId, TensorType,
+    Value,
 };
 use crate::{Error, Result, limits, tables};
 use std::cell::Cell;
@@ -186,6 +187,13 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// What is said of the values of an absent blob.
+    pub fn statistics(&self, id: BlobId) -> Result<Attributes> {
+        record("blob", id.0, self.blobs.count(), || {
+            self.attributes(self.tables.absences.get(id.0)?.statistics)
+        })
+    }
+
     pub fn entity(&self, id: EntityId) -> Result<Entity> {
         let tables = self.tables;
         record("entity", id.0, tables.entities.count(), || {
@@ -302,7 +310,24 @@ impl<'a> Reader<'a> {
     fn launch(&self, index: u32) -> Result<Launch> {
         let v1::Launch { grid, workgroup, kernel } = self.tables.launches.get(index)?;
         let kernel = KernelId(below(kernel, self.tables.kernels.count(), "kernel")?);
-        Ok(Launch::new(kernel, Geometry::new(grid, workgroup)))
+        let mut launch = Launch::new(kernel, Geometry::new(grid, workgroup));
+        if self.tables.launch_details.count() > 0 {
+            let (previous, detail) = self.tables.launch_details.with_previous(index)?;
+            launch.sizings =
+                self.tables.sizings.list(previous.sizings_end..detail.sizings_end, |it| self.sizing(it))?;
+            launch.scalars = self.dims(detail.scalars)?;
+        }
+        Ok(launch)
+    }
+
+    fn sizing(&self, sizing: v3::Sizing) -> Result<Sizing> {
+        let geometry = Geometry::new(sizing.greatest_grid, sizing.workgroup);
+        match <[Dim; 1]>::try_from(self.dims(sizing.grid)?) {
+            Ok([grid]) if grid.fixed().is_none_or(|fixed| fixed == geometry.grid) => {
+                Ok(Sizing { target: self.string(sizing.target)?, grid, geometry })
+            }
+            _ => invalid(format!("string {} is not its grid", sizing.grid)),
+        }
     }
 
     fn life(&self, id: InstructionId, operands: u32) -> Result<Life> {
@@ -424,6 +449,11 @@ impl<'a> Reader<'a> {
     fn shape(&self, offset: u32) -> Result<TensorType> {
         pack::to_shape(self.item(offset)?)
             .map_or_else(|| invalid(format!("string {offset} is not a shape")), Ok)
+    }
+
+    fn dims(&self, offset: u32) -> Result<Vec<Dim>> {
+        pack::to_dims(self.item(offset)?)
+            .map_or_else(|| invalid(format!("string {offset} is not a list of counts")), Ok)
     }
 
     fn attributes(&self, offset: u32) -> Result<Attributes> {

@@ -1,7 +1,7 @@
 //! From the model to the records of the newest version.
 
 use super::v1::{self, NO_SCRATCH, NONE};
-use super::{Rows, pack, strings::Strings, v2};
+use super::{Rows, pack, strings::Strings, v2, v3};
 use crate::model::{Builder, Instruction, Life};
 use crate::{Error, Result, limits};
 use std::collections::HashMap;
@@ -14,6 +14,8 @@ pub fn encode(builder: &Builder) -> Result<Rows> {
     encoder.kernels()?;
     encoder.source()?;
     encoder.history()?;
+    encoder.launch_details()?;
+    encoder.absences()?;
     Ok(Rows { strings: encoder.strings.table, ..encoder.rows })
 }
 
@@ -141,6 +143,38 @@ impl Encoder<'_> {
         }
         rows.entity_index = name_index(builder.entities.iter().map(|entity| entity.name.as_str()));
         rows.tensor_index = name_index(builder.tensors.iter().map(|tensor| tensor.name.as_str()));
+        Ok(())
+    }
+
+    fn launch_details(&mut self) -> Result<()> {
+        let Self { builder, rows, strings } = self;
+        let launches = builder.instructions.iter().filter_map(|instruction| instruction.launch.as_ref());
+        if launches.clone().all(|launch| launch.sizings.is_empty() && launch.scalars.is_empty()) {
+            return Ok(());
+        }
+        for launch in launches {
+            for sizing in &launch.sizings {
+                rows.sizings.push(v3::Sizing {
+                    greatest_grid: sizing.geometry.grid,
+                    workgroup: sizing.geometry.workgroup,
+                    target: strings.text(&sizing.target)?,
+                    grid: strings.dims(std::slice::from_ref(&sizing.grid))?,
+                });
+            }
+            let (scalars, sizings_end) = (strings.dims(&launch.scalars)?, rows.sizings.len() as u32);
+            rows.launch_details.push(v3::LaunchDetail { scalars, sizings_end });
+        }
+        Ok(())
+    }
+
+    fn absences(&mut self) -> Result<()> {
+        let Self { builder, rows, strings } = self;
+        if builder.blobs.iter().any(|blob| blob.absence().is_some()) {
+            for blob in &builder.blobs {
+                let statistics = blob.absence().map_or(Ok(0), |statistics| strings.attributes(statistics))?;
+                rows.absences.push(v3::Absence { statistics });
+            }
+        }
         Ok(())
     }
 

@@ -10,6 +10,7 @@ mod summary;
 mod table;
 pub mod v1;
 pub mod v2;
+pub mod v3;
 
 pub use decode::{Blobs, Reader};
 pub use encode::{encode, name_index, namesakes, uses_index};
@@ -17,7 +18,7 @@ pub use summary::Summary;
 pub use table::{Record, Table};
 
 use crate::section::{BLOB_SECTIONS, Pages};
-use crate::{Bytes, Result, SectionKind};
+use crate::{Bytes, Error, Result, SectionKind};
 
 /// The section that holds the [`Summary`].
 pub const META: &str = "meta";
@@ -26,6 +27,18 @@ pub const META: &str = "meta";
 pub const BLOBS: &str = "blobs";
 
 const STRINGS: &str = "strings";
+
+pub fn too_old(version: u32, what: &str) -> Error {
+    Error::Unsupported(format!("format version {version} has no room for this program's {what}"))
+}
+
+fn in_version_1<New: Record + PartialEq + Into<Old>, Old: Record + Into<New>>(
+    name: &str,
+    records: &[New],
+) -> Result<Vec<Old>> {
+    let old = |&record: &New| Some(record.into()).filter(|&old: &Old| old.into() == record);
+    records.iter().map(old).collect::<Option<_>>().ok_or_else(|| too_old(1, name))
+}
 
 /// Declares the tables: name, kind, first version, record, and the record of version 1 if it differs.
 macro_rules! tables {
@@ -38,10 +51,14 @@ macro_rules! tables {
         }
 
         impl Rows {
-            /// Each table's name and bytes.
-            pub fn archive(self) -> Result<Vec<(&'static str, Bytes)>> {
+            /// Each table's name and bytes in a version, which must have room for all that they say.
+            pub fn archive(self, version: u32) -> Result<Vec<(&'static str, Bytes)>> {
                 let mut sections = vec![(STRINGS, self.strings.into())];
-                $(sections.push((stringify!($name), Record::archive(stringify!($name), &self.$name)?));)*
+                $(sections.push((stringify!($name), match (version, stringify!($name)) {
+                    (version, name) if version < $since && !self.$name.is_empty() => return Err(too_old(version, name)),
+                    $((1, name) => Record::archive(name, &in_version_1::<_, $old>(name, &self.$name)?)?,)?
+                    (_, name) => Record::archive(name, &self.$name)?,
+                }));)*
                 Ok(sections)
             }
         }
@@ -103,4 +120,7 @@ tables! {
     lives: History, since 2, v2::Life;
     past_operands: History, since 2, v2::PastOperand;
     decisions: History, since 2, u32;
+    launch_details: Program, since 3, v3::LaunchDetail;
+    sizings: Program, since 3, v3::Sizing;
+    absences: Program, since 3, v3::Absence;
 }

@@ -1,6 +1,6 @@
-//! Attributes and shapes as MessagePack.
+//! Attributes, shapes and counts as MessagePack.
 
-use crate::model::{Attribute, Attributes, Element, TensorType};
+use crate::model::{Arithmetic, Attribute, Attributes, Dim, Element, Form, TensorType};
 use crate::{Error, Result, limits};
 use rmp::encode::{self, ByteBuf};
 use rmp::{Marker, decode};
@@ -18,10 +18,11 @@ pub fn to_attributes(mut bytes: &[u8]) -> Option<Attributes> {
     read_map(&mut bytes, 0).filter(|_| bytes.is_empty())
 }
 
-/// `[type, dims, strides]`, and the spelling after them if there is one.
-pub fn from_shape(shape: &TensorType) -> Vec<u8> {
+/// `[type, dims, strides]`, and after them the spelling and the free dimensions as far as it has any.
+pub fn from_shape(shape: &TensorType) -> Result<Vec<u8>> {
     let mut out = ByteBuf::with_capacity(32);
-    let Ok(_) = encode::write_array_len(&mut out, 3 + u32::from(shape.spelling.is_some()));
+    let fields = if shape.free.is_some() { 5 } else { 3 + u32::from(shape.spelling.is_some()) };
+    let Ok(_) = encode::write_array_len(&mut out, fields);
     let Ok(()) = encode::write_str(&mut out, shape.element.name());
     for list in [&shape.extents, &shape.strides] {
         let Ok(_) = encode::write_array_len(&mut out, list.len() as u32);
@@ -29,10 +30,13 @@ pub fn from_shape(shape: &TensorType) -> Vec<u8> {
             let Ok(_) = encode::write_uint(&mut out, number);
         }
     }
-    if let Some(spelling) = &shape.spelling {
-        let Ok(()) = encode::write_str(&mut out, spelling);
+    if fields > 3 {
+        write(&mut out, &shape.spelling.clone().map_or(Attribute::Null, Attribute::Text), 0)?;
     }
-    out.into_vec()
+    if let Some(dims) = &shape.free {
+        write(&mut out, &Attribute::List(dims.iter().map(from_dim).collect()), 0)?;
+    }
+    Ok(out.into_vec())
 }
 
 pub fn to_shape(mut bytes: &[u8]) -> Option<TensorType> {
@@ -40,15 +44,64 @@ pub fn to_shape(mut bytes: &[u8]) -> Option<TensorType> {
     let numbers = |rest: &mut &[u8]| -> Option<Vec<u64>> {
         (0..decode::read_array_len(rest).ok()?).map(|_| decode::read_int(rest).ok()).collect()
     };
-    let fields = decode::read_array_len(rest).ok().filter(|fields| matches!(fields, 3 | 4))?;
+    let fields = decode::read_array_len(rest).ok().filter(|fields| matches!(fields, 3..=5))?;
     let shape = TensorType {
         element: Element::from_name(read_text(rest)?)?,
         extents: numbers(rest)?,
         strides: numbers(rest)?,
-        spelling: if fields == 4 { Some(read_text(rest)?.to_owned()) } else { None },
+        spelling: match fields {
+            3 => None,
+            5 if rest.first() == Some(&Marker::Null.to_u8()) => decode::read_nil(rest).map(|()| None).ok()?,
+            _ => Some(read_text(rest)?.to_owned()),
+        },
+        free: if fields == 5 { Some(read_dims(rest)?.into()) } else { None },
     };
-    (rest.is_empty() && (shape.strides.is_empty() || shape.strides.len() == shape.extents.len()))
-        .then_some(shape)
+    let agree = |dims: &[Dim]| {
+        let is_bound = |(dim, &extent): (&Dim, &u64)| dim.fixed().is_none_or(|own| own == extent);
+        dims.len() == shape.rank() && dims.iter().zip(&shape.extents).all(is_bound)
+    };
+    let has_strides = shape.strides.is_empty() || shape.strides.len() == shape.rank();
+    (rest.is_empty() && has_strides && shape.free.as_deref().is_none_or(agree)).then_some(shape)
+}
+
+pub fn from_dims(dims: &[Dim]) -> Result<Vec<u8>> {
+    let mut out = ByteBuf::new();
+    if !dims.is_empty() {
+        write(&mut out, &Attribute::List(dims.iter().map(from_dim).collect()), 0)?;
+    }
+    Ok(out.into_vec())
+}
+
+pub fn to_dims(mut bytes: &[u8]) -> Option<Vec<Dim>> {
+    if bytes.is_empty() { Some(Vec::new()) } else { read_dims(&mut bytes).filter(|_| bytes.is_empty()) }
+}
+
+fn read_dims(rest: &mut &[u8]) -> Option<Vec<Dim>> {
+    if let Attribute::List(items) = read(rest, 0)? { items.iter().map(to_dim).collect() } else { None }
+}
+
+/// A number, a variable's name, or `[sign, operands…]`.
+fn from_dim(dim: &Dim) -> Attribute {
+    match &dim.0 {
+        Form::Fixed(extent) => Attribute::Int((*extent).into()),
+        Form::Variable(name) => Attribute::Text(name.to_string()),
+        Form::Combined(arithmetic, operands) => {
+            let sign = Attribute::Text(arithmetic.sign().into());
+            Attribute::List([sign].into_iter().chain(operands.iter().map(from_dim)).collect())
+        }
+    }
+}
+
+fn to_dim(value: &Attribute) -> Option<Dim> {
+    match value {
+        Attribute::Int(extent) => u64::try_from(*extent).ok().map(Dim::from),
+        Attribute::Text(name) => Some(Dim::variable(name)),
+        Attribute::List(items) if let [Attribute::Text(sign), _, _, ..] = &items[..] => {
+            let operands = items[1..].iter().map(to_dim).collect::<Option<_>>()?;
+            Some(Dim(Form::Combined(Arithmetic::from_sign(sign)?, operands)))
+        }
+        _ => None,
+    }
 }
 
 /// Pairs of text as attributes.

@@ -1,7 +1,7 @@
 //! The string table: items of any length, each after its length, each stored once.
 
 use super::{STRINGS, pack, table::too_large};
-use crate::model::{Attribute, TensorType};
+use crate::model::{Attribute, Dim, TensorType};
 use crate::{Result, limits, section::Pages};
 use std::collections::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
@@ -39,7 +39,11 @@ impl Strings {
     }
 
     pub fn shape(&mut self, shape: &TensorType) -> Result<u32> {
-        self.add(&pack::from_shape(shape))
+        self.add(&pack::from_shape(shape)?)
+    }
+
+    pub fn dims(&mut self, dims: &[Dim]) -> Result<u32> {
+        self.add(&pack::from_dims(dims)?)
     }
 
     pub fn attributes(&mut self, attributes: &[(String, Attribute)]) -> Result<u32> {

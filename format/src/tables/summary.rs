@@ -2,7 +2,7 @@
 
 use super::{META, pack};
 use crate::model::Attribute::{self, Bool, Int, List, Map, Text};
-use crate::model::{Attributes, Builder, Dialect, EntityKind, Facts, TensorType};
+use crate::model::{Attributes, Builder, Dialect, EntityKind, Facts, TensorType, Variable, WithoutWeights};
 use crate::{Error, Result};
 
 /// A program's [`Facts`], and the counts that the tables' lengths do not give.
@@ -30,10 +30,9 @@ impl Summary {
         let text = |text: &str| Text(text.to_owned());
         let texts = |texts: &[String]| List(texts.iter().cloned().map(Text).collect());
         let shapes = |shapes: &[(String, TensorType)]| {
-            Map(shapes
-                .iter()
-                .map(|(name, shape)| (name.clone(), Attribute::Bytes(pack::from_shape(shape))))
-                .collect())
+            let packed =
+                |(name, shape): &(String, _)| Ok((name.clone(), Attribute::Bytes(pack::from_shape(shape)?)));
+            shapes.iter().map(packed).collect::<Result<_>>().map(Map)
         };
         let fields = [
             ("producer", text(&facts.producer)),
@@ -41,8 +40,8 @@ impl Summary {
             ("llvm", text(&facts.llvm)),
             ("targets", texts(&facts.targets)),
             ("options", Map(pack::from_pairs(&facts.options))),
-            ("inputs", shapes(&facts.inputs)),
-            ("outputs", shapes(&facts.outputs)),
+            ("inputs", shapes(&facts.inputs)?),
+            ("outputs", shapes(&facts.outputs)?),
             ("model_name", text(&facts.model_name)),
             ("model_hash", text(&facts.model_hash)),
             ("model_metadata", Map(pack::from_pairs(&facts.model_metadata))),
@@ -54,7 +53,22 @@ impl Summary {
             ("dispatches", Int(self.dispatches.into())),
             ("nodes", Int(self.nodes.into())),
         ];
-        pack::from_attributes(&fields.map(|(key, value)| (key.to_owned(), value)))
+        let range =
+            |it: &Variable| (it.name.clone(), List(vec![Int(it.least.into()), Int(it.greatest.into())]));
+        let lack = |it: WithoutWeights| {
+            let version = it.version.map_or(Attribute::Null, |version| Int(version.into()));
+            Map(named([
+                ("bytes", Int(it.bytes.into())),
+                ("version", version),
+                ("compressed", Bool(it.compressed)),
+            ]))
+        };
+        let optional = [
+            (!facts.variables.is_empty())
+                .then(|| ("variables", Map(facts.variables.iter().map(range).collect()))),
+            facts.without_weights.map(|it| ("without_weights", lack(it))),
+        ];
+        pack::from_attributes(&named(fields.into_iter().chain(optional.into_iter().flatten())))
     }
 
     pub fn parse(bytes: &[u8]) -> Result<Self> {
@@ -74,8 +88,9 @@ impl Summary {
             build_id: map.take("build_id", text)?,
             scratch_bytes: map.take("scratch_bytes", number)?,
             passes: map.take("passes", texts)?,
-            stripped: map
-                .take("stripped", |value| if let Bool(truth) = value { Some(truth) } else { None })?,
+            stripped: map.take("stripped", truth)?,
+            variables: map.take_if_there("variables", variables)?.unwrap_or_default(),
+            without_weights: map.take_if_there("without_weights", without_weights)?,
         };
         Ok(Self {
             facts,
@@ -93,6 +108,39 @@ impl Fields {
         let value = self.0.iter().position(|field| field.0 == key).map(|at| self.0.remove(at).1);
         value.and_then(convert).ok_or_else(|| Error::Invalid(format!("section {META} has no valid {key}")))
     }
+
+    fn take_if_there<T>(&mut self, key: &str, convert: impl Fn(Attribute) -> Option<T>) -> Result<Option<T>> {
+        self.0.iter().any(|field| field.0 == key).then(|| self.take(key, convert)).transpose()
+    }
+}
+
+fn named(fields: impl IntoIterator<Item = (&'static str, Attribute)>) -> Attributes {
+    fields.into_iter().map(|(key, value)| (key.to_owned(), value)).collect()
+}
+
+fn truth(value: Attribute) -> Option<bool> {
+    if let Bool(truth) = value { Some(truth) } else { None }
+}
+
+fn variables(value: Attribute) -> Option<Vec<Variable>> {
+    let Map(entries) = value else { return None };
+    let variable = |(name, range)| {
+        let List(range) = range else { return None };
+        let [least, greatest] = <[_; 2]>::try_from(range).ok()?.map(number);
+        Some(Variable { name, least: least?, greatest: greatest? }).filter(|it| it.least <= it.greatest)
+    };
+    entries.into_iter().map(variable).collect()
+}
+
+fn without_weights(value: Attribute) -> Option<WithoutWeights> {
+    let Map(entries) = value else { return None };
+    let (mut map, version) =
+        (Fields(entries), |it| if it == Attribute::Null { Some(None) } else { number(it).map(Some) });
+    Some(WithoutWeights {
+        bytes: map.take("bytes", number).ok()?,
+        version: map.take("version", version).ok()?,
+        compressed: map.take("compressed", truth).ok()?,
+    })
 }
 
 fn text(value: Attribute) -> Option<String> {

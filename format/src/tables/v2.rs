@@ -54,3 +54,15 @@ impl From<v1::Origin> for Origin {
         Self { entity, added_by: 0, call_site: NONE, role: Role::Unknown as u16, inferred: 0 }
     }
 }
+
+impl From<Output> for v1::Output {
+    fn from(Output { scratch, name, shape, namesakes, .. }: Output) -> Self {
+        Self { scratch, name, shape, namesakes }
+    }
+}
+
+impl From<Origin> for v1::Origin {
+    fn from(Origin { entity, .. }: Origin) -> Self {
+        Self { entity }
+    }
+}

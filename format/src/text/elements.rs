@@ -31,6 +31,7 @@ pub fn parse(element: Element, word: &str) -> Option<u64> {
     }
     match element {
         Element::OTHER => None,
+        _ if element.is_narrow() => None,
         Element::BOOL if matches!(word, "true" | "false") => Some(u64::from(word == "true")),
         Element::F16 => Some(f16::from_f64_const(word.parse().ok()?).to_bits().into()),
         Element::BF16 => Some(bf16::from_f64_const(word.parse().ok()?).to_bits().into()),

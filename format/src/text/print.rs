@@ -4,7 +4,7 @@ use super::origins::{OriginPrinter, usual_role};
 use super::words::{Quoted, Word};
 use super::{attribute::Entry, elements, label::Label, parse::KEYWORDS};
 use crate::model::{
-    BlobId, Dialect, Element, Geometry, Instruction, InstructionId, Launch, ModuleId, Output, Role,
+    BlobId, Builder, Dialect, Element, Geometry, Instruction, InstructionId, Launch, ModuleId, Output, Role,
     TensorType, Value,
 };
 use crate::{Error, Program, Result};
@@ -12,7 +12,7 @@ use std::collections::HashSet;
 use std::io::Write;
 
 /// Constants of up to this many elements are always written out.
-const SMALL: u64 = 16;
+const SMALL: u64 = Builder::SMALL_CONSTANT;
 
 /// How to print.
 #[derive(Clone, Debug, Default)]
@@ -164,7 +164,7 @@ impl<'a> Page<'a> {
         {
             self.list(" : ", results, Self::place)?;
         }
-        if let Some(Launch { kernel, geometry: Geometry { grid, workgroup } }) = instruction.launch {
+        if let Some(Launch { kernel, geometry: Geometry { grid, workgroup }, .. }) = instruction.launch {
             let symbol = self.program.get(kernel)?.symbol;
             write!(self.out, "  launch {} grid={grid} workgroup={workgroup}", Word(&symbol, true))?;
         }
@@ -199,14 +199,16 @@ impl<'a> Page<'a> {
     fn data(&mut self, id: BlobId, shape: &TensorType) -> Result<()> {
         let blob = self.program.blob(id)?;
         let width = shape.element.bytes();
-        let is_plain =
-            shape.spelling.is_none() && shape.element != Element::OTHER && blob.size() == shape.bytes();
+        let is_plain = shape.spelling.is_none()
+            && shape.element != Element::OTHER
+            && !shape.element.is_narrow()
+            && blob.size() == shape.bytes();
         let home = match (&self.options.file, blob.reference()) {
             (Some(file), _) => Some((file, &self.program.facts().build_id, id)),
             (None, reference) => reference.map(|to| (&to.file.name, &to.file.build_id, to.id)),
         };
         let is_wanted = blob.size() <= SMALL * width || home.is_none() && self.options.complete;
-        if is_plain && is_wanted && !blob.is_elided() {
+        if is_plain && is_wanted && !blob.is_elided() && blob.absence().is_none() {
             let (open, close) = if blob.size() == width { ("", "") } else { ("[", "]") };
             write!(self.out, " {open}")?;
             self.list("", blob.bytes()?.chunks_exact(width as usize), |page, element| {

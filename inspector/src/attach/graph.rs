@@ -40,6 +40,8 @@ pub type Scope<'a> = Option<(EntityId, &'a str)>;
 
 pub struct Graph<'a> {
     pub model: &'a Source,
+    /// Whether the program's shapes are fixed.
+    pub is_static: bool,
     /// One for each entity.
     facts: Vec<Traits>,
 }
@@ -81,8 +83,9 @@ impl<'a> Graph<'a> {
             .entities
             .iter()
             .map(|entity| Traits { recipe: Recipe::of(&entity.op_type), ..Traits::default() });
-        let mut graph = Self { model, facts: facts.collect() };
-        graph.find_constants(program);
+        let is_static = !program.facts().inputs.iter().any(|(_, shape)| is_dynamic(shape));
+        let mut graph = Self { model, is_static, facts: facts.collect() };
+        graph.find_constants();
         for id in graph.ids() {
             let entity = graph.entity(id);
             if graph.facts(id).constant || is_view(entity) {
@@ -117,6 +120,11 @@ impl<'a> Graph<'a> {
 
     pub fn producer(&self, tensor: TensorId) -> Option<EntityId> {
         self.model.tensors[tensor.index()].producer
+    }
+
+    /// Whether a tensor is known when compiling.
+    pub fn is_constant(&self, tensor: TensorId) -> bool {
+        self.producer(tensor).is_some_and(|producer| self.facts(producer).constant)
     }
 
     /// The extents of a node's first result, where they are known.
@@ -165,8 +173,7 @@ impl<'a> Graph<'a> {
     }
 
     /// Nodes may come in any order, so this counts down each one's operands that are not known yet.
-    fn find_constants(&mut self, program: &Builder) {
-        let is_static = !program.facts().inputs.iter().any(|(_, shape)| is_dynamic(shape));
+    fn find_constants(&mut self) {
         let mut unknown = vec![0; self.facts.len()];
         let mut readers: HashMap<TensorId, Vec<EntityId>> = HashMap::new();
         let mut known = Vec::new();
@@ -177,7 +184,7 @@ impl<'a> Graph<'a> {
                 CONTROL.contains(&op_type) || op_type.starts_with("Random") || op_type == "Multinomial";
             match entity.kind {
                 EntityKind::Initializer => known.push(id),
-                EntityKind::Node if is_static && matches!(op_type, "Shape" | "Size") => known.push(id),
+                EntityKind::Node if self.is_static && matches!(op_type, "Shape" | "Size") => known.push(id),
                 EntityKind::Node if !varies => {
                     for &tensor in entity.inputs.iter().flatten() {
                         unknown[id.index()] += 1;
@@ -199,7 +206,7 @@ impl<'a> Graph<'a> {
         }
     }
 
-    fn operand(&self, mut tensor: TensorId) -> Option<Operand> {
+    pub fn operand(&self, mut tensor: TensorId) -> Option<Operand> {
         let mut views = Vec::new();
         while views.len() < MAX_RUN {
             let source = self.producer(tensor).filter(|&source| !self.facts(source).constant)?;

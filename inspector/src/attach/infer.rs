@@ -5,11 +5,11 @@
 //! whose weights it reads. A weight that is found in the file places its node even where the walk
 //! has lost its way. Where nodes cannot be told apart, the instruction names them all.
 
+use super::extent::Extent;
 use super::graph::{Graph, MAX_RUN, Scope};
 use super::held::{Held, MAX_TRACKED, origin, read_operands};
 use super::recipes::Words;
 use super::{class, passive, weights};
-use crate::Result;
 use mxray_format::{
     migraphx,
     model::{
@@ -21,21 +21,13 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 /// More candidates than this that look alike are no answer.
 const MAX_TIED: usize = 8;
 
-pub struct Inferred {
-    /// For each instruction.
-    pub origins: Vec<Vec<Origin>>,
-    /// The number of literals of more than one element, and how many of them are the model's weights.
-    pub literals: (usize, usize),
-}
-
-impl Inferred {
-    pub fn nothing(program: &Builder) -> Self {
-        Self { origins: vec![Vec::new(); program.instructions().len()], literals: (0, 0) }
-    }
-}
-
-pub fn infer(program: &Builder, graph: &Graph) -> Result<Inferred> {
-    let findings = weights::find(program, graph)?;
+/// The origins of each instruction.
+pub fn infer(
+    program: &Builder,
+    graph: &Graph,
+    extent: &Extent,
+    findings: &weights::Findings,
+) -> Vec<Vec<Origin>> {
     let matches = &findings.matches;
     let mut readers: HashMap<_, Vec<_>> = HashMap::new();
     for id in graph.ids() {
@@ -46,11 +38,12 @@ pub fn infer(program: &Builder, graph: &Graph) -> Result<Inferred> {
         program,
         graph,
         located: matches.values().flatten().flatten().copied().collect(),
-        findings: &findings,
+        findings,
+        extent,
         readers,
         inputs: inputs.map(|id| (graph.entity(id).name.as_str(), id)).collect(),
         held: vec![Held::default(); program.instructions().len()],
-        origins: Inferred::nothing(program).origins,
+        origins: vec![Vec::new(); program.instructions().len()],
         scope: None,
         taken: HashMap::new(),
     };
@@ -62,13 +55,13 @@ pub fn infer(program: &Builder, graph: &Graph) -> Result<Inferred> {
     }
     let Walk { held, mut origins, .. } = walk;
     passive::place(program, graph, &held, &mut origins);
-    let found = matches.values().filter(|found| !found.is_empty()).count();
-    Ok(Inferred { origins, literals: (matches.len(), found) })
+    origins
 }
 
 struct Walk<'a> {
     program: &'a Builder,
     graph: &'a Graph<'a>,
+    extent: &'a Extent,
     findings: &'a weights::Findings,
     /// The weights that some literal holds.
     located: HashSet<TensorId>,
@@ -125,7 +118,8 @@ impl<'a> Walk<'a> {
                 let name = migraphx::op::parameter_name(instruction).unwrap_or_default();
                 // A subgraph's inputs are made by the node that holds it.
                 named.extend(self.inputs.get(name).filter(|_| self.scope.is_none()));
-                held.nodes = named.iter().copied().chain(self.scope.map(|(owner, _)| owner)).collect();
+                let maker = self.scope.map(|(owner, _)| owner).or_else(|| self.extent.maker_of(name));
+                held.nodes = named.iter().copied().chain(maker).collect();
                 held.varies = true;
             }
             Class::Constant => {
@@ -206,7 +200,7 @@ impl<'a> Walk<'a> {
 
     /// Whether a node belongs to the current module. A program of one module has its branches inlined.
     fn in_scope(&self, node: EntityId) -> bool {
-        self.program.modules().len() == 1 || self.graph.scope(node) == self.scope
+        self.extent.holds(node) && (self.program.modules().len() == 1 || self.graph.scope(node) == self.scope)
     }
 
     fn touches(&self, words: &Words, node: EntityId) -> bool {

@@ -2,10 +2,12 @@
 
 use super::graph::Graph;
 use crate::Result;
-use half::f16;
+use crate::fingerprint::{Fingerprint, to_half_towards_zero, to_nearest_half};
 use mxray_format::model::{Array, Builder, Element, EntityId, InstructionId, TensorId};
+use mxray_format::read_through;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::{convert::identity, iter::Sum};
+use std::convert::identity;
+use std::sync::{Mutex, PoisonError};
 
 /// What comparing the literals with the weights has shown.
 pub struct Findings {
@@ -16,7 +18,23 @@ pub struct Findings {
     weights: HashMap<TensorId, Fingerprint>,
 }
 
+/// The fingerprints of a model's weights, by how they were rounded first.
+#[derive(Debug, Default)]
+pub struct Memory(Mutex<HashMap<(TensorId, Rounding), Fingerprint>>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+enum Rounding {
+    None,
+    NearestHalf,
+    HalfTowardsZero,
+}
+
 impl Findings {
+    /// The number of literals of more than one element, and how many of them are the model's weights.
+    pub fn counts(&self) -> (usize, usize) {
+        (self.matches.len(), self.matches.values().filter(|found| !found.is_empty()).count())
+    }
+
     /// Whether a literal has as many positive and negative values as a weight, as it does after scaling.
     pub fn has_signs_of(&self, literal: InstructionId, weight: TensorId) -> bool {
         let signs = |print: &Fingerprint| (print.count, print.negatives);
@@ -27,78 +45,23 @@ impl Findings {
 /// Data that more weights than this have in common tells nothing.
 const MAX_EQUAL: usize = 64;
 
-/// The sum of a hash of each value. Its mean is the same for any order of the values, any number of
-/// repeats and any type that holds them, so it survives transposing, broadcasting and converting.
-#[derive(Clone, Copy, Default)]
-struct Fingerprint {
-    sum: u128,
-    count: u64,
-    negatives: u64,
-}
-
-impl Fingerprint {
-    fn of(element: Element, data: &[u8], round: impl Fn(f64) -> f64) -> Self {
-        let one = |value: f64| {
-            let bits = round(value).to_bits();
-            let mixed = (bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            let hash = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-            Self { sum: hash.into(), count: 1, negatives: bits >> 63 }
-        };
-        let values = data.chunks_exact(element.bytes() as usize).filter_map(|bytes| element.read(bytes));
-        match element {
-            // Most weights are of this type, and go several times faster without asking for it each time.
-            Element::F32 => {
-                data.as_chunks().0.iter().map(|&bytes| one(f32::from_le_bytes(bytes).into())).sum()
-            }
-            _ => values.map(one).sum(),
-        }
-    }
-
-    fn mean(self) -> Option<u128> {
-        self.sum.checked_div(self.count.into())
-    }
-}
-
-impl Sum for Fingerprint {
-    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
-        parts.fold(Self::default(), |all, part| Self {
-            sum: all.sum + part.sum,
-            count: all.count + part.count,
-            negatives: all.negatives + part.negatives,
-        })
-    }
-}
-
-fn to_nearest_half(value: f64) -> f64 {
-    f16::from_f64(value).into()
-}
-
-fn to_half_towards_zero(value: f64) -> f64 {
-    let nearest = f16::from_f64(value);
-    let overshoots = f64::from(nearest).abs() > value.abs();
-    f16::from_bits(nearest.to_bits() - u16::from(overshoots)).into()
-}
-
 pub fn find(program: &Builder, graph: &Graph) -> Result<Findings> {
     let (mut literals, mut has_halves) = (HashMap::new(), false);
     for (at, instruction) in program.instructions().iter().enumerate() {
         let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) else { continue };
-        let batches = program.blobs()[blob.index()].batches()?;
-        let print = batches
-            .map(|batch| Ok(Fingerprint::of(result.shape.element(), &batch?, identity)))
-            .sum::<Result<Fingerprint>>()?;
+        let print = Fingerprint::of_blob(result.shape.element(), &program[blob])?;
         literals.extend((print.count > 1).then_some((InstructionId::at(at), print)));
         has_halves |= result.shape.element() == Element::F16;
     }
 
     let tensors: BTreeSet<_> = graph.ids().flat_map(|id| graph.facts(id).weights.clone()).collect();
     let groups: Vec<_> = tensors.iter().map(|&tensor| vec![tensor]).chain(siblings(graph)).collect();
-    let weights = fingerprints(graph, &tensors, identity);
+    let weights = fingerprints(graph, &tensors, Rounding::None);
     let is_single = |tensor| graph.model.constants[tensor].shape.element() == Element::F32;
     let halved = match has_halves && tensors.iter().any(is_single) {
         true => vec![
-            fingerprints(graph, &tensors, to_nearest_half),
-            fingerprints(graph, &tensors, to_half_towards_zero),
+            fingerprints(graph, &tensors, Rounding::NearestHalf),
+            fingerprints(graph, &tensors, Rounding::HalfTowardsZero),
         ],
         false => Vec::new(),
     };
@@ -122,10 +85,20 @@ pub fn find(program: &Builder, graph: &Graph) -> Result<Findings> {
 fn fingerprints(
     graph: &Graph,
     tensors: &BTreeSet<TensorId>,
-    round: impl Fn(f64) -> f64,
+    rounding: Rounding,
 ) -> HashMap<TensorId, Fingerprint> {
-    let print = |array: &Array| Fingerprint::of(array.shape.element(), &array.data, &round);
-    tensors.iter().map(|&tensor| (tensor, print(&graph.model.constants[&tensor]))).collect()
+    let print = |Array { shape, data, .. }: &Array| {
+        read_through(data, || match rounding {
+            Rounding::None => Fingerprint::of(shape.element(), data, identity),
+            Rounding::NearestHalf => Fingerprint::of(shape.element(), data, to_nearest_half),
+            Rounding::HalfTowardsZero => Fingerprint::of(shape.element(), data, to_half_towards_zero),
+        })
+    };
+    let mut known = graph.model.prints.0.lock().unwrap_or_else(PoisonError::into_inner);
+    let remembered = |&tensor| {
+        (tensor, *known.entry((tensor, rounding)).or_insert_with(|| print(&graph.model.constants[&tensor])))
+    };
+    tensors.iter().map(remembered).collect()
 }
 
 /// The weights of nodes of one operator on one operand, which MIGraphX joins into one node.
@@ -138,27 +111,4 @@ fn siblings(graph: &Graph) -> impl Iterator<Item = Vec<TensorId>> {
         }
     }
     groups.into_values().filter(|group| group.len() > 1)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn halves_round_both_ways() {
-        // Halves between 2048 and 4096 are 2 apart.
-        assert_eq!([2051.5, -2051.5, 2050.0].map(to_nearest_half), [2052.0, -2052.0, 2050.0]);
-        assert_eq!(
-            [2051.5, -2051.5, 2050.0, 1e9].map(to_half_towards_zero),
-            [2050.0, -2050.0, 2050.0, 65504.0]
-        );
-    }
-
-    #[test]
-    fn a_fingerprint_is_blind_to_order_repeats_and_type() {
-        let mean = |element, data: &[u8]| Fingerprint::of(element, data, identity).mean();
-        let floats = [3.0f32, 1.0, 2.0, 2.0, 1.0, 3.0].map(f32::to_le_bytes).concat();
-        assert_eq!(mean(Element::F32, &floats), mean(Element::U8, &[1, 2, 3]));
-        assert_ne!(mean(Element::U8, &[2, 2, 2]), mean(Element::U8, &[1, 2, 3]));
-    }
 }

@@ -129,7 +129,7 @@ impl Debugger {
                 self.collect(instruction, &mut found)?;
             }
             idle.push(match node.entity.kind {
-                EntityKind::Node => format!("the fate of {} is `{}`", node.symbol, node.entity.fate.name()),
+                EntityKind::Node => format!("the fate of {} is `{}`", node.symbol, node.entity.fate_name()),
                 kind => format!("{} is an {}, not a node", node.symbol, kind.name()),
             });
         }

@@ -119,7 +119,7 @@ impl Inspector {
         if term.field != Field::Type {
             return Ok(term.finds(Field::Name, &entity.symbol(id))
                 || term.finds(Field::Operator, &entity.op_type)
-                || term.finds(Field::Fate, entity.fate.name()));
+                || term.finds(Field::Fate, entity.fate_name()));
         }
         for &output in entity.outputs.iter().flatten() {
             if self

@@ -3,6 +3,7 @@
 //! A query decodes only the records that its answer needs. The few that must read a whole table say
 //! so; those that build an index from it do that once.
 
+mod absence;
 mod assembly;
 mod cost;
 mod diff;
@@ -10,6 +11,7 @@ mod edges;
 mod extract;
 mod file;
 mod filter;
+mod fleet;
 mod flow;
 mod gist;
 mod instruction;
@@ -35,6 +37,7 @@ pub use diff::{Category, Change};
 pub use extract::Extracted;
 pub use file::FileInfo;
 pub(crate) use filter::{Filter, Matches};
+pub use fleet::{Family, Fleet, Member};
 pub(crate) use gist::Gist;
 pub(crate) use instruction::spell_geometry;
 pub use instruction::{NamedRow, Symbol};

@@ -68,12 +68,8 @@ impl Inspector {
     /// A `.mxray` knows its own length. For a `.mxr`, pass it as `length`; for a program that is in
     /// no file, its weights and code are all that is counted.
     pub fn size(&self, length: Option<u64>) -> Result<Size> {
-        let (mut weights, mut code) = (BTreeMap::new(), BTreeMap::new());
-        let links = self.links()?;
-        for &(id, blob) in &links.constants {
-            self.add_holder(&mut weights, blob, id)?;
-        }
-        let mut dispatches = links.dispatches.clone();
+        let (weights, mut code) = (self.stored_weights()?, BTreeMap::new());
+        let mut dispatches = self.links()?.dispatches.clone();
         dispatches.sort_by_key(|&(_, id)| id);
         for (kernel, id) in dispatches {
             for object in &self.kernel(kernel)?.code {
@@ -95,6 +91,21 @@ impl Inspector {
         size.other = size.by_node().into_iter().fold(size.total, u64::saturating_sub);
         size.constants.sort_by_key(|&(id, bytes)| (std::cmp::Reverse(bytes), id));
         Ok(size)
+    }
+
+    /// Each run of bytes that holds a constant: one of its instructions, and its length.
+    pub(super) fn stored_constants(&self) -> Result<impl Iterator<Item = (InstructionId, u64)>> {
+        Ok(self.stored_weights()?.into_values().map(|run| (run.holders[0], run.bytes)))
+    }
+
+    fn stored_weights(&self) -> Result<BTreeMap<Place, Stored>> {
+        let (mut weights, is_whole) = (BTreeMap::new(), self.program.facts().without_weights.is_none());
+        for &(id, blob) in &self.links()?.constants {
+            if is_whole || self.program.blob(blob)?.absence().is_none() {
+                self.add_holder(&mut weights, blob, id)?;
+            }
+        }
+        Ok(weights)
     }
 
     fn add_holder(

@@ -5,7 +5,7 @@ use crate::{Result, text};
 use mxray_format::model::{Array, Class, Element, Instruction, InstructionId, TensorType};
 use std::{convert::Infallible, fmt};
 
-const BINS: usize = 32;
+pub(super) const BINS: usize = 32;
 
 /// A summary of a tensor's elements. Range, mean and histogram are of the finite ones.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -42,15 +42,17 @@ impl Inspector {
         Ok(Some(Array::new(result.shape.clone(), self.program.blob(blob)?.bytes()?)))
     }
 
-    /// A summary of a constant's data, read in bounded memory. `None` for any other instruction, and
-    /// for an element type that we cannot read.
+    /// A summary of a constant's data, read in bounded memory or kept in its place. `None` for any other
+    /// instruction, and for an element type that we cannot read.
     pub fn statistics(&self, id: InstructionId) -> Result<Option<Statistics>> {
         let instruction = self.program.get(id)?;
         let (Some(blob), Some(result)) = (instruction.data, instruction.results.first()) else {
             return Ok(None);
         };
         let (blob, shape) = (self.program.blob(blob)?, &result.shape);
-        if leaves_gaps(shape, blob.size()) {
+        if let Some(kept) = blob.absence() {
+            return Ok(Statistics::from_stored(kept));
+        } else if leaves_gaps(shape, blob.size()) {
             return Ok(self.data_of(id)?.as_ref().and_then(Statistics::of_array));
         }
         Statistics::gather(shape, |visit| {
@@ -78,7 +80,7 @@ impl Statistics {
         shape: &TensorType,
         pass: impl Fn(&mut dyn FnMut(f64)) -> Result<(), E>,
     ) -> Result<Option<Self>, E> {
-        if shape.element() == Element::OTHER {
+        if shape.element() == Element::OTHER || shape.element().bits() < 8 {
             return Ok(None);
         }
         let mut found = Self { histogram: vec![0; BINS], ..Self::default() };

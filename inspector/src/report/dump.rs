@@ -63,7 +63,7 @@ pub fn nodes(
                 "id": id.0,
                 "name": entity.name,
                 "op_type": entity.op_type,
-                "fate": entity.fate.name(),
+                "fate": entity.fate_name(),
                 "instructions": json::indices(&node.instructions),
                 "symbol": node.symbol,
                 "inferred": inferred,
@@ -72,7 +72,7 @@ pub fn nodes(
             }))?;
             continue;
         }
-        let fate = format!("{}{}", entity.fate.name(), if inferred { INFERRED } else { "" });
+        let fate = format!("{}{}", entity.fate_name(), if inferred { INFERRED } else { "" });
         let instructions = rows.list(node.instructions.iter().map(InstructionId::to_string));
         rows.add([id.to_string(), field(&node.symbol), field(&entity.op_type), fate, instructions])?;
     }

@@ -1,17 +1,40 @@
 //! What a file is. Nothing here costs more for a larger program of ours.
 
-use super::{Printer, json};
-use crate::{Inspector, Result, document::Table, query::FileInfo, text};
+use super::{Printer, fit, json};
+use crate::{
+    Inspector, Result,
+    attach::{Comparison, Fit},
+    document::Table,
+    query::FileInfo,
+    text,
+};
 use mxray_format::{
     Content, SectionKind,
+    migraphx::CacheName,
     model::{Dialect, TensorType},
 };
 use serde_json::{Value, json};
 use std::collections::BTreeMap;
 
+/// A file that could be read.
+#[non_exhaustive]
+pub struct Subject<'a> {
+    /// Where it is.
+    pub file: &'a FileInfo,
+    /// What it holds.
+    pub content: Content,
+    /// Its program or, of an ONNX model, just its source graph.
+    pub inspector: &'a Inspector,
+    /// What it has to do with a model, if that was asked.
+    pub comparison: Option<&'a Comparison>,
+    /// The EPContext node whose program it is.
+    pub partition: Option<&'a str>,
+}
+
 /// A file's line in a [`list`].
 pub struct Listed {
     cells: Vec<String>,
+    cache_name: Option<CacheName>,
     json: Value,
 }
 
@@ -26,24 +49,28 @@ struct Summary {
 
 /// Everything about one file. For an ONNX model, `inspector` holds just its source graph.
 pub fn info(printer: &mut Printer, file: &FileInfo, inspector: &Inspector) -> Result<()> {
-    info_as(printer, file, Content::File(file.kind), inspector)
+    describe(printer, &Subject::new(file, Content::File(file.kind), inspector))
 }
 
-/// The same as [`info`], for a file that may hold what its `kind` has no word for.
-pub fn info_as(
-    printer: &mut Printer,
-    file: &FileInfo,
-    content: Content,
-    inspector: &Inspector,
-) -> Result<()> {
+/// The same as [`info`], with all that a subject can say.
+pub fn describe(printer: &mut Printer, subject: &Subject) -> Result<()> {
+    let &Subject { file, content, inspector, comparison, partition } = subject;
     let summary = Summary::of(content, inspector)?;
     if printer.is_json() {
-        return printer.json(info_json(file, content, inspector, &summary));
+        return printer.json(info_json(subject, &summary));
     }
     let (program, about) = (inspector.program(), inspector.program().facts());
     let mut facts = Table::plain();
     facts.field("kind", content.describe(file.version));
+    facts.fields("partition", partition);
     facts.field("size", text::bytes(file.bytes) + &largest_parts(inspector));
+    facts.fields("weights", about.without_weights.map(|lack| format!("absent: {}", text::bytes(lack.bytes))));
+    facts.fields(
+        "named for",
+        CacheName::of(&file.path).map(|name| {
+            format!("MIGraphX {}, graph {:x}, shapes {:x}", named_for(&name), name.graph, name.shapes)
+        }),
+    );
     let llvm = if about.llvm.is_empty() { String::new() } else { format!(", with LLVM {}", about.llvm) };
     facts.field("producer", format_args!("{}{llvm}", about.producer));
     facts.field("targets", about.targets.join(", "));
@@ -52,6 +79,7 @@ pub fn info_as(
         text::some_of(about.options.iter().map(|(name, value)| format!("{name}={value}")), usize::MAX),
     );
     facts.field("model", format!("{}  {}", about.model_name, about.model_hash).trim());
+    facts.fields("fit", comparison.map(|it| format!("{}: {}", it.fit.name(), it.reason)));
     let first_line = |value: &str| text::shorten(value.lines().next().unwrap_or_default(), 80).into_owned();
     facts.fields(
         "metadata",
@@ -87,31 +115,67 @@ pub fn info_as(
 
 /// A line for each of several files.
 pub fn list(printer: &mut Printer, files: impl IntoIterator<Item = Listed>) -> Result<()> {
-    let mut table = Table::new(&[
-        "file", "kind", ">version", "producer", "target", ">size", "symbols", "status", "inputs",
-    ]);
-    for file in files {
-        if printer.is_json() { printer.json(file.json)? } else { table.row(file.cells) }
+    let files: Vec<_> = files.into_iter().collect();
+    let has_names = files.iter().any(|file| file.cache_name.is_some());
+    let mut table = Table::new(match has_names {
+        true => &[
+            "file",
+            "kind",
+            ">version",
+            "producer",
+            "target",
+            ">size",
+            "symbols",
+            "status",
+            "named for",
+            "inputs",
+        ],
+        false => &["file", "kind", ">version", "producer", "target", ">size", "symbols", "status", "inputs"],
+    });
+    for Listed { mut cells, cache_name, json } in files {
+        if has_names {
+            cells.insert(cells.len() - 1, cache_name.as_ref().map_or("-".into(), named_for));
+        }
+        if printer.is_json() { printer.json(json)? } else { table.row(cells) }
     }
     printer.compose(|document| document.table(0, table))
+}
+
+impl<'a> Subject<'a> {
+    /// A file, and what it holds.
+    pub fn new(file: &'a FileInfo, content: Content, inspector: &'a Inspector) -> Self {
+        Self { file, content, inspector, comparison: None, partition: None }
+    }
+
+    fn status(&self) -> &'static str {
+        match self.comparison.map(|comparison| comparison.fit) {
+            Some(fit @ (Fit::Stale | Fit::Foreign)) => fit.name(),
+            None | Some(Fit::Fits) if self.file.notices.is_empty() => "ok",
+            _ => "doubtful",
+        }
+    }
 }
 
 impl Listed {
     /// A file that could be read.
     pub fn sound(file: &FileInfo, inspector: &Inspector) -> Result<Self> {
-        Self::sound_as(file, Content::File(file.kind), inspector)
+        Self::of(&Subject::new(file, Content::File(file.kind), inspector))
     }
 
-    /// The same as [`sound`](Self::sound), for a file that may hold what its `kind` has no word for.
-    pub fn sound_as(file: &FileInfo, content: Content, inspector: &Inspector) -> Result<Self> {
+    /// The same as [`sound`](Self::sound), with all that a subject can say.
+    pub fn of(subject: &Subject) -> Result<Self> {
+        let &Subject { file, content, inspector, comparison, .. } = subject;
         let (summary, about) = (Summary::of(content, inspector)?, inspector.program().facts());
-        let inputs = text::some_of(about.inputs.iter().map(|(name, shape)| format!("{name} {shape}")), 4);
+        let last = match comparison.filter(|comparison| comparison.fit != Fit::Fits) {
+            Some(comparison) => comparison.reason.clone(),
+            None => text::some_of(about.inputs.iter().map(|(name, shape)| format!("{name} {shape}")), 4),
+        };
         let cells = Self::cells(
             file,
             content,
-            [&about.producer, &about.targets.join(","), summary.symbols, status(file), &inputs],
+            [&about.producer, &about.targets.join(","), summary.symbols, subject.status(), &last],
         );
-        Ok(Self { cells, json: info_json(file, content, inspector, &summary) })
+        Ok(Self { cells, cache_name: CacheName::of(&file.path), json: info_json(subject, &summary) })
     }
 
     /// A file that could not, with a word for its state, such as `damaged`, and the reason.
@@ -125,6 +189,7 @@ impl Listed {
             Self::cells(file, content, ["", "", "", status, reason.lines().next().unwrap_or_default()]);
         Self {
             cells,
+            cache_name: CacheName::of(&file.path),
             json: json::merged(file_json(file, content), json!({ "status": status, "error": reason })),
         }
     }
@@ -166,8 +231,8 @@ impl Summary {
     }
 }
 
-fn status(file: &FileInfo) -> &'static str {
-    if file.notices.is_empty() { "ok" } else { "doubtful" }
+fn named_for(name: &CacheName) -> String {
+    format!("{} on {}", name.version, name.gpu.as_deref().unwrap_or("an unknown GPU"))
 }
 
 /// ` (weights 90.3 MB, code 412 kB)`, where the section table says.
@@ -187,17 +252,28 @@ fn interface(tensors: &[(String, TensorType)]) -> impl Iterator<Item = String> {
     tensors.iter().map(move |(name, shape)| format!("{}  {shape}", text::fit(name, widest)))
 }
 
-fn file_json(file: &FileInfo, content: Content) -> Value {
-    json!({ "path": file.path.to_string_lossy(), "kind": content.name(), "version": file.version, "bytes": file.bytes })
+pub(super) fn file_json(file: &FileInfo, content: Content) -> Value {
+    let cache_name = CacheName::of(&file.path).map(|name| {
+        let [graph, shapes] = [name.graph, name.shapes].map(|hash| format!("{hash:x}"));
+        json!({ "version": name.version, "gpu": name.gpu, "graph": graph, "shapes": shapes })
+    });
+    json!({
+        "path": file.path.to_string_lossy(),
+        "kind": content.name(),
+        "version": file.version,
+        "bytes": file.bytes,
+        "cache_name": cache_name,
+    })
 }
 
-fn info_json(file: &FileInfo, content: Content, inspector: &Inspector, summary: &Summary) -> Value {
+fn info_json(subject: &Subject, summary: &Summary) -> Value {
+    let &Subject { file, content, inspector, comparison, partition } = subject;
     let (program, about) = (inspector.program(), inspector.program().facts());
     let tensors = |tensors: &[(String, TensorType)]| -> Value {
         tensors.iter().map(|(name, shape)| json!({ "name": name, "shape": shape.to_string() })).collect()
     };
     let own = json!({
-        "status": status(file),
+        "status": subject.status(),
         "error": null,
         "notices": file.notices,
         "producer": json::known(&about.producer),
@@ -220,6 +296,8 @@ fn info_json(file: &FileInfo, content: Content, inspector: &Inspector, summary: 
         "rewrites": program.rewrite_count(),
         "passes": about.passes,
         "build_id": json::known(&about.build_id),
+        "absent_bytes": about.without_weights.map_or(0, |lack| lack.bytes),
+        "partition": partition,
     });
-    json::merged(file_json(file, content), own)
+    json::merged(json::merged(file_json(file, content), own), fit::json(comparison))
 }

@@ -50,7 +50,7 @@ fn story_json(inspector: &Inspector, story: &Account) -> Result<Value> {
         "id": id.0,
         "name": entity.name,
         "op_type": entity.op_type,
-        "fate": entity.fate.name(),
+        "fate": entity.fate_name(),
         "instructions": json::indices(&story.node.instructions),
         "symbol": story.node.symbol,
         "inferred": inspector.is_inferred(&story.node)?,

@@ -17,14 +17,20 @@ pub(crate) use lower::lower;
 
 /// Refuses a program that no device could run, with the reason.
 pub fn check_runnable(program: &Program) -> Result<()> {
-    if program.facts().dialect == Dialect::Mxray {
-        return Ok(());
+    let facts = program.facts();
+    if facts.dialect != Dialect::Mxray {
+        return Err(Error::Unsupported(
+            "a program from MIGraphX cannot run here, because its operators call into MIGraphX and ROCm's \
+             libraries; run the ONNX model that it was compiled from"
+                .into(),
+        ));
+    } else if let Some(variable) = facts.variables.first() {
+        return Err(Error::Unsupported(format!(
+            "this mxray runs only fixed shapes, and {} is free",
+            variable.name
+        )));
     }
-    Err(Error::Unsupported(
-        "a program from MIGraphX cannot run here, because its operators call into MIGraphX and ROCm's \
-         libraries; run the ONNX model that it was compiled from"
-            .into(),
-    ))
+    facts.without_weights.map_or(Ok(()), |_| Err(mxray_format::Error::WithoutWeights.into()))
 }
 
 #[derive(Default)]

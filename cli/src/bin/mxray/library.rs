@@ -47,6 +47,8 @@ fn flag(setting: Setting, value: Option<&str>) -> String {
         Setting::Upgrade => "--upgrade",
         Setting::History => "`dump --after`",
         Setting::Story => "`trace`",
+        Setting::Weights => "--weights",
+        Setting::Partition => "--partition",
         _ => "an option",
     };
     let file = if matches!(setting, Setting::Constant | Setting::Sample) { "=FILE.npy" } else { "" };

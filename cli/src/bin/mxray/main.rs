@@ -6,6 +6,7 @@ mod compiling;
 mod failure;
 mod guarding;
 mod library;
+mod listing;
 mod opening;
 mod output;
 mod progress;

@@ -24,6 +24,12 @@ pub struct OpenFlags {
     /// For a MIGraphX file: the model that it was compiled from, to resolve or infer its nodes
     #[arg(long, value_name = "MODEL")]
     pub onnx: Option<PathBuf>,
+    /// For a program without its weights: a program or a model that holds them
+    #[arg(long, value_name = "SOURCE")]
+    pub weights: Option<PathBuf>,
+    /// For a model with several EPContext nodes: the one whose program to open
+    #[arg(long, value_name = "NODE")]
+    pub partition: Option<String>,
     #[command(flatten)]
     pub compile: CompileFlags,
 }
@@ -101,6 +107,8 @@ impl OpenFlags {
     pub fn options(&self, source: &Source) -> Result<OpenOptions> {
         let mut options = OpenOptions::default();
         options.model = self.onnx.clone();
+        options.weights = self.weights.clone();
+        options.partition = self.partition.clone();
         if !source.content().holds_program() && self.onnx.is_none() {
             options.compile = self.compile.options()?;
         }

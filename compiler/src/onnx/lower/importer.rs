@@ -117,6 +117,15 @@ impl Importer {
         self.define(tensor, |builder| builder.op(Op::Constant(array), &[])).map(Item::Tensor)
     }
 
+    /// The value that a tensor has become, if any so far.
+    pub fn value(&self, tensor: TensorId) -> Option<Value> {
+        if let Some(Item::Tensor(value)) = self.bindings.borrow().items[tensor.index()] {
+            Some(value)
+        } else {
+            None
+        }
+    }
+
     /// Inserts the one instruction of an input or an initializer.
     fn define(
         &self,

@@ -2,6 +2,7 @@
 
 mod context;
 mod failures;
+mod folded;
 mod importer;
 mod nodes;
 mod table;
@@ -15,7 +16,7 @@ pub use table::{Lowering, OperatorSet, Row, Table};
 use super::read::{Inputs, Source};
 use crate::ir::{Graph, Shape, Value};
 use importer::Importer;
-use mxray_format::model::Facts;
+use mxray_format::model::{Array, Facts, TensorId};
 use nodes::{Lessons, Nodes};
 use std::rc::Rc;
 
@@ -26,19 +27,31 @@ pub struct Lowered {
     pub shapes: Vec<Option<Shape>>,
     pub facts: Facts,
     pub failures: Failures,
+    /// Empty unless the purpose is [`Purpose::Folding`].
+    pub folded: Vec<(TensorId, Array)>,
+}
+
+/// What a model is lowered for.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    Compiling,
+    /// As much of it as can be, with opaque instructions for the rest.
+    Showing,
+    /// The same, to learn the values of constant tensors.
+    Folding,
 }
 
 pub fn lower(
     source: &Rc<Source>,
     inputs: &Rc<Inputs>,
     table: &'static Table,
-    allow_unsupported: bool,
+    purpose: Purpose,
 ) -> crate::Result<Lowered> {
     let mut lessons = Lessons::default();
     loop {
         let known = lessons.count();
         let nodes = Nodes::new(Importer::new(source, inputs), table, lessons);
-        let lowered = lower_model(&nodes, allow_unsupported)?;
+        let lowered = lower_model(&nodes, purpose)?;
         lessons = nodes.lessons_from(&lowered.failures);
         if lowered.graph.is_none() || lessons.count() == known {
             return Ok(lowered);
@@ -46,7 +59,7 @@ pub fn lower(
     }
 }
 
-fn lower_model(nodes: &Rc<Nodes>, allow_unsupported: bool) -> crate::Result<Lowered> {
+fn lower_model(nodes: &Rc<Nodes>, purpose: Purpose) -> crate::Result<Lowered> {
     let (importer, source) = (&nodes.importer, &nodes.importer.source);
     let inputs = importer.inputs.bound.iter().map(|(tensor, input)| importer.input(*tensor, input));
     let inputs: Vec<_> = inputs.collect::<crate::Result<_>>()?;
@@ -54,11 +67,13 @@ fn lower_model(nodes: &Rc<Nodes>, allow_unsupported: bool) -> crate::Result<Lowe
     let outputs = source.main().outputs.iter().map(|&tensor| importer.output(tensor));
     let outputs: Option<Vec<Value>> = outputs.collect::<crate::Result<_>>()?;
     let failures = nodes.failures.take();
-    let may_finish = failures.count() == 0 || allow_unsupported && failures.damage(source).is_none();
+    let folded = if purpose == Purpose::Folding { folded::operands(importer) } else { Vec::new() };
+    let may_finish =
+        failures.count() == 0 || purpose != Purpose::Compiling && failures.damage(source).is_none();
     let (mut facts, mut graph) = (Facts::default(), None);
     if let Some(outputs) = outputs.filter(|_| may_finish) {
         facts = importer.facts(&inputs, &outputs);
         graph = Some(importer.finish(outputs)?);
     }
-    Ok(Lowered { graph, shapes: importer.take_shapes(), facts, failures })
+    Ok(Lowered { graph, shapes: importer.take_shapes(), facts, failures, folded })
 }

@@ -57,6 +57,13 @@ pub fn check(model: &[u8]) -> Result<()> {
     Ok(())
 }
 
+/// The contents of each field of a message that has this tag, up to any damage.
+pub fn fields(mut message: &[u8], tag: u32) -> impl Iterator<Item = &[u8]> {
+    std::iter::from_fn(move || next_field(&mut message))
+        .filter(move |field| field.0 == tag)
+        .map(|field| field.1)
+}
+
 /// A field's tag and, unless it is a varint, its contents.
 fn next_field<'a>(rest: &mut &'a [u8]) -> Option<(u32, &'a [u8])> {
     let (tag, wire_type) = decode_key(rest).ok()?;

@@ -142,8 +142,8 @@ fn typed(tensor: &TensorProto, dtype: DType) -> Bytes {
     }
 }
 
-/// The file that a model's external data names. A model must not make us read just any file.
-fn locate(model: &Path, location: &str) -> Result<PathBuf> {
+/// A file that a model names. A model must not make us read just any file.
+pub fn locate(model: &Path, location: &str) -> Result<PathBuf> {
     let leaves = || {
         invalid!(
             "its data path {location:?} leaves the model's folder; save the model with its data beside it"

@@ -5,11 +5,13 @@ pub mod data;
 mod file;
 mod inputs;
 mod node;
+mod partition;
 pub mod proto;
 mod source;
 mod types;
 
 pub use inputs::{Input, Inputs};
 pub use node::{AttributeValue, Node};
+pub use partition::{Partition, partitions};
 pub use source::Source;
 pub use types::element_type;

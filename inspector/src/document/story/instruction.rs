@@ -41,7 +41,8 @@ impl Teller<'_> {
         let kernel = row.instruction.launch.as_ref().map(|launch| inspector.explain_no_code(launch.kernel()));
         let no_code = kernel.transpose()?.flatten();
         story.tell(Topic::Code, no_code.map(|reason| Entry::new(format!("none: {reason}"), Voice::Remark)));
-        let lacks_values = inspector.lacks_values(&row.instruction);
+        let lacks_values =
+            inspector.lacks_values(&row.instruction) || inspector.is_absent(&row.instruction)?;
         story.tell(Topic::Values, lacks_values.then(|| Entry::new("not in this file", Voice::Remark)));
         let same_code =
             Some(mention::labels(inspector, &particulars.same_code, 16)?).filter(|labels| !labels.is_empty());

@@ -55,8 +55,9 @@ pub fn entity(inspector: &Inspector, id: EntityId) -> Result<Entry> {
     let kind = match entity.kind {
         EntityKind::Node => {
             let operator = if name.contains(&entity.op_type) { "" } else { &entity.op_type };
-            let fate =
-                if matches!(entity.fate, Fate::Kernel | Fate::Unknown) { "" } else { entity.fate.name() };
+            let goes_without_saying =
+                matches!(entity.fate, Fate::Kernel | Fate::Unknown) && !entity.is_outside();
+            let fate = if goes_without_saying { "" } else { entity.fate_name() };
             format!("{operator} {fate}")
         }
         kind => kind.name().to_owned(),

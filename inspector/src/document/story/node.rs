@@ -103,6 +103,9 @@ fn fate(inspector: &Inspector, story: &Account) -> Result<String> {
         Fate::Merged => "it is a duplicate of another node",
         Fate::Removed => "it does nothing, or nothing uses it",
         Fate::Opaque => "it is not supported",
+        Fate::Unknown if entity.is_outside() => {
+            "the program is a part of the model, and this node is not in it"
+        }
         Fate::Unknown => "the file does not say",
     };
     let how = match &story.decided_by {
@@ -110,7 +113,7 @@ fn fate(inspector: &Inspector, story: &Account) -> Result<String> {
         Some((pass, rule)) => format!(" (decided by {})", rewrite(pass, rule)),
         None => String::new(),
     };
-    Ok(format!("{}: {meaning}{how}", entity.fate.name()))
+    Ok(format!("{}: {meaning}{how}", entity.fate_name()))
 }
 
 fn tensor(Holding { tensor, .. }: &Holding) -> Entry {

@@ -188,7 +188,7 @@ fn compare_nodes(a: &Build, b: &Build) -> Result<Vec<Change>> {
                     both.map(|node| spelled(&node.attributes)),
                 );
                 changes.compare(Category::Nodes, "inputs", [a.input_names(before)?, b.input_names(after)?]);
-                changes.compare(Category::Nodes, "fate", both.map(|node| node.fate.name().into()));
+                changes.compare(Category::Nodes, "fate", both.map(|node| node.fate_name().into()));
             }
             _ => {
                 let word =

@@ -91,7 +91,8 @@ fn contrast(sides: [&Inspector; 2], constants: [&Constant; 2]) -> Result<[String
     let shape = &constants[0].shape;
     let blob = |side: usize| sides[side].program().blob(constants[side].blob);
     let [a, b] = [blob(0)?, blob(1)?];
-    if shape.bytes() / shape.element().bytes() == 1 {
+    let has_values = a.absence().is_none() && b.absence().is_none();
+    if has_values && shape.bytes() / shape.element().bytes() == 1 {
         let values = [a.bytes()?, b.bytes()?].map(|data| shape.element().read(&data).map(text::number));
         if let [Some(before), Some(after)] = values
             && before != after
@@ -103,7 +104,8 @@ fn contrast(sides: [&Inspector; 2], constants: [&Constant; 2]) -> Result<[String
         let statistics = sides[side].statistics(constants[side].id)?;
         Ok(statistics.map_or(shape.to_string(), |statistics| format!("{shape}: {statistics}")))
     };
-    Ok([summary(0)?, format!("{}; {}", summary(1)?, distance(shape.element(), &a, &b)?)])
+    let apart = if has_values { distance(shape.element(), &a, &b)? } else { "another hash".into() };
+    Ok([summary(0)?, format!("{}; {apart}", summary(1)?)])
 }
 
 /// How far apart two arrays of one shape are.

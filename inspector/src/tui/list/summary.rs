@@ -73,7 +73,9 @@ fn short_label(row: &NamedRow) -> &str {
 
 /// The value of a constant that has just one.
 fn scalar(inspector: &Inspector, row: &NamedRow) -> Result<Option<String>> {
-    if row.shape().is_none_or(|shape| shape.bytes() != shape.element().bytes()) {
+    if row.shape().is_none_or(|shape| shape.bytes() != shape.element().bytes())
+        || inspector.is_absent(&row.instruction)?
+    {
         return Ok(None);
     }
     Ok(inspector.data_of(row.id)?.and_then(|array| array.shape.element().read(&array.data)).map(text::number))

@@ -156,8 +156,11 @@ impl Options {
         let (Input { file, flags }, mut source) = (&self.input, context().identify(&self.input.file)?);
         let has_view =
             self.symbols || self.nodes || self.isa || self.dot || self.migraphx || self.format.json;
-        let asks_more =
-            has_view || self.after.is_some() || flags.onnx.is_some() || flags.compile.changes_the_program();
+        let asks_more = has_view
+            || self.after.is_some()
+            || flags.onnx.is_some()
+            || flags.weights.is_some()
+            || flags.compile.changes_the_program();
         if !matches!(source.content(), Content::File(FileKind::Text) | Content::MigraphxDump) || asks_more {
             return flags.open_source(source);
         }

@@ -3,28 +3,25 @@
 use crate::{
     failure::{Failure, Result, Status},
     library::context,
+    listing::{self, Fault},
     opening::OpenFlags,
-    output::Format,
+    output::{self, Format},
     progress,
 };
-use mxray::{Content, FileKind, OpenOptions, Opened};
-use mxray_inspector::{
-    query::FileInfo,
-    report::{self, Listed},
-};
+use mxray::{Category, Compared, Content, FileKind, Fit, Model};
+use mxray_inspector::report::{self, Listed, Subject};
 use std::path::{Path, PathBuf};
 
 const AFTER_HELP: &str = "\
-A model is read but not compiled. Weights and code are not checked: `mxray verify` does that.
+A model is read but not compiled. Code is not checked: `mxray verify` does that. With --onnx each
+program's weights are compared with the model's, and its status is ok, stale or foreign.
 
 Examples:
   mxray info model.mxray
-  mxray info ~/.cache/migraphx
+  mxray info ~/.cache/migraphx --onnx model.onnx
   mxray info cache --json | jq -r 'select(.status == \"damaged\") | .path'
 
 A bad file does not stop a list. The exit status is then 3 or 4 only if it was named, not just in a folder.";
-
-const UNKNOWN: Content = Content::File(FileKind::Other);
 
 /// Describe a file, or list several or a folder of them
 #[derive(clap::Args)]
@@ -45,131 +42,91 @@ pub fn run(Options { paths, format, flags }: Options) -> Result {
     {
         return describe(path, &flags, format);
     }
-    let mut files = Vec::new();
-    for path in paths {
-        if path.is_dir() {
-            files.extend(files_under(&path).into_iter().map(|file| (file == path, file)));
-        } else {
-            files.push((true, path));
-        }
-    }
+    let (model, entries) = (model(&flags)?, listing::entries(paths));
     let (mut lines, mut worst) = (Vec::new(), Status::Done);
     progress::during("reading", |progress| {
-        for (done, (is_named, path)) in (0..).zip(&files) {
-            progress.advance(done, files.len() as u64);
-            let (line, status) = match examine(path, &flags, |it| {
-                Ok(Listed::sound_as(it.file(), it.content(), &it.inspector())?)
-            }) {
-                Ok(line) => (line, Status::Done),
-                Err(fault) => (fault.line(), fault.failure.status),
+        for (done, entry) in (0..).zip(&entries) {
+            progress.advance(done, entries.len() as u64);
+            let list = |subject: &Subject, _: &[_]| {
+                Ok((Listed::of(subject)?, misfit(subject).map_or(Status::Done, |it| it.status)))
             };
+            let (line, status) = examine(&entry.path, &flags, model.as_ref(), list)
+                .unwrap_or_else(|it| (it.line(), it.failure.status));
             lines.push(line);
-            worst = if *is_named { worst.max(status) } else { worst };
+            worst = if entry.is_named { worst.max(status) } else { worst };
         }
     });
     if lines.is_empty() {
-        crate::output::notice("there are no files there");
+        output::notice("there are no files there");
     }
     format.print(|printer| report::list(printer, lines))?;
     if worst == Status::Done {
         return Ok(());
     }
-    crate::output::error("not every file could be read");
+    output::error(if model.is_some() {
+        "not every file could be read with this model"
+    } else {
+        "not every file could be read"
+    });
     Err(Failure::silent(worst))
 }
 
 /// Prints all about one file. In JSON, one that cannot be read has a line too.
 pub fn describe(path: &Path, flags: &OpenFlags, format: Format) -> Result {
-    let print = |opened: &Opened| {
-        format.print(|printer| report::info_as(printer, opened.file(), opened.content(), &opened.inspector()))
+    let print = |subject: &Subject, notices: &[String]| {
+        notices.iter().for_each(output::notice);
+        if subject.comparison.is_some_and(|comparison| comparison.fit == Fit::Stale) {
+            output::notice("the program is stale; `mxray verify` with the same arguments lists the weights");
+        }
+        format.print(|printer| report::describe(printer, subject))?;
+        Ok(misfit(subject))
     };
-    examine(path, flags, print).map_err(|fault| {
-        if !matches!(fault.failure.status, Status::Invalid | Status::Unsupported) {
-            return fault.failure;
+    match examine(path, flags, model(flags)?.as_ref(), print) {
+        Ok(misfit) => misfit.map_or(Ok(()), |failure| Err(failure.about(path))),
+        Err(fault) if !matches!(fault.failure.status, Status::Invalid | Status::Unsupported) => {
+            Err(fault.failure)
         }
-        if format.json {
-            // The file's status counts for more than a closed pipe's.
-            let _ = format.print(|printer| report::list(printer, [fault.line()]));
+        Err(fault) => {
+            if format.json {
+                // The file's status counts for more than a closed pipe's.
+                let _ = format.print(|printer| report::list(printer, [fault.line()]));
+            }
+            Err(fault.failure.about(path))
         }
-        fault.failure.about(path)
-    })
-}
-
-/// A file that cannot be read.
-struct Fault {
-    file: FileInfo,
-    content: Content,
-    /// A word for its state.
-    state: &'static str,
-    failure: Failure,
-}
-
-impl Fault {
-    fn line(&self) -> Listed {
-        let message = match &self.failure.error {
-            Some(error) if error.path() == Some(&self.file.path) => error.reason().into(),
-            Some(error) => error.to_string(),
-            None => String::new(),
-        };
-        Listed::faulty_as(&self.file, self.content, self.state, &message)
     }
 }
 
-/// Lends `look` a file's program or, for a model, its source graph.
+fn model(flags: &OpenFlags) -> Result<Option<Model>> {
+    Ok(flags.onnx.as_ref().map(|path| context().model(path)).transpose()?)
+}
+
+/// Another model's file fails, as with every command that attaches a model.
+fn misfit(subject: &Subject) -> Option<Failure> {
+    let foreign = subject.comparison.filter(|comparison| comparison.fit == Fit::Foreign);
+    foreign.map(|comparison| Failure::new(Category::Invalid, &comparison.reason))
+}
+
+/// Lends `look` a file's program or, for a model, its source graph, with the notices of comparing it.
 fn examine<T>(
     path: &Path,
     flags: &OpenFlags,
-    look: impl FnOnce(&Opened) -> Result<T>,
+    model: Option<&Model>,
+    look: impl FnOnce(&Subject, &[String]) -> Result<T>,
 ) -> Result<T, Box<Fault>> {
-    let unreadable = |failure| {
-        Box::new(Fault { file: FileInfo::new(path, &[]), content: UNKNOWN, state: "unreadable", failure })
-    };
-    if path.is_dir()
-        && let Err(source) = path.read_dir()
-    {
-        return Err(unreadable(mxray_format::Error::Read { path: path.into(), source }.into()));
-    }
-    let mut source = context().identify(path).map_err(|error| unreadable(error.into()))?;
-    // A text has its shapes and constants.
-    let is_text = source.content() == Content::File(FileKind::Text) && flags.onnx.is_none();
-    let options = if is_text { Ok(OpenOptions::default()) } else { flags.options(&source) };
-    let opened = options.and_then(|options| Ok(context().read(&mut source, &options)?));
-    opened.and_then(|opened| look(&opened)).map_err(|failure| {
-        let (file, content) = (source.file().clone(), source.content());
-        let state = match failure.status {
-            Status::Unsupported => "unsupported",
-            // An empty file is what a killed writer leaves.
-            Status::Invalid if content == UNKNOWN && file.bytes > 0 => "unknown",
-            Status::Invalid => "damaged",
-            _ => "unreadable",
+    listing::examine(path, |source| {
+        // A text has its shapes and constants.
+        let is_text = source.content() == Content::File(FileKind::Text);
+        let mut options = if is_text { Default::default() } else { flags.options(source)? };
+        options.model = None;
+        let opened = context().read(source, &options)?;
+        let compared = model.map(|model| context().compare(&opened, model)).transpose()?.flatten();
+        let (opened, comparison, notices) = match &compared {
+            Some(Compared { opened, comparison, notices, .. }) => (opened, Some(comparison), &notices[..]),
+            None => (&opened, None, &[][..]),
         };
-        Box::new(Fault {
-            file: FileInfo { version: source.stated_version(), ..file },
-            content,
-            state,
-            failure,
-        })
+        let inspector = opened.inspector();
+        let mut subject = Subject::new(opened.file(), opened.content(), &inspector);
+        (subject.comparison, subject.partition) = (comparison, opened.partition());
+        look(&subject, notices)
     })
-}
-
-/// The files in a folder and those inside it, by name, with the folders that cannot be read. Links to
-/// folders are not followed, and pipes and devices, which could block, are left out.
-fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let (mut files, mut pending) = (Vec::new(), vec![folder.to_owned()]);
-    while let Some(inner) = pending.pop() {
-        let Ok(entries) = inner.read_dir() else {
-            files.push(inner);
-            continue;
-        };
-        for entry in entries.flatten() {
-            let path = entry.path();
-            if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
-                pending.push(path);
-            } else if path.is_file() || !path.exists() {
-                files.push(path);
-            }
-        }
-    }
-    files.sort();
-    files
 }

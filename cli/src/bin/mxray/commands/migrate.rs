@@ -13,10 +13,13 @@ file that is up to date changes nothing.
 A MIGraphX loads only its own version of .mxr, and no release up to ROCm 7.2.4 loads version 8. So an
 .mxr that is replaced keeps its version, and a new one gets version 8, unless a flag says otherwise.
 
+With --weights, a program that was stripped of them becomes the file that it was, byte for byte.
+
 Examples:
   mxray migrate old.mxray --in-place
   mxray migrate cache.mxr --onnx model.onnx -o model.mxray
   mxray migrate broken.mxr --keep-version -o repaired.mxr
+  mxray migrate light.mxray --weights model.mxray -o whole.mxray
   mxray migrate rocm5.mxr --to mxr --dry-run";
 
 /// Bring a program to the newest version of its format, or convert between .mxr and .mxray
@@ -32,7 +35,7 @@ pub struct Options {
     /// Write an .mxr in the version and encoding that it came in, with its damage repaired
     #[arg(long)]
     keep_version: bool,
-    /// Write an .mxr in version 8, even in place of one that an older MIGraphX loads
+    /// Write the newest version, even in place of an .mxr that an older MIGraphX loads, or with --weights
     #[arg(long, conflicts_with = "keep_version")]
     upgrade: bool,
     /// Store the weights of a .mxray compressed, as those of a compressed FILE are anyway
@@ -71,6 +74,7 @@ pub fn run(options: Options) -> Result {
             format!("{to}, nothing to repair")
         }
         true => format!("{to}, up to date"),
+        false if input.flags.weights.is_some() => format!("{from} -> {to}, with its weights"),
         false => format!("{from} -> {to}"),
     };
     let summary = format!("{}: {change}; {action}", input.file.display());

@@ -3,54 +3,108 @@
 use crate::{
     failure::{Failure, Result, Status},
     library::context,
-    output,
+    listing::{self, Entry, Fault},
+    output::{self, Format},
 };
-use mxray::Verified;
-use mxray_inspector::text::{bytes, counted, safe};
-use std::{io::Write, path::PathBuf};
+use mxray::{Category, Fit, Model, OpenOptions, Verified};
+use mxray_inspector::{report, text::counted};
+use std::path::PathBuf;
 
 const AFTER_HELP: &str = "\
-A .mxray file has a checksum on every byte. MIGraphX files and models have none, so a changed weight
-goes unseen there: only their structure is checked. A text must be one that `compile` takes.
-Nothing is run.
+A .mxray file has a checksum on every byte. MIGraphX files and models have none, so only their
+structure is checked. A text must be one that `compile` takes. Nothing is run.
 
-Example:
+With --onnx it also says whether each program was built from that model, weight by weight.
+
+Examples:
   $ mxray verify good.mxray bad.mxray
-  good.mxray: ok: mxray program, version 2, 91.2 MB, every checksum matches
+  good.mxray: ok: mxray program, version 3, 91.2 MB, every checksum matches
   error: bad.mxray: damaged file: weights: the checksum of blob 7 does not match
+  $ mxray verify ~/.cache/migraphx --onnx model.onnx
 
-The exit status is 3 if any file is damaged, else 4 if any is of a later version.";
+The exit status is 3 if any file is damaged, else 4 if any is of a later version, else 1 if any is
+stale or another model's. A folder may hold other models' files, if it has one of this model's.";
 
-/// Check files for damage, and name the part that has it
+/// Check files for damage, and programs against their model
 #[derive(clap::Args)]
 #[command(after_help = AFTER_HELP)]
 pub struct Options {
-    /// Programs, MIGraphX files or prints, code objects or ONNX models
-    #[arg(value_name = "FILE", required = true)]
+    /// Programs, MIGraphX files or prints, code objects, ONNX models, or folders to search
+    #[arg(value_name = "FILE|DIR", required = true)]
     files: Vec<PathBuf>,
+    /// The model that the programs should have been built from
+    #[arg(long, value_name = "MODEL")]
+    onnx: Option<PathBuf>,
+    /// For a model with several EPContext nodes: the one whose program to check
+    #[arg(long, value_name = "NODE")]
+    partition: Option<String>,
+    #[command(flatten)]
+    format: Format,
 }
 
-pub fn run(Options { files }: Options) -> Result {
-    let mut statuses = Vec::new();
-    for path in files {
-        let shown =
-            |found| output::print(|out| Ok(writeln!(out, "{}: ok: {found}", safe(&path.to_string_lossy()))?));
+pub fn run(Options { files, onnx, partition, format }: Options) -> Result {
+    let model = onnx.map(|path| context().model(path)).transpose()?;
+    let mut options = OpenOptions::default();
+    options.partition = partition;
+    let (entries, mut statuses) = (listing::entries(files), Vec::new());
+    let (mut passed_over, mut has_own) = (0, false);
+    for entry in &entries {
+        let outcome = match check(entry, &options, model.as_ref()) {
+            Ok(verified) => {
+                has_own |=
+                    verified.comparison.as_ref().is_some_and(|comparison| comparison.fit != Fit::Foreign);
+                show(entry, &verified, format)
+            }
+            Err(fault) if fault.is_unknown() && !entry.is_named => {
+                passed_over += 1;
+                continue;
+            }
+            Err(fault) => {
+                let _ = format.json.then(|| format.print(|printer| report::list(printer, [fault.line()])));
+                Err(fault.failure)
+            }
+        };
         // A closed pipe is no reason to pass the remaining files unchecked.
-        if let Err(failure) = context().verify(&path).map(describe).map_err(Failure::from).and_then(shown)
-            && failure.status != Status::Done
-        {
-            statuses.push(output::report(failure));
-        }
+        statuses.extend(outcome.err().map(output::report).filter(|&status| status != Status::Done));
     }
-    statuses.into_iter().min().map_or(Ok(()), |status| Err(Failure::silent(status)))
+    if passed_over > 0 {
+        output::notice(format_args!(
+            "passed over {}, being neither program nor model",
+            counted(passed_over, "file")
+        ));
+    } else if entries.is_empty() {
+        output::notice("there are no files there");
+    }
+    match statuses.into_iter().min_by_key(|&status| (status == Status::No, status)) {
+        Some(status) => Err(Failure::silent(status)),
+        None if model.is_some() && !has_own => {
+            Err(Failure::new(Category::NoMatch, "no program there is of this model"))
+        }
+        None => Ok(()),
+    }
 }
 
-fn describe(Verified { file, content, has_checksums, .. }: Verified) -> String {
-    let kind = content.describe(file.version);
-    let coverage = if has_checksums { "every checksum matches" } else { "well-formed (it has no checksums)" };
-    let gaps = match file.unsupported.len() {
-        0 => String::new(),
-        count => format!("; `mxray info` lists {}", counted(count, "unsupported operator")),
-    };
-    format!("{kind}, {}, {coverage}{gaps}", bytes(file.bytes))
+fn check(entry: &Entry, options: &OpenOptions, model: Option<&Model>) -> Result<Verified, Box<Fault>> {
+    listing::examine(&entry.path, |source| {
+        let verified = context().verify_source(source.clone(), options, model)?;
+        if model.is_some() && verified.comparison.is_none() && entry.is_named {
+            let reason = format!(
+                "it holds no one program to compare with a model ({})",
+                verified.content.describe(None)
+            );
+            return Err(Failure::new(Category::Usage, reason).about(&entry.path));
+        }
+        Ok(verified)
+    })
+}
+
+fn show(entry: &Entry, verified: &Verified, format: Format) -> Result {
+    let (file, comparison) = ((&verified.file, verified.content), verified.comparison.as_ref());
+    let printed = format
+        .print(|printer| report::verified(printer, file, verified.has_checksums, comparison, entry.is_named));
+    match comparison.map(|comparison| comparison.fit) {
+        Some(Fit::Stale) => Err(Failure::silent(Status::No)),
+        Some(Fit::Foreign) if entry.is_named => Err(Failure::silent(Status::No)),
+        _ => printed,
+    }
 }

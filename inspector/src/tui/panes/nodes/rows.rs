@@ -56,7 +56,7 @@ pub fn node_row(inspector: &Inspector, id: EntityId, is_in_scope: bool) -> Resul
         Fate::Unknown => (Tone::Plain, Tone::Faint),
         _ => (Tone::Faint, Tone::Faint),
     };
-    let fate = node.fate.name();
+    let fate = node.fate_name();
     let cells =
         [path(format!("{name}{operator}"), name_tone).share(1), cell(fate, fate_tone).right(fate.len())];
     Ok(Row::new(cells).at(Place::Node(id)).named(symbol))

@@ -1,0 +1,143 @@
+//! Lengths and sizes, which may be known only at run time.
+
+use std::{fmt, sync::Arc};
+
+/// The length of an axis, or another count: a number, a [`Variable`], or arithmetic on those.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Dim(pub(crate) Form);
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Form {
+    Fixed(u64),
+    Variable(Arc<str>),
+    /// At least two operands, combined from left to right.
+    Combined(Arithmetic, Arc<[Dim]>),
+}
+
+/// How counts are combined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Arithmetic {
+    /// `+`.
+    Add,
+    /// `-`.
+    Subtract,
+    /// `*`.
+    Multiply,
+    /// `/`, rounded down.
+    Divide,
+    /// `%`, what that leaves.
+    Remainder,
+    /// `min`.
+    Least,
+    /// `max`.
+    Greatest,
+}
+
+/// A count that each run decides, such as a batch's size.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Variable {
+    /// What a [`Dim`] calls it.
+    pub name: String,
+    /// The least that it may be.
+    pub least: u64,
+    /// The greatest; `u64::MAX` if it has no bound.
+    pub greatest: u64,
+}
+
+impl Variable {
+    /// One that may be anything from `least` to `greatest`.
+    pub fn new(name: impl Into<String>, least: u64, greatest: u64) -> Self {
+        Self { name: name.into(), least, greatest }
+    }
+}
+
+impl Arithmetic {
+    const ALL: [Self; 7] = [
+        Self::Add,
+        Self::Subtract,
+        Self::Multiply,
+        Self::Divide,
+        Self::Remainder,
+        Self::Least,
+        Self::Greatest,
+    ];
+
+    pub(crate) fn sign(self) -> &'static str {
+        ["+", "-", "*", "/", "%", "min", "max"][self as usize]
+    }
+
+    pub(crate) fn from_sign(sign: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|it| it.sign() == sign)
+    }
+
+    /// How tightly its sign binds; `None` if it is written as a function.
+    fn precedence(self) -> Option<u8> {
+        match self {
+            Self::Add | Self::Subtract => Some(1),
+            Self::Multiply | Self::Divide | Self::Remainder => Some(2),
+            Self::Least | Self::Greatest => None,
+        }
+    }
+}
+
+impl Dim {
+    /// The [`Variable`] of this name.
+    pub fn variable(name: &str) -> Self {
+        Self(Form::Variable(name.into()))
+    }
+
+    /// This combined with another, as it is written: nothing is simplified.
+    pub fn combine(self, arithmetic: Arithmetic, other: impl Into<Self>) -> Self {
+        let first = match self.0 {
+            Form::Combined(own, operands) if own == arithmetic => operands.to_vec(),
+            _ => vec![self],
+        };
+        Self(Form::Combined(arithmetic, first.into_iter().chain([other.into()]).collect()))
+    }
+
+    /// Its length, if that is the same in every run.
+    pub fn fixed(&self) -> Option<u64> {
+        if let Form::Fixed(extent) = self.0 { Some(extent) } else { None }
+    }
+
+    /// The first of its variables that `is_known` refuses.
+    pub(crate) fn stranger(&self, is_known: &impl Fn(&str) -> bool) -> Option<&str> {
+        match &self.0 {
+            Form::Fixed(_) => None,
+            Form::Variable(name) => (!is_known(name)).then_some(name),
+            Form::Combined(_, operands) => operands.iter().find_map(|operand| operand.stranger(is_known)),
+        }
+    }
+
+    fn precedence(&self) -> Option<u8> {
+        if let Form::Combined(arithmetic, _) = self.0 { arithmetic.precedence() } else { None }
+    }
+}
+
+impl From<u64> for Dim {
+    fn from(extent: u64) -> Self {
+        Self(Form::Fixed(extent))
+    }
+}
+
+/// Prints `4`, `batch`, `(past+length)*2` or `min(length,512)`.
+impl fmt::Display for Dim {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (arithmetic, operands) = match &self.0 {
+            Form::Fixed(extent) => return extent.fmt(f),
+            Form::Variable(name) => return name.fmt(f),
+            Form::Combined(arithmetic, operands) => (arithmetic, operands.iter()),
+        };
+        let Some(own) = arithmetic.precedence() else {
+            let operands: Vec<_> = operands.map(Self::to_string).collect();
+            return write!(f, "{}({})", arithmetic.sign(), operands.join(","));
+        };
+        let spell = |(at, operand): (usize, &Self)| match operand.precedence() {
+            Some(inner) if inner < own || inner == own && at > 0 => format!("({operand})"),
+            _ => operand.to_string(),
+        };
+        f.write_str(&operands.enumerate().map(spell).collect::<Vec<_>>().join(arithmetic.sign()))
+    }
+}
