@@ -27,7 +27,7 @@ pub struct Model {
     options: ImportOptions,
     /// The inputs that have a dimension left open.
     open_inputs: Vec<String>,
-    /// As it is, and with those inputs at some programs' shapes, the latest last.
+    /// As it is, and with those inputs at some programs' shapes, the latest first.
     declared: Arc<Source>,
     shaped: Mutex<VecDeque<(Shapes, Arc<Source>)>>,
 }
@@ -108,7 +108,7 @@ impl Context {
                 bytes,
                 options,
                 open_inputs,
-                declared: source(model),
+                declared: source(model).into(),
                 shaped: Mutex::default(),
             })
         };
@@ -124,28 +124,27 @@ impl Context {
         let mut options = model.options.clone();
         options.shapes = fixed.map(|(name, shape)| (name.clone(), shape.extents().into())).collect();
         options.shapes.sort();
-        let mut kept = model.shaped.lock().unwrap_or_else(PoisonError::into_inner);
+        let kept = || model.shaped.lock().unwrap_or_else(PoisonError::into_inner);
         if options.shapes.is_empty() {
             return model.declared.clone();
-        } else if let Some((_, source)) = kept.iter().find(|(shapes, _)| *shapes == options.shapes) {
+        } else if let Some((_, source)) = kept().iter().find(|(shapes, _)| *shapes == options.shapes) {
             return source.clone();
         }
-        let shaped = open_model(&model.path, model.bytes.clone(), &options).map_or_else(
-            |error| {
+        let shaped = match open_model(&model.path, model.bytes.clone(), &options) {
+            Ok(shaped) => Arc::new(source(shaped).beside(&model.declared)),
+            Err(error) => {
                 let name = model.path.file_name().unwrap_or_default().display();
                 self.notice(format_args!("the model {name} may not fit this program: {error}"));
                 model.declared.clone()
-            },
-            source,
-        );
-        if kept.len() == KEPT_READINGS {
-            kept.pop_front();
-        }
-        kept.push_back((options.shapes, shaped.clone()));
+            }
+        };
+        let mut kept = kept();
+        kept.push_front((options.shapes, shaped.clone()));
+        kept.truncate(KEPT_READINGS);
         shaped
     }
 }
 
-fn source(model: mxray_compiler::Model) -> Arc<Source> {
-    Source::new(model.facts, model.entities, model.tensors, model.constants).with_folded(model.folded).into()
+fn source(model: mxray_compiler::Model) -> Source {
+    Source::new(model.facts, model.entities, model.tensors, model.constants).with_folded(model.folded)
 }

@@ -3,7 +3,16 @@
 use crate::Result;
 use half::f16;
 use mxray_format::model::{Attribute, Blob, Element};
-use std::{convert::identity, iter::Sum};
+use std::{convert::identity, iter::Sum, ops::Range, sync::LazyLock};
+
+/// The value of every `f16`, by its bits.
+pub static HALVES: LazyLock<Vec<f32>> =
+    LazyLock::new(|| (0..=u16::MAX).map(|bits| f16::from_bits(bits).to_f32()).collect());
+/// Where rounding to an `f16` only drops the low bits of the mantissa, which is many times faster.
+const NORMAL_HALVES: Range<f32> = f16::MIN_POSITIVE.to_f32_const()..f16::MAX.to_f32_const();
+const DROPPED_BITS: u32 = f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS;
+/// So many hashes add up in 64 bits.
+const SUMMED_AT_ONCE: usize = 1 << 16;
 
 /// Its key among the statistics of an absent weight.
 pub const KEY: &str = "fingerprint";
@@ -18,21 +27,33 @@ pub struct Fingerprint {
 }
 
 impl Fingerprint {
-    pub fn of(element: Element, data: &[u8], round: impl Fn(f64) -> f64) -> Self {
-        let one = |value: f64| {
-            let bits = round(value).to_bits();
-            let mixed = (bits ^ bits >> 32).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            let hash = (mixed ^ mixed >> 29).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-            Self { sum: hash.into(), count: 1, negatives: bits >> 63 }
-        };
-        let values = data.chunks_exact(element.bytes() as usize).filter_map(|bytes| element.read(bytes));
-        match element {
-            // Most weights are of this type, and go several times faster without asking for it each time.
+    pub fn of(element: Element, data: &[u8], round: impl Fn(f32) -> f32) -> Self {
+        let size = element.bytes() as usize;
+        let of_stretch = |data: &[u8]| match element {
+            // Most weights are of these types, and go several times faster without asking for it each time.
             Element::F32 => {
-                data.as_chunks().0.iter().map(|&bytes| one(f32::from_le_bytes(bytes).into())).sum()
+                Self::of_values(data.as_chunks().0.iter().map(|&bytes| round(f32::from_le_bytes(bytes))))
             }
-            _ => values.map(one).sum(),
+            Element::F16 => {
+                let (halves, bits) = (&*HALVES, data.as_chunks().0.iter().copied().map(u16::from_le_bytes));
+                Self::of_values(bits.map(|bits| halves[usize::from(bits)]))
+            }
+            _ => Self::of_values(
+                data.chunks_exact(size).filter_map(|it| element.read(it)).map(|it| round(it as f32)),
+            ),
+        };
+        data.chunks(SUMMED_AT_ONCE * size).map(of_stretch).sum()
+    }
+
+    /// Each product is of two 32-bit numbers, which every processor can take several at a time.
+    fn of_values(values: impl Iterator<Item = f32>) -> Self {
+        let (mut sum, mut count, mut negatives) = (0u64, 0u32, 0u32);
+        for bits in values.map(f32::to_bits) {
+            let mixed = u64::from(bits) * 0x9e37_79b1;
+            sum += (((mixed ^ mixed >> 32) & 0xffff_ffff) * 0x85eb_ca6b) >> 16;
+            (count, negatives) = (count + 1, negatives + (bits >> 31));
         }
+        Self { sum: sum.into(), count: count.into(), negatives: negatives.into() }
     }
 
     /// That of a blob's values or, if it is absent, the one that was kept.
@@ -78,13 +99,24 @@ impl Sum for Fingerprint {
     }
 }
 
-pub fn to_nearest_half(value: f64) -> f64 {
-    f16::from_f64(value).into()
+#[inline]
+pub fn to_nearest_half(value: f32) -> f32 {
+    let bits = value.to_bits();
+    let to_even = bits.wrapping_add((1 << (DROPPED_BITS - 1)) - 1 + (bits >> DROPPED_BITS & 1));
+    if NORMAL_HALVES.contains(&value.abs()) {
+        f32::from_bits(to_even >> DROPPED_BITS << DROPPED_BITS)
+    } else {
+        f16::from_f32(value).into()
+    }
 }
 
-pub fn to_half_towards_zero(value: f64) -> f64 {
-    let nearest = f16::from_f64(value);
-    let overshoots = f64::from(nearest).abs() > value.abs();
+#[inline]
+pub fn to_half_towards_zero(value: f32) -> f32 {
+    if NORMAL_HALVES.contains(&value.abs()) {
+        return f32::from_bits(value.to_bits() >> DROPPED_BITS << DROPPED_BITS);
+    }
+    let nearest = f16::from_f32(value);
+    let overshoots = f32::from(nearest).abs() > value.abs();
     f16::from_bits(nearest.to_bits() - u16::from(overshoots)).into()
 }
 
@@ -100,6 +132,13 @@ mod tests {
             [2051.5, -2051.5, 2050.0, 1e9].map(to_half_towards_zero),
             [2050.0, -2050.0, 2050.0, 65504.0]
         );
+    }
+
+    #[test]
+    fn dropping_bits_rounds_as_the_type_does() {
+        for value in (0..=u32::MAX).step_by(4096).map(f32::from_bits).filter(|value| !value.is_nan()) {
+            assert_eq!(to_nearest_half(value), f16::from_f32(value).to_f32(), "{value}");
+        }
     }
 
     #[test]

@@ -15,6 +15,8 @@ pub struct Remarks {
     pub notices: Vec<String>,
     /// The first reason to think that the graph is another.
     pub doubt: Option<String>,
+    /// The same from inference, which also loses its way in the right model.
+    pub hint: Option<String>,
 }
 
 impl Remarks {
@@ -23,7 +25,7 @@ impl Remarks {
         self.notices.push(format!("the model {} may not fit this program: {reason}", model.facts.model_name));
     }
 
-    pub fn add_doubt(&mut self, model: &Source, reason: String) {
+    fn add_doubt(&mut self, model: &Source, reason: String) {
         self.note(model, &reason);
         self.doubt.get_or_insert(reason);
     }
@@ -119,7 +121,10 @@ pub fn inference(
         (Some(reason), (_, 0)) => {
             return Err(misfit(graph.model, format!("{reason}, and no weight is the same")));
         }
-        (Some(reason), _) => remarks.add_doubt(graph.model, reason),
+        (Some(reason), _) => {
+            remarks.note(graph.model, &reason);
+            remarks.hint = Some(reason);
+        }
         (None, (literals @ 1.., 0)) => {
             remarks.note(graph.model, &format!("none of the program's {literals} weights is in it"));
         }

@@ -77,6 +77,11 @@ impl Source {
         Self { folded: folded.into_iter().collect(), expectations: Arc::default(), ..self }
     }
 
+    /// The same, for one that is `other` at other shapes: what was learnt of the weights is not worked out again.
+    pub fn beside(self, other: &Self) -> Self {
+        Self { prints: other.prints.clone(), ..self }
+    }
+
     /// Makes this the source graph of a MIGraphX program, and returns notices for the user.
     ///
     /// Debug symbols resolve to the model's nodes. A module without any gets inferred origins, which

@@ -4,7 +4,7 @@ use super::graph::Graph;
 use crate::Result;
 use crate::fingerprint::{Fingerprint, to_half_towards_zero, to_nearest_half};
 use mxray_format::model::{Array, Builder, Element, EntityId, InstructionId, TensorId};
-use mxray_format::read_through;
+use mxray_format::scan;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::convert::identity;
 use std::sync::{Mutex, PoisonError};
@@ -88,11 +88,15 @@ fn fingerprints(
     rounding: Rounding,
 ) -> HashMap<TensorId, Fingerprint> {
     let print = |Array { shape, data, .. }: &Array| {
-        read_through(data, || match rounding {
-            Rounding::None => Fingerprint::of(shape.element(), data, identity),
-            Rounding::NearestHalf => Fingerprint::of(shape.element(), data, to_nearest_half),
-            Rounding::HalfTowardsZero => Fingerprint::of(shape.element(), data, to_half_towards_zero),
-        })
+        let mut parts = Vec::new();
+        scan(data, |data| {
+            parts.push(match rounding {
+                Rounding::None => Fingerprint::of(shape.element(), data, identity),
+                Rounding::NearestHalf => Fingerprint::of(shape.element(), data, to_nearest_half),
+                Rounding::HalfTowardsZero => Fingerprint::of(shape.element(), data, to_half_towards_zero),
+            })
+        });
+        parts.into_iter().sum()
     };
     let mut known = graph.model.prints.0.lock().unwrap_or_else(PoisonError::into_inner);
     let remembered = |&tensor| {

@@ -34,6 +34,7 @@ mod waste;
 
 pub use assembly::{Assembly, MachineRow, Purpose};
 pub use diff::{Category, Change};
+pub(crate) use diff::{Repeat, repeats, tally};
 pub use extract::Extracted;
 pub use file::FileInfo;
 pub(crate) use filter::{Filter, Matches};

@@ -4,13 +4,24 @@ use super::Printer;
 use crate::{
     Result,
     document::{Document, Link, Table},
-    query::Change,
+    query::{Change, Repeat, repeats, tally},
     text,
 };
 use serde_json::json;
 
-/// The changes by category and, within one, by the nodes that they concern; nothing if there are none.
+const KINDS_IN_SUMMARY: usize = 4;
+
+/// A summary, and the changes by category and by the nodes that they concern; nothing if there are none.
 pub fn diff(printer: &mut Printer, changes: &[Change]) -> Result<()> {
+    print(printer, changes, false)
+}
+
+/// The same, but as text what repeats across layers is shown once.
+pub fn folded_diff(printer: &mut Printer, changes: &[Change]) -> Result<()> {
+    print(printer, changes, true)
+}
+
+fn print(printer: &mut Printer, changes: &[Change], folds: bool) -> Result<()> {
     if printer.is_json() {
         return changes.iter().try_for_each(|change| {
             printer.json(json!({
@@ -23,25 +34,35 @@ pub fn diff(printer: &mut Printer, changes: &[Change]) -> Result<()> {
             }))
         });
     }
-    printer.document(&document(changes))
+    printer.document(&document(changes, folds))
 }
 
-pub fn document(changes: &[Change]) -> Document {
-    let mut document = Document::default();
-    for category in changes.chunk_by(|a, b| a.category == b.category) {
+pub fn document(changes: &[Change], folds: bool) -> Document {
+    let (mut document, mut summary) = (Document::default(), Table::plain());
+    let categories = || changes.chunk_by(|a, b| a.category == b.category);
+    for category in categories() {
+        let kinds = tally(category)
+            .into_iter()
+            .map(|(kind, count)| if count > 1 { format!("{kind} ×{count}") } else { kind });
+        summary.row([category[0].category.name(), &text::some_of(kinds, KINDS_IN_SUMMARY)]);
+    }
+    document.section(text::counted(changes.len(), "change"), summary);
+    for category in categories() {
         let (initial, rest) = category[0].category.name().split_at(1);
         document.heading(format_args!(
             "{}{rest}: {}",
             initial.to_uppercase(),
             text::counted(category.len(), "change")
         ));
-        for group in category.chunk_by(|a, b| (&a.subject, a.instruction) == (&b.subject, b.instruction)) {
-            document.about(group[0].instruction.map(Link::Instruction).or(group[0].node.map(Link::Node)));
-            let subject = text::abbreviate(&group[0].subject);
-            if !subject.is_empty() {
-                document.line(format_args!("  {subject}"));
+        for Repeat { subject, first, times, is_exact } in repeats(category, folds) {
+            document.about(first[0].instruction.map(Link::Instruction).or(first[0].node.map(Link::Node)));
+            match times {
+                _ if subject.is_empty() => {}
+                1 => document.line(format_args!("  {subject}")),
+                _ if is_exact => document.line(format_args!("  {subject}  ×{times}")),
+                _ => document.line(format_args!("  {subject}  ×{times}, of which the first:")),
             }
-            document.table(if subject.is_empty() { 2 } else { 4 }, rows(group));
+            document.table(if subject.is_empty() { 2 } else { 4 }, rows(first));
         }
     }
     document

@@ -27,7 +27,7 @@ mod verified;
 
 pub use address::address;
 pub use diagnosis::diagnosis;
-pub use diff::diff;
+pub use diff::{diff, folded_diff};
 pub use dot::dot;
 pub use dump::{nodes, symbols};
 pub use extract::extracted;

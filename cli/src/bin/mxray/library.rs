@@ -5,6 +5,11 @@ use mxray::{Context, Observer, Setting, Wording};
 
 pub const WORDING: Wording = Wording::new(flag);
 
+/// For work that goes on beside other work, and so shows no progress of its own.
+pub fn side_context() -> Context {
+    context().with_observer(|message: &str| output::notice(message))
+}
+
 pub fn context() -> Context {
     let context = Context::new().with_observer(StandardError).with_wording(WORDING);
     context.with_compiler_wording(mxray_compiler::Wording::new(compiler_flag))

@@ -2,13 +2,18 @@
 
 use crate::{
     failure::{Failure, Result, Status},
-    library::context,
+    library::{context, side_context},
+    progress,
 };
-use mxray::{Content, FileKind, Source, query::FileInfo};
+use mxray::{Content, Context, FileKind, Source, query::FileInfo};
 use mxray_inspector::report::Listed;
+use rayon::prelude::*;
 use std::path::{Path, PathBuf};
 
 const UNKNOWN: Content = Content::File(FileKind::Other);
+
+/// Each takes its own memory, and more would only wait for the disk.
+const AT_ONCE: usize = 4;
 
 pub struct Entry {
     pub path: PathBuf,
@@ -54,6 +59,24 @@ pub fn files_under(folder: &Path) -> Vec<PathBuf> {
     }
     files.sort();
     files
+}
+
+/// Works on a few files at a time, and hands `take` the outcomes in order.
+pub fn each<T: Send>(
+    entries: &[Entry],
+    work: impl Fn(&Context, &Entry) -> T + Sync,
+    mut take: impl FnMut(&Entry, T),
+) {
+    if let [only] = entries {
+        return take(only, work(&context(), only));
+    }
+    progress::during("reading", |progress| {
+        for (done, few) in (0..).step_by(AT_ONCE).zip(entries.chunks(AT_ONCE)) {
+            progress.advance(done, entries.len() as u64);
+            let outcomes: Vec<_> = few.par_iter().map(|entry| work(&side_context(), entry)).collect();
+            few.iter().zip(outcomes).for_each(|(entry, outcome)| take(entry, outcome));
+        }
+    });
 }
 
 /// Lends `look` a file whose kind is known.

@@ -16,11 +16,13 @@ pub fn operands(importer: &Importer) -> Vec<(TensorId, Array)> {
     let constant = |tensor| importer.value(tensor).filter(|&value| builder.is_constant(value));
     let nodes = &source.entities[..source.nodes.len()];
     let running = nodes.iter().filter(|node| node.outputs.iter().flatten().any(|&it| constant(it).is_none()));
+    let maker = |tensor: TensorId| nodes.get(source.tensors[tensor.index()].producer?.index());
     let wanted = |&tensor: &TensorId| {
-        let (value, maker) =
-            (constant(tensor)?, nodes.get(source.tensors[tensor.index()].producer?.index())?);
-        let shape = builder.shape(value);
-        let is_worth_it = shape.elements() <= SMALL || !RESTATING.contains(&maker.op_type.as_str());
+        let shape = builder.shape(constant(tensor).filter(|_| maker(tensor).is_some())?);
+        let mut makers = std::iter::successors(maker(tensor), |node| maker((*node.inputs.first()?)?))
+            .take(RESTATING.len());
+        let is_worth_it =
+            shape.elements() <= SMALL || makers.any(|node| !RESTATING.contains(&node.op_type.as_str()));
         (shape.dtype.is_float() && is_worth_it).then_some((shape.elements(), tensor))
     };
     let wanted: BTreeSet<_> =

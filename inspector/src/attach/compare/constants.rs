@@ -117,6 +117,7 @@ impl Constant {
         })
     }
 
+    #[inline]
     pub fn approximate(&self, value: f32, precision: Precision) -> Approx {
         if self.roundings == 0.0 {
             Approx::exactly(value)

@@ -2,6 +2,7 @@
 
 use super::constants::{Constant, Term};
 use super::number::{Approx, Precision};
+use super::view::View;
 use crate::attach::graph::{Graph, is_dynamic};
 use mxray_format::model::{Attribute, Element, Entity, EntityId, EntityKind, TensorId};
 
@@ -140,7 +141,7 @@ impl Node<'_> {
     fn matrices(&self, flow: Flow) -> (Vec<Constant>, bool) {
         let (slots, least_rank) = match self.entity.op_type.as_str() {
             "Gather" => (0..1, 1),
-            "MatMul" | "Gemm" | "Conv" => (0..2, 1),
+            "MatMul" | "Gemm" | "Conv" | "ConvTranspose" => (0..2, 1),
             "LSTM" | "GRU" | "RNN" => (1..3, 2),
             _ if flow == Flow::Unknown => (0..self.entity.inputs.len(), 2),
             _ => (0..0, 0),
@@ -157,7 +158,27 @@ impl Node<'_> {
         };
         let has_unknown = constants.iter().any(|(slot, constant)| constant.is_none() && may_be_one(*slot));
         let known = constants.into_iter().filter_map(|(_, constant)| constant);
-        (known.filter(|it| !it.weights.is_empty() && it.view.axes.len() >= least_rank).collect(), has_unknown)
+        let known = known.filter(|it| !it.weights.is_empty() && it.view.axes.len() >= least_rank);
+        (known.flat_map(|matrix| self.pieces(matrix)).collect(), has_unknown)
+    }
+
+    /// A recurrent node's matrix is cut by direction, and a GRU's last gate is apart from the others.
+    fn pieces(&self, matrix: Constant) -> Vec<Constant> {
+        let (op_type, extents) = (self.entity.op_type.as_str(), matrix.view.extents());
+        let directions = match (op_type, &extents[..]) {
+            ("LSTM" | "GRU" | "RNN", &[count @ ..=2, _, _]) => {
+                (0..count).map(|at| matrix.view.part(0, at, 1)).collect()
+            }
+            _ => vec![matrix.view.clone()],
+        };
+        let is_state = op_type == "GRU" && self.constant(2).is_some_and(|it| it.weights == matrix.weights);
+        let gates = |view: View| match view.extents()[..] {
+            [rows, size] if is_state && rows == 3 * size => {
+                vec![view.part(0, 0, 2 * size), view.part(0, 2 * size, size)]
+            }
+            _ => vec![view],
+        };
+        directions.into_iter().flat_map(gates).map(|view| Constant { view, ..matrix.clone() }).collect()
     }
 
     fn arithmetic(&self) -> Option<(Flow, Vec<Step>)> {
@@ -166,6 +187,9 @@ impl Node<'_> {
         let shift = |term| Some(Shift(term));
         Some(match (op_type, self.is_constant(0), self.is_constant(1)) {
             ("Add" | "Sub", false, false) => (Sum, Vec::new()),
+            ("Sum", ..) if !(0..self.entity.inputs.len()).any(|slot| self.is_constant(slot)) => {
+                (Sum, Vec::new())
+            }
             ("Add", first, _) => (Through, vec![Shift(self.term(usize::from(!first))?)]),
             ("Sub", true, _) => (Through, vec![Scale(self.scalar(-1.0)), Shift(self.term(0)?)]),
             ("Sub", ..) => (Through, vec![Shift(self.term(1)?.map(Approx::negated))]),
@@ -177,8 +201,8 @@ impl Node<'_> {
             }
             ("Div", ..) => (Stop, Vec::new()),
             ("Gather", false, _) | ("Slice" | "Split" | "Concat" | "Pad", ..) => (Pieces, Vec::new()),
-            ("MatMul" | "Gather", ..) => (Product, Vec::new()),
-            ("Conv", ..) => (Product, Vec::from_iter(self.optional(2, shift)?)),
+            ("MatMul" | "Gather" | "LSTM" | "GRU" | "RNN", ..) => (Product, Vec::new()),
+            ("Conv" | "ConvTranspose", ..) => (Product, Vec::from_iter(self.optional(2, shift)?)),
             ("Gemm", ..) => {
                 let [alpha, beta] =
                     ["alpha", "beta"].map(|name| number(self.entity, name).filter(|&it| it != 1.0));

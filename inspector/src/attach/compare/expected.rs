@@ -118,11 +118,9 @@ impl Expected {
     ) {
         let (Step::Scale(term) | Step::Shift(term), start) = (step, self.forms.len());
         // Ones and zeros are dropped, and MIGraphX takes what is near them for the same.
-        let first = term.values[0].value;
-        let is_even = term
-            .values
-            .iter()
-            .all(|it| (it.value - first).abs() <= 20.0 * precision.step() * first.abs().max(1.0));
+        let is_all =
+            |value: f32| term.values.iter().all(|it| (it.value - value).abs() <= 10.0 * precision.step());
+        let is_even = is_all(0.0) || matches!(step, Step::Scale(_)) && (is_all(1.0) || is_all(-1.0));
         if term.weights.is_empty() || term.extents.is_empty() {
             return;
         }

@@ -107,7 +107,7 @@ impl<'a> Network<'a> {
             }
             for term in effect.factors().filter(|term| !at.only_numbers || term.extents.is_empty()) {
                 // It may be on some of a weight's rows and not on others.
-                found.is_complete &= !at.in_pieces;
+                found.is_complete &= !at.in_pieces || at.only_numbers;
                 found.terms.push(term);
             }
             match effect.flow {

@@ -5,6 +5,9 @@ use super::number::{Approx, Precision};
 use super::view::{View, spread};
 use mxray_format::{model::TensorId, read_through, scan};
 
+/// The bytes that are resident at once while a copy is compared.
+const STRETCH: usize = 1 << 22;
+
 #[derive(Clone, Debug)]
 pub enum Base {
     Constant(Constant),
@@ -46,10 +49,19 @@ impl Form {
     pub fn scaled(&self, factor: &Term) -> Vec<Self> {
         let axes = (0..self.extents.len()).filter(|&axis| factor.extents == [self.extents[axis]]);
         let runs = axes.map(|axis| self.extents[axis + 1..].iter().product());
-        let scaled = |run| Self {
-            factors: [&self.factors[..], &[(factor.clone(), run)]].concat(),
-            weights: [&self.weights[..], &factor.weights].concat(),
-            ..self.clone()
+        let scaled = |run| {
+            let mut form = Self { weights: [&self.weights[..], &factor.weights].concat(), ..self.clone() };
+            // Those on one axis become one, so that each element is multiplied once.
+            let joined = form
+                .factors
+                .iter_mut()
+                .filter(|(term, own)| *own == run || term.extents.is_empty() || factor.extents.is_empty());
+            let product = |term: &Term| term.zip(factor, |a, b| self.precision.computed(a.times(b)));
+            match joined.filter_map(|known| Some((product(&known.0)?, known))).next() {
+                Some((term, known)) => *known = (term, known.1.min(run)),
+                None => form.factors.push((factor.clone(), run)),
+            }
+            form
         };
         runs.chain(factor.extents.is_empty().then(|| self.count())).map(scaled).collect()
     }
@@ -84,29 +96,34 @@ impl Form {
 
     /// How many elements of `found` are not this, counting no further than `most` and a block.
     pub fn misses(&self, found: &View, most: usize) -> usize {
-        let stored = if let Base::Constant(constant) = &self.base { Some(&constant.view) } else { None };
-        match (stored.and_then(View::packed), found.packed()) {
-            (Some(own), Some(other)) => read_through(own, || {
-                let may_be_a_copy =
-                    self.factors.is_empty() && stored.is_some_and(|it| it.element == found.element);
-                read_through(other, || {
-                    if may_be_a_copy && own == other { 0 } else { self.count_misses(found, most) }
-                })
-            }),
+        let stored = self.constant().and_then(|constant| constant.view.packed());
+        let (Some(own), Some(other)) = (stored, found.packed()) else {
             // A transposed tensor is gone through many times, so its pages stay until the end.
-            _ => {
-                let misses = self.count_misses(found, most);
-                self.let_go();
-                misses
+            let misses = self.count_misses(found, most);
+            self.let_go();
+            return misses;
+        };
+        let is_copied = |(own, other)| read_through(own, || read_through(other, || own == other));
+        match &self.base {
+            Base::Constant(constant)
+                if self.factors.is_empty()
+                    && constant.view.element == found.element
+                    && own.chunks(STRETCH).zip(other.chunks(STRETCH)).all(is_copied) =>
+            {
+                0
             }
+            _ => read_through(own, || read_through(other, || self.count_misses(found, most))),
         }
+    }
+
+    /// The one constant that it is, before any factor.
+    pub fn constant(&self) -> Option<&Constant> {
+        if let Base::Constant(constant) | Base::Signed(constant) = &self.base { Some(constant) } else { None }
     }
 
     /// Gives back the pages of the model that were read for it.
     pub fn let_go(&self) {
-        if let Base::Constant(constant) | Base::Signed(constant) = &self.base {
-            scan(&constant.view.data, |_| {});
-        }
+        self.constant().into_iter().for_each(|constant| scan(&constant.view.data, |_| {}));
     }
 
     fn count_misses(&self, found: &View, most: usize) -> usize {
@@ -133,7 +150,10 @@ impl Form {
         expected.clear();
         if let Base::Constant(constant) = &self.base {
             constant.view.flat().part(0, start, count).read(spare);
-            expected.extend(spare.iter().map(|&value| constant.approximate(value, precision)));
+            expected.extend(spare.iter().copied().map(Approx::exactly));
+            if constant.roundings > 0.0 {
+                expected.iter_mut().for_each(|value| *value = precision.rounded(*value, constant.roundings));
+            }
         } else {
             expected.extend((start..start + count).map(|position| self.base_at(position)));
         }

@@ -10,7 +10,7 @@ use super::vacancies::{Vacancy, vacancies};
 use super::{Verdict, order};
 use crate::attach::{graph::Graph, weights};
 use crate::{Result, text};
-use mxray_format::model::{Builder, EntityId, InstructionId, TensorId};
+use mxray_format::model::{Builder, EntityId, TensorId};
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 #[derive(Default)]
@@ -51,10 +51,6 @@ impl Judgement {
             }
         }
     }
-
-    fn has_found(&self, weights: &[TensorId]) -> bool {
-        weights.iter().all(|weight| self.is(weight, Verdict::Same))
-    }
 }
 
 impl Case<'_> {
@@ -62,61 +58,76 @@ impl Case<'_> {
     pub fn judge(&self, mut known: Judgement) -> Result<Judgement> {
         let Self { program, graph, expected, precision, .. } = *self;
         let found = Found::in_program(program, expected)?;
-        found.forms.keys().for_each(|&form| known.set(&expected.forms[form].weights, Verdict::Same, ""));
-        let inside: Vec<_> = expected.uses.iter().filter(|used| (self.holds)(used.node)).collect();
-        let is_matrix = |used: &&Use| used.kind == Kind::Matrix;
-        known.matrices =
-            inside.iter().copied().filter(is_matrix).flat_map(|used| used.weights.clone()).collect();
+        let mut inside: Vec<_> = expected.uses.iter().filter(|used| (self.holds)(used.node)).collect();
+        inside.sort_by_key(|used| used.kind);
+        let matrices = &inside[..inside.partition_point(|used| used.kind == Kind::Matrix)];
+        known.matrices = matrices.iter().flat_map(|used| used.weights.iter().copied()).collect();
         known.unreadable = expected.unreadable.iter().copied().find(|&node| (self.holds)(node));
         known.has_values = found.has_values;
+        self.acquit(&found, matrices, &mut known);
 
-        let mut missing: Vec<_> =
-            inside.iter().copied().filter(|used| !known.has_found(&used.weights)).collect();
-        if !missing.iter().any(is_matrix) {
-            known.inversion = order::inversion(program, graph, expected, &found)
-                .filter(|_| graph.is_static && !found.gave_up);
-            let matrices: Vec<_> = inside
-                .iter()
-                .copied()
-                .filter(is_matrix)
-                .filter(|it| expected.forms[it.forms.start].extents.len() > 1)
-                .collect();
-            known.has_spare = found.has_matrices()
-                && vacancies(program, expected, &found, &matrices, precision)?.contains(&Vacancy::Other);
+        let is_missing = |used: &&Use| {
+            let has_own_form = used.forms.clone().any(|form| found.forms.contains_key(&form));
+            !has_own_form && !used.weights.iter().all(|weight| known.is(weight, Verdict::Same))
+        };
+        let missing: Vec<_> = inside.iter().copied().filter(is_missing).collect();
+        let theirs = vacancies(program, expected, &found, &missing, precision)?;
+        let of_matrices = &theirs[..missing.partition_point(|used| used.kind == Kind::Matrix)];
+        known.has_other_shapes =
+            2 * of_matrices.iter().filter(|&&it| it == Vacancy::None).count() > matrices.len();
+        if of_matrices.is_empty() && !found.gave_up {
+            let flat = |used: &&Use| expected.forms[used.forms.start].extents.len() < 2;
+            let wide: Vec<_> =
+                matrices.iter().copied().filter(|used| found.has_matrices() && !flat(used)).collect();
+            known.has_spare =
+                vacancies(program, expected, &found, &wide, precision)?.contains(&Vacancy::Other);
+            known.inversion = order::inversion(program, graph, expected, &found).filter(|_| graph.is_static);
         }
-        missing.sort_by_key(|used| used.kind);
-        let vacancies = vacancies(program, expected, &found, &missing, precision)?;
-        let homeless =
-            missing.iter().zip(&vacancies).filter(|&(used, &it)| is_matrix(used) && it == Vacancy::None);
-        known.has_other_shapes = 2 * homeless.count() > inside.iter().copied().filter(is_matrix).count();
 
         let lacks_values = program.facts().without_weights.is_some();
-        let needs_prints = lacks_values
-            || missing.iter().zip(&vacancies).any(|(it, &to)| is_matrix(it) && to == Vacancy::Other);
-        for (literal, weights) in self.fingerprinted(needs_prints)? {
-            match program[literal].data.is_some_and(|blob| program[blob].absence().is_some()) {
-                true => known.set(&weights, Verdict::Same, ""),
-                false => known.set(&weights, Verdict::Unknown, REORDERED),
-            }
-        }
-        let (partners, findable) = (self.partners(&known), !found.gave_up && !lacks_values);
-        for (used, vacancy) in missing.into_iter().zip(vacancies) {
-            let is_complete = used.is_complete && !found.is_quantised;
-            let is_reordered =
-                used.weights.iter().any(|it| known.weights.get(it).is_some_and(|it| it.1 == REORDERED));
-            let own = used.weights.iter().filter_map(|weight| partners.get(weight)).flatten();
-            let partners: BTreeSet<_> =
-                own.copied().filter(|(_, weight)| !used.weights.contains(weight)).collect();
-            match vacancy {
-                _ if !findable || !used.is_plain || is_reordered => {}
-                _ if used.kind == Kind::Matrix => {
-                    self.judge_matrix(used, vacancy, is_complete, &partners, &mut known)
+        let reordered = if lacks_values || of_matrices.contains(&Vacancy::Other) {
+            self.fingerprinted()?
+        } else {
+            HashSet::new()
+        };
+        if lacks_values {
+            known.set(&Vec::from_iter(reordered), Verdict::Same, "");
+        } else if !found.gave_up {
+            let partners = self.partners(&known);
+            for (used, vacancy) in missing.into_iter().zip(theirs).filter(|(used, _)| used.is_plain) {
+                let is_complete = used.is_complete && !found.is_quantised;
+                let own = used.weights.iter().filter_map(|weight| partners.get(weight)).flatten();
+                let partners = own.copied().filter(|(_, weight)| !used.weights.contains(weight)).collect();
+                if used.weights.iter().any(|weight| reordered.contains(weight)) {
+                    known.set(
+                        &used.weights,
+                        Verdict::Unknown,
+                        "the program has its values, but in another order",
+                    );
+                } else if used.kind == Kind::Matrix {
+                    self.judge_matrix(used, vacancy, is_complete, &partners, &mut known);
+                } else if vacancy == Vacancy::Other && is_complete {
+                    self.judge_vector(used, &partners, &mut known);
                 }
-                Vacancy::Other if is_complete => self.judge_vector(used, &partners, &mut known),
-                _ => {}
             }
         }
         Ok(known)
+    }
+
+    /// A matrix is the same only if all of it was found, or all that the nodes read of it.
+    fn acquit(&self, found: &Found, matrices: &[&Use], known: &mut Judgement) {
+        let lost =
+            matrices.iter().filter(|used| !used.forms.clone().any(|form| found.forms.contains_key(&form)));
+        let lost: HashSet<_> = lost.flat_map(|used| &used.weights).collect();
+        for form in found.forms.keys().map(|&form| &self.expected.forms[form]) {
+            let is_whole = |weight: &TensorId| {
+                form.constant().is_some_and(|it| it.weights == [*weight])
+                    && self.graph.model.constants[weight].shape.elements() == form.count() as u64
+            };
+            let same =
+                form.weights.iter().copied().filter(|weight| !lost.contains(weight) || is_whole(weight));
+            known.set(&Vec::from_iter(same), Verdict::Same, "");
+        }
     }
 
     fn judge_matrix(
@@ -134,7 +145,7 @@ impl Case<'_> {
         let line = form.extents.iter().max().map_or(0, |longest| form.count() / longest);
         let (verdict, reason) = match vacancy {
             Vacancy::AllBut(misses) if misses < line || is_complete && factors.is_empty() => {
-                (Verdict::Differs, format!("in {misses} of its {} values", form.count()))
+                (Verdict::Differs, format!("in {misses} of {} values", form.count()))
             }
             Vacancy::AllBut(_) | Vacancy::Scaled if is_complete && !factors.is_empty() => {
                 let reason = format!(
@@ -197,14 +208,14 @@ impl Case<'_> {
         partners
     }
 
-    /// The literals that have the values of some weights, in whatever order.
-    fn fingerprinted(&self, is_needed: bool) -> Result<Vec<(InstructionId, Vec<TensorId>)>> {
-        let made = (is_needed && self.findings.is_none())
-            .then(|| weights::find(self.program, self.graph))
-            .transpose()?;
-        let matches =
-            self.findings.filter(|_| is_needed).or(made.as_ref()).into_iter().flat_map(|it| &it.matches);
-        Ok(matches.map(|(&literal, weights)| (literal, weights.concat())).collect())
+    /// The weights whose values some literal has, in whatever order.
+    fn fingerprinted(&self) -> Result<HashSet<TensorId>> {
+        let all =
+            |findings: &weights::Findings| findings.matches.values().flatten().flatten().copied().collect();
+        Ok(match self.findings {
+            Some(findings) => all(findings),
+            None => all(&weights::find(self.program, self.graph)?),
+        })
     }
 
     fn names(&self, weights: &[TensorId]) -> String {
@@ -215,4 +226,3 @@ impl Case<'_> {
 type Partners = BTreeSet<(Kind, TensorId)>;
 
 const OTHER_VALUES: &str = "the program has other values in its place";
-const REORDERED: &str = "the program has its values, but in an order that is not known";

@@ -18,7 +18,11 @@ mod search;
 mod vacancies;
 mod view;
 
-use super::{Attachment, Source, fit, graph::Graph};
+use super::{
+    Attachment, Source,
+    fit::{self, Remarks},
+    graph::Graph,
+};
 use crate::{Result, text};
 use expected::Expected;
 use judge::{Case, Judgement};
@@ -121,7 +125,7 @@ pub(super) fn with_migraphx(program: &Builder, attachment: &Attachment) -> Resul
     let Attachment { graph, extent, findings, remarks, .. } = attachment;
     let holds = |id| extent.holds(id);
     let judgement = judge(program, graph, &holds, findings.as_ref(), Judgement::default())?;
-    conclude(graph, &holds, &judgement, remarks.doubt.clone(), None)
+    conclude(graph, &holds, &judgement, remarks, None)
 }
 
 pub(super) fn with_ours(program: &Builder, model: &Source) -> Result<Comparison> {
@@ -131,7 +135,7 @@ pub(super) fn with_ours(program: &Builder, model: &Source) -> Result<Comparison>
         let reason = format!("it was compiled from {}, as its hash shows", model.facts.model_name);
         return Ok(Comparison { fit: Fit::Fits, reason, weights: weights(graph, &|_| true, &known) });
     }
-    fit::inputs(program, model, &mut fit::Remarks::default())?;
+    fit::inputs(program, model, &mut Remarks::default())?;
     let changed = ours::changed_node(program, model)?;
     for (weight, is_same) in ours::imported(program, model)? {
         let (verdict, reason) =
@@ -141,7 +145,7 @@ pub(super) fn with_ours(program: &Builder, model: &Source) -> Result<Comparison>
     let doubt = (program.entities().is_empty())
         .then(|| "it has no source graph, and the model's hash is another".into());
     let judgement = judge(program, graph, &|_| true, None, known)?;
-    let comparison = conclude(graph, &|_| true, &judgement, None, changed)?;
+    let comparison = conclude(graph, &|_| true, &judgement, &Remarks::default(), changed)?;
     Ok(match doubt.filter(|_| comparison.fit == Fit::Fits) {
         Some(reason) => Comparison { fit: Fit::Undecided, reason, ..comparison },
         None => comparison,
@@ -191,12 +195,12 @@ fn weights(graph: &Graph, holds: &dyn Fn(EntityId) -> bool, judgement: &Judgemen
     read.into_iter().map(weight).collect()
 }
 
-/// `doubt` is a reason to think that the graph is another, and `changed` one to be sure.
+/// `changed` says how the graph is known to be another.
 fn conclude(
     graph: &Graph,
     holds: &dyn Fn(EntityId) -> bool,
     judgement: &Judgement,
-    doubt: Option<String>,
+    remarks: &Remarks,
     changed: Option<String>,
 ) -> Result<Comparison> {
     let (model, name) = (graph.model, |id: TensorId| &graph.model.tensors[id.index()].name);
@@ -206,12 +210,16 @@ fn conclude(
     let open = judgement.matrices.iter().filter(|weight| !judgement.is(weight, Verdict::Same)).count();
     let other_shapes =
         judgement.has_other_shapes.then(|| "most of its matrices have shapes that the program lacks".into());
-    if let Some(reason) =
-        doubt.clone().or(other_shapes).filter(|_| judgement.has_values && same == 0 && open > 0)
+    if let Some(reason) = remarks
+        .doubt
+        .clone()
+        .or(remarks.hint.clone())
+        .or(other_shapes)
+        .filter(|_| judgement.has_values && same == 0 && open > 0)
     {
         return Err(fit::misfit(model, format!("{reason}, and no weight is the same")));
     }
-    let (fit, reason) = match (with(Verdict::Differs).count(), changed, judgement.inversion, doubt) {
+    let (fit, reason) = match (with(Verdict::Differs).count(), changed, judgement.inversion, &remarks.doubt) {
         (count @ 1.., ..) => {
             let (verb, names) =
                 (if count == 1 { "differs" } else { "differ" }, with(Verdict::Differs).map(|it| &it.name));

@@ -17,11 +17,13 @@ pub struct Approx {
 }
 
 impl Approx {
+    #[inline]
     pub fn exactly(value: f32) -> Self {
         Self { value, slack: 0.0 }
     }
 
     /// The same as [`admits`](Self::admits) for ordinary numbers, and without branches.
+    #[inline]
     pub fn is_near(self, found: f32) -> bool {
         (found - self.value).abs() <= self.slack
     }
@@ -34,12 +36,14 @@ impl Approx {
     }
 
     /// Without rounding.
+    #[inline]
     pub fn times(self, other: Self) -> Self {
         let slack = self.value.abs() * other.slack + (other.value.abs() + other.slack) * self.slack;
         Self { value: self.value * other.value, slack }
     }
 
     /// Without rounding.
+    #[inline]
     pub fn plus(self, other: Self) -> Self {
         Self { value: self.value + other.value, slack: self.slack + other.slack }
     }
@@ -64,6 +68,7 @@ impl Precision {
     }
 
     /// The distance from 1 to the next number. Some releases of MIGraphX round towards zero, which may take all of it.
+    #[inline]
     pub fn step(self) -> f32 {
         match self {
             Self { has_brains: true, .. } => half::bf16::EPSILON.to_f32_const(),

@@ -50,12 +50,13 @@ impl Offsets {
                     offsets.replace(&mut carried, |term| product(network, node, term, precision));
                     offsets.note(&carried, 0);
                 }
-                Flow::Sum if entity.op_type == "Add" => offsets.note(&carried, 0),
+                Flow::Sum if entity.op_type == "Sub" => carried = Carried::default(),
+                Flow::Sum => offsets.note(&carried, 0),
                 Flow::Through if has_axes && entity.op_type == "Transpose" => {
                     offsets.replace(&mut carried, |_| None)
                 }
                 Flow::Through | Flow::Product => {}
-                Flow::Sum | Flow::Pieces => offsets.replace(&mut carried, |_| None),
+                Flow::Pieces => offsets.replace(&mut carried, |_| None),
                 Flow::Unknown => carried.is_lost = true,
             }
             for step in &effect.steps {
@@ -66,6 +67,8 @@ impl Offsets {
                         });
                         0
                     }
+                    // Zeros would seem to vouch for whatever they were multiplied by.
+                    Step::Shift(term) if term.values.iter().all(|it| it.value == 0.0) => continue,
                     Step::Shift(term) => {
                         carried.terms.push(term.clone());
                         offsets.bound(&mut carried);
@@ -132,7 +135,7 @@ fn product(network: &Network, node: EntityId, row: &Term, precision: Precision) 
     let is_second = network.graph.is_constant((*entity.inputs.get(1)?)?);
     let [rows, columns] = view.extents()[..] else { return None };
     let (inner, outer) = if is_set("transB") { (columns, rows) } else { (rows, columns) };
-    if entity.op_type == "Conv"
+    if !matches!(&*entity.op_type, "MatMul" | "Gemm")
         || !is_second
         || is_set("transA")
         || !(row.extents.is_empty() || row.extents == [inner])

@@ -1,6 +1,7 @@
 //! Strided tensors, and the ways in which a weight may lie in one.
 
-use half::{bf16, f16};
+use crate::fingerprint::HALVES;
+use half::bf16;
 use itertools::Itertools;
 use mxray_format::Bytes;
 use mxray_format::model::{Element, TensorType};
@@ -156,11 +157,16 @@ impl View {
         match element {
             Element::F32 => copy(data.as_chunks().0, &axes, values, &f32::from_le_bytes),
             Element::F16 => {
-                copy(data.as_chunks().0, &axes, values, &|bytes| f16::from_le_bytes(bytes).to_f32_const())
+                let halves = &*HALVES;
+                copy(data.as_chunks().0, &axes, values, &|bytes| {
+                    halves[usize::from(u16::from_le_bytes(bytes))]
+                });
             }
             Element::BF16 => {
                 copy(data.as_chunks().0, &axes, values, &|bytes| bf16::from_le_bytes(bytes).to_f32())
             }
+            Element::U8 => copy(data, &axes, values, &f32::from),
+            Element::I8 => copy(data, &axes, values, &|byte| byte.cast_signed().into()),
             _ => values.iter_mut().enumerate().for_each(|(position, value)| *value = self.at(position)),
         }
     }

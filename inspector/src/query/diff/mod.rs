@@ -2,7 +2,10 @@
 
 mod build;
 mod kernels;
+mod repeats;
 mod weights;
+
+pub(crate) use repeats::{Repeat, repeats, tally};
 
 use super::Inspector;
 use crate::{Result, parallel::side_by_side};

@@ -11,18 +11,23 @@ use mxray::Category;
 use mxray_inspector::{
     query::{Slowdown, Trace},
     report,
+    text::counted,
 };
 use std::path::PathBuf;
 
 const AFTER_HELP: &str = "\
-Kernels and constants are matched by their source nodes, so renumbering is no change.
+Kernels and constants are matched by their source nodes, so renumbering is no change. A change
+that repeats across layers is shown once, with * for the numbers that vary.
 
 Examples:
   mxray diff before.mxray after.mxray
+  mxray diff before.mxray after.mxray --ignore build
   mxray diff before.mxr after.mxr --profile before.db --profile after.db
   mxray diff old.mxr new.mxr --json | jq 'select(.category == \"registers\")'
 
-The exit status is 1 if the programs differ.";
+The exit status is 1 if the programs differ in a category that counts.";
+
+const CATEGORIES: [&str; 8] = ["build", "nodes", "fusion", "shapes", "weights", "registers", "code", "time"];
 
 /// Tell what changed between two builds: options, fusion, shapes, weights, registers and code
 #[derive(clap::Args)]
@@ -32,6 +37,15 @@ pub struct Options {
     a: PathBuf,
     /// The second
     b: PathBuf,
+    /// Report only these categories
+    #[arg(long, value_name = "CATEGORY,…", value_delimiter = ',', ignore_case = true, value_parser = CATEGORIES)]
+    only: Vec<String>,
+    /// Report all but these
+    #[arg(long, value_name = "CATEGORY,…", value_delimiter = ',', ignore_case = true, value_parser = CATEGORIES)]
+    ignore: Vec<String>,
+    /// Show each layer's changes on their own
+    #[arg(long)]
+    all: bool,
     /// A trace of each program, the first's first: also tell which nodes became slower
     #[arg(long, value_name = "TRACE")]
     profile: Vec<PathBuf>,
@@ -50,21 +64,43 @@ pub fn run(options: Options) -> Result {
         output::notice("only one file has symbols, so kernels are matched by name, shape and order");
     }
     let changes = progress::during("comparing", |_| a.diff(b, &options.flags.compile.arch))?;
-    let slowdowns = slowdowns(&options, &shown)?;
+    let (changes, ignored): (Vec<_>, Vec<_>) =
+        changes.into_iter().partition(|it| options.counts(it.category.name()));
+    let slowdowns = slowdowns(&options, &shown)?.filter(|_| options.counts("time"));
+    if !ignored.is_empty() {
+        let mut categories: Vec<_> = ignored.iter().map(|change| change.category.name()).collect();
+        categories.dedup();
+        output::notice(format_args!(
+            "left out: {} in {}",
+            counted(ignored.len(), "change"),
+            categories.join(", ")
+        ));
+    }
     if changes.is_empty() {
-        output::notice(if slowdowns.is_some() { "the programs do not differ" } else { "no differences" });
+        output::notice(match (ignored.is_empty(), &slowdowns) {
+            (false, _) => "no other differences",
+            (true, Some(_)) => "the programs do not differ",
+            (true, None) => "no differences",
+        });
         if slowdowns.is_none() {
             return Ok(());
         }
     }
     let printed = options.format.print(|printer| {
         slowdowns.iter().try_for_each(|all| report::slowdowns(printer, all, options.top.rows()))?;
-        report::diff(printer, &changes)
+        if options.all { report::diff(printer, &changes) } else { report::folded_diff(printer, &changes) }
     });
     match printed.and_then(|()| output::symbol_caveat([a, b])) {
         Err(failure) if failure.status != Status::Done => Err(failure),
         _ if changes.is_empty() => Ok(()),
         _ => Err(Failure::silent(Status::No)),
+    }
+}
+
+impl Options {
+    fn counts(&self, category: &str) -> bool {
+        let lists = |names: &[String]| names.iter().any(|name| name.eq_ignore_ascii_case(category));
+        (self.only.is_empty() || lists(&self.only)) && !lists(&self.ignore)
     }
 }
 

@@ -6,9 +6,8 @@ use crate::{
     listing::{self, Fault},
     opening::OpenFlags,
     output::{self, Format},
-    progress,
 };
-use mxray::{Category, Compared, Content, FileKind, Fit, Model};
+use mxray::{Category, Compared, Content, Context, FileKind, Fit, Model};
 use mxray_inspector::report::{self, Listed, Subject};
 use std::path::{Path, PathBuf};
 
@@ -44,18 +43,18 @@ pub fn run(Options { paths, format, flags }: Options) -> Result {
     }
     let (model, entries) = (model(&flags)?, listing::entries(paths));
     let (mut lines, mut worst) = (Vec::new(), Status::Done);
-    progress::during("reading", |progress| {
-        for (done, entry) in (0..).zip(&entries) {
-            progress.advance(done, entries.len() as u64);
-            let list = |subject: &Subject, _: &[_]| {
-                Ok((Listed::of(subject)?, misfit(subject).map_or(Status::Done, |it| it.status)))
-            };
-            let (line, status) = examine(&entry.path, &flags, model.as_ref(), list)
-                .unwrap_or_else(|it| (it.line(), it.failure.status));
+    let list = |subject: &Subject, _: &[_]| {
+        Ok((Listed::of(subject)?, misfit(subject).map_or(Status::Done, |it| it.status)))
+    };
+    listing::each(
+        &entries,
+        |context, entry| examine(context, &entry.path, &flags, model.as_ref(), list),
+        |entry, outcome| {
+            let (line, status) = outcome.unwrap_or_else(|fault| (fault.line(), fault.failure.status));
             lines.push(line);
             worst = if entry.is_named { worst.max(status) } else { worst };
-        }
-    });
+        },
+    );
     if lines.is_empty() {
         output::notice("there are no files there");
     }
@@ -81,7 +80,7 @@ pub fn describe(path: &Path, flags: &OpenFlags, format: Format) -> Result {
         format.print(|printer| report::describe(printer, subject))?;
         Ok(misfit(subject))
     };
-    match examine(path, flags, model(flags)?.as_ref(), print) {
+    match examine(&context(), path, flags, model(flags)?.as_ref(), print) {
         Ok(misfit) => misfit.map_or(Ok(()), |failure| Err(failure.about(path))),
         Err(fault) if !matches!(fault.failure.status, Status::Invalid | Status::Unsupported) => {
             Err(fault.failure)
@@ -108,6 +107,7 @@ fn misfit(subject: &Subject) -> Option<Failure> {
 
 /// Lends `look` a file's program or, for a model, its source graph, with the notices of comparing it.
 fn examine<T>(
+    context: &Context,
     path: &Path,
     flags: &OpenFlags,
     model: Option<&Model>,
@@ -118,8 +118,8 @@ fn examine<T>(
         let is_text = source.content() == Content::File(FileKind::Text);
         let mut options = if is_text { Default::default() } else { flags.options(source)? };
         options.model = None;
-        let opened = context().read(source, &options)?;
-        let compared = model.map(|model| context().compare(&opened, model)).transpose()?.flatten();
+        let opened = context.read(source, &options)?;
+        let compared = model.map(|model| context.compare(&opened, model)).transpose()?.flatten();
         let (opened, comparison, notices) = match &compared {
             Some(Compared { opened, comparison, notices, .. }) => (opened, Some(comparison), &notices[..]),
             None => (&opened, None, &[][..]),

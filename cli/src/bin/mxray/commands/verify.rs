@@ -5,8 +5,9 @@ use crate::{
     library::context,
     listing::{self, Entry, Fault},
     output::{self, Format},
+    progress,
 };
-use mxray::{Category, Fit, Model, OpenOptions, Verified};
+use mxray::{Category, Context, Fit, Model, OpenOptions, Verified};
 use mxray_inspector::{report, text::counted};
 use std::path::PathBuf;
 
@@ -48,8 +49,9 @@ pub fn run(Options { files, onnx, partition, format }: Options) -> Result {
     options.partition = partition;
     let (entries, mut statuses) = (listing::entries(files), Vec::new());
     let (mut passed_over, mut has_own) = (0, false);
-    for entry in &entries {
-        let outcome = match check(entry, &options, model.as_ref()) {
+    let work = |context: &Context, entry: &Entry| check(context, entry, &options, model.as_ref());
+    listing::each(&entries, work, |entry, checked| {
+        let outcome = match checked {
             Ok(verified) => {
                 has_own |=
                     verified.comparison.as_ref().is_some_and(|comparison| comparison.fit != Fit::Foreign);
@@ -57,7 +59,7 @@ pub fn run(Options { files, onnx, partition, format }: Options) -> Result {
             }
             Err(fault) if fault.is_unknown() && !entry.is_named => {
                 passed_over += 1;
-                continue;
+                Ok(())
             }
             Err(fault) => {
                 let _ = format.json.then(|| format.print(|printer| report::list(printer, [fault.line()])));
@@ -66,7 +68,7 @@ pub fn run(Options { files, onnx, partition, format }: Options) -> Result {
         };
         // A closed pipe is no reason to pass the remaining files unchecked.
         statuses.extend(outcome.err().map(output::report).filter(|&status| status != Status::Done));
-    }
+    });
     if passed_over > 0 {
         output::notice(format_args!(
             "passed over {}, being neither program nor model",
@@ -84,9 +86,14 @@ pub fn run(Options { files, onnx, partition, format }: Options) -> Result {
     }
 }
 
-fn check(entry: &Entry, options: &OpenOptions, model: Option<&Model>) -> Result<Verified, Box<Fault>> {
+fn check(
+    context: &Context,
+    entry: &Entry,
+    options: &OpenOptions,
+    model: Option<&Model>,
+) -> Result<Verified, Box<Fault>> {
     listing::examine(&entry.path, |source| {
-        let verified = context().verify_source(source.clone(), options, model)?;
+        let verified = context.verify_source(source.clone(), options, model)?;
         if model.is_some() && verified.comparison.is_none() && entry.is_named {
             let reason = format!(
                 "it holds no one program to compare with a model ({})",
@@ -100,8 +107,12 @@ fn check(entry: &Entry, options: &OpenOptions, model: Option<&Model>) -> Result<
 
 fn show(entry: &Entry, verified: &Verified, format: Format) -> Result {
     let (file, comparison) = ((&verified.file, verified.content), verified.comparison.as_ref());
-    let printed = format
-        .print(|printer| report::verified(printer, file, verified.has_checksums, comparison, entry.is_named));
+    let print = || {
+        format.print(|printer| {
+            report::verified(printer, file, verified.has_checksums, comparison, entry.is_named)
+        })
+    };
+    let printed = progress::suspend(print);
     match comparison.map(|comparison| comparison.fit) {
         Some(Fit::Stale) => Err(Failure::silent(Status::No)),
         Some(Fit::Foreign) if entry.is_named => Err(Failure::silent(Status::No)),

@@ -26,6 +26,6 @@ fn rows(Sources { inspector, session, .. }: &Sources) -> Result<Vec<Row>> {
     let (verdict, link) =
         if changes.is_empty() { ("Nothing differs between", "and") } else { ("From", "to") };
     let mut rows = vec![Row::note(format!("{verdict} {} {link} {name}", session.title))];
-    rows.extend(document_rows(&report::diff::document(&changes)));
+    rows.extend(document_rows(&report::diff::document(&changes, false)));
     Ok(rows)
 }
