@@ -187,5 +187,6 @@ fn first_line(start: &[u8]) -> Option<&[u8]> {
 fn is_text(start: &[u8]) -> bool {
     let Some(first) = first_line(start) else { return false };
     let opens = |word: &str| first.starts_with(word.as_bytes());
-    ["module ", "dialect ", "roles ", "return"].into_iter().any(opens) || opens("%") && !opens("%PDF")
+    ["module ", "dialect ", "roles ", "variable ", "return"].into_iter().any(opens)
+        || opens("%") && !opens("%PDF")
 }

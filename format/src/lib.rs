@@ -58,6 +58,7 @@ mod verify;
 mod version;
 mod weights;
 mod wording;
+mod words;
 
 pub use bytes::Bytes;
 pub use container::{Layout, Section, Storage, WriteOptions};

@@ -74,7 +74,7 @@ impl Program {
     /// Opens the contents of a `.mxray` file of any version.
     pub fn parse(bytes: Bytes) -> Result<Self> {
         let container = Container::parse(bytes)?;
-        let summary = Summary::parse(container.pages(META).all()?)?;
+        let summary = Summary::parse(container.pages(META).all()?, container.layout.version)?;
         let tables = Tables::new(container.layout.version, |name| container.pages(name))?;
         Self::new(summary, tables, Backing::File(container))
     }

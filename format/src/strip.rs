@@ -27,6 +27,7 @@ impl Builder {
             self.forget_names();
         }
         self.drop_unused_blobs();
+        self.recount_absent_bytes();
     }
 
     fn forget_names(&mut self) {

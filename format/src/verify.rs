@@ -3,6 +3,7 @@
 //! Beyond what decoding any one record checks:
 //! - every byte of the file is under a checksum that matches, or is padding and zero;
 //! - every table is a valid rkyv archive, and blobs do not overlap;
+//! - it holds nothing that came after its version;
 //! - the modules tile the final instructions, and each is run by its owner;
 //! - the stored counts and indexes are those that the records give;
 //! - rewrites are in pass order, and exactly the retired instructions have an end;
@@ -11,7 +12,7 @@
 
 use crate::model::{BlobId, Builder, Dialect, EntityId, EntityKind, Instruction, InstructionId, Value};
 use crate::tables::{Summary, Table, name_index, namesakes, uses_index};
-use crate::{Error, Program, Result};
+use crate::{Error, Program, Result, limits};
 use std::collections::HashSet;
 
 impl Program {
@@ -25,6 +26,11 @@ impl Program {
         }
         self.tables().validate()?;
         let builder = self.to_builder()?;
+        if let Some(layout) = self.layout().filter(|layout| layout.version < 3)
+            && let Some(what) = builder.needs_version_3()
+        {
+            return Err(Error::Invalid(format!("format version {} has no {what}", layout.version)));
+        }
         check_modules(&builder)?;
         check_history(&builder)?;
         check_variables(&builder)?;
@@ -123,11 +129,11 @@ fn check_variables(builder: &Builder) -> Result<()> {
     let declared: HashSet<_> =
         builder.facts.variables.iter().map(|variable| variable.name.as_str()).collect();
     require(declared.len() == builder.facts.variables.len(), || "a variable is declared twice".into())?;
-    let launches = builder.instructions.iter().filter_map(|instruction| instruction.launch.as_ref());
-    let of_launches = launches.flat_map(|it| it.sizings.iter().map(|sizing| &sizing.grid).chain(&it.scalars));
+    let of_launches =
+        builder.launches().flat_map(|it| it.sizings.iter().map(|sizing| &sizing.grid).chain(&it.scalars));
     let mut dims = builder.shapes().filter_map(|shape| shape.free.as_deref()).flatten().chain(of_launches);
     let stranger = dims.find_map(|dim| dim.stranger(&|name| declared.contains(name)));
-    stranger.map_or(Ok(()), |name| Err(Error::Invalid(format!("the variable {name} is not declared"))))
+    stranger.map_or(Ok(()), |name| Err(Error::Invalid(format!("the variable {name:?} is not declared"))))
 }
 
 fn check_absences(builder: &Builder) -> Result<()> {
@@ -137,9 +143,12 @@ fn check_absences(builder: &Builder) -> Result<()> {
         "a code object or an attachment is absent".into()
     })?;
     let lacks_some = builder.blobs.iter().any(|blob| blob.absence().is_some());
-    require(!lacks_some || builder.facts.without_weights.is_some(), || {
-        "a weight is absent, but it does not say so".into()
-    })
+    let Some(lack) = builder.facts.without_weights else {
+        return require(!lacks_some, || "a weight is absent, but it does not say so".into());
+    };
+    let (claimed, found) = (lack.bytes, builder.absent_bytes());
+    require(found <= limits::ABSENT_BYTES, || "its absent weights are larger than any file".into())?;
+    require(claimed == found, || format!("it claims to lack {claimed} bytes, but lacks {found}"))
 }
 
 fn check_memory(builder: &Builder) -> Result<()> {

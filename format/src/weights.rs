@@ -15,16 +15,16 @@ impl Builder {
     ) -> Result<(), E> {
         self.blobs = self.blobs.iter().cloned().map(Blob::hashed).collect::<Result<_>>()?;
         self.settle_build_id()?;
-        let lack = self.facts.without_weights.get_or_insert(WithoutWeights { bytes: 0, version, compressed });
+        self.facts.without_weights.get_or_insert(WithoutWeights { bytes: 0, version, compressed });
         for (at, instruction) in self.instructions.iter().enumerate() {
             let blob = instruction.data.and_then(|id| self.blobs.get_mut(id.index()));
             let (Some(blob), Some(result)) = (blob, instruction.results.first()) else { continue };
             let is_small = blob.size() <= Self::SMALL_CONSTANT * u64::from(result.shape.element.bits()) / 8;
             if !is_small && blob.absence().is_none() {
-                lack.bytes = lack.bytes.saturating_add(blob.size());
                 *blob = Blob::absent(blob.size(), blob.hash()?, statistics(InstructionId::at(at))?);
             }
         }
+        self.recount_absent_bytes();
         Ok(())
     }
 
@@ -40,18 +40,25 @@ impl Builder {
                 continue;
             };
             let blob = blob.hashed()?;
-            of_its_size
-                .remove(&blob.hash()?)
-                .into_iter()
-                .flatten()
-                .for_each(|at| self.blobs[at] = blob.clone());
+            for at in of_its_size.remove(&blob.hash()?).unwrap_or_default() {
+                self.blobs[at] = blob.clone();
+            }
         }
         let mut missing: Vec<_> =
             wanted.into_values().flat_map(HashMap::into_values).flatten().map(BlobId::at).collect();
         missing.sort();
-        let bytes = missing.iter().map(|&id| self[id].size()).fold(0, u64::saturating_add);
-        let lack = self.facts.without_weights.filter(|_| !missing.is_empty());
-        self.facts.without_weights = lack.map(|lack| WithoutWeights { bytes, ..lack });
+        self.facts.without_weights.take_if(|_| missing.is_empty());
+        self.recount_absent_bytes();
         Ok(missing)
+    }
+
+    pub(crate) fn absent_bytes(&self) -> u64 {
+        let absent = self.blobs.iter().filter(|blob| blob.absence().is_some());
+        absent.map(Blob::size).fold(0, u64::saturating_add)
+    }
+
+    pub(crate) fn recount_absent_bytes(&mut self) {
+        self.facts.without_weights =
+            self.facts.without_weights.map(|lack| WithoutWeights { bytes: self.absent_bytes(), ..lack });
     }
 }

@@ -23,6 +23,12 @@ pub fn packed(array: &Array) -> Result<Array> {
     let Some(strides) = array.shape.strides() else {
         return Ok(Array::new(shape, array.data.slice_ref(data)));
     };
+    if element.bits() < 8 {
+        return Err(Error::Unsupported(format!(
+            "{} cannot be packed: its elements share bytes",
+            array.shape
+        )));
+    }
     let size = element.bytes() as usize;
     let mut elements = reserve(shape.bytes())?;
     let mut index = vec![0; dims.len()];

@@ -1,7 +1,8 @@
-"""Weights, code objects and attachments, raw or compressed."""
+"""Weights, code objects and attachments, raw, compressed or absent."""
 
 import io
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import zstandard
@@ -11,6 +12,7 @@ from scripts.reader.container import BLOB_SECTIONS, Container, expect
 from scripts.reader.tables import Row
 
 CHUNK = 2**20
+ABSENT = 2**64 - 1
 
 
 @dataclass(frozen=True)
@@ -21,9 +23,16 @@ class Blob:
     hash: int
     checksum: int
     planes: int
+    statistics: dict[str, Any]
+    """Of an absent one."""
+
+    @property
+    def is_absent(self) -> bool:
+        return self.planes == ABSENT
 
     def read(self) -> bytes:
         """The decoded bytes, checked."""
+        expect(not self.is_absent, "the file is without its weights")
         if self.planes:
             expect(xxh3_64_intdigest(self.stored) == self.checksum, "a compressed blob is damaged")
             stream = io.BytesIO(self.stored)
@@ -35,14 +44,15 @@ class Blob:
         return contents
 
 
-def locate_blob(container: Container, row: Row) -> Blob:
+def locate_blob(container: Container, row: Row, statistics: dict[str, Any]) -> Blob:
     offset, stored = row["offset"], memoryview(b"")
     for name, section in container.sections.items():
         if name in BLOB_SECTIONS and section.offset <= offset < section.offset + len(section.contents):
             stored = section.contents[offset - section.offset :][: row["stored_size"]]
     expect(len(stored) == row["stored_size"], "a blob lies in no blob section")
+    expect(row["planes"] != ABSENT or container.version >= 3, "a blob is absent before version 3")
     whole_hash = row["hash_high"] << 64 | row["hash_low"]
-    return Blob(offset, stored, row["size"], whole_hash, row["checksum"], row["planes"])
+    return Blob(offset, stored, row["size"], whole_hash, row["checksum"], row["planes"], statistics)
 
 
 def read_chunk(stream: io.BytesIO, size: int, width: int) -> bytes:

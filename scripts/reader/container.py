@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from xxhash import xxh3_64_intdigest as xxh3
 
 MAGIC = b"\x89MXRAY\r\n"
-VERSIONS = (1, 2)
+VERSIONS = (1, 2, 3)
 HEADER = struct.Struct("<8sQIIQQ88s")
 ENTRY = struct.Struct("<16sQQQQ")
 PAGE = 4096

@@ -29,11 +29,17 @@ def read_program(file: bytes) -> model.Program:
     return Decoder(container).program()
 
 
-def read_meta(contents: memoryview) -> model.Meta:
+def read_meta(contents: memoryview, version: int) -> model.Meta:
     # Maps are read as pairs, since a name may repeat.
     meta = dict(msgpack.unpackb(contents, object_pairs_hook=list))
     for key in ("inputs", "outputs"):
         meta[key] = [(name, Shape.decode(shape)) for name, shape in meta[key]]
+    added = meta if version >= 3 else {}
+    meta["variables"] = {name: range(least, most + 1) for name, (least, most) in added.get("variables", [])}
+    lack = dict(added.get("without_weights", []))
+    meta["without_weights"] = (
+        model.WithoutWeights(lack["bytes"], lack["version"], lack["compressed"]) if lack else None
+    )
     return model.Meta(*(meta[field.name] for field in fields(model.Meta)))
 
 
@@ -45,7 +51,11 @@ class Decoder:
     def __init__(self, container: Container) -> None:
         self.container = container
         self.strings = Strings(container.sections["strings"].contents)
-        self.blobs = [locate_blob(container, row) for row in self.table("blobs")]
+        rows = self.table("blobs")
+        kept = [self.strings.attributes(row["statistics"]) for row in self.table("absences")]
+        self.blobs = [
+            locate_blob(container, *pair) for pair in zip(rows, kept or [{}] * len(rows), strict=True)
+        ]
 
     def table(self, name: str) -> list[Row]:
         return read_table(self.container, name)
@@ -57,7 +67,7 @@ class Decoder:
         kernels = self.kernels()
         return model.Program(
             container=self.container,
-            meta=read_meta(self.container.sections["meta"].contents),
+            meta=read_meta(self.container.sections["meta"].contents, self.container.version),
             blobs=self.blobs,
             modules=[self.module(row) for row in self.table("modules")],
             instructions=self.instructions(kernels),
@@ -75,11 +85,7 @@ class Decoder:
         return model.Module(name, instructions, row["owner"], MODULE_KINDS[row["kind"]], row["depth"])
 
     def instructions(self, kernels: list[model.Kernel]) -> list[model.Instruction]:
-        rows = self.table("instructions")
-        launches = [
-            model.Launch(row["grid"], row["workgroup"], kernels[row["kernel"]])
-            for row in self.table("launches")
-        ]
+        rows, launches = self.table("instructions"), self.launches(kernels)
         return [
             model.Instruction(
                 module=row["module"],
@@ -102,6 +108,25 @@ class Decoder:
                 strict=True,
             )
         ]
+
+    def launches(self, kernels: list[model.Kernel]) -> list[model.Launch]:
+        rows = self.table("launches")
+        details = self.table("launch_details") or [{"scalars": 0, "sizings_end": 0}] * len(rows)
+        sizings = runs(details, "sizings_end", [self.sizing(row) for row in self.table("sizings")])
+        return [
+            model.Launch(
+                row["grid"],
+                row["workgroup"],
+                kernels[row["kernel"]],
+                own,
+                self.strings.counts(detail["scalars"]),
+            )
+            for row, detail, own in zip(rows, details, sizings, strict=True)
+        ]
+
+    def sizing(self, row: Row) -> model.Sizing:
+        (grid,) = self.strings.counts(row["grid"])
+        return model.Sizing(self.strings.text(row["target"]), grid, row["greatest_grid"], row["workgroup"])
 
     def output(self, row: Row) -> model.Output:
         scratch = None if row["scratch"] == NO_SCRATCH else row["scratch"]

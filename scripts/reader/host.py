@@ -17,6 +17,7 @@ ENTRY = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_void_p), ctypes.c_uint32,
 
 def run_kernels(program: Program, inputs: Sequence[Array]) -> list[Array]:
     expect("host" in program.meta.targets, "the program has no code for the host")
+    expect(not program.meta.variables, "only fixed shapes run here")
     ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
     with tempfile.TemporaryDirectory(prefix="mxray-") as folder:
         returned = Host(program, Path(folder)).run(0, [memory_of(tensor.tobytes()) for tensor in inputs])
@@ -68,6 +69,9 @@ class Host:
         return results
 
     def launch(self, launch: Launch, arguments: list[Array]) -> None:
+        expect(
+            not launch.sizings and not launch.scalars, "only a launch of one size and no scalars runs here"
+        )
         code = launch.kernel.code["host"]
         path = self.folder / f"{code.hash:x}.so"
         if not path.exists():

@@ -7,12 +7,20 @@ from typing import Any, NamedTuple
 
 from scripts.reader.blobs import Blob
 from scripts.reader.container import Container
+from scripts.reader.counts import Count
 from scripts.reader.shapes import Shape
 
 
 class Value(NamedTuple):
     instruction: int
     result: int
+
+
+@dataclass(frozen=True)
+class WithoutWeights:
+    bytes: int
+    version: int | None
+    compressed: bool
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,8 @@ class Meta:
     instructions: int
     dispatches: int
     nodes: int
+    variables: dict[str, range]
+    without_weights: WithoutWeights | None
 
 
 @dataclass(frozen=True)
@@ -73,10 +83,24 @@ class Kernel:
 
 
 @dataclass(frozen=True)
+class Sizing:
+    target: str
+    grid: Count
+    greatest_grid: int
+    workgroup: int
+
+
+@dataclass(frozen=True)
 class Launch:
     grid: int
     workgroup: int
     kernel: Kernel
+    sizings: list[Sizing]
+    scalars: list[Count]
+
+    def on(self, target: str) -> Sizing:
+        fitting = (sizing for wanted in (target, "") for sizing in self.sizings if sizing.target == wanted)
+        return next(fitting, Sizing("", self.grid, self.grid, self.workgroup))
 
 
 @dataclass(frozen=True)
@@ -131,6 +155,10 @@ class Entity:
     kind: str
     fate: str
     decided_by: int | None
+
+    @property
+    def is_outside(self) -> bool:
+        return self.fate == "unknown" and "mxray.outside" in self.metadata
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,18 @@
 """A tensor's type and layout, and its memory as an array."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any
 
 import ml_dtypes
 import msgpack
 import numpy as np
 from numpy.typing import NDArray
+
+from scripts.reader import narrow
+from scripts.reader.container import expect
+from scripts.reader.counts import Count, evaluate, spell
 
 Array = NDArray[Any]
 
@@ -26,6 +31,7 @@ class Shape:
     dims: list[int]
     strides: list[int]
     spelling: str | None = None
+    free: list[Count] | None = None
 
     @staticmethod
     def decode(item: bytes) -> "Shape":
@@ -33,21 +39,45 @@ class Shape:
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        expect(self.type in TYPES, f"NumPy cannot view {self.type} in place")
         return TYPES[self.type]
+
+    @property
+    def bits(self) -> int:
+        return narrow.BITS.get(self.type) or 8 * self.dtype.itemsize
 
     @property
     def size(self) -> int:
         """In bytes."""
-        if not self.strides or 0 in self.dims:
-            return math.prod(self.dims) * self.dtype.itemsize
-        last = sum((dim - 1) * stride for dim, stride in zip(self.dims, self.strides, strict=True))
-        return (last + 1) * self.dtype.itemsize
+        span = math.prod(self.dims)
+        if self.strides and span:
+            span = 1 + sum((dim - 1) * stride for dim, stride in zip(self.dims, self.strides, strict=True))
+        return (span * self.bits + 7) // 8
+
+    def in_run(self, variables: Mapping[str, int]) -> "Shape":
+        dims = [evaluate(count, variables) for count in self.free or self.dims]
+        expect(all(dim <= most for dim, most in zip(dims, self.dims, strict=True)), f"{self} is too large")
+        return replace(self, dims=dims, free=None)
+
+    def stored_values(self, data: bytes) -> Array:
+        """Every whole element of a blob, as `f64`."""
+        if self.type in narrow.BITS:
+            return narrow.unpack(self.type, data)
+        dtype = TYPES["u8"] if self.type == "bool" else self.dtype
+        return np.frombuffer(data, dtype, len(data) // dtype.itemsize).astype(np.float64)
+
+    def values(self, data: bytes) -> Array:
+        """The tensor that a blob holds, as `f64`."""
+        return replace(self, type="f64").view(self.stored_values(data))
 
     def view(self, memory: Any) -> Array:
         """The start of a buffer as a tensor of this shape, without a copy."""
         strides = [stride * self.dtype.itemsize for stride in self.strides]
         return np.ndarray(self.dims, self.dtype, memory, strides=strides or None)
 
+    def text_with(self, lengths: Iterable[str]) -> str:
+        strides = ",".join(map(str, self.strides))
+        return self.spelling or f"{self.type}[{','.join(lengths)}]" + (f"{{{strides}}}" if strides else "")
+
     def __str__(self) -> str:
-        dims, strides = (",".join(map(str, numbers)) for numbers in (self.dims, self.strides))
-        return self.spelling or f"{self.type}[{dims}]" + (f"{{{strides}}}" if strides else "")
+        return self.text_with(map(spell, self.free or self.dims))

@@ -1,4 +1,4 @@
-"""The string table, and the four ways to read an item of it."""
+"""The string table, and the five ways to read an item of it."""
 
 import struct
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 import msgpack
 
+from scripts.reader.counts import Count
 from scripts.reader.shapes import Shape
 
 
@@ -26,6 +27,10 @@ class Strings:
     def attributes(self, offset: int) -> dict[str, Any]:
         item = self.item(offset)
         return msgpack.unpackb(item) if item else {}
+
+    def counts(self, offset: int) -> list[Count]:
+        item = self.item(offset)
+        return msgpack.unpackb(item) if item else []
 
     def shape(self, offset: int) -> Shape:
         return Shape.decode(self.item(offset))

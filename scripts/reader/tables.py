@@ -52,7 +52,12 @@ VERSION_2 = VERSION_1 | {
     "past_operands": layout(u32="slot instruction result ended_by"),
     "decisions": layout(u32="id?"),
 }
-LAYOUTS = {1: VERSION_1, 2: VERSION_2}
+VERSION_3 = VERSION_2 | {
+    "launch_details": layout(u32="scalars sizings_end"),
+    "sizings": layout(u64="greatest_grid", u32="workgroup target grid"),
+    "absences": layout(u32="statistics"),
+}
+LAYOUTS = {1: VERSION_1, 2: VERSION_2, 3: VERSION_3}
 
 UNSAID_IN_VERSION_1: dict[str, Row] = {
     "results": {"named_by": 0},

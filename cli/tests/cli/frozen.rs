@@ -1,9 +1,14 @@
-//! Every reading command, on the frozen files of every version.
+//! Every reading command, on the frozen files of every version that has them.
 
 use crate::support::{Run, Scratch, command, finish, fixture, mxray};
 use mxray_format::{Program, VERSION, model::Dialect};
 use serde_json::Value;
 use std::{fs, path::Path, path::PathBuf};
+
+/// Every version but the newest must have frozen files.
+fn last_frozen() -> u32 {
+    VERSION - u32::from(!Path::new(&fixture(&format!("frozen/v{VERSION}"))).exists())
+}
 
 fn frozen_files() -> Vec<PathBuf> {
     let of_version = |version| {
@@ -14,7 +19,7 @@ fn frozen_files() -> Vec<PathBuf> {
         assert!(!programs.is_empty(), "version {version} has no frozen files");
         programs
     };
-    (1..=VERSION).flat_map(of_version).collect()
+    (1..=last_frozen()).flat_map(of_version).collect()
 }
 
 /// Runs a command beside the file, since a dump names the file as it was given.
@@ -124,5 +129,5 @@ fn host_code_still_computes_its_model() {
         );
         runs += 1;
     }
-    assert!(runs >= 2 * VERSION);
+    assert!(runs >= 2 * last_frozen());
 }

@@ -5,7 +5,7 @@ use crate::model::{
     Builder, Class, Dialect, Entity, EntityId, Facts, InstructionId, KernelId, Module, ModuleId, Rewrite,
     RewriteId, TensorId,
 };
-use crate::{Bytes, Program, Result, WriteOptions, text};
+use crate::{Bytes, Error, Program, Result, WriteOptions, text};
 use std::io::{Seek, Write};
 use std::path::Path;
 
@@ -22,11 +22,21 @@ macro_rules! getters {
 impl Program {
     getters! {
         module: ModuleId => Module,
-        instruction: InstructionId => Instruction,
         kernel: KernelId => Kernel,
         entity: EntityId => Entity,
         tensor: TensorId => Tensor,
         rewrite: RewriteId => Rewrite,
+    }
+
+    /// As [`get`](Self::get), but a launch that is not [plain](crate::model::Launch::is_plain) is refused.
+    pub fn instruction(&self, id: InstructionId) -> Result<Instruction> {
+        let instruction = self.get(id)?;
+        if instruction.launch.as_ref().is_some_and(|launch| !launch.is_plain()) {
+            return Err(Error::Unsupported(format!(
+                "only `Program::get` has room for the launch of instruction {id}"
+            )));
+        }
+        Ok(instruction.into())
     }
 
     /// As [`facts`](Self::facts).
@@ -40,9 +50,9 @@ impl Program {
         Self::build(draft.into())
     }
 
-    /// As [`to_builder`](Self::to_builder).
+    /// As [`to_builder`](Self::to_builder), but a program that needs version 3 of the format is refused.
     pub fn to_draft(&self) -> Result<Draft> {
-        self.to_builder().map(Draft::from)
+        self.to_builder().and_then(whole_draft)
     }
 }
 
@@ -86,7 +96,15 @@ impl Class {
 
 /// As [`text::read`].
 pub fn parse(text: &str, folder: &Path) -> Result<Draft> {
-    text::read(text, folder).map(Draft::from)
+    text::read(text, folder).and_then(whole_draft)
+}
+
+/// A draft is there to be written again, so it must lose nothing.
+fn whole_draft(builder: Builder) -> Result<Draft> {
+    match builder.needs_version_3() {
+        Some(what) => Err(Error::Unsupported(format!("a `Draft` has no room for {what}; use a `Builder`"))),
+        None => Ok(builder.into()),
+    }
 }
 
 /// [`model::op`](crate::model::op), as the first release had it.

@@ -116,7 +116,16 @@ impl From<Shape> for TensorType {
 impl From<TensorType> for Shape {
     fn from(ty: TensorType) -> Self {
         let dtype = DType::from(ty.element);
-        let is_expressed = Element::from(dtype) == ty.element && ty.dims().all(|dim| dim.fixed().is_some());
+        if ty.element.bits() < 8 {
+            // A row of bytes, like a tuple, so that it keeps its size.
+            return Self {
+                dtype,
+                dims: vec![ty.bytes()],
+                strides: Vec::new(),
+                spelling: Some(ty.to_string()),
+            };
+        }
+        let is_expressed = Element::from(dtype) == ty.element && ty.is_fixed();
         let spelling = if is_expressed { ty.spelling } else { Some(ty.to_string()) };
         Self { dtype, dims: ty.extents, strides: ty.strides, spelling }
     }

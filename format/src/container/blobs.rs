@@ -41,9 +41,12 @@ impl Container {
             _ => return invalid("lies outside the sections that hold blobs"),
         };
         match record.planes {
-            v3::ABSENT if self.layout.version >= 3 && record.stored_size == 0 => {
-                Ok(StoredBlob { id, record, section, stored })
+            v3::ABSENT if self.layout.version < 3 => invalid("is absent, which needs format version 3"),
+            v3::ABSENT if [record.offset, record.stored_size, record.checksum] != [0; 3] => {
+                invalid("is absent, but has a place in the file")
             }
+            v3::ABSENT if record.size > limits::ABSENT_BYTES => invalid("is larger than any file"),
+            v3::ABSENT => Ok(StoredBlob { id, record, section, stored }),
             0 if record.size != record.stored_size => invalid("is raw, but has two different sizes"),
             0 => Ok(StoredBlob { id, record, section, stored }),
             _ if record.size / limits::COMPRESSION_RATIO > record.stored_size => invalid(&format!(

@@ -36,9 +36,10 @@ impl Builder {
             return Err(Error::Unsupported(format!(
                 "this mxray writes format versions 1 to {VERSION}, not {version}"
             )));
-        } else if version < 3 && self.shapes().any(|shape| shape.free.is_some() || shape.element.is_narrow())
+        } else if version < 3
+            && let Some(what) = self.needs_version_3()
         {
-            return Err(too_old(version, "shapes"));
+            return Err(too_old(version, what));
         }
         write_file(path, |out| self.write_version(version, out, options))
     }

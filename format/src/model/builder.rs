@@ -2,7 +2,7 @@
 
 use super::attachment::{Attachment, Extension};
 use super::blob::Blob;
-use super::code::{Instruction, Kernel, Module};
+use super::code::{Instruction, Kernel, Launch, Module};
 use super::facts::Facts;
 use super::history::Rewrite;
 use super::ids::{BlobId, EntityId, InstructionId, KernelId, ModuleId, RewriteId, TensorId};
@@ -136,6 +136,23 @@ impl Builder {
         let results = self.instructions.iter().flat_map(|it| &it.results).map(|result| &result.shape);
         let interface = self.facts.inputs.iter().chain(&self.facts.outputs).map(|(_, shape)| shape);
         results.chain(interface).chain(self.tensors.iter().filter_map(|tensor| tensor.shape.as_ref()))
+    }
+
+    /// The launches of all instructions, in order.
+    pub(crate) fn launches(&self) -> impl Iterator<Item = &Launch> {
+        self.instructions.iter().filter_map(|instruction| instruction.launch.as_ref())
+    }
+
+    /// The first thing that it holds of those that came with version 3 of the format.
+    pub(crate) fn needs_version_3(&self) -> Option<&'static str> {
+        let lacks_some = self.blobs.iter().any(|blob| blob.absence().is_some());
+        let needs = [
+            (lacks_some || self.facts.without_weights.is_some(), "absent weights"),
+            (!self.facts.variables.is_empty() || !self.shapes().all(TensorType::is_fixed), "variables"),
+            (!self.launches().all(Launch::is_plain), "scalars or launch sizes"),
+            (self.shapes().any(|shape| shape.element.is_narrow()), "narrow element types"),
+        ];
+        needs.into_iter().find_map(|(holds, what)| holds.then_some(what))
     }
 
     /// The number of instructions in the final program.

@@ -98,7 +98,7 @@ pub struct Launch {
     pub(crate) scalars: Vec<Dim>,
 }
 
-/// How a kernel is launched on one target or, if that is empty, on any.
+/// How a kernel is launched on one target or, if that is empty, on all the others.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Sizing {
     pub target: String,
@@ -113,11 +113,13 @@ impl Launch {
         Self { kernel, geometry, sizings: Vec::new(), scalars: Vec::new() }
     }
 
-    /// The same, but with this grid on a target or, with `None`, on all that have none of their own so far.
+    /// The same, but with this grid on a target or, with `None`, on all that have none of their own.
     /// `geometry` has the greatest that the grid can be.
     pub fn with_grid(mut self, target: Option<&str>, grid: Dim, mut geometry: Geometry) -> Self {
         geometry.grid = grid.fixed().unwrap_or(geometry.grid);
-        self.sizings.push(Sizing { target: target.unwrap_or_default().into(), grid, geometry });
+        let target = target.unwrap_or_default();
+        self.sizings.retain(|sizing| sizing.target != target);
+        self.sizings.push(Sizing { target: target.into(), grid, geometry });
         self
     }
 
@@ -146,8 +148,14 @@ impl Launch {
         &self.scalars
     }
 
+    /// Whether it is as [`new`](Self::new) makes it: with one fixed size, and no scalars.
+    pub fn is_plain(&self) -> bool {
+        self.sizings.is_empty() && self.scalars.is_empty()
+    }
+
     fn sizing(&self, target: &str) -> Option<&Sizing> {
-        self.sizings.iter().find(|sizing| sizing.target.is_empty() || sizing.target == target)
+        let of = |target: &str| self.sizings.iter().find(|sizing| sizing.target == target);
+        of(target).or_else(|| of(""))
     }
 }
 

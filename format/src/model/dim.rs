@@ -1,5 +1,6 @@
 //! Lengths and sizes, which may be known only at run time.
 
+use crate::words::Word;
 use std::{fmt, sync::Arc};
 
 /// The length of an axis, or another count: a number, a [`Variable`], or arithmetic on those.
@@ -54,7 +55,7 @@ impl Variable {
 }
 
 impl Arithmetic {
-    const ALL: [Self; 7] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Add,
         Self::Subtract,
         Self::Multiply,
@@ -65,7 +66,15 @@ impl Arithmetic {
     ];
 
     pub(crate) fn sign(self) -> &'static str {
-        ["+", "-", "*", "/", "%", "min", "max"][self as usize]
+        match self {
+            Self::Add => "+",
+            Self::Subtract => "-",
+            Self::Multiply => "*",
+            Self::Divide => "/",
+            Self::Remainder => "%",
+            Self::Least => "min",
+            Self::Greatest => "max",
+        }
     }
 
     pub(crate) fn from_sign(sign: &str) -> Option<Self> {
@@ -73,7 +82,7 @@ impl Arithmetic {
     }
 
     /// How tightly its sign binds; `None` if it is written as a function.
-    fn precedence(self) -> Option<u8> {
+    pub(crate) fn precedence(self) -> Option<u8> {
         match self {
             Self::Add | Self::Subtract => Some(1),
             Self::Multiply | Self::Divide | Self::Remainder => Some(2),
@@ -111,6 +120,17 @@ impl Dim {
         }
     }
 
+    /// Its levels of arithmetic inside arithmetic.
+    pub(crate) fn depth(&self) -> u32 {
+        let Form::Combined(_, operands) = &self.0 else { return 0 };
+        1 + operands.iter().map(Self::depth).max().unwrap_or(0)
+    }
+
+    /// Whether a variable's name can hold this character without quotes.
+    pub(crate) fn is_bare(c: char) -> bool {
+        c.is_alphanumeric() || matches!(c, '_' | '.')
+    }
+
     fn precedence(&self) -> Option<u8> {
         if let Form::Combined(arithmetic, _) = self.0 { arithmetic.precedence() } else { None }
     }
@@ -122,12 +142,15 @@ impl From<u64> for Dim {
     }
 }
 
-/// Prints `4`, `batch`, `(past+length)*2` or `min(length,512)`.
+/// Prints `4`, `batch`, `(past+length)*2` or `min(length,512)`. A name that could be misread is in quotes.
 impl fmt::Display for Dim {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (arithmetic, operands) = match &self.0 {
             Form::Fixed(extent) => return extent.fmt(f),
-            Form::Variable(name) => return name.fmt(f),
+            Form::Variable(name) => {
+                let is_bare = name.chars().all(Self::is_bare) && !name.starts_with(char::is_numeric);
+                return Word(name, is_bare).fmt(f);
+            }
             Form::Combined(arithmetic, operands) => (arithmetic, operands.iter()),
         };
         let Some(own) = arithmetic.precedence() else {

@@ -122,9 +122,9 @@ impl Element {
         (self.row().read)(bytes)
     }
 
-    /// Whether it is one of the types that came with version 3, which the text form has no numbers for.
-    pub(crate) fn is_narrow(self) -> bool {
-        self > Self::OTHER
+    /// Whether this is an integer of fewer than eight bits, or a float of fewer than sixteen.
+    pub fn is_narrow(self) -> bool {
+        self.bits() < if self.is_float() { 16 } else { 8 }
     }
 
     fn row(self) -> &'static Row {

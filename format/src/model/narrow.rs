@@ -18,7 +18,7 @@ pub fn e4m3fnuz(bits: u8) -> f64 {
 }
 
 pub fn e5m2(bits: u8) -> f64 {
-    half::f16::from_bits(u16::from(bits) << 8).into()
+    if bits & 0x7f > 0x7c { f64::NAN } else { half::f16::from_bits(u16::from(bits) << 8).into() }
 }
 
 pub fn e5m2fnuz(bits: u8) -> f64 {

@@ -54,6 +54,7 @@ impl Entity {
     /// Makes it one that [is outside](Self::is_outside).
     pub fn put_outside(&mut self) {
         self.fate = Fate::Unknown;
+        self.metadata.retain(|(key, _)| key != OUTSIDE);
         self.metadata.push((OUTSIDE.into(), String::new()));
     }
 

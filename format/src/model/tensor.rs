@@ -91,33 +91,43 @@ impl TensorType {
 
     /// The bytes from the first element to the end of the last, saturating.
     pub fn bytes(&self) -> u64 {
-        let span = if self.strides.is_empty() || self.extents.contains(&0) {
-            self.elements()
-        } else {
-            let reach = |(&dim, &stride): (&u64, &u64)| (dim - 1).saturating_mul(stride);
-            self.extents.iter().zip(&self.strides).map(reach).fold(1, u64::saturating_add)
-        };
-        match self.element.bits() {
-            bits @ ..8 => span.div_ceil((8 / bits).into()),
-            _ => span.saturating_mul(self.element.bytes()),
+        match (self.span(), self.element.bits()) {
+            (span, bits @ ..8) if span < u64::MAX => span.div_ceil((8 / bits).into()),
+            (span, _) => span.saturating_mul(self.element.bytes()),
         }
+    }
+
+    /// Whether every length is the same in every run.
+    pub fn is_fixed(&self) -> bool {
+        self.free.is_none()
+    }
+
+    /// Its text, with these for the lengths of its axes.
+    pub(crate) fn text_with(&self, lengths: impl Iterator<Item = impl ToString>) -> String {
+        fn list(items: impl Iterator<Item = impl ToString>) -> String {
+            items.map(|item| item.to_string()).collect::<Vec<_>>().join(",")
+        }
+        let strides = self.strides().map(|strides| format!("{{{}}}", list(strides.iter())));
+        format!("{}[{}]{}", self.element, list(lengths), strides.unwrap_or_default())
+    }
+
+    /// The stored elements from the first to the last, saturating.
+    pub(crate) fn span(&self) -> u64 {
+        if self.strides.is_empty() || self.extents.contains(&0) {
+            return self.elements();
+        }
+        let reach = |(&dim, &stride): (&u64, &u64)| (dim - 1).saturating_mul(stride);
+        self.extents.iter().zip(&self.strides).map(reach).fold(1, u64::saturating_add)
     }
 }
 
 /// Prints `f32[2,3]`, or `f32[2,3]{0,1}` with strides.
 impl fmt::Display for TensorType {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(spelling) = &self.spelling {
-            return f.write_str(spelling);
+        match &self.spelling {
+            Some(spelling) => f.write_str(spelling),
+            None => f.write_str(&self.text_with(self.dims())),
         }
-        fn list(items: impl Iterator<Item = impl ToString>) -> String {
-            items.map(|item| item.to_string()).collect::<Vec<_>>().join(",")
-        }
-        write!(f, "{}[{}]", self.element, list(self.dims()))?;
-        if !self.strides.is_empty() {
-            write!(f, "{{{}}}", list(self.strides.iter()))?;
-        }
-        Ok(())
     }
 }
 

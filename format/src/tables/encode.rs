@@ -2,7 +2,7 @@
 
 use super::v1::{self, NO_SCRATCH, NONE};
 use super::{Rows, pack, strings::Strings, v2, v3};
-use crate::model::{Builder, Instruction, Life};
+use crate::model::{Builder, Instruction, Launch, Life};
 use crate::{Error, Result, limits};
 use std::collections::HashMap;
 
@@ -148,11 +148,10 @@ impl Encoder<'_> {
 
     fn launch_details(&mut self) -> Result<()> {
         let Self { builder, rows, strings } = self;
-        let launches = builder.instructions.iter().filter_map(|instruction| instruction.launch.as_ref());
-        if launches.clone().all(|launch| launch.sizings.is_empty() && launch.scalars.is_empty()) {
+        if builder.launches().all(Launch::is_plain) {
             return Ok(());
         }
-        for launch in launches {
+        for launch in builder.launches() {
             for sizing in &launch.sizings {
                 rows.sizings.push(v3::Sizing {
                     greatest_grid: sizing.geometry.grid,

@@ -58,7 +58,8 @@ pub fn to_shape(mut bytes: &[u8]) -> Option<TensorType> {
     };
     let agree = |dims: &[Dim]| {
         let is_bound = |(dim, &extent): (&Dim, &u64)| dim.fixed().is_none_or(|own| own == extent);
-        dims.len() == shape.rank() && dims.iter().zip(&shape.extents).all(is_bound)
+        let is_needed = dims.iter().any(|dim| dim.fixed().is_none());
+        is_needed && dims.len() == shape.rank() && dims.iter().zip(&shape.extents).all(is_bound)
     };
     let has_strides = shape.strides.is_empty() || shape.strides.len() == shape.rank();
     (rest.is_empty() && has_strides && shape.free.as_deref().is_none_or(agree)).then_some(shape)

@@ -71,7 +71,7 @@ impl Summary {
         pack::from_attributes(&named(fields.into_iter().chain(optional.into_iter().flatten())))
     }
 
-    pub fn parse(bytes: &[u8]) -> Result<Self> {
+    pub fn parse(bytes: &[u8], version: u32) -> Result<Self> {
         let map = pack::to_attributes(bytes);
         let mut map = Fields(map.ok_or_else(|| Error::Invalid(format!("section {META} is not a map")))?);
         let facts = Facts {
@@ -89,8 +89,8 @@ impl Summary {
             scratch_bytes: map.take("scratch_bytes", number)?,
             passes: map.take("passes", texts)?,
             stripped: map.take("stripped", truth)?,
-            variables: map.take_if_there("variables", variables)?.unwrap_or_default(),
-            without_weights: map.take_if_there("without_weights", without_weights)?,
+            variables: map.take_if_there(version >= 3, "variables", variables)?.unwrap_or_default(),
+            without_weights: map.take_if_there(version >= 3, "without_weights", without_weights)?,
         };
         Ok(Self {
             facts,
@@ -109,8 +109,14 @@ impl Fields {
         value.and_then(convert).ok_or_else(|| Error::Invalid(format!("section {META} has no valid {key}")))
     }
 
-    fn take_if_there<T>(&mut self, key: &str, convert: impl Fn(Attribute) -> Option<T>) -> Result<Option<T>> {
-        self.0.iter().any(|field| field.0 == key).then(|| self.take(key, convert)).transpose()
+    /// A key that the file's version does not know is ignored.
+    fn take_if_there<T>(
+        &mut self,
+        is_known: bool,
+        key: &str,
+        convert: impl Fn(Attribute) -> Option<T>,
+    ) -> Result<Option<T>> {
+        (is_known && self.0.iter().any(|field| field.0 == key)).then(|| self.take(key, convert)).transpose()
     }
 }
 

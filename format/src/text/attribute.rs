@@ -1,7 +1,8 @@
 //! Attributes as text.
 
-use super::{cursor::Cursor, words::Word};
+use super::cursor::Cursor;
 use crate::model::Attribute;
+use crate::words::Word;
 use crate::{Result, limits};
 use std::fmt::{self, Display};
 

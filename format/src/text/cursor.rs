@@ -1,6 +1,6 @@
 //! A place in the text that is being parsed.
 
-use super::words::word_length;
+use crate::words::word_length;
 use crate::{Error, Result};
 use std::str::FromStr;
 
@@ -73,6 +73,11 @@ impl<'a> Cursor<'a> {
         &self.rest[..word_length(self.rest)]
     }
 
+    /// The characters from here on that `is_part` takes.
+    pub fn peek_while(&self, is_part: impl Fn(char) -> bool) -> &'a str {
+        &self.rest[..self.rest.len() - self.rest.trim_start_matches(is_part).len()]
+    }
+
     /// Where the cursor would be after the word here.
     pub fn after_word(mut self) -> Self {
         self.advance(self.peek_word().len());
@@ -96,11 +101,11 @@ impl<'a> Cursor<'a> {
         self.word("a whole number", |word| word.parse().ok())
     }
 
-    /// `key=` and a number.
-    pub fn setting<T: FromStr>(&mut self, key: &str) -> Result<T> {
+    /// `key=` and a value.
+    pub fn setting<T>(&mut self, key: &str, value: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         self.expect(key)?;
         self.expect("=")?;
-        self.number()
+        value(self)
     }
 
     /// A word, or anything in quotes.

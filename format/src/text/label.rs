@@ -1,8 +1,8 @@
 //! How a value is named in text: `%name`, `%name~2`, `%"odd name"`, `%7`, `%parts#1` or `@13`.
 
 use super::cursor::Cursor;
-use super::words::{Namesakes, Word, is_word};
 use crate::model::{Dialect, Value};
+use crate::words::{Namesakes, Word, is_word};
 use crate::{Program, Result};
 use std::fmt::{self, Display};
 

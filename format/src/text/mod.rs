@@ -15,6 +15,7 @@
 //! ```
 
 mod attribute;
+mod counts;
 mod cursor;
 mod elements;
 mod label;
@@ -22,7 +23,6 @@ mod origins;
 mod parse;
 mod print;
 mod weights;
-mod words;
 
 pub use crate::compat::parse;
 pub use parse::read;

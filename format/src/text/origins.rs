@@ -4,9 +4,9 @@
 //! both are told apart by `~2`, `~3` in the order in which they appear.
 
 use super::cursor::Cursor;
-use super::words::{Namesakes, Quoted};
 use crate::model::{Builder, Entity, EntityId, EntityKind, Instruction, Origin, RewriteId, Role, op};
 use crate::order::needs_first;
+use crate::words::{Namesakes, Quoted};
 use crate::{Program, Result};
 use std::collections::HashMap;
 use std::io::Write;

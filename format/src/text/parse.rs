@@ -2,17 +2,17 @@
 
 use super::origins::{OriginParser, usual_role};
 use super::weights::WeightsFile;
-use super::{attribute, cursor::Cursor, elements, label::Key};
+use super::{attribute, counts, cursor::Cursor, elements, label::Key};
 use crate::model::{
     Blob, BlobId, Builder, Dialect, Element, Geometry, Instruction, InstructionId, Kernel, KernelId, Launch,
-    Module, ModuleId, ModuleKind, Output, Role, TensorType, Value, op,
+    Module, ModuleId, ModuleKind, Output, Role, Sizing, TensorType, Value, Variable, op,
 };
 use crate::{Bytes, Result, limits};
 use std::collections::HashMap;
 use std::{path::Path, sync::Arc};
 
 /// The words that start a line which is not an instruction.
-pub const KEYWORDS: [&str; 5] = ["module", "body", "dialect", "roles", "weights"];
+pub const KEYWORDS: [&str; 6] = ["module", "body", "dialect", "roles", "variable", "weights"];
 
 /// The program that a text describes, with an entity for each name among its origins.
 ///
@@ -29,6 +29,9 @@ pub fn read(text: &str, folder: &Path) -> Result<Builder> {
     if cursor.eat_word("roles") {
         parser.roles = Some(cursor.word("a role", Role::from_name)?);
         cursor.end_line()?;
+    }
+    while cursor.eat_word("variable") {
+        parser.builder.facts.variables.push(variable(cursor)?);
     }
     if ModuleKind::from_name(cursor.peek_word()).is_none() {
         parser.contents(cursor, Module { name: "main".into(), ..Module::default() }, 0)?;
@@ -220,7 +223,22 @@ impl<'a> Parser<'a> {
             self.builder.kernels.push(Kernel { symbol: symbol.clone(), ..Kernel::default() });
             KernelId::at(self.builder.kernels.len() - 1)
         });
-        Ok(Launch::new(kernel, Geometry::new(cursor.setting("grid")?, cursor.setting("workgroup")?)))
+        let workgroup = |cursor: &mut Cursor| cursor.setting("workgroup", Cursor::number);
+        let mut launch =
+            Launch::new(kernel, Geometry::new(cursor.setting("grid", Cursor::number)?, workgroup(cursor)?));
+        while cursor.eat_word("on") {
+            let target = if cursor.eat("*") { String::new() } else { cursor.name("a target or `*`")? };
+            let (grid, greatest) = cursor.setting("grid", counts::bounded)?;
+            launch.sizings.push(Sizing {
+                target,
+                grid,
+                geometry: Geometry::new(greatest, workgroup(cursor)?),
+            });
+        }
+        if cursor.peek_word() == "scalars" {
+            launch.scalars = cursor.setting("scalars", |cursor| cursor.list(["[", "]"], counts::count))?;
+        }
+        Ok(launch)
     }
 
     /// The last line, which says what the references point into.
@@ -283,6 +301,16 @@ impl<'a> Parser<'a> {
     }
 }
 
+/// The rest of a line that declares a variable.
+fn variable(cursor: &mut Cursor) -> Result<Variable> {
+    let (start, name) = (*cursor, counts::name(cursor)?);
+    let (least, greatest) = (cursor.setting("min", Cursor::number)?, cursor.setting("max", Cursor::number)?);
+    if least > greatest {
+        return start.fail("its `min` is above its `max`");
+    }
+    cursor.end_line().map(|()| Variable { name, least, greatest })
+}
+
 /// A result's shape and scratch offset.
 fn place(cursor: &mut Cursor) -> Result<Output> {
     let start = *cursor;
@@ -290,8 +318,8 @@ fn place(cursor: &mut Cursor) -> Result<Output> {
     if cursor.at("\"") {
         shape.spelling = Some(cursor.name("a shape")?);
     } else {
-        shape.element = cursor.word("a shape such as `f32[2,3]`", Element::from_name)?;
-        shape.extents = cursor.list(["[", "]"], Cursor::number)?;
+        let element = cursor.word("a shape such as `f32[2,3]`", Element::from_name)?;
+        shape = TensorType::with_dims(element, cursor.list(["[", "]"], counts::bounded)?);
     }
     if cursor.at("{") {
         shape.strides = cursor.list(["{", "}"], Cursor::number)?;
@@ -325,18 +353,17 @@ fn data<'a>(cursor: &mut Cursor<'a>) -> Result<Option<Data<'a>>> {
 }
 
 fn literal(elements: &[Cursor], start: Cursor, shape: &TensorType) -> Result<Blob> {
-    let (element, width) = (shape.element, shape.element.bytes());
-    if elements.len() as u64 * width != shape.bytes() {
-        return start.fail(format!(
-            "{shape} takes {} elements, not {}",
-            shape.bytes() / width,
-            elements.len()
-        ));
+    if elements.len() as u64 != shape.span() {
+        return start.fail(format!("{shape} takes {} elements, not {}", shape.span(), elements.len()));
     }
-    let (mut bytes, what) = (Vec::new(), format!("a value of type {element}"));
-    for mut written in elements.iter().copied() {
-        bytes.extend(
-            &written.word(&what, |word| elements::parse(element, word))?.to_le_bytes()[..width as usize],
+    let (element, mut bytes) = (shape.element, Vec::new());
+    let what = format!("a value of type {element}");
+    for (at, mut written) in elements.iter().copied().enumerate() {
+        elements::append(
+            element,
+            at,
+            written.word(&what, |word| elements::parse(element, word))?,
+            &mut bytes,
         );
     }
     Ok(Blob::new(Bytes::from(bytes)))

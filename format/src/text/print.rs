@@ -1,12 +1,12 @@
 //! The printer of the text form.
 
 use super::origins::{OriginPrinter, usual_role};
-use super::words::{Quoted, Word};
-use super::{attribute::Entry, elements, label::Label, parse::KEYWORDS};
+use super::{attribute::Entry, counts::Bounded, elements, label::Label, parse::KEYWORDS};
 use crate::model::{
-    BlobId, Builder, Dialect, Element, Geometry, Instruction, InstructionId, Launch, ModuleId, Output, Role,
-    TensorType, Value,
+    BlobId, Builder, Dialect, Dim, Element, Geometry, Instruction, InstructionId, Launch, ModuleId, Output,
+    Role, Sizing, TensorType, Value, Variable,
 };
+use crate::words::{Quoted, Word};
 use crate::{Error, Program, Result};
 use std::collections::HashSet;
 use std::io::Write;
@@ -51,6 +51,9 @@ impl Printer {
         }
         if let Some(role) = page.roles {
             page.line(0, format_args!("roles {}", role.name()))?;
+        }
+        for Variable { name, least, greatest } in &self.program.facts().variables {
+            page.line(0, format_args!("variable {} min={least} max={greatest}", Dim::variable(name)))?;
         }
         for id in (0..self.program.module_count()).map(ModuleId) {
             if !page.printed.contains(&id) && self.program.get(id)?.owner.is_none() {
@@ -164,9 +167,8 @@ impl<'a> Page<'a> {
         {
             self.list(" : ", results, Self::place)?;
         }
-        if let Some(Launch { kernel, geometry: Geometry { grid, workgroup }, .. }) = instruction.launch {
-            let symbol = self.program.get(kernel)?.symbol;
-            write!(self.out, "  launch {} grid={grid} workgroup={workgroup}", Word(&symbol, true))?;
+        if let Some(launch) = &instruction.launch {
+            self.launch(launch)?;
         }
         if self.options.without_origins {
             return Ok(());
@@ -188,32 +190,51 @@ impl<'a> Page<'a> {
         Ok(self.out.write_all(if count == 0 { b"" } else { b" = " })?)
     }
 
+    fn launch(&mut self, Launch { kernel, geometry, sizings, scalars }: &Launch) -> Result<()> {
+        let (symbol, Geometry { grid, workgroup }) = (self.program.get(*kernel)?.symbol, geometry);
+        write!(self.out, "  launch {} grid={grid} workgroup={workgroup}", Word(&symbol, true))?;
+        for Sizing { target, grid, geometry } in sizings {
+            let target = if target.is_empty() { "*".into() } else { Word(target, true).to_string() };
+            let grid = Bounded(grid.clone(), geometry.grid);
+            write!(self.out, " on {target} grid={grid} workgroup={}", geometry.workgroup)?;
+        }
+        if !scalars.is_empty() {
+            let scalars: Vec<_> = scalars.iter().map(Dim::to_string).collect();
+            write!(self.out, " scalars=[{}]", scalars.join(","))?;
+        }
+        Ok(())
+    }
+
     fn place(&mut self, result: &Output) -> Result<()> {
-        match &result.shape.spelling {
+        let shape = &result.shape;
+        match &shape.spelling {
             Some(spelling) => write!(self.out, "{}", Quoted(spelling))?,
-            None => write!(self.out, "{}", result.shape)?,
+            None => {
+                let lengths = shape.dims().zip(&shape.extents).map(|(dim, &greatest)| Bounded(dim, greatest));
+                write!(self.out, "{}", shape.text_with(lengths))?
+            }
         }
         Ok(result.scratch.map_or(Ok(()), |offset| write!(self.out, " at {offset}"))?)
     }
 
     fn data(&mut self, id: BlobId, shape: &TensorType) -> Result<()> {
         let blob = self.program.blob(id)?;
-        let width = shape.element.bytes();
-        let is_plain = shape.spelling.is_none()
-            && shape.element != Element::OTHER
-            && !shape.element.is_narrow()
-            && blob.size() == shape.bytes();
+        let is_plain =
+            shape.spelling.is_none() && shape.element != Element::OTHER && blob.size() == shape.bytes();
         let home = match (&self.options.file, blob.reference()) {
             (Some(file), _) => Some((file, &self.program.facts().build_id, id)),
             (None, reference) => reference.map(|to| (&to.file.name, &to.file.build_id, to.id)),
         };
-        let is_wanted = blob.size() <= SMALL * width || home.is_none() && self.options.complete;
+        let is_wanted = shape.span() <= SMALL || home.is_none() && self.options.complete;
         if is_plain && is_wanted && !blob.is_elided() && blob.absence().is_none() {
-            let (open, close) = if blob.size() == width { ("", "") } else { ("[", "]") };
+            let (open, close) = if shape.span() == 1 { ("", "") } else { ("[", "]") };
             write!(self.out, " {open}")?;
-            self.list("", blob.bytes()?.chunks_exact(width as usize), |page, element| {
-                Ok(write!(page.out, "{}", elements::print(shape.element, element))?)
-            })?;
+            let data = blob.bytes()?;
+            self.list(
+                "",
+                elements::split(shape.element, &data).take(shape.span() as usize),
+                |page, bits| Ok(write!(page.out, "{}", elements::print(shape.element, bits))?),
+            )?;
             write!(self.out, "{close}")?;
         } else if let Some((file, build, id)) = home {
             self.weights.get_or_insert_with(|| (file.clone(), build.clone()));

@@ -5,7 +5,7 @@ use mxray_format::*;
 use proptest::prelude::*;
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
-struct Forgery(Vec<u8>);
+pub struct Forgery(pub Vec<u8>);
 
 impl Forgery {
     fn of(draft: &Draft) -> Self {
@@ -29,7 +29,7 @@ impl Forgery {
         (self.table()..).step_by(48).find(|&at| self.0[at..].starts_with(name.as_bytes())).unwrap()
     }
 
-    fn header(mut self, at: usize, bytes: &[u8]) -> Self {
+    pub fn header(mut self, at: usize, bytes: &[u8]) -> Self {
         self.put(at, bytes);
         self.put(8, &xxh3_64(&self.0[16..128]).to_le_bytes());
         self
@@ -42,15 +42,22 @@ impl Forgery {
     }
 
     /// Changes a section of one page. `at` wraps around.
-    fn in_section(mut self, section: &str, at: usize, bytes: &[u8]) -> Self {
+    pub fn in_section(mut self, section: &str, at: usize, bytes: &[u8]) -> Self {
         let [offset, length, seed] = [24, 32, 40].map(|field| self.number(self.entry(section) + field));
         self.put(offset + at % (length - bytes.len() + 1), bytes);
         self.put(offset + length, &xxh3_64_with_seed(&self.0[offset..][..length], seed as u64).to_le_bytes());
         self
     }
 
+    /// Changes the first of these bytes in a section of one page.
+    pub fn replacing(self, section: &str, old: &[u8], new: &[u8]) -> Self {
+        let [offset, length] = [24, 32].map(|field| self.number(self.entry(section) + field));
+        let at = self.0[offset..][..length].windows(old.len()).position(|bytes| bytes == old).unwrap();
+        self.in_section(section, at, new)
+    }
+
     #[track_caller]
-    fn expect_refusal(self, kind: ErrorKind, words: &str) {
+    pub fn expect_refusal(self, kind: ErrorKind, words: &str) {
         let error = verify(self.0).unwrap_err();
         assert!(error.kind() == kind && error.to_string().contains(words), "no {words:?} in: {error}");
     }
@@ -62,8 +69,8 @@ fn forgery() -> Forgery {
 
 #[test]
 fn a_future_version_expect_refusal_with_its_number_and_writer() {
-    let future = forgery().header(16, &[3]).header(40, b"mxray 7.0.0");
-    future.expect_refusal(ErrorKind::Unsupported, "format version 3 and was written by mxray 7.0.0");
+    let future = forgery().header(16, &[99]).header(40, b"mxray 7.0.0");
+    future.expect_refusal(ErrorKind::Unsupported, "format version 99 and was written by mxray 7.0.0");
 }
 
 #[test]
@@ -185,7 +192,7 @@ proptest! {
             let earlier = program.after_pass(at as u32 % 4).and_then(|earlier| earlier.program.to_draft());
             drop(earlier);
             let is_sound = program.verify(&|_, _| {}).is_ok();
- prop_assert!(printed.is_ok() || !is_sound);
+            prop_assert!(printed.is_ok() || !is_sound);
         }
     }
 }

@@ -12,11 +12,25 @@ fn frozen(name: &str) -> Bytes {
 /// their bytes depend on zstd's.
 #[test]
 fn the_writer_still_gives_the_frozen_bytes() {
-    for name in ["add_exp", "control", "encoder", "function", "migraphx", "stripped"] {
-        let original = frozen(&format!("v{VERSION}/{name}"));
-        let rewritten = file(&Program::parse(original.clone()).unwrap().to_draft().unwrap(), false);
-        assert!(rewritten[128..] == original[128..], "{name}");
+    let first = ["add_exp", "control", "encoder"].map(|name| (1, name));
+    let second = ["add_exp", "control", "encoder", "function", "migraphx", "stripped"].map(|name| (2, name));
+    for (version, name) in first.into_iter().chain(second) {
+        let original = frozen(&format!("v{version}/{name}"));
+        let newest = builder(original.clone()).to_bytes(&WriteOptions::default()).unwrap();
+        let rewritten = in_version(version, &builder(newest)).unwrap();
+        assert!(
+            rewritten[16..40] == original[16..40] && rewritten[128..] == original[128..],
+            "v{version}/{name}"
+        );
     }
+}
+
+#[test]
+fn version_1_has_no_room_for_history_or_roles() {
+    let error = in_version(1, &builder(frozen("v2/encoder"))).unwrap_err();
+    assert!(error.kind() == ErrorKind::Unsupported && error.to_string().contains("version 1 has no room"));
+    let roles = in_version(1, &parse("%x = parameter : f32[] from input x").into()).unwrap_err();
+    assert!(roles.to_string().ends_with("no room for this program's origins"), "{roles}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Tests of the crate through its public interface.
 //!
-//! They use the first release's types, which are conversions of today's, and so hold both to account.
+//! Most use the first release's types, which are conversions of today's, and so hold both to account.
 #![allow(clippy::disallowed_types, clippy::disallowed_methods)]
 
 mod atomic;
@@ -12,6 +12,7 @@ mod mxr;
 mod round_trip;
 mod sample;
 mod text;
+mod version_3;
 
 use proptest::test_runner::{Config, RngSeed};
 

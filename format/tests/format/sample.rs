@@ -30,6 +30,18 @@ pub fn file(draft: &Draft, compress: bool) -> Bytes {
     draft.to_bytes(&WriteOptions { compress, ..WriteOptions::default() }).unwrap()
 }
 
+pub fn builder(file: impl Into<Bytes>) -> model::Builder {
+    Program::parse(file.into()).unwrap().to_builder().unwrap()
+}
+
+/// The file that `save_in_version` writes.
+pub fn in_version(version: u32, builder: &model::Builder) -> Result<Vec<u8>> {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("saved.mxray");
+    builder.save_in_version(version, &path, &WriteOptions::default())?;
+    Ok(std::fs::read(path).unwrap())
+}
+
 pub fn verify(file: impl Into<Bytes>) -> Result<()> {
     Program::parse(file.into())?.verify(&|_, _| {})
 }

@@ -1,6 +1,6 @@
 //! Makes a plan from a program, checking each instruction on the way.
 
-use super::{Constant, Dispatch, Memory, Place, Plan, Step, Stored, Work};
+use super::{Constant, Dispatch, Memory, Place, Plan, Step, Stored, Work, check_type};
 use crate::{Error, Result};
 use mxray_format::{Program, model::*};
 use std::{
@@ -132,8 +132,22 @@ impl Lowering<'_> {
         Err(Error::Invalid(format!("module {id} does not return")))
     }
 
+    /// An instruction, unless it asks for what the format has room for but no device here does.
+    fn instruction(&self, id: InstructionId) -> Result<Instruction> {
+        let instruction = self.program.get(id)?;
+        for result in &instruction.results {
+            check_type(format_args!("a result of instruction {id}"), &result.shape)?;
+        }
+        if instruction.launch.as_ref().is_some_and(|launch| !launch.is_plain()) {
+            return Err(Error::Unsupported(format!(
+                "this mxray launches a kernel only with one size and no scalars, unlike instruction {id}"
+            )));
+        }
+        Ok(instruction)
+    }
+
     fn site(&self, id: InstructionId) -> Result<Site> {
-        let mut site = Site { id, instruction: self.program.get(id)?, operands: Vec::new() };
+        let mut site = Site { id, instruction: self.instruction(id)?, operands: Vec::new() };
         let operands = site.instruction.inputs.iter().map(|value| self.plan.values.get(value).cloned());
         site.operands = operands
             .collect::<Option<_>>()
@@ -206,7 +220,7 @@ impl Lowering<'_> {
         let mut shapes = HashMap::new();
         let mut used = Vec::new();
         for at in self.program.get(body)?.instructions {
-            let Instruction { op, inputs, results, .. } = self.program.get(InstructionId(at))?;
+            let Instruction { op, inputs, results, .. } = self.instruction(InstructionId(at))?;
             let made = (0..).map(|result| Value { instruction: InstructionId(at), result });
             match op.as_str() {
                 op::PARAMETER => used.extend(made.clone().take(1)),

@@ -11,7 +11,7 @@ use mxray_format::{
     Program,
     model::{BlobId, Dialect, Geometry, InstructionId, KernelId, TensorType, Value},
 };
-use std::collections::HashMap;
+use std::{collections::HashMap, fmt::Display};
 
 pub(crate) use lower::lower;
 
@@ -30,7 +30,18 @@ pub fn check_runnable(program: &Program) -> Result<()> {
             variable.name
         )));
     }
+    facts.inputs.iter().chain(&facts.outputs).try_for_each(|(name, shape)| check_type(name, shape))?;
     facts.without_weights.map_or(Ok(()), |_| Err(mxray_format::Error::WithoutWeights.into()))
+}
+
+/// Refuses a type that a file can hold, but a plan cannot.
+fn check_type(holder: impl Display, shape: &TensorType) -> Result<()> {
+    if shape.is_fixed() && !shape.element().is_narrow() {
+        return Ok(());
+    }
+    Err(Error::Unsupported(format!(
+        "this mxray runs neither free dimensions nor narrow element types, and {holder} is {shape}"
+    )))
 }
 
 #[derive(Default)]

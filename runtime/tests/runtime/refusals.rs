@@ -1,8 +1,11 @@
 //! What is refused before any kernel runs.
 
 use crate::support::*;
-use mxray_format::model::{Array, Builder, Element, TensorType};
-use mxray_runtime::run::Options;
+use mxray_format::{
+    Category,
+    model::{Array, Builder, Element, TensorType},
+};
+use mxray_runtime::{npy, run::Options};
 
 fn doubling() -> Builder {
     builder(&format!("%x = parameter : f32[2]\n{}\nreturn %y", dispatch("%y = add %x, %x", 2, 0)))
@@ -61,6 +64,34 @@ fn a_program_that_cannot_run_says_why() {
     let mut for_gpu = doubling();
     for_gpu.facts_mut().targets = vec!["gfx942".into()];
     refused(for_gpu, &[floats(&[1.0, 2.0])], "no code for host, only for gfx942");
+}
+
+#[test]
+fn what_only_the_format_has_room_for_is_unsupported() {
+    let with_launch = |more: &str| {
+        let sum = dispatch("%y = add %x, %x", 2, 0).replace("workgroup=1", &format!("workgroup=1 {more}"));
+        format!("%x = constant [1, 2] : f32[2]\n{sum}\nreturn %y")
+    };
+    for (source, words) in [
+        (with_launch("scalars=[2]"), "no scalars, unlike instruction 1"),
+        (with_launch("on host grid=2 workgroup=2"), "only with one size"),
+        (with_launch("").replace("%a = parameter : f32", "%a = parameter : i4"), "instruction 3 is i4[2]"),
+        ("%x = constant 1 : f8e5m2[3]\nreturn".into(), "instruction 0 is f8e5m2[3]"),
+        ("%x = parameter : u2[3]\nreturn %x".into(), "x is u2[3]"),
+        ("%x = parameter : f32[n<=2]\nreturn %x".into(), "x is f32[n]"),
+        ("variable n min=1 max=2\nreturn".into(), "n is free"),
+    ] {
+        let error = run(&source, &[]).unwrap_err();
+        assert!(error.category() == Category::Unsupported && error.to_string().contains(words), "{error}");
+    }
+    assert_eq!(run(&with_launch(""), &[]).unwrap(), [[2.0, 4.0]]);
+}
+
+#[test]
+fn elements_that_share_bytes_are_not_moved() {
+    let transposed = TensorType::new(Element::U4, [2, 2]).with_strides([1, 2]);
+    let error = npy::write(&Array::new(transposed, vec![0; 2]), "unwritten.npy".as_ref()).unwrap_err();
+    assert!(error.to_string().contains("share bytes"), "{error}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from scripts.checks.spec import abi, edges, page, reports, runs, samples
+from scripts.checks.spec import abi, absent, edges, free, page, reports, runs, samples
 from scripts.reader.container import Refused
 from scripts.support.common import Checks, Failure, scratch_folder
 
@@ -28,14 +28,19 @@ def main(folder: Path) -> None:
 
     run("page: records", page.same_records)
     run("page: operators", page.same_operators)
-    run("page: sections", page.every_section_is_met, samples.FROZEN)
+    run("page: narrow floats", page.same_narrow_floats)
+    run("page: sections", lambda: page.every_section_is_met(samples.FROZEN + made.of_version_3()))
     for path in samples.FROZEN:
         run(f"read: {path.parent.name}/{path.stem}", reports.same_reports, path)
     for name, make in made.unlike_the_frozen().items():
         run(f"read: {name}", lambda make: reports.same_reports(make()), make)
     run("read: the source graph", lambda: reports.same_source(made.annotated_model(), made.annotated()))
     run("read: read_symbols.py", reports.script_prints_symbols, samples.FROZEN[-1])
-    run("read: damage", reports.damage_is_refused, samples.FROZEN)
+    run("read: damage", lambda: reports.damage_is_refused(samples.FROZEN + made.of_version_3()))
+    run("read: narrow values", free.same_narrow_values, samples.FREE)
+    run("read: counts", free.same_counts, samples.FREE)
+    for name, make in made.to_lose_their_weights().items():
+        run(f"absent: {name}", lambda make: absent.same_absences(make(), made), make)
     run("mxr: skeletons", runs.same_mxr_files, made)
     for model in samples.MODELS:
         run(f"abi: {model.stem}", lambda model: abi.same_abi(made.compiled(model)), model)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from scripts.reader.blobs import Blob
 from scripts.reader.decode import ROLES
 from scripts.reader.model import Entity, Instruction, Origin, Program
 from scripts.reader.shapes import Shape
@@ -53,7 +54,7 @@ def size(program: Program) -> Json:
     lengths = np.diff([*starts.values(), container.length]).tolist()
     constants: dict[int, Json] = {}
     for at, instruction in enumerate(program.final):
-        if blob := instruction.data:
+        if (blob := instruction.data) and not blob.is_absent:
             constants.setdefault(blob.offset, {"index": at, "bytes": len(blob.stored)})
     return {
         "sections": [{"name": name, "bytes": length} for name, length in zip(starts, lengths, strict=True)],
@@ -89,14 +90,15 @@ def heading(program: Program, at: int) -> Json:
 def instruction(program: Program, at: int) -> Json:
     own = program.instructions[at]
     module, launch = program.modules[own.module], own.launch
+    sizing = launch.on(next(iter(program.meta.targets), "")) if launch else None
     traced = {
         **heading(program, at),
         **rewrite(program, own.life.made_by),
         "dispatch": module.owner if module.kind == "body" else None,
         "attributes": attribute(own.attributes),
         "results": [{"name": result.name or None, "shape": str(result.shape)} for result in own.results],
-        "grid": launch.grid if launch else None,
-        "workgroup": launch.workgroup if launch else None,
+        "grid": sizing.greatest_grid if sizing else None,
+        "workgroup": sizing.workgroup if sizing else None,
         "body": list(body(program, own)),
     }
     if launch and launch.kernel.argument_offsets:
@@ -104,7 +106,7 @@ def instruction(program: Program, at: int) -> Json:
         pairs = zip(outputs, launch.kernel.argument_offsets, strict=True)
         traced["arguments"] = [{"shape": str(it.shape), "kernarg_offset": offset} for it, offset in pairs]
     if own.data:
-        traced["statistics"] = statistics(own.results[0].shape, own.data.read())
+        traced["statistics"] = statistics(own.results[0].shape, own.data)
     return traced
 
 
@@ -113,8 +115,10 @@ def body(program: Program, dispatch: Instruction) -> range:
     return program.modules[dispatch.submodules[0]].instructions if has_body else range(0)
 
 
-def statistics(shape: Shape, data: bytes) -> Json:
-    stored = np.frombuffer(data, shape.dtype).astype(np.float64)
+def statistics(shape: Shape, blob: Blob) -> Json | None:
+    if shape.bits < 8:
+        return None
+    stored = np.array(blob.statistics["range"]) if blob.is_absent else shape.stored_values(blob.read())
     finite = stored[np.isfinite(stored)].tolist()
     return {"min": min(finite, default=None), "max": max(finite, default=None)}
 
@@ -143,7 +147,7 @@ def entity(program: Program, at: int) -> Json:
         "name": own.name,
         "symbol": program.symbol(at),
         "op_type": own.op_type,
-        "fate": own.fate,
+        "fate": "outside" if own.is_outside else own.fate,
         "pass": rewrite(program, own.decided_by)["pass"],
         "instructions": [use for use in own.uses if use < program.meta.instructions],
     }

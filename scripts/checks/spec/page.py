@@ -1,8 +1,10 @@
 """What the tables of SPEC.md say, against the reader, the files and the list of primitives in the code."""
 
+import math
 import re
 from pathlib import Path
 
+from scripts.reader import narrow
 from scripts.reader.container import read_container
 from scripts.reader.primitives import PRIMITIVES
 from scripts.reader.tables import LAYOUTS, Layout, known_sections
@@ -34,9 +36,8 @@ def sections(version: int) -> dict[str, str]:
 
 def stated_record(name: str, version: int) -> tuple[int, list[tuple[int, str, str]]]:
     """A record's size, and each field's offset, type and name."""
-    found = re.search(
-        rf"^### `{name}`(?: in version {version})?, (\d+) bytes\n([^#]*(?:#[^#]+)*)", PAGE, re.M
-    )
+    versions = "|".join([f"in version {version}", *(f"from version {it}" for it in range(1, version + 1))])
+    found = re.search(rf"^### `{name}`(?: (?:{versions}))?, (\d+) bytes\n([^#]*(?:#[^#]+)*)", PAGE, re.M)
     require(found, f"SPEC.md has no record {name}")
     size, text = found.groups() if found else ("", "")
     fields = [
@@ -72,6 +73,21 @@ def same_operators() -> str:
     differing = names("| primitive |") ^ PRIMITIVES.keys()
     require(not differing, f"only SPEC.md or only the reader has {sorted(differing)}")
     return f"{len(in_code)} operators"
+
+
+def same_narrow_floats() -> str:
+    def patterns(cell: str) -> tuple[int, ...]:
+        return tuple(int(bits, 16) for bits in re.findall(r"`(\w+)`", cell))
+
+    stated = {cells[0].strip("`"): cells[1:] for cells in rows("| float | sign |")}
+    require(stated.keys() == narrow.FLOATS.keys(), f"SPEC.md has the floats {list(stated)}")
+    for name, (*numbers, nans, infinities, greatest) in stated.items():
+        layout = (*map(int, numbers), patterns(nans), patterns(infinities))
+        require(layout == narrow.FLOATS[name], f"{name} is {layout} in SPEC.md")
+        base, _, power = greatest.partition("^")
+        found = max(filter(math.isfinite, narrow.VALUES[name]))
+        require(int(base) ** int(power or 1) == found, f"the greatest {name} is {found}")
+    return f"{len(stated)} types"
 
 
 def every_section_is_met(files: list[Path]) -> str:

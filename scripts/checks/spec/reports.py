@@ -121,8 +121,13 @@ def hold_stated_rules(program: Program) -> None:
             require(
                 (held.type, held.dims) == (tensor.shape.type, tensor.shape.dims), f"tensor {at} is not {held}"
             )
+    read_blobs(program)
+
+
+def read_blobs(program: Program) -> None:
     for blob in program.blobs:
-        blob.read()
+        if not blob.is_absent:
+            blob.read()
 
 
 def same_source(model: Path, path: Path) -> str:
@@ -160,8 +165,7 @@ def damage_is_refused(paths: list[Path]) -> str:
 
 def is_refused(file: bytes) -> bool:
     try:
-        for blob in read_program(file).blobs:
-            blob.read()
+        read_blobs(read_program(file))
     except Refused:
         return True
     return False

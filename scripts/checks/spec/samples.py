@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
@@ -11,6 +12,8 @@ from scripts.reader.blobs import CHUNK
 from scripts.support.common import ROOT, Argument, mxray
 
 FROZEN = sorted(ROOT.glob("fixtures/frozen/*/*.mxray"))
+FREE = ROOT / "format/tests/format/version_3/sample.mxray"
+"""Has what the compiler does not write. A test of the format crate makes it, and keeps it current."""
 MODELS = sorted(ROOT.glob("fixtures/models/*.onnx"))
 MXR_FOLDER = ROOT / "fixtures/mxr"
 MXR_FILES = sorted([*MXR_FOLDER.glob("*.mxr"), *MXR_FOLDER.glob("*.json")])
@@ -46,9 +49,30 @@ class Samples:
         mxr, model = MXR_FOLDER / "encoder.gfx942.nosym.v8.mxr", MXR_FOLDER / "encoder.onnx"
         return self.make("inferred", "migrate", mxr, "--onnx", model)
 
+    def without_weights(self, whole: Path) -> Path:
+        return self.make(f"{whole.name}.light", "strip", whole, "--only", "weights")
+
+    def odd_weights(self) -> Path:
+        onnx.save(odd_weights_model(), path := self.folder / "odd.onnx")
+        return self.make("odd", "compile", path, "--arch", "host")
+
+    def to_lose_their_weights(self) -> dict[str, Callable[[], Path]]:
+        return {
+            "version 1": lambda: ROOT / "fixtures/frozen/v1/encoder.mxray",
+            "compressed": self.annotated,
+            "odd values": self.odd_weights,
+            "narrow types": lambda: FREE,
+            "MIGraphX's": self.inferred,
+        }
+
+    def of_version_3(self) -> list[Path]:
+        """Between them they have every section."""
+        return [FREE, self.without_weights(self.annotated())]
+
     def unlike_the_frozen(self) -> dict[str, Callable[[], Path]]:
         return {
             "large compressed weights, and namesakes": self.annotated,
+            "variables, sizings, scalars and narrow types": lambda: FREE,
             "inferred origins": self.inferred,
             "MIGraphX's submodules": lambda: self.converted(MXR_FOLDER / "loop.gfx942.v8.mxr"),
             "MIGraphX's dynamic shapes": lambda: self.converted(MXR_FOLDER / "mlp_dyn.v7.json"),
@@ -80,3 +104,27 @@ def annotated_model() -> onnx.ModelProto:
     graph = helper.make_graph(nodes, "annotated", inputs, [*outputs, outputs[0]], weights)
     opsets = [helper.make_opsetid("", 17), helper.make_opsetid("example", 1)]
     return helper.make_model(graph, opset_imports=opsets)
+
+
+def odd_weights_model() -> onnx.ModelProto:
+    """Weights at the edges of the statistics: not finite, extreme, all alike, broadcast and just small."""
+    ramp = np.arange(-9, 8)
+    weights = {
+        "holed": np.array([*ramp / 3, -0.0, np.nan, np.inf, -np.inf], np.float32),
+        "endless": np.full(17, np.inf, np.float16) * np.where(ramp < 0, -1, 1).astype(np.float16),
+        "extreme": ramp * 1.9e307,
+        "wide": ramp * 2**59 + 2**35 + 1,
+        "brain": (ramp / 7).astype(ml_dtypes.bfloat16),
+        "mask": ramp % 3 == 0,
+        "alike": np.full(17, 2.5, np.float32),
+        "small": ramp[:16].astype(np.float32),
+        "row": ramp.astype(np.int32),
+    }
+    tensors = [numpy_helper.from_array(values, name) for name, values in weights.items()]
+    outputs = [helper.make_tensor_value_info(it.name, it.data_type, it.dims) for it in tensors[:-1]]
+    outputs.append(helper.make_tensor_value_info("rows", onnx.TensorProto.INT32, [3, 17]))
+    tensors.append(numpy_helper.from_array(np.array([3, 17]), "dims"))
+    graph = helper.make_graph(
+        [helper.make_node("Expand", ["row", "dims"], ["rows"])], "odd", [], outputs, tensors
+    )
+    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)])

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from scripts.reader.model import Instruction, Origin, Output, Program, Value
+from scripts.reader.counts import Count, spell
+from scripts.reader.model import Instruction, Launch, Origin, Output, Program, Value
 from scripts.support.common import require
 
 
@@ -12,10 +13,11 @@ def same_text(place: str, printed: str, program: Program) -> None:
     """Quotes are left out on both sides. Attributes and short constants are compared in `trace`."""
     lines = [line.strip() for line in printed.replace('"', "").splitlines()]
     lines = [line for line in lines if not re.match("(dialect|roles|weights) ", line)]
-    expected = list(Text(program).module(0))
+    expected = [*Text(program).variables(), *Text(program).module(0)]
     for line, (pattern, instruction) in zip(lines, expected, strict=False):
         require(
-            re.fullmatch(pattern, line), f"{place}: mxray prints `{line}`, the reader expects `{pattern}`"
+            re.fullmatch(pattern.replace('"', ""), line),
+            f"{place}: mxray prints `{line}`, the reader expects `{pattern}`",
         )
         if instruction and (blob := re.search(r" weights#(\d+) ", line)):
             require(instruction.data is program.blobs[int(blob[1])], f"{place}: `{line}` has another blob")
@@ -30,11 +32,26 @@ def ordinal(earlier: int) -> str:
     return f"~{earlier + 1}" if earlier else ""
 
 
+def bounded(count: Count, greatest: int) -> str:
+    return spell(count) + ("" if isinstance(count, int) else f"<={greatest}")
+
+
+def launch_text(launch: Launch) -> str:
+    text = f"  launch {launch.kernel.symbol} grid={launch.grid} workgroup={launch.workgroup}"
+    for it in launch.sizings:
+        text += f" on {it.target or '*'} grid={bounded(it.grid, it.greatest_grid)} workgroup={it.workgroup}"
+    return text + (f" scalars=[{','.join(map(spell, launch.scalars))}]" if launch.scalars else "")
+
+
 @dataclass
 class Text:
     program: Program
     namesakes: dict[str, list[int]] = field(default_factory=dict)
     """The entities of each spelling, in the order in which the text names them."""
+
+    def variables(self) -> Iterator[tuple[str, None]]:
+        for name, values in self.program.meta.variables.items():
+            yield re.escape(f"variable {name} min={values[0]} max={values[-1]}"), None
 
     def module(self, at: int) -> Iterator[tuple[str, Instruction | None]]:
         module = self.program.modules[at]
@@ -58,8 +75,8 @@ class Text:
 
     def tail(self, instruction: Instruction) -> str:
         text = listed(" : ", [self.place(result) for result in instruction.results])
-        if launch := instruction.launch:
-            text += f"  launch {launch.kernel.symbol} grid={launch.grid} workgroup={launch.workgroup}"
+        if instruction.launch:
+            text += launch_text(instruction.launch)
         return text + listed("  from ", [self.origin(origin, instruction) for origin in instruction.origins])
 
     def label(self, value: Value) -> str:
@@ -71,7 +88,9 @@ class Text:
         return ("" if is_bare else "%") + result.name + ordinal(result.namesakes)
 
     def place(self, result: Output) -> str:
-        return str(result.shape) + ("" if result.scratch is None else f" at {result.scratch}")
+        shape = result.shape
+        text = shape.text_with(map(bounded, shape.free or shape.dims, shape.dims))
+        return text + ("" if result.scratch is None else f" at {result.scratch}")
 
     def origin(self, origin: Origin, instruction: Instruction) -> str:
         first = next(origin for instruction in self.program.instructions for origin in instruction.origins)

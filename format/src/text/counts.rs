@@ -1,0 +1,91 @@
+//! Counts in the text form: lengths, grids and scalars, which may be arithmetic on variables.
+
+use super::cursor::Cursor;
+use crate::model::{Arithmetic, Dim, Form};
+use crate::{Result, limits};
+use std::fmt;
+
+/// Prints a count and, unless it is fixed, the greatest that it can be: `4` or `batch*2<=128`.
+pub struct Bounded(pub Dim, pub u64);
+
+impl fmt::Display for Bounded {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.fixed().is_some() { self.0.fmt(f) } else { write!(f, "{}<={}", self.0, self.1) }
+    }
+}
+
+/// Reads what [`Bounded`] prints.
+pub fn bounded(cursor: &mut Cursor) -> Result<(Dim, u64)> {
+    let (start, dim) = (*cursor, count(cursor)?);
+    let greatest = match dim.fixed() {
+        Some(fixed) => fixed,
+        None if cursor.eat("<=") => cursor.number()?,
+        None => return start.expected("a whole number, or a count and its greatest value as in `n<=64`"),
+    };
+    Ok((dim, greatest))
+}
+
+pub fn count(cursor: &mut Cursor) -> Result<Dim> {
+    sum(cursor, 0)
+}
+
+/// A variable's name.
+pub fn name(cursor: &mut Cursor) -> Result<String> {
+    if cursor.at("\"") {
+        return cursor.name("a variable");
+    }
+    match cursor.peek_while(Dim::is_bare) {
+        name if name.is_empty() || name.starts_with(char::is_numeric) => {
+            cursor.expected("a whole number or a variable")
+        }
+        name => cursor.expect(name).map(|()| name.into()),
+    }
+}
+
+fn sum(cursor: &mut Cursor, brackets: u32) -> Result<Dim> {
+    if brackets >= limits::NESTING {
+        return too_deep(cursor);
+    }
+    chain(cursor, 1, |cursor| chain(cursor, 2, |cursor| term(cursor, brackets)))
+}
+
+/// Operands between signs of this precedence.
+fn chain(cursor: &mut Cursor, precedence: u8, operand: impl Fn(&mut Cursor) -> Result<Dim>) -> Result<Dim> {
+    let signs = Arithmetic::ALL.into_iter().filter(|it| it.precedence() == Some(precedence));
+    let mut left = operand(cursor)?;
+    while let Some(arithmetic) = signs.clone().find(|it| cursor.at(it.sign())) {
+        let mut operands = vec![left];
+        while cursor.eat(arithmetic.sign()) {
+            operands.push(operand(cursor)?);
+        }
+        left = combined(cursor, arithmetic, operands)?;
+    }
+    Ok(left)
+}
+
+fn term(cursor: &mut Cursor, brackets: u32) -> Result<Dim> {
+    let (start, word) = (*cursor, cursor.peek_while(Dim::is_bare));
+    if let Ok(fixed) = word.parse::<u64>() {
+        return cursor.expect(word).map(|()| fixed.into());
+    } else if cursor.eat("(") {
+        let inner = sum(cursor, brackets + 1)?;
+        return cursor.expect(")").map(|()| inner);
+    }
+    let name = name(cursor)?;
+    let Some(function) = Arithmetic::from_sign(word).filter(|_| cursor.at("(")) else {
+        return Ok(Dim::variable(&name));
+    };
+    match cursor.list(["(", ")"], |cursor| sum(cursor, brackets + 1))? {
+        operands if operands.len() < 2 => start.fail(format!("`{name}` takes two counts or more")),
+        operands => combined(cursor, function, operands),
+    }
+}
+
+fn combined(cursor: &Cursor, arithmetic: Arithmetic, operands: Vec<Dim>) -> Result<Dim> {
+    let dim = Dim(Form::Combined(arithmetic, operands.into()));
+    if dim.depth() < limits::NESTING { Ok(dim) } else { too_deep(cursor) }
+}
+
+fn too_deep(cursor: &Cursor) -> Result<Dim> {
+    cursor.fail(format!("a count nests more than {} levels deep", limits::NESTING))
+}
