@@ -82,8 +82,8 @@ impl Context {
 
     /// The constants of a program or, of a model, its own and those that compiling it like `light` makes.
     fn weights_in(&self, path: &Path, light: &Facts) -> Result<Vec<Blob>> {
-        let mut source = self.identify(path)?;
         mxray_format::inputs::add(path, "the file that holds the weights");
+        let mut source = self.identify(path)?;
         self.enter_partition(&mut source, &OpenOptions::default())?;
         if let Some(program) = self.stored(&mut source, &OpenOptions::default())? {
             return Ok((0..program.blob_count())

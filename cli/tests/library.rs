@@ -70,7 +70,7 @@ fn a_model_is_compiled_saved_stripped_verified_and_run() {
 
     let opened = context.open(&whole, &OpenOptions::default()).unwrap();
     assert!(!opened.inspector().find_nodes("/pool/*").unwrap().is_empty());
-    assert!(context.strip(opened.program(), &stripped).unwrap() < length);
+    assert!(context.strip(&opened, Default::default(), &stripped).unwrap() < length);
     assert!(context.verify(&stripped).unwrap().has_checksums);
 
     let mut loaded = context.load(&stripped, &OpenOptions::default()).unwrap();
@@ -139,7 +139,7 @@ fn an_error_has_a_kind_and_names_its_file_once_and_no_flag() {
         (context.open(&model, &attaching).err(), Category::Usage),
         (runnable.start(Default::default()).err(), Category::Usage),
         (context.load(fixture("mxr/mlp.v8.mxr"), &for_host()).err(), Category::Unsupported),
-        (context.strip(runnable.opened().program(), missing.join("out")).err(), Category::Output),
+        (context.strip(runnable.opened(), Default::default(), missing.join("out")).err(), Category::Output),
     ];
     for (error, category) in errors {
         let error = error.expect("an error");

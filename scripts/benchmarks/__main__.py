@@ -1,16 +1,17 @@
-"""Builds mxray, measures it, and prints a Markdown table. Inputs (4 GB) are kept in target/models."""
+"""Builds mxray, measures it, and prints a Markdown table. Inputs (14 GB) are kept in target/models."""
 
 import argparse
 import os
 import re
 import subprocess
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from scripts.benchmarks import synthetic, traces
+from scripts.benchmarks import caches, synthetic, traces
 from scripts.benchmarks.measure import Cost, duration, measure, peak_megabytes
 from scripts.support import models, terminal
 from scripts.support.common import MXRAY, ROOT, Argument, execute, mxray, records, require, scratch_folder
@@ -258,6 +259,25 @@ def evidence() -> Rows:
         yield Row(f"`profile`, ten million {noun}, rocpd", large, f"a million: {small}", "12 times that", met)
 
 
+def fleet() -> Rows:
+    model, folder = caches.fleet(FOLDER / "fleet")
+    statuses = Counter(line["status"] for line in records("info", folder, "--onnx", model))
+    require(statuses == caches.STATUSES, f"the statuses are {statuses}")
+    cost = measure(MXRAY, "info", folder)
+    yield Row("`info`, 200 files of 50 MB", cost, "", "1 s", cost.seconds <= 1)
+    size = sum(path.stat().st_size for path in folder.iterdir())
+    for work, command in ("`size`", ["size", folder]), ("`info --onnx`", ["info", folder, "--onnx", model]):
+        cost = measure(MXRAY, *map(str, command))
+        ours, met = f"{size / cost.seconds / 1e9:.1f} GB/s, {cost.megabytes:.0f} MB", size / cost.seconds >= 1e9
+        yield Row(f"{work}, the same", ours, "", "1 GB/s, 100 MB", met and cost.megabytes <= 100)
+    few, many = (
+        measure(MXRAY, "verify", program, "--onnx", model)
+        for model, program in (caches.deep(FOLDER, layers) for layers in (3_000, 30_000))
+    )
+    met = many.seconds <= 12 * few.seconds
+    yield Row("`verify --onnx`, 30,000 matrices", duration(many.seconds), f"3,000: {duration(few.seconds)}", "12 times that", met)
+
+
 GROUPS = {
     group.__name__: group
     for group in (
@@ -273,6 +293,7 @@ GROUPS = {
         browsing,
         wide,
         evidence,
+        fleet,
     )
 }
 

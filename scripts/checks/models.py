@@ -1,10 +1,12 @@
 """Checks mxray on real models, against ONNX Runtime and LLVM's own tools.
 
-Usage: check_models.py [WORD]...    runs the checks whose names hold any WORD, or all
+Usage: python -m scripts.checks.models [WORD]...    runs the checks whose names hold any WORD, or all
 """
 
+import filecmp
 import re
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -146,6 +148,42 @@ def minilm_symbols_are_small() -> str:
     return finding
 
 
+def minilm_travels_light() -> str:
+    model = models.minilm()
+    with compiled(model, targets=("gfx942", "host")) as program:
+        light, whole = program.with_suffix(".light"), program.with_suffix(".whole")
+        mxray("strip", program, "--only", "weights", "-o", light)
+        for source in program, model.path:
+            mxray("migrate", light, "--weights", source, "-o", whole)
+            require(filecmp.cmp(whole, program, shallow=False), f"the weights of {source.name} give another file")
+        share = light.stat().st_size / program.stat().st_size
+    require(share < 0.01, finding := f"{share:.2%} of the file")
+    return finding
+
+
+def one_changed_value_is_noticed(source: Source) -> str:
+    """Without its symbols, a program has only its folded constants to be compared by."""
+    model = source()
+    edited = onnx.load(model.path)
+    edited.doc_string = "The same weights, in a file with another hash."
+    matrices = [tensor for tensor in edited.graph.initializer if sum(dim > 1 for dim in tensor.dims) > 1]
+    with compiled(model) as program:
+        mxray("strip", program, "--in-place")
+
+        def verdicts() -> dict[str, str]:
+            onnx.save(edited, path := program.with_suffix(".onnx"))
+            return {it["name"]: it["verdict"] for it in records("info", program, "--onnx", path)[0]["weights"]}
+
+        before, changed = verdicts(), matrices[len(matrices) // 2]
+        require(set(before.values()) == {"same"}, f"{Counter(before.values())} in the model's own program")
+        values = numpy_helper.to_array(changed).copy()
+        values.flat[values.size // 3] += 0.01
+        changed.CopyFrom(numpy_helper.from_array(values, changed.name))
+        differing = [name for name, verdict in verdicts().items() if verdict == "differs"]
+    require(differing == [changed.name], f"{differing} differ, not {changed.name}")
+    return f"{len(before)} weights the same, then only {changed.name} differs"
+
+
 def quantized_output_is_close() -> str:
     """Dynamic quantisation amplifies rounding, so only the direction can be compared."""
     model = models.quantized_minilm()
@@ -217,6 +255,9 @@ def main() -> None:
     checks.run("minilm size", minilm_is_small, 1.02)
     checks.run("minilm size with --compress", minilm_is_small, 0.86, "--compress")
     checks.run("minilm symbols", minilm_symbols_are_small)
+    checks.run("minilm without weights", minilm_travels_light)
+    for name in "minilm", "resnet50":
+        checks.run(f"{name} against its model", one_changed_value_is_noticed, sources[name])
     checks.run("quantized minilm outputs", quantized_output_is_close)
     checks.run("quantized minilm MatMulInteger", integer_products_are_exact)
     checks.run("encoder references", every_tensor_matches)

@@ -52,6 +52,17 @@ pub fn gzipped(contents: &[u8]) -> Vec<u8> {
     encoder.finish().unwrap()
 }
 
+/// A field of protobuf. A model's graph grows by a second `graph` field after it.
+pub fn field(tag: u8, contents: impl AsRef<[u8]>) -> Vec<u8> {
+    let (mut bytes, contents) = (vec![tag << 3 | 2], contents.as_ref());
+    let mut length = contents.len();
+    while length > 0x7f {
+        bytes.push(length as u8 | 0x80);
+        length >>= 7;
+    }
+    [&bytes, &[length as u8][..], contents].concat()
+}
+
 /// A folder that is removed with its contents when dropped.
 pub struct Scratch(tempfile::TempDir);
 
@@ -85,6 +96,13 @@ impl Run {
     #[track_caller]
     pub fn json_lines(self) -> Vec<Value> {
         self.ok().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
+    }
+
+    /// The objects that it printed, with this exit status.
+    #[track_caller]
+    pub fn json_with_status(self, status: i32) -> Vec<Value> {
+        assert_eq!(self.status, status, "{}", self.stderr);
+        Self { status: 0, ..self }.json_lines()
     }
 
     /// Checks the exit status, and that standard error has these words.

@@ -9,6 +9,9 @@ use mxray_format::{
 };
 use std::collections::{HashMap, HashSet};
 
+/// A program may end in copies, which have no node.
+const LAST_KERNELS: usize = 3;
+
 pub struct Extent {
     /// The program's inputs that are inner tensors of the model.
     inner: HashSet<TensorId>,
@@ -79,7 +82,7 @@ impl Extent {
         }
     }
 
-    /// The nodes that kernels have, and what may have vanished after them, if the last kernel has any.
+    /// The nodes that kernels have, and what may have vanished after them, if inference came to the end.
     fn placed_ends(
         &self,
         program: &Builder,
@@ -88,7 +91,8 @@ impl Extent {
     ) -> Option<Vec<EntityId>> {
         let main = program.modules()[0].instructions.end as usize;
         let kernels = || program.instructions().iter().zip(origins).filter(|(it, _)| does_work(it));
-        let last = program.instructions().get(..main)?.iter().rposition(does_work)?;
+        let in_main = program.instructions().iter().zip(origins).take(main).filter(|(it, _)| does_work(it));
+        let reaches_the_end = in_main.rev().take(LAST_KERNELS).any(|(_, origins)| !origins.is_empty());
         let named = kernels().flat_map(|(_, origins)| origins).map(|origin| origin.entity);
         let mut ends: HashSet<_> =
             named.filter(|&id| self.is_outside.get(id.index()) == Some(&false)).collect();
@@ -98,7 +102,7 @@ impl Extent {
                 ends.insert(id);
             }
         }
-        (!origins[last].is_empty()).then(|| ends.into_iter().collect())
+        reaches_the_end.then(|| ends.into_iter().collect())
     }
 }
 

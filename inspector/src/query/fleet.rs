@@ -147,7 +147,7 @@ impl Family {
         let name = match named {
             Some(program) => program.model_name.clone(),
             None if inputs.is_empty() => "a model without inputs".into(),
-            None => format!("a model of {}", crate::text::some_of(inputs, 3)),
+            None => format!("the model that takes {}", crate::text::some_of(inputs, 3)),
         };
         Self { name, members }
     }

@@ -36,7 +36,7 @@ fn document(fleet: &Fleet, top: usize) -> Document {
     document.section(format_args!("{} ({all} bytes) in {files}, for {models}", bytes(all)), totals);
 
     let families = fleet.families.iter().map(|family| (&*family.name, &family.members));
-    for (name, members) in families.chain([("no programs", &fleet.others)]) {
+    for (name, members) in families.chain([("no program", &fleet.others)]) {
         let mut table = Table::new(&[">size", ">repeated", "file", "target", "~inputs"]);
         let mut largest: Vec<_> = members.iter().collect();
         largest.sort_by_key(|member| std::cmp::Reverse(member.bytes));

@@ -139,3 +139,35 @@ fn weights_are_compared_past_their_first_batch() {
         "{after}"
     );
 }
+
+#[test]
+fn a_gate_counts_only_its_categories() {
+    let scratch = Scratch::new();
+    let mut newer = std::fs::read(fixture("mxr/mlp.v8.mxr")).unwrap();
+    let at = newer.windows(4).position(|bytes| bytes == b"2.16").unwrap();
+    newer[at + 3] = b'7';
+    let pair = ["diff", "fixtures/mxr/mlp.v8.mxr", &scratch.write("newer.mxr", newer)].map(String::from);
+    let with = |flags: &[&str]| mxray(&[&pair.each_ref().map(String::as_str)[..], flags].concat());
+    assert_eq!(column(&with(&["--json"]).json_with_status(1), "property"), json!(["producer"]));
+    assert_eq!(with(&["--ignore", "build"]).fails(0, "left out: 1 change in build").stdout, "");
+    assert_eq!(with(&["--only", "Weights,code", "--json"]).ok(), "");
+    assert_eq!(with(&["--only", "build,code", "--ignore", "code"]).status, 1);
+    with(&["--only", "wieghts"]).fails(2, "weights");
+}
+
+#[test]
+fn what_repeats_across_layers_is_said_once_below_a_summary() {
+    let scratch = Scratch::new();
+    let layers = |element: &str| {
+        let layer = |at: usize| format!("%x{} = exp %x{at}  from \"/layer.{at}/Exp\"\n", at + 1);
+        let text = format!("%x0 = parameter : {element}[8]\n{}return %x3\n", [0, 1, 2].map(layer).concat());
+        compiled(&scratch, element, &scratch.write("text", text), &["--no-fuse", "--arch=gfx942"])
+    };
+    let (single, half) = (layers("f32"), layers("f16"));
+    let shapes = |flags: &[&str]| mxray(&[&["diff", &single, &half, "--only=shapes"], flags].concat()).stdout;
+    let folded = shapes(&[]);
+    assert!(folded.lines().nth(1).unwrap().starts_with("  shapes  result f32 → f16 ×3"), "{folded}");
+    assert!(folded.contains("  /layer.*/Exp  ×3\n    result  f32[8] → f16[8]\n"), "{folded}");
+    assert_eq!(shapes(&["--all"]).matches("    result  f32[8] → f16[8]").count(), 3);
+    assert_eq!(shapes(&["--json"]).matches("\"result\"").count(), 3);
+}

@@ -63,7 +63,8 @@ impl Case<'_> {
         let matrices = &inside[..inside.partition_point(|used| used.kind == Kind::Matrix)];
         known.matrices = matrices.iter().flat_map(|used| used.weights.iter().copied()).collect();
         known.unreadable = expected.unreadable.iter().copied().find(|&node| (self.holds)(node));
-        known.has_values = found.has_values;
+        let lacks_values = program.facts().without_weights.is_some();
+        known.has_values = found.has_values && !lacks_values;
         self.acquit(&found, matrices, &mut known);
 
         let is_missing = |used: &&Use| {
@@ -84,7 +85,6 @@ impl Case<'_> {
             known.inversion = order::inversion(program, graph, expected, &found).filter(|_| graph.is_static);
         }
 
-        let lacks_values = program.facts().without_weights.is_some();
         let reordered = if lacks_values || of_matrices.contains(&Vacancy::Other) {
             self.fingerprinted()?
         } else {

@@ -43,7 +43,7 @@ impl Teller<'_> {
         story.tell(Topic::Code, no_code.map(|reason| Entry::new(format!("none: {reason}"), Voice::Remark)));
         let lacks_values =
             inspector.lacks_values(&row.instruction) || inspector.is_absent(&row.instruction)?;
-        story.tell(Topic::Values, lacks_values.then(|| Entry::new("not in this file", Voice::Remark)));
+        story.tell(Topic::Values, lacks_values.then(|| Entry::new("not in this file", Voice::Faint)));
         let same_code =
             Some(mention::labels(inspector, &particulars.same_code, 16)?).filter(|labels| !labels.is_empty());
         let next =
