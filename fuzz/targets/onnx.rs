@@ -10,7 +10,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     let (path, bytes) = (Path::new("nowhere/model.onnx"), Bytes::copy_from_slice(data));
     let _ = open_tensor(path, bytes.clone());
     let _ = partitions(path, &bytes);
-let mut options = ImportOptions::default();
-options.fold = true;
-let _ = open_model(path, bytes, &options);
+    let mut options = ImportOptions::default();
+    options.fold = true;
+    let _ = open_model(path, bytes, &options);
 });

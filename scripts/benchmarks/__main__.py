@@ -268,14 +268,23 @@ def fleet() -> Rows:
     size = sum(path.stat().st_size for path in folder.iterdir())
     for work, command in ("`size`", ["size", folder]), ("`info --onnx`", ["info", folder, "--onnx", model]):
         cost = measure(MXRAY, *map(str, command))
-        ours, met = f"{size / cost.seconds / 1e9:.1f} GB/s, {cost.megabytes:.0f} MB", size / cost.seconds >= 1e9
+        ours, met = (
+            f"{size / cost.seconds / 1e9:.1f} GB/s, {cost.megabytes:.0f} MB",
+            size / cost.seconds >= 1e9,
+        )
         yield Row(f"{work}, the same", ours, "", "1 GB/s, 100 MB", met and cost.megabytes <= 100)
     few, many = (
         measure(MXRAY, "verify", program, "--onnx", model)
         for model, program in (caches.deep(FOLDER, layers) for layers in (3_000, 30_000))
     )
     met = many.seconds <= 12 * few.seconds
-    yield Row("`verify --onnx`, 30,000 matrices", duration(many.seconds), f"3,000: {duration(few.seconds)}", "12 times that", met)
+    yield Row(
+        "`verify --onnx`, 30,000 matrices",
+        duration(many.seconds),
+        f"3,000: {duration(few.seconds)}",
+        "12 times that",
+        met,
+    )
 
 
 GROUPS = {

@@ -33,7 +33,10 @@ def model(path: Path, layers: int, width: int) -> None:
             tensors.append(numpy_helper.from_array(factor(at, width), f"factor{at}"))
             nodes.append(node("Mul", at, [f"product{at}", f"factor{at}"], f"scaled{at}"))
         nodes.append(node("Relu", at, nodes[-1].output, f"x{at + 1}"))
-    ends = ([helper.make_tensor_value_info(f"x{at}", onnx.TensorProto.FLOAT, ["batch", width])] for at in (0, layers))
+    ends = (
+        [helper.make_tensor_value_info(f"x{at}", onnx.TensorProto.FLOAT, ["batch", width])]
+        for at in (0, layers)
+    )
     graph = helper.make_graph(nodes, path.stem, next(ends), next(ends), tensors)
     onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=10), path)
 
@@ -62,7 +65,7 @@ def program(path: Path, literals: list[Array], batch: int) -> None:
 
 
 def fleet(place: Path) -> tuple[Path, Path]:
-    """The model and the folder: 100 batch sizes, copies of 50 of them, and 50 with a retrained matrix each."""
+    """The model and the folder: 100 batch sizes, copies of 50 of them, and 50 with a retrained matrix."""
     source, folder, partial = place / "model.onnx", place / "cache", place / "partial"
     if not folder.exists():
         partial.mkdir(parents=True, exist_ok=True)
@@ -72,7 +75,10 @@ def fleet(place: Path) -> tuple[Path, Path]:
             program(path := partial / f"21000-{at + 1:x}-8e96240bd18e6f87-1.mxr", literals, at + 1)
             if at < 50:
                 shutil.copy(path, partial / f"copy-{at}.mxr")
-                stale = [matrix(LAYERS + at, WIDTH) if layer == at % LAYERS else it for layer, it in enumerate(literals)]
+                stale = [
+                    matrix(LAYERS + at, WIDTH) if layer == at % LAYERS else it
+                    for layer, it in enumerate(literals)
+                ]
                 program(partial / f"21000-{at + 1:x}-8e96240bd18e6f87-2.mxr", stale, at + 1)
         partial.rename(folder)
     return source, folder

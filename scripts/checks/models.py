@@ -155,7 +155,9 @@ def minilm_travels_light() -> str:
         mxray("strip", program, "--only", "weights", "-o", light)
         for source in program, model.path:
             mxray("migrate", light, "--weights", source, "-o", whole)
-            require(filecmp.cmp(whole, program, shallow=False), f"the weights of {source.name} give another file")
+            require(
+                filecmp.cmp(whole, program, shallow=False), f"the weights of {source.name} give another file"
+            )
         share = light.stat().st_size / program.stat().st_size
     require(share < 0.01, finding := f"{share:.2%} of the file")
     return finding
@@ -172,7 +174,9 @@ def one_changed_value_is_noticed(source: Source) -> str:
 
         def verdicts() -> dict[str, str]:
             onnx.save(edited, path := program.with_suffix(".onnx"))
-            return {it["name"]: it["verdict"] for it in records("info", program, "--onnx", path)[0]["weights"]}
+            return {
+                it["name"]: it["verdict"] for it in records("info", program, "--onnx", path)[0]["weights"]
+            }
 
         before, changed = verdicts(), matrices[len(matrices) // 2]
         require(set(before.values()) == {"same"}, f"{Counter(before.values())} in the model's own program")

@@ -158,7 +158,8 @@ fn a_changed_bias_or_scale_is_named_but_no_matrix() {
 #[test]
 fn narrowed_weights_are_the_same_until_they_change() {
     let (whole, model) = (program("encoder.gfx942.nosym.v8"), Editable::of("mxr/encoder.onnx"));
-    let narrowings: [(_, fn(f32) -> u16); 3] = [
+    type Narrowing = fn(f32) -> u16;
+    let narrowings: [(_, Narrowing); 3] = [
         (Element::F16, |value| half::f16::from_f32(value).to_bits()),
         (Element::F16, |value| half::f16::from_f32(f32::from_bits(value.to_bits() >> 13 << 13)).to_bits()),
         (Element::BF16, |value| (value.to_bits() >> 16) as u16),

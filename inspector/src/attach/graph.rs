@@ -122,6 +122,23 @@ impl<'a> Graph<'a> {
         self.model.tensors[tensor.index()].producer
     }
 
+    /// The entities, each after the makers of its operands.
+    pub fn operands_first(&self) -> Vec<EntityId> {
+        let makers = |id| self.entity(id).inputs.iter().flatten().filter_map(|&tensor| self.producer(tensor));
+        let mut waiting: Vec<_> = self.ids().map(|id| makers(id).count()).collect();
+        let mut readers = vec![Vec::new(); waiting.len()];
+        self.ids().for_each(|id| makers(id).for_each(|maker| readers[maker.index()].push(id)));
+        let (mut order, mut done) = (Vec::from_iter(self.ids().filter(|id| waiting[id.index()] == 0)), 0);
+        while let Some(&id) = order.get(done) {
+            for &reader in &readers[id.index()] {
+                waiting[reader.index()] -= 1;
+                order.extend((waiting[reader.index()] == 0).then_some(reader));
+            }
+            done += 1;
+        }
+        order
+    }
+
     /// Whether a tensor is known when compiling.
     pub fn is_constant(&self, tensor: TensorId) -> bool {
         self.producer(tensor).is_some_and(|producer| self.facts(producer).constant)

@@ -6,7 +6,6 @@ use super::factors::Network;
 use super::form::{Base, Form};
 use super::number::Precision;
 use super::offsets::Offsets;
-use super::order::operands_first;
 use crate::attach::graph::Graph;
 use mxray_format::model::{Element, EntityId, TensorId};
 use std::collections::{BTreeSet, HashMap};
@@ -61,7 +60,7 @@ struct Bucket {
 impl Expected {
     pub fn of(graph: &Graph, precision: Precision) -> Self {
         let network = Network::new(graph, |id| Effect::of(graph, id, precision));
-        let offsets = Offsets::of(&network, &operands_first(graph), precision);
+        let offsets = Offsets::of(&network, &graph.operands_first(), precision);
         let mut expected = Self::default();
         for node in graph.ids() {
             let effect = network.effect(node);

@@ -4,29 +4,12 @@
 use super::expected::{Expected, Kind};
 use super::search::Found;
 use crate::attach::graph::Graph;
-use mxray_format::model::{Builder, Class, EntityId, InstructionId, TensorId};
+use mxray_format::model::{Builder, Class, InstructionId, TensorId};
 use std::collections::HashMap;
 
 /// A compiler may find that the result of one of these does not need some operand.
 const SELECTING: [&str; 8] =
     ["Concat", "Where", "CastLike", "Shape", "If", "Loop", "SequenceConstruct", "SequenceInsert"];
-
-/// The entities, each after the makers of its operands.
-pub fn operands_first(graph: &Graph) -> Vec<EntityId> {
-    let makers = |id| graph.entity(id).inputs.iter().flatten().filter_map(|&tensor| graph.producer(tensor));
-    let mut waiting: Vec<_> = graph.ids().map(|id| makers(id).count()).collect();
-    let mut readers = vec![Vec::new(); waiting.len()];
-    graph.ids().for_each(|id| makers(id).for_each(|maker| readers[maker.index()].push(id)));
-    let (mut order, mut done) = (Vec::from_iter(graph.ids().filter(|id| waiting[id.index()] == 0)), 0);
-    while let Some(&id) = order.get(done) {
-        for &reader in &readers[id.index()] {
-            waiting[reader.index()] -= 1;
-            order.extend((waiting[reader.index()] == 0).then_some(reader));
-        }
-        done += 1;
-    }
-    order
-}
 
 /// Two weights of which the model needs the first before the second, and the program reads the second first.
 pub fn inversion(
@@ -51,7 +34,7 @@ pub fn inversion(
     }
     // For each node, the matrix before it that is read last.
     let mut latest = vec![None; graph.model.entities.len()];
-    for id in operands_first(graph).into_iter().filter(|&id| !graph.facts(id).constant) {
+    for id in graph.operands_first().into_iter().filter(|&id| !graph.facts(id).constant) {
         let entity = graph.entity(id);
         let makers = entity.inputs.iter().flatten().filter_map(|&tensor| graph.producer(tensor));
         let before = makers.filter_map(|maker| latest[maker.index()]).max();
