@@ -1,6 +1,9 @@
 //! `mxray debug`.
 
-use crate::{models::*, support::*};
+use crate::{
+    models::{compiled, *},
+    support::*,
+};
 use std::process::Command;
 
 fn scripted(mut debug: Command, script: &[&str]) -> Run {

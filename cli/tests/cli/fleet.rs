@@ -1,8 +1,8 @@
 //! Folders of cached programs.
 
-use crate::fit::Editable;
-use crate::support::{Scratch, fixture, mxray};
-use serde_json::{Value, json};
+use crate::editable::Editable;
+use crate::support::{Scratch, column, fixture, mxray};
+use serde_json::json;
 use std::fs;
 
 /// For MIGraphX 2.16.0 on an MI300, as the encoder's files are.
@@ -21,10 +21,6 @@ fn cache() -> Scratch {
     cache.write("cnn.mxr", mxr("cnn.gfx1100"));
     cache.write("notes", "Not a program.");
     cache
-}
-
-fn column(lines: &[Value], key: &str) -> Value {
-    lines.iter().map(|line| line[key].clone()).collect()
 }
 
 #[test]

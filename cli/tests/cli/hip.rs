@@ -1,6 +1,10 @@
 //! The calls that `run` makes to HIP, checked by the test double in `tests/doubles/hip.c`.
 
-use crate::{debug, models::*, support::*};
+use crate::{
+    debug,
+    models::{compiled, *},
+    support::*,
+};
 use mxray_format::{
     Program,
     model::{Array, Element, TensorType},

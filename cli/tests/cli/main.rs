@@ -4,6 +4,7 @@ mod attach;
 mod compile;
 mod debug;
 mod dwarf;
+mod editable;
 mod files;
 mod fit;
 mod fleet;

@@ -1,6 +1,6 @@
 //! The fixture models, with their inputs and ONNX Runtime's outputs.
 
-use crate::support::{Scratch, command, fixture, mxray};
+use crate::support::{Scratch, command, fixture};
 use mxray_format::{
     map_file,
     model::{Array, Element, TensorType},
@@ -19,9 +19,7 @@ pub fn model(name: &str) -> String {
 
 /// Compiles a model into a folder, and gives the program's path.
 pub fn compiled(name: &str, flags: &[&str], scratch: &Scratch) -> String {
-    let program = scratch.path(&format!("{name}.mxray"));
-    mxray(&[&["compile", &model(name), "-o", &program], flags].concat()).ok();
-    program
+    crate::support::compiled(scratch, &format!("{name}.mxray"), &model(name), flags)
 }
 
 /// `mxray` with these arguments, and then an `--input` for each of a model's inputs.

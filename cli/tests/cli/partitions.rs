@@ -1,11 +1,10 @@
 //! Programs that are a part of their model, and models that hold programs.
 
-use crate::fit::Editable;
-use crate::support::{Scratch, field, fixture, mxray};
+use crate::editable::Editable;
+use crate::support::{BARE_ENCODER, Scratch, field, fixture, mxray};
 use std::fs;
 
 const CNN: &str = "fixtures/mxr/cnn.gfx1100.v8.mxr";
-const BARE_ENCODER: &str = "fixtures/mxr/encoder.gfx942.nosym.v8.mxr";
 
 fn node(op_type: &str, name: &str, inputs: &[&str], output: &str, more: &[u8]) -> Vec<u8> {
     let inputs = inputs.iter().flat_map(|input| field(1, input)).collect();

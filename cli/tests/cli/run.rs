@@ -1,6 +1,9 @@
 //! `mxray run` on the host.
 
-use crate::{models::*, support::*};
+use crate::{
+    models::{compiled, *},
+    support::*,
+};
 
 fn on_host(name: &str, arguments: &[&str]) -> Run {
     finish(&mut with_inputs(name, &[&["run", "--device", "host"], arguments].concat()))

@@ -5,6 +5,8 @@ use serde_json::Value;
 use std::{io::Write, process::Command};
 
 const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+pub const ENCODER: &str = "fixtures/mxr/encoder.gfx942.v8.mxr";
+pub const BARE_ENCODER: &str = "fixtures/mxr/encoder.gfx942.nosym.v8.mxr";
 
 /// What a run of `mxray` gave.
 #[derive(Debug)]
@@ -44,6 +46,17 @@ pub fn forbid_core_dumps() {
 /// The path of a file in `fixtures/`.
 pub fn fixture(name: &str) -> String {
     format!("{ROOT}/fixtures/{name}")
+}
+
+pub fn compiled(scratch: &Scratch, name: &str, model: &str, flags: &[&str]) -> String {
+    let path = scratch.path(name);
+    mxray(&[&["compile", model, "-o", &path], flags].concat()).ok();
+    path
+}
+
+/// One key of each object in a list.
+pub fn column<'a>(list: impl IntoIterator<Item = &'a Value>, key: &str) -> Value {
+    list.into_iter().map(|item| item[key].clone()).collect()
 }
 
 pub fn gzipped(contents: &[u8]) -> Vec<u8> {

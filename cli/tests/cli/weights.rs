@@ -1,11 +1,9 @@
 //! Programs without their weights. The whole program is what each answer is held to.
 
-use crate::fit::Editable;
-use crate::support::{Scratch, fixture, mxray};
+use crate::editable::Editable;
+use crate::support::{self, BARE_ENCODER, Scratch, fixture, mxray};
 use mxray_format::{Program, model::InstructionId};
 use std::fs;
-
-const BARE_ENCODER: &str = "fixtures/mxr/encoder.gfx942.nosym.v8.mxr";
 
 fn lightened(scratch: &Scratch, whole: &str) -> String {
     let light = scratch.path("light.mxray");
@@ -14,9 +12,7 @@ fn lightened(scratch: &Scratch, whole: &str) -> String {
 }
 
 fn compiled(scratch: &Scratch, model: &str, flags: &[&str]) -> String {
-    let whole = scratch.path("whole.mxray");
-    mxray(&[&["compile", model, "--arch=gfx942", "--arch=host", "-o", &whole], flags].concat()).ok();
-    whole
+    support::compiled(scratch, "whole.mxray", model, &[&["--arch=gfx942", "--arch=host"], flags].concat())
 }
 
 #[test]

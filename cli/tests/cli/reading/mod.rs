@@ -15,12 +15,11 @@ mod size;
 mod trace;
 mod wide;
 
-use crate::support::{Scratch, fixture, mxray};
+use crate::support::{ENCODER, Scratch, column, compiled, fixture, mxray};
 use serde_json::Value;
 
 const ADD_EXP: &str = "fixtures/models/add_exp.onnx";
 const CNN: &str = "fixtures/models/cnn.onnx";
-const ENCODER: &str = "fixtures/mxr/encoder.gfx942.v8.mxr";
 
 /// The one object that a command prints with `--json`.
 #[track_caller]
@@ -39,19 +38,8 @@ fn items(list: &Value) -> &[Value] {
     list.as_array().unwrap()
 }
 
-/// One key of each object in a list.
-fn column<'a>(list: impl IntoIterator<Item = &'a Value>, key: &str) -> Value {
-    list.into_iter().map(|item| item[key].clone()).collect()
-}
-
 fn sum(list: &Value, key: &str) -> u64 {
     items(list).iter().map(|item| item[key].as_u64().unwrap()).sum()
-}
-
-fn compiled(scratch: &Scratch, name: &str, model: &str, flags: &[&str]) -> String {
-    let path = scratch.path(name);
-    mxray(&[&["compile", model, "-o", &path], flags].concat()).ok();
-    path
 }
 
 /// A `gpu::code_object` line of MIGraphX's print.

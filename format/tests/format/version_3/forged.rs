@@ -141,7 +141,7 @@ fn sizes_that_overflow_are_refused() {
 
 #[test]
 fn a_file_of_version_2_has_none_of_it() {
-    let as_version_2 = |source| forgery(&text::read(source, ".".as_ref()).unwrap()).header(16, &[2]);
+    let as_version_2 = |source| forgery(&read(source).unwrap()).header(16, &[2]);
     let absent = as_version_2("%x = constant 1 : u8[]").in_section("blobs", 48, &[0xff; 8]);
     absent.expect_refusal(ErrorKind::Input, "blob 0 is absent, which needs format version 3");
     as_version_2("%x = parameter : i4[2]").expect_refusal(ErrorKind::Input, "version 2 has no narrow");

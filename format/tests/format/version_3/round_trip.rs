@@ -68,7 +68,7 @@ fn elements_of_fewer_than_eight_bits_share_bytes() {
 
 #[test]
 fn earlier_versions_refuse_what_they_have_no_room_for() {
-    let read = |source| text::read(source, ".".as_ref()).unwrap();
+    let read = |source| read(source).unwrap();
     for (builder, what) in [
         (read("variable n min=1 max=2\nreturn"), "variables"),
         (read("%x = parameter : f32[n<=2]"), "variables"),

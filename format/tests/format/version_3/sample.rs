@@ -2,7 +2,7 @@
 
 use crate::sample::value;
 use mxray_format::model::{Arithmetic::*, *};
-use mxray_format::{Bytes, Program, WriteOptions};
+use mxray_format::{Bytes, Program, WriteOptions, text};
 
 pub fn file(builder: &Builder) -> Bytes {
     builder.to_bytes(&WriteOptions::default()).unwrap()
@@ -12,6 +12,10 @@ pub fn reopened(builder: &Builder) -> Program {
     let program = Program::parse(file(builder)).unwrap();
     program.verify(&|_, _| {}).unwrap();
     program
+}
+
+pub fn read(source: &str) -> mxray_format::Result<Builder> {
+    text::read(source, ".".as_ref())
 }
 
 pub fn array(element: Element, count: u64, data: impl Into<Bytes>) -> Array {

@@ -29,10 +29,6 @@ const SHAPE: &str = r#"f32[batch<=64,min("past length"+1,128)<=128,2]"#;
 const SIZINGS: &str = "on * grid=batch*100<=6400 workgroup=100 \
     on gfx942 grid=(batch*100+255)/256*256<=6400 workgroup=256 on gfx1100 grid=4096 workgroup=32";
 
-fn read(source: &str) -> mxray_format::Result<Builder> {
-    text::read(source, ".".as_ref())
-}
-
 fn print(builder: Builder) -> String {
     let options = text::Options { complete: true, ..text::Options::default() };
     text::Printer::new(&Program::build(builder).unwrap(), options).to_text().unwrap()
