@@ -50,7 +50,7 @@ mod strip;
 mod verify;
 mod weights;
 
-pub use arrays::read_array;
+pub use arrays::{read_array, read_array_named, read_arrays, write_arrays};
 pub use attach::{Compared, Model};
 pub use context::{Context, Observer, Progress};
 pub use devices::DeviceKind;

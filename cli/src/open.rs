@@ -8,13 +8,16 @@ use mxray_compiler::{ImportOptions, Options, open_model, read_text};
 use mxray_format::{
     Bytes, Category, Content, FileKind, Program, Recovered, Setting, Wording, code, decode_text, gunzip,
     inputs, map_file, migraphx,
-    model::{Builder, Module, WithoutWeights},
+    model::{Builder, Module, Variable, WithoutWeights},
 };
 use mxray_inspector::{
     Inspector,
     query::{FileInfo, Trace},
 };
 use std::path::{Path, PathBuf};
+
+/// An error lists no more dimensions than this.
+const MAX_LISTED: usize = 12;
 
 /// How to open a file.
 #[derive(Clone, Debug, Default)]
@@ -116,6 +119,40 @@ impl Opened {
     /// The program, record by record.
     pub fn program(&self) -> &Program {
         &self.program
+    }
+
+    /// The same with its free dimensions at these sizes, or in these narrower ranges, for showing. A name may be a
+    /// glob, over which an exact one wins.
+    pub fn narrowed(&self, dims: &[Variable]) -> Result<Self> {
+        let variables = &self.program.facts().variables;
+        let refuse = |reason| Err(Error::new(Category::Usage, reason).about(&self.file.path));
+        let spell = |dim: &Variable| format!("{}={}", dim.name, dim.spell_range());
+        if let Some(dim) =
+            dims.iter().find(|dim| !variables.iter().any(|it| dim.name == it.name || dim.matches(&it.name)))
+        {
+            let free = variables.iter().take(MAX_LISTED).map(spell).collect::<Vec<_>>().join(", ");
+            let more = if variables.len() > MAX_LISTED { " and more" } else { "" };
+            return refuse(format!(
+                "the program has no free dimension {}; it has {}{more}",
+                dim.name,
+                if free.is_empty() { "none" } else { &free }
+            ));
+        }
+        let mut chosen = Vec::new();
+        for (variable, dim) in variables.iter().filter_map(|it| Some((it, Variable::chosen(dims, &it.name)?)))
+        {
+            let (least, greatest) = (dim.least.max(variable.least), dim.greatest.min(variable.greatest));
+            if least > greatest {
+                return refuse(format!(
+                    "{} is outside what the program was compiled for, {}",
+                    self.wording.of(Setting::Dim, &spell(dim)),
+                    spell(variable)
+                ));
+            }
+            chosen.push(Variable::new(&variable.name, least, greatest));
+        }
+        let program = if chosen.is_empty() { self.program.clone() } else { self.program.narrowed(&chosen) };
+        Ok(Self { program, ..self.clone() })
     }
 
     /// What answers questions about the program. Keep it for many, since it remembers what it has worked out.

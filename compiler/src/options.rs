@@ -1,12 +1,13 @@
 //! What the user can ask of the compiler.
 
-use mxray_format::model::Array;
+use mxray_format::model::{Array, Variable};
+use std::ops::RangeInclusive;
 
 /// How to read a model's inputs.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ImportOptions {
-    /// Values of symbolic dimensions.
+    /// Values of symbolic dimensions. A name may be a glob of `*` and `?`, over which an exact one wins.
     pub dims: Vec<(String, u64)>,
     /// Shapes of graph inputs.
     pub shapes: Vec<(String, Vec<u64>)>,
@@ -22,17 +23,44 @@ pub struct ImportOptions {
     pub fold: bool,
     /// How messages name these options.
     pub wording: Wording,
+    /// Whether the program is for other values than those [offered](Self::offer) too. It then computes each shape that
+    /// they decide when it runs, as it does once a dimension is free.
+    pub inputs_vary: bool,
+    pub(crate) dim_ranges: Vec<Variable>,
+    pub(crate) shape_ranges: Vec<(String, Vec<RangeInclusive<u64>>)>,
     pub(crate) bound: Vec<(String, Array)>,
     pub(crate) offered: Vec<(String, Array)>,
 }
 
 impl ImportOptions {
+    /// Leaves a dimension for each run to decide, unless the range has one value. It ends at [`Variable::LIMIT`] at
+    /// the latest. This counts as coming after all of [`dims`](Self::dims).
+    pub fn dim_range(&mut self, name: impl Into<String>, range: RangeInclusive<u64>) {
+        self.dim_ranges.push(Variable::new(name, *range.start(), *range.end()));
+    }
+
+    /// The same for each axis of an input, named or not.
+    pub fn shape_range(&mut self, input: impl Into<String>, axes: Vec<RangeInclusive<u64>>) {
+        self.shape_ranges.push((input.into(), axes));
+    }
+
+    pub(crate) fn dim_settings(&self) -> Vec<Variable> {
+        let fixed = self.dims.iter().map(|(name, extent)| Variable::new(name, *extent, *extent));
+        fixed.chain(self.dim_ranges.iter().cloned()).collect()
+    }
+
+    pub(crate) fn shape_settings(&self) -> Vec<(String, Vec<RangeInclusive<u64>>)> {
+        let fixed =
+            |(input, dims): &(String, Vec<u64>)| (input.clone(), dims.iter().map(|&dim| dim..=dim).collect());
+        self.shapes.iter().map(fixed).chain(self.shape_ranges.iter().cloned()).collect()
+    }
+
     /// Binds a graph input as a constant.
     pub fn bind(&mut self, input: impl Into<String>, value: Array) {
         self.bound.push((input.into(), value));
     }
 
-    /// Gives an input that the program is about to run on. It sets the shape, and is bound as a
+    /// Gives an input that the program is about to run on. It sets the lengths that are not free, and is bound as a
     /// constant only where its value decides a shape or an axis.
     pub fn offer(&mut self, input: impl Into<String>, value: Array) {
         self.offered.push((input.into(), value));
@@ -47,7 +75,7 @@ impl ImportOptions {
     }
 
     pub(crate) fn binds_an_input(&self) -> bool {
-        !(self.dims.is_empty() && self.shapes.is_empty() && self.constants().is_empty())
+        !(self.dim_settings().is_empty() && self.shape_settings().is_empty() && self.constants().is_empty())
     }
 
     pub(crate) fn names_an_input(&self) -> bool {

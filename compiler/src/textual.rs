@@ -1,7 +1,7 @@
 //! The text form as a front end.
 
 use crate::imported::Imported;
-use crate::ir::Graph;
+use crate::ir::{Graph, Op, result_of};
 use crate::{Error, Result, eval};
 use mxray_format::model::{Blob, Builder, Dialect, InstructionId, Output, Tensor, TensorId, op};
 use mxray_format::{Bytes, decode_text, text};
@@ -49,19 +49,24 @@ pub fn import(program: Builder) -> Result<Imported> {
         ));
     }
     let mut graph = Graph::lift(&program, eval::normalised)?;
-    let (mut tensors, mut named) = (Vec::new(), FxHashSet::default());
+    let (mut tensors, mut named, sizes) = (Vec::new(), FxHashSet::default(), graph.sizes());
     graph.bind_tensors(|output| {
         (!output.name.is_empty() && named.insert(output.name.clone())).then(|| {
             let mut tensor = Tensor::new(&output.name);
-            tensor.shape = Some(output.shape.packed().stored());
+            tensor.shape = Some(output.shape.packed().stored(&sizes));
             tensors.push(tensor);
             TensorId::at(tensors.len() - 1)
         })
     });
     let returned = graph.order(Graph::MAIN).last().map(|&id| graph[id].inputs.clone()).unwrap_or_default();
-    let outputs =
-        returned.into_iter().map(|value| (graph[value].name.clone(), graph.shape(value).packed().stored()));
+    let outputs = returned
+        .into_iter()
+        .map(|value| (graph[value].name.clone(), graph.shape(value).packed().stored(&sizes)));
     let mut facts = program.facts().clone();
     facts.outputs = outputs.collect();
+    let parameters = graph.order(Graph::MAIN).into_iter().filter(|&id| graph[id].op == Op::Parameter);
+    for ((_, shape), id) in facts.inputs.iter_mut().zip(parameters) {
+        *shape = graph.shape(result_of(id)).stored(&sizes);
+    }
     Ok(Imported { graph, entities: program.entities().into(), tensors, facts, notices: Vec::new() })
 }

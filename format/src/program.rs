@@ -3,7 +3,7 @@
 use crate::container::{Container, StoredBlob};
 use crate::model::{
     Attachment, Blob, BlobId, BlobSource, Builder, Entity, EntityId, Extension, Facts, Instruction,
-    InstructionId, Kernel, KernelId, Module, ModuleId, Rewrite, RewriteId, Tensor, TensorId,
+    InstructionId, Kernel, KernelId, Module, ModuleId, Rewrite, RewriteId, Sizes, Tensor, TensorId, Variable,
 };
 use crate::section::Pages;
 use crate::tables::{self, Blobs, META, Reader, Summary, Tables};
@@ -16,10 +16,17 @@ use std::{any::Any, fmt, path::Path};
 /// Opening one reads only the header, the section table and [`Facts`]. Every other byte is checked
 /// when it is first used, which is why asking for a record can fail.
 #[derive(Clone)]
-pub struct Program(Arc<Contents>);
+pub struct Program(Arc<Contents>, Option<Arc<Narrowed>>);
+
+/// What a program says otherwise once the ranges of its variables are narrower.
+struct Narrowed {
+    facts: Facts,
+    sizes: Sizes,
+}
 
 struct Contents {
     summary: Summary,
+    sizes: Sizes,
     tables: Tables,
     backing: Backing,
     derived: OnceLock<Box<dyn Any + Send + Sync>>,
@@ -37,14 +44,19 @@ mod sealed {
 }
 
 macro_rules! records {
-    ($($id:ident => $record:ident by $method:ident,)*) => {$(
+    ($($id:ident => $record:ident by $method:ident $(settled by $settle:expr)?,)*) => {$(
         impl RecordId for $id {}
 
         impl sealed::Decode for $id {
             type Record = $record;
 
             fn decode(self, program: &Program) -> Result<$record> {
-                program.reader().$method(self)
+                let record = program.reader().$method(self)?;
+                $(let record = match &program.1 {
+                    Some(narrowed) => $settle(&narrowed.sizes, record),
+                    None => record,
+                };)?
+                Ok(record)
             }
         }
     )*};
@@ -52,10 +64,10 @@ macro_rules! records {
 
 records! {
     ModuleId => Module by module,
-    InstructionId => Instruction by instruction,
+    InstructionId => Instruction by instruction settled by Sizes::settle_instruction,
     KernelId => Kernel by kernel,
     EntityId => Entity by entity,
-    TensorId => Tensor by tensor,
+    TensorId => Tensor by tensor settled by Sizes::settle_tensor,
     RewriteId => Rewrite by rewrite,
 }
 
@@ -103,7 +115,25 @@ impl Program {
                 return Err(Error::Invalid(format!("it claims {claimed} {what}, but holds {records}")));
             }
         }
-        Ok(Self(Arc::new(Contents { summary, tables, backing, derived: OnceLock::new() })))
+        let sizes = Sizes::new(&summary.facts.variables);
+        Ok(Self(Arc::new(Contents { summary, sizes, tables, backing, derived: OnceLock::new() }), None))
+    }
+
+    /// The program as it is where these of its variables keep to narrower ranges, for showing: each length
+    /// and grid that can then have one value is that number. It costs nothing, and does not run.
+    pub fn narrowed(&self, variables: &[Variable]) -> Self {
+        let (mut facts, mut sizes) = (self.facts().clone(), self.sizes().clone());
+        variables.iter().for_each(|it| sizes.set(&it.name, it.least..=it.greatest));
+        for variable in &mut facts.variables {
+            (variable.least, variable.greatest) =
+                sizes.get(&variable.name).map_or((0, 0), |it| it.into_inner());
+        }
+        facts
+            .inputs
+            .iter_mut()
+            .chain(&mut facts.outputs)
+            .for_each(|(_, shape)| *shape = sizes.settle_shape(shape));
+        Self(self.0.clone(), Some(Arc::new(Narrowed { facts, sizes })))
     }
 
     /// Every record, decoded. Blobs stay unread.
@@ -115,13 +145,11 @@ impl Program {
         Ok(Builder {
             facts: self.facts().clone(),
             modules: all(self.module_count(), |id| reader.module(ModuleId(id)))?,
-            instructions: all(self.tables().instructions.count(), |id| {
-                reader.instruction(InstructionId(id))
-            })?,
+            instructions: all(self.tables().instructions.count(), |id| self.get(InstructionId(id)))?,
             kernels: all(self.kernel_count(), |id| reader.kernel(KernelId(id)))?,
             blobs: all(self.blob_count(), |id| self.blob(BlobId(id)))?,
             entities: all(self.entity_count(), |id| reader.entity(EntityId(id)))?,
-            tensors: all(self.tensor_count(), |id| reader.tensor(TensorId(id)))?,
+            tensors: all(self.tensor_count(), |id| self.get(TensorId(id)))?,
             rewrites: all(self.rewrite_count(), |id| reader.rewrite(RewriteId(id)))?,
             attachments: reader.attachments()?,
             extensions: match &self.0.backing {
@@ -133,7 +161,12 @@ impl Program {
 
     /// Facts about the whole.
     pub fn facts(&self) -> &Facts {
-        &self.0.summary.facts
+        self.1.as_ref().map_or(&self.0.summary.facts, |narrowed| &narrowed.facts)
+    }
+
+    /// The ranges of its variables.
+    pub fn sizes(&self) -> &Sizes {
+        self.1.as_ref().map_or(&self.0.sizes, |narrowed| &narrowed.sizes)
     }
 
     /// The version and sections of its `.mxray` file; `None` for a program made in memory.

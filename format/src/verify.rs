@@ -10,7 +10,7 @@
 //! - every variable is declared, and only a constant's data is absent, in a program that says so;
 //! - in our own dialect, modules are closed and results lie inside the scratch arena.
 
-use crate::model::{BlobId, Builder, Dialect, EntityId, EntityKind, Instruction, InstructionId, Value};
+use crate::model::{BlobId, Builder, Dialect, Dim, EntityId, EntityKind, Instruction, InstructionId, Value};
 use crate::tables::{Summary, Table, name_index, namesakes, uses_index};
 use crate::{Error, Program, Result, limits};
 use std::collections::HashSet;
@@ -131,8 +131,8 @@ fn check_variables(builder: &Builder) -> Result<()> {
     require(declared.len() == builder.facts.variables.len(), || "a variable is declared twice".into())?;
     let of_launches =
         builder.launches().flat_map(|it| it.sizings.iter().map(|sizing| &sizing.grid).chain(&it.scalars));
-    let mut dims = builder.shapes().filter_map(|shape| shape.free.as_deref()).flatten().chain(of_launches);
-    let stranger = dims.find_map(|dim| dim.stranger(&|name| declared.contains(name)));
+    let dims = builder.shapes().filter_map(|shape| shape.free.as_deref()).flatten().chain(of_launches);
+    let stranger = dims.flat_map(Dim::variables).find(|name| !declared.contains(name));
     stranger.map_or(Ok(()), |name| Err(Error::Invalid(format!("the variable {name:?} is not declared"))))
 }
 

@@ -8,7 +8,7 @@ use crate::{
     debugger::{Verdict, write_check, write_outputs},
     query::{
         Account, Assembly, Holding, KernelArgument, NamedRow, NodeRow, SourceLocation, Statistics, Step,
-        Symbol, spell_geometry,
+        Symbol,
     },
 };
 use mxray_format::{
@@ -68,8 +68,8 @@ impl InstructionRow {
     }
 
     pub fn launch_size(&self) -> String {
-        let size = self.instruction.launch.map(|launch| model::Geometry::new(launch.grid, launch.workgroup));
-        size.map(spell_geometry).unwrap_or_default()
+        let size = self.instruction.launch.map(|it| format!("grid {}, workgroup {}", it.grid, it.workgroup));
+        size.unwrap_or_default()
     }
 
     pub fn shapes(&self) -> String {

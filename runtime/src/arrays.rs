@@ -50,10 +50,12 @@ pub fn packed(array: &Array) -> Result<Array> {
 /// An empty vector with room for `bytes`, or an error where there is not that much memory.
 pub(crate) fn reserve(bytes: u64) -> Result<Vec<u8>> {
     let mut vector = Vec::new();
-    match vector.try_reserve_exact(bytes as usize) {
-        Ok(()) => Ok(vector),
-        Err(_) => Err(Error::Device(format!("there is no memory for a tensor of {bytes} bytes"))),
-    }
+    vector.try_reserve_exact(bytes as usize).map_err(|_| no_memory(bytes))?;
+    Ok(vector)
+}
+
+pub(crate) fn no_memory(bytes: u64) -> Error {
+    Error::Device(format!("there is no memory for a tensor of {bytes} bytes"))
 }
 
 /// Every element that the data holds, as the nearest `f64`.

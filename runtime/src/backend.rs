@@ -2,7 +2,7 @@
 
 use crate::{
     Result,
-    plan::{Dispatch, Memory, Step, Work},
+    plan::{Dispatch, Memory, Work},
 };
 use mxray_format::model::BlobId;
 use std::{ops::Range, time::Duration};
@@ -22,19 +22,18 @@ pub(crate) trait Backend: Send {
 
     fn read(&mut self, from: Memory, into: &mut [u8]) -> Result<()>;
 
-    /// Writes at an offset in the arena.
-    fn write(&mut self, to: u64, data: &[u8]) -> Result<()>;
+    /// Makes a buffer at least this long. It keeps what it holds, but may move.
+    fn reserve(&mut self, buffer: usize, bytes: u64) -> Result<()>;
+
+    /// Writes to the arena or a buffer.
+    fn write(&mut self, to: Memory, data: &[u8]) -> Result<()>;
 
     /// Starts some work, which need not have finished on return.
     fn start(&mut self, work: &Work) -> Result<()>;
 
-    /// Starts the work of the plan's steps in `range` as one unit, recorded on first use.
-    fn start_graph(&mut self, steps: &[Step], range: Range<usize>) -> Result<()> {
-        self.start_each(&steps[range])
-    }
-
-    fn start_each(&mut self, steps: &[Step]) -> Result<()> {
-        steps.iter().filter_map(Step::work).try_for_each(|work| self.start(work))
+    /// Starts the work of these `steps` of the plan as one unit, which is recorded for as long as it repeats.
+    fn start_graph(&mut self, _steps: Range<usize>, work: &[Work]) -> Result<()> {
+        work.iter().try_for_each(|work| self.start(work))
     }
 
     /// Runs a dispatch to its end, and says how long the device took over it.

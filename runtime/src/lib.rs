@@ -16,6 +16,7 @@ mod hip;
 mod host;
 mod inputs;
 pub mod npy;
+pub mod npz;
 mod plan;
 mod profile;
 mod references;

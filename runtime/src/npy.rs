@@ -68,6 +68,12 @@ pub fn parse(file: &Bytes) -> Result<Array> {
 
 /// Writes an array to a file, whole or not at all. `bf16`, which NumPy lacks, becomes `f32`.
 pub fn write(array: &Array, path: &Path) -> Result<()> {
+    let parts = encode(array)?;
+    Ok(write_file(path, |out| Ok(parts.iter().try_for_each(|part| out.write_all(part))?))?)
+}
+
+/// A file's header, and its data.
+pub(crate) fn encode(array: &Array) -> Result<[Bytes; 2]> {
     let mut array = arrays::packed(array)?;
     if array.shape.element() == Element::BF16 {
         array = arrays::widened(&array);
@@ -88,8 +94,7 @@ pub fn write(array: &Array, path: &Path) -> Result<()> {
     let prefix = MAGIC.len() + 4;
     let length = (prefix + text.len() + 1).next_multiple_of(64) - prefix;
     let text = format!("{text:width$}\n", width = length - 1);
-    let parts = [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), text.as_bytes(), &array.data];
-    Ok(write_file(path, |out| Ok(parts.iter().try_for_each(|part| out.write_all(part))?))?)
+    Ok([[MAGIC, &[1, 0], &(length as u16).to_le_bytes(), text.as_bytes()].concat().into(), array.data])
 }
 
 fn damaged(reason: impl std::fmt::Display) -> Error {

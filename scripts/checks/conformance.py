@@ -3,7 +3,8 @@
 A case passes if it runs on the host within its own tolerance and compiles for gfx942. Any other
 case must be refused with status 4 and a message that names the cause, or be one of those that
 conformance_rounding.toml explains. The list also records the inputs that each case needs as
-constants, so data that stops going through kernels is a diff.
+constants, so data that stops going through kernels is a diff. A case whose data decides a shape
+runs twice: with that data known when compiling, and without.
 
     python -m scripts.checks.conformance
     python -m scripts.checks.conformance resize pool --cache target/onnx-cases
@@ -12,6 +13,7 @@ constants, so data that stops going through kernels is a diff.
 
 import argparse
 import enum
+import json
 import pickle
 import re
 import subprocess
@@ -172,8 +174,8 @@ class Trial:
             return self.compile_for_gpu(bindings, outcome)
         return outcome
 
-    def call(self, command: str, *arguments: str) -> tuple[int, str]:
-        line = [str(MXRAY.resolve()), command, "model.onnx", *self.flags, *arguments]
+    def call(self, command: str, *arguments: str, file: str = "model.onnx") -> tuple[int, str]:
+        line = [str(MXRAY.resolve()), command, file, *self.flags, *arguments]
         try:
             done = subprocess.run(
                 line, cwd=self.folder, env=GUARDED, capture_output=True, timeout=TIMEOUT_SECONDS, check=False
@@ -182,9 +184,9 @@ class Trial:
             return -1, f"no answer in {TIMEOUT_SECONDS} s"
         return done.returncode, " ".join(done.stderr.decode(errors="replace").split())
 
-    def run_on_host(self, bindings: dict[str, str]) -> Outcome:
+    def run_on_host(self, bindings: dict[str, str], file: str = "model.onnx") -> Outcome:
         inputs = [f"--input={binding}" for binding in bindings.values()]
-        status, message = self.call("run", "--device=host", "--output-dir=out", *inputs)
+        status, message = self.call("run", "--device=host", "--output-dir=out", *inputs, file=file)
         if status != 0:
             graph = onnx.load_from_string(self.case.model).graph
             if status == UNSUPPORTED_STATUS and set(causes(graph)) & set(re.findall(r'"[^"]+"|\w+', message)):
@@ -207,6 +209,10 @@ class Trial:
                 return f"output {index} {fault}"
         return None
 
+    def has_free_dimensions(self) -> bool:
+        info = subprocess.check_output([MXRAY, "info", "--json", self.folder / "model.mxray"])
+        return bool(json.loads(info)["dims"])
+
     def compile_for_gpu(self, bindings: dict[str, str], on_host: Outcome) -> Outcome:
         """Binds an input only once the compiler has asked for it."""
         constants: list[str] = []
@@ -214,6 +220,11 @@ class Trial:
             bound = [f"--const={bindings[name]}" for name in constants]
             status, message = self.call("compile", "--arch=gfx942", "-o", "model.mxray", *bound)
             if status == 0:
+                if self.has_free_dimensions():
+                    self.call("compile", "--arch=host", "-o", "free.mxray", *bound)
+                    inputs = {name: binding for name, binding in bindings.items() if name not in constants}
+                    if (again := self.run_on_host(inputs, "free.mxray")).verdict != Verdict.PASS:
+                        on_host = replace(again, detail=f"with free dimensions: {again.detail}")
                 return replace(on_host, constants=constants)
             asked = [name for name in bindings if f"--const {name}=" in message and name not in constants]
             if not asked:

@@ -1,7 +1,7 @@
 //! Gives each dispatch its kernel. Those with equal plans share one.
 
 use super::schedule::Schedule;
-use crate::ir::{Graph, InstructionId, Numbering, Op, Value};
+use crate::ir::{Extent, Graph, InstructionId, Numbering, Op, Value};
 use crate::kernel::Plan;
 use crate::target::Capabilities;
 use crate::{DebugSource, Options};
@@ -26,7 +26,7 @@ pub fn schedule(
     options: &Options,
 ) -> Vec<Scheduled> {
     let (mut kernels, mut known) = (Vec::<Scheduled>::new(), FxHashMap::default());
-    let target = Capabilities::shared_by_all();
+    let (target, sizes) = (Capabilities::shared_by_all(), graph.sizes());
     // Debug information that speaks of one dispatch makes its kernel differ from the others.
     let is_shared = options.debug_source == DebugSource::Kernel && !options.unoptimized;
     for id in graph.top_level() {
@@ -35,15 +35,19 @@ pub fn schedule(
         let kernel: KernelId =
             *known.entry((plan, (!is_shared).then_some(id))).or_insert_with_key(|(plan, _)| {
                 let mut kernel = Kernel::new(format!("{}_{}", plan.body.summary(), kernels.len()));
-                kernel.argument_offsets =
-                    (0..plan.body.arguments().len() as u32).map(|number| number * 8).collect();
+                let count = plan.body.arguments().len() + plan.body.variables().len();
+                kernel.argument_offsets = (0..count as u32).map(|number| number * 8).collect();
                 let (schedule, names) = (Schedule::of(plan, &target), debug_names(graph, id, &lines, file));
                 kernels.push(Scheduled { plan: plan.clone(), schedule, dispatch, names });
                 file.add_kernel(kernel)
             });
-        let schedule = &kernels[kernel.index()].schedule;
-        let geometry = Geometry::new(schedule.workgroups() * schedule.work_items, schedule.work_items as u32);
-        file[dispatch].launch = Some(Launch::new(kernel, geometry));
+        let Scheduled { plan, schedule, .. } = &kernels[kernel.index()];
+        let grid = (schedule.workgroups() * schedule.work_items).stored();
+        let geometry = Geometry::new(sizes.greatest(&grid).unwrap_or(u64::MAX), schedule.work_items as u32);
+        let launch = Launch::new(kernel, geometry)
+            .with_scalars(plan.body.variables().into_iter().map(Extent::stored).collect());
+        file[dispatch].launch =
+            Some(if grid.fixed().is_some() { launch } else { launch.with_grid(None, grid, geometry) });
     }
     kernels
 }

@@ -112,12 +112,26 @@ impl<'f> DebugInfo<'f> {
             variable(number, name, format!("arg: {}, line: {header_line}, type: {ty}", number + 1));
             let _ = write!(types, ", {ty}");
         }
+        let scalars = self.body.variables();
+        for (number, scalar) in (arguments.len()..).zip(&scalars) {
+            let ty = base_type(DType::I64);
+            variable(
+                number,
+                identifier(&scalar.to_string()),
+                format!("arg: {}, line: {header_line}, type: {ty}", number + 1),
+            );
+            let _ = write!(types, ", {ty}");
+        }
         for line in self.named_values() {
             // A stored tensor's own name is taken by the pointer to it.
             let name = identifier(&names[line]) + if arguments.contains(&line) { "_value" } else { "" };
             let dtype = self.body[line].shape.dtype;
             let ty = base_type(if matches!(dtype, DType::F16 | DType::BF16) { DType::F32 } else { dtype });
-            variable(arguments.len() + line, name, format!("line: {}, type: {ty}", self.listing_line(line)));
+            variable(
+                arguments.len() + scalars.len() + line,
+                name,
+                format!("line: {}, type: {ty}", self.listing_line(line)),
+            );
         }
         let (optimized, flag) = if self.optimize { (true, " | DISPFlagOptimized") } else { (false, "") };
         let (variables, listing, version) =

@@ -3,10 +3,10 @@
 
 use super::dwarf::DebugInfo;
 use super::llvm_ir::{Register, Type};
-use super::machine::{Index, Machine};
+use super::machine::{Index, Machine, SCALAR};
 use super::pointwise::{self, memory_type, register_type};
 use crate::eval::{self, Scalar};
-use crate::ir::{DType, Op, Shape, View, start_range};
+use crate::ir::{DType, Extent, Op, Shape, View, dims, start_range, volume};
 use crate::kernel::{Body, Line};
 
 pub struct Elements<'f> {
@@ -27,7 +27,7 @@ impl<'f> Elements<'f> {
     }
 
     /// Computes and stores the element at `position` of each result with this many elements.
-    pub fn store_results(&self, elements: u64, position: &Index, finished: Finished<'_, 'f>) {
+    pub fn store_results(&self, elements: Extent, position: &Index, finished: Finished<'_, 'f>) {
         let results = self.body.results();
         for (&line, &pointer) in results.iter().zip(&self.arguments[self.arguments.len() - results.len()..]) {
             let shape = &self.body[line].shape;
@@ -91,6 +91,7 @@ impl<'f> Elements<'f> {
                 shape.dtype,
             ),
             Op::Iota { .. } => self.machine.register(position).resize(Type::Int(64), false),
+            Op::Extents { values } => self.extent_at(values, position),
             Op::SliceAt { steps, .. } => self.slice_at(line, steps, position, finished),
             Op::Pad { low, gaps, .. } => self.pad(line, low, gaps, position, finished),
             Op::Concat { axis } => self.concat(line, *axis, position, finished),
@@ -121,7 +122,13 @@ impl<'f> Elements<'f> {
             Op::Reduce { .. } | Op::Dot { .. } | Op::Convolution { .. } => {
                 pointwise::round(finished(line), to)
             }
-            Op::If | Op::Loop { .. } | Op::Dispatch | Op::Opaque { .. } | Op::Return => {
+            Op::If
+            | Op::Loop { .. }
+            | Op::Dispatch
+            | Op::Check(_)
+            | Op::Measure { .. }
+            | Op::Opaque { .. }
+            | Op::Return => {
                 unreachable!("{} has no element in a kernel", op.name())
             }
         }
@@ -142,6 +149,16 @@ impl<'f> Elements<'f> {
         inputs.iter().map(operand).collect()
     }
 
+    fn extent_at(&self, values: &[Extent], position: &Index) -> Register<'f> {
+        let parts: Vec<_> = (0..values.len()).map(|at| (at, Extent::ONE)).collect();
+        match position.constant.0.fixed().and_then(|at| values.get(at as usize)) {
+            Some(&value) if position.terms.is_empty() => self.machine.scalars.get(value, SCALAR),
+            _ => self.pick_part(&parts, position.clone(), &|at, _, _| {
+                self.machine.scalars.get(values[at], SCALAR)
+            }),
+        }
+    }
+
     fn slice_at(
         &self,
         line: usize,
@@ -152,12 +169,10 @@ impl<'f> Elements<'f> {
         let Line { inputs, shape, .. } = &self.body[line];
         let source = &self.body[inputs[0]].shape.dims;
         let shifted = |(axis, coordinate): (usize, Index)| {
-            let [least, greatest] =
-                start_range(source[axis], steps[axis], shape.dims[axis]).map(|at| at as i64);
-            let start = clamped(self.get(inputs[1], &(axis as i64).into(), finished), least, greatest);
-            coordinate * steps[axis]
-                + self.machine.variable(start - least, (greatest - least + 1) as u64)
-                + least
+            let [least, greatest] = start_range(source[axis], steps[axis], shape.dims[axis]);
+            let start = self.clamped(self.get(inputs[1], &axis.into(), finished), least, greatest);
+            let offset = start - self.machine.scalars.get(least, SCALAR);
+            coordinate * steps[axis] + self.machine.variable(offset, greatest - least + 1) + least
         };
         let coordinates = position.coordinates(&shape.dims).into_iter().enumerate().map(shifted);
         self.get(inputs[0], &Index::position(coordinates, source), finished)
@@ -166,29 +181,28 @@ impl<'f> Elements<'f> {
     fn pad(
         &self,
         line: usize,
-        low: &[u64],
+        low: &[Extent],
         gaps: &[u64],
         position: &Index,
         finished: Finished<'_, 'f>,
     ) -> Register<'f> {
         let Line { inputs, shape, .. } = &self.body[line];
         let (fill, source) = (self.get(inputs[1], &0.into(), finished), &self.body[inputs[0]].shape);
-        if source.elements() == 0 {
-            return fill;
-        }
-        let mut outside = Vec::new();
-        let mut coordinates = position.coordinates(&shape.dims);
-        for (axis, coordinate) in coordinates.iter_mut().enumerate() {
-            let pitch = if source.dims[axis] > 1 { gaps[axis] + 1 } else { 1 };
-            let (offset, beyond) = self
-                .machine
-                .clamp(coordinate.clone() + -(low[axis] as i64), (source.dims[axis] - 1) * pitch + 1);
-            let (element, into_gap) = offset.divide(pitch);
-            outside.extend(beyond.into_iter().chain(self.machine.is_outside(&into_gap, 1)));
-            *coordinate = element;
-        }
-        let value = self.get(inputs[0], &Index::position(coordinates, &source.dims), finished);
-        any(outside).map_or(value, |outside| value.unless(outside, fill))
+        let padded = || {
+            let mut outside = Vec::new();
+            let mut coordinates = position.coordinates(&shape.dims);
+            for (axis, coordinate) in coordinates.iter_mut().enumerate() {
+                let pitch = if source.dims[axis].most() > 1 { gaps[axis] + 1 } else { 1 };
+                let (offset, beyond) =
+                    self.machine.clamp(coordinate.clone() - low[axis], (source.dims[axis] - 1) * pitch + 1);
+                let (element, into_gap) = offset.divide(pitch);
+                outside.extend(beyond.into_iter().chain(self.machine.is_outside(&into_gap, Extent::ONE)));
+                *coordinate = element;
+            }
+            let value = self.get(inputs[0], &Index::position(coordinates, &source.dims), finished);
+            any(outside).map_or(value, |outside| value.unless(outside, fill))
+        };
+        self.machine.unless_empty(source.elements(), || fill, padded)
     }
 
     fn concat(&self, line: usize, axis: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
@@ -197,7 +211,7 @@ impl<'f> Elements<'f> {
         let parts: Vec<_> = inputs
             .iter()
             .map(|&part| (part, self.body[part].shape.dims[axis]))
-            .filter(|part| part.1 > 0)
+            .filter(|part| part.1 != 0)
             .collect();
         let at = position.coordinates(&dims);
         self.pick_part(&parts, at[1].clone(), &|part, extent, offset| {
@@ -209,19 +223,22 @@ impl<'f> Elements<'f> {
     /// Finds by halving the part that holds `offset`, given each part's line and extent.
     fn pick_part(
         &self,
-        parts: &[(usize, u64)],
+        parts: &[(usize, Extent)],
         offset: Index,
-        read: &dyn Fn(usize, u64, Index) -> Register<'f>,
+        read: &dyn Fn(usize, Extent, Index) -> Register<'f>,
     ) -> Register<'f> {
         if let [(part, extent)] = *parts {
             return read(part, extent, self.machine.assume_below(offset, extent));
         }
         let (first, second) = parts.split_at(parts.len() / 2);
-        let border = first.iter().map(|part| part.1 as i64).sum::<i64>();
-        self.machine.function.choose(self.machine.register(&offset).compare("ult", border), |is_first| {
-            let (parts, start) = if is_first { (first, 0) } else { (second, border) };
-            self.machine.scope(|| self.pick_part(parts, offset.clone() + -start, read))
-        })
+        let border = first.iter().map(|part| part.1).sum::<Extent>();
+        self.machine.function.choose(
+            self.machine.register(&offset).compare("ult", self.machine.count(border)),
+            |is_first| {
+                let (parts, start) = if is_first { (first, Extent::ZERO) } else { (second, border) };
+                self.machine.scope(|| self.pick_part(parts, offset.clone() - start, read))
+            },
+        )
     }
 
     fn gather(&self, line: usize, axis: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
@@ -229,8 +246,8 @@ impl<'f> Elements<'f> {
         let dims = around(&data.shape.dims, axis);
         let mut at = position.coordinates(&[dims[0], indices.shape.elements(), dims[2]]);
         let index = self.get(self.body[line].inputs[1], &at[1], finished).resize(Type::Int(64), true);
-        let index = index.unless(index.compare("slt", 0), index + dims[1] as i64);
-        at[1] = self.machine.variable(clamped(index, 0, dims[1] as i64 - 1), dims[1]);
+        let index = index.unless(index.compare("slt", 0), index + self.machine.scalars.get(dims[1], SCALAR));
+        at[1] = self.machine.variable(self.clamped(index, Extent::ZERO, dims[1] - 1), dims[1]);
         self.get(self.body[line].inputs[0], &Index::position(at, &dims), finished)
     }
 
@@ -238,10 +255,11 @@ impl<'f> Elements<'f> {
     pub fn type_of(&self, line: usize) -> Type {
         register_type(self.body[line].shape.dtype)
     }
-}
 
-fn clamped(index: Register, least: i64, greatest: i64) -> Register {
-    index.intrinsic("smax", &[index.like(least)]).intrinsic("smin", &[index.like(greatest)])
+    fn clamped(&self, index: Register<'f>, least: Extent, greatest: Extent) -> Register<'f> {
+        let [least, greatest] = [least, greatest].map(|bound| self.machine.scalars.get(bound, SCALAR));
+        index.intrinsic("smax", &[least]).intrinsic("smin", &[greatest])
+    }
 }
 
 /// Whether any of the conditions holds, unless there are none.
@@ -250,12 +268,12 @@ pub fn any<'f>(conditions: impl IntoIterator<Item = Register<'f>>) -> Option<Reg
 }
 
 /// The offset from its argument of a line's element, if views alone lie between.
-pub fn memory_offset(body: &Body, line: usize, position: u64) -> Option<i64> {
-    let (mut line, mut position) = (line, Index::from(position as i64));
+pub fn memory_offset(body: &Body, line: usize, position: Extent) -> Option<Extent> {
+    let (mut line, mut position) = (line, Index::from(position));
     while let Op::View(view) = &body[line].op {
         (line, position) = (body[line].inputs[0], through_view(view, body, line, &position));
     }
-    (body[line].op == Op::Parameter).then(|| in_memory(&body[line].shape, &position).constant)
+    (body[line].op == Op::Parameter).then(|| in_memory(&body[line].shape, &position).constant.0)
 }
 
 fn is_loaded(body: &Body, line: usize) -> bool {
@@ -263,30 +281,32 @@ fn is_loaded(body: &Body, line: usize) -> bool {
 }
 
 /// The extents before, of and after an axis.
-fn around(dims: &[u64], axis: usize) -> [u64; 3] {
-    [dims[..axis].iter().product(), dims[axis], dims[axis + 1..].iter().product()]
-}
-
-fn strides(shape: &Shape) -> Vec<i64> {
-    shape.effective_strides().into_iter().map(|stride| stride as i64).collect()
+fn around(dims: &[Extent], axis: usize) -> [Extent; 3] {
+    [volume(&dims[..axis]), dims[axis], volume(&dims[axis + 1..])]
 }
 
 fn in_memory(shape: &Shape, position: &Index) -> Index {
-    position.restride(&shape.dims, &strides(shape))
+    position.restride(&shape.dims, &shape.effective_strides())
 }
 
 /// The position in `from` of the element that a broadcast brings to `position` of `to`.
-pub fn broadcast(from: &[u64], to: &[u64], position: &Index) -> Index {
-    let packed = strides(&Shape::new(DType::U8, from));
-    let kept = from.iter().zip(packed).map(|(&dim, stride)| if dim == 1 { 0 } else { stride });
-    position.restride(to, &std::iter::repeat_n(0, to.len() - from.len()).chain(kept).collect::<Vec<_>>())
+pub fn broadcast(from: &[Extent], to: &[Extent], position: &Index) -> Index {
+    let (packed, added) = (Shape::new(DType::U8, from).effective_strides(), to.len() - from.len());
+    // An axis that is not known to be as long as the result's repeats in the runs where it is 1.
+    let stride = |axis: usize| match from[axis] {
+        dim if dim == to[added + axis] && dim != 1 => packed[axis],
+        dim => packed[axis] * dim.saturating_sub(1).min(1),
+    };
+    position.restride(to, &dims![vec![0; added], Vec::from_iter((0..from.len()).map(stride))])
 }
 
 fn through_view(view: &View, body: &Body, line: usize, position: &Index) -> Index {
     let (dims, source) = (&body[line].shape.dims, &body.operand(line, 0).shape);
-    let packed = strides(&source.packed());
+    let packed = source.packed().effective_strides();
     // A step along an axis of one element is never taken, and may be any number.
-    let stepped = |axis: usize, of: usize, step: i64| if dims[axis] > 1 { packed[of] * step } else { 0 };
+    let stepped = |axis: usize, of: usize, step: i64| {
+        if dims[axis].most() > 1 { packed[of] * step } else { Extent::ZERO }
+    };
     match view {
         View::Transpose { perm } => {
             position.restride(dims, &perm.iter().map(|&axis| packed[axis]).collect::<Vec<_>>())
@@ -295,7 +315,7 @@ fn through_view(view: &View, body: &Body, line: usize, position: &Index) -> Inde
         View::Slice { starts, steps, .. } => {
             let strides: Vec<_> = (0..dims.len()).map(|axis| stepped(axis, axis, steps[axis])).collect();
             position.restride(dims, &strides)
-                + starts.iter().zip(&packed).map(|(&start, stride)| start as i64 * stride).sum::<i64>()
+                + starts.iter().zip(&packed).map(|(&start, stride)| start * stride).sum::<Extent>()
         }
         View::Window { sizes, strides: steps, dilations } => {
             let (first, rank) = (packed.len() - sizes.len(), packed.len());

@@ -53,6 +53,7 @@ fn instructions(file: &Builder, module: ModuleId) -> &[Instruction] {
 /// Each kernel's body, with its first dispatch's names. Origins differ by dispatch, so it has none.
 fn of_kernels(file: &Builder, bodies: &[ModuleId]) -> Result<(Vec<u8>, Places)> {
     let mut alone = Builder::default();
+    alone.facts_mut().variables = file.facts().variables.clone();
     alone.add_module(Module::default());
     for (&body, kernel) in bodies.iter().zip(file.kernels()) {
         let (module, start) = (ModuleId::at(alone.modules().len()), alone.instructions().len() as u32);

@@ -3,10 +3,10 @@
 use super::dwarf::{DebugInfo, Source};
 use super::element::Elements;
 use super::llvm_ir::{Function, Register, SCOPE, Type};
-use super::machine::Machine;
+use super::machine::{Machine, SCALAR, Scalars};
 use super::schedule::Schedule;
 use crate::ir::Op;
-use crate::kernel::Body;
+use crate::kernel::{Body, Line};
 use crate::target::Platform;
 use mxray_format::model::op::HOST_ENTRY_SUFFIX;
 use std::fmt::Write;
@@ -41,23 +41,24 @@ pub fn write(
     optimize: bool,
 ) -> String {
     let function = Function::default();
-    let is_narrow = body.iter().all(|line| {
-        line.shape.elements() * line.shape.dtype.size() < MAX_NARROW_BYTES && fits_32_bits(&line.op)
-    });
-    let machine =
-        Machine::new(&function, platform, Type::Int(if is_narrow { 32 } else { 64 }), schedule.work_items);
-    let debug = DebugInfo::new(source, body, optimize);
+    let index_type = Type::Int(if body.iter().all(fits_32_bits) { 32 } else { 64 });
+    let variables = body.variables();
     let lines = body.arguments();
-    let arguments: Vec<_> =
-        lines.iter().map(|_| function.fresh(Type::Pointer(platform.global_space()))).collect();
+    let pointers = lines.iter().map(|_| Type::Pointer(platform.global_space()));
+    let all: Vec<_> = pointers.chain(variables.iter().map(|_| SCALAR)).map(|ty| function.fresh(ty)).collect();
+    let (arguments, scalars) = all.split_at(lines.len());
+    let known = Scalars::new(&function, variables.into_iter().zip(scalars.iter().copied()));
+    let machine = Machine::new(&function, platform, known, index_type, schedule.work_items);
+    let debug = DebugInfo::new(source, body, optimize);
     let declared = |(number, (argument, &line)): (usize, (&Register, &usize))| {
         let access = if number < lines.len() - body.results().len() { "readonly" } else { "writeonly" };
         argument.declared(&format!("noalias {access} align {}", body[line].shape.dtype.size()))
     };
     let mut parameters: Vec<_> = arguments.iter().zip(&lines).enumerate().map(declared).collect();
+    parameters.extend(scalars.iter().map(Register::to_string));
 
     function.at_line(source.header_line, || {
-        debug.locate(&machine, &arguments);
+        debug.locate(&machine, &all);
         let workgroup = match platform {
             Platform::Gpu => function.call(Type::Int(32), "amdgcn.workgroup.id.x", &[]),
             Platform::Host => {
@@ -66,7 +67,7 @@ pub fn write(
                 workgroup
             }
         };
-        let elements = Elements { machine: &machine, body, debug: &debug, arguments: &arguments };
+        let elements = Elements { machine: &machine, body, debug: &debug, arguments };
         schedule.emit(&elements, machine.variable(workgroup, schedule.workgroups()));
         function.statement(format_args!("ret void"));
     });
@@ -87,11 +88,9 @@ pub fn write(
                 String::new(),
             )
         }
-        Platform::Host => (
-            "protected",
-            "noinline uwtable \"frame-pointer\"=\"all\"".into(),
-            host_entry(symbol, arguments.len()),
-        ),
+        Platform::Host => {
+            ("protected", "noinline uwtable \"frame-pointer\"=\"all\"".into(), host_entry(symbol, &all))
+        }
     };
     let ((blocks, globals), metadata) = (function.finish(), debug.metadata(platform));
     format!(
@@ -99,19 +98,20 @@ pub fn write(
     )
 }
 
-/// A convolution's padded extents are no line's shape, so they are checked apart.
-fn fits_32_bits(op: &Op) -> bool {
-    let Op::Convolution { low, high, .. } = op else { return true };
-    low.iter().chain(high).all(|&padding| padding < MAX_NARROW_BYTES / 4)
+/// In any run. A convolution's padded extents are no line's shape, so they are checked apart.
+fn fits_32_bits(Line { op, shape, .. }: &Line) -> bool {
+    let padding = if matches!(op, Op::Convolution { .. }) { op.extents() } else { Vec::new() };
+    shape.dims.iter().map(|dim| dim.most()).fold(shape.dtype.size(), u64::saturating_mul) < MAX_NARROW_BYTES
+        && padding.iter().all(|padding| padding.most() < MAX_NARROW_BYTES / 4)
 }
 
 /// The function that the runtime calls: it unpacks the arguments and runs a range of workgroups.
-fn host_entry(symbol: &str, argument_count: usize) -> String {
+fn host_entry(symbol: &str, all: &[Register]) -> String {
     let (mut loads, mut arguments) = (String::new(), String::new());
-    for number in 0..argument_count {
+    for (number, Register { ty, .. }) in all.iter().enumerate() {
         let _ = writeln!(loads, "  %at{number} = getelementptr ptr, ptr %arguments, i64 {number}");
-        let _ = writeln!(loads, "  %argument{number} = load ptr, ptr %at{number}");
-        let _ = write!(arguments, "ptr %argument{number}, ");
+        let _ = writeln!(loads, "  %argument{number} = load {ty}, ptr %at{number}");
+        let _ = write!(arguments, "{ty} %argument{number}, ");
     }
     format!(
         r#"define void @"{symbol}{HOST_ENTRY_SUFFIX}"(ptr %arguments, i32 %first, i32 %end) nounwind uwtable "frame-pointer"="all" {{

@@ -1,7 +1,7 @@
-//! One element of a primitive's result.
+//! One element of a primitive's result. All extents here are fixed.
 
 use super::scalar::Scalar;
-use crate::ir::{Array, Binary, DType, Op, Shape, View, start_range};
+use crate::ir::{Array, Binary, DType, Extent, Layout, Op, View, start_range};
 use std::cmp::Ordering;
 
 pub struct Evaluation<'a> {
@@ -46,6 +46,7 @@ impl<'a> Evaluation<'a> {
         let value = |slot: usize| self.operands[slot].broadcast(at);
         match self.op {
             Op::Iota { .. } => Computed(Scalar::Int(at[0].into())),
+            Op::Extents { values } => Computed(values[at[0] as usize].least().into()),
             Op::Unary(unary) => Computed(value(0).unary(*unary, self.dtype)),
             Op::Binary(binary) => Computed(value(0).binary(*binary, value(1))),
             Op::Compare(compare) => Computed(value(0).compare(*compare, value(1))),
@@ -67,13 +68,15 @@ impl<'a> Evaluation<'a> {
             }
             Op::Dot { .. } => Computed(self.dot(at)),
             Op::Convolution { strides, dilations, low, groups, .. } => {
-                Computed(self.convolution([strides, dilations, low], *groups, at))
+                Computed(self.convolution([strides, dilations], low, *groups, at))
             }
             Op::Constant(_)
             | Op::Parameter
             | Op::If
             | Op::Loop { .. }
             | Op::Dispatch
+            | Op::Check(_)
+            | Op::Measure { .. }
             | Op::Opaque { .. }
             | Op::Return => {
                 unreachable!("{} is not computed from operands", self.op.name())
@@ -86,14 +89,15 @@ impl<'a> Evaluation<'a> {
         match view {
             View::Broadcast { .. } => x.broadcast_bytes(at),
             View::Reshape { dims } => {
-                let flat = at.iter().zip(dims).fold(0, |flat, (coordinate, dim)| flat * dim + coordinate);
+                let flat =
+                    at.iter().zip(dims).fold(0, |flat, (coordinate, dim)| flat * dim.most() + coordinate);
                 x.bytes_at(|axis| flat / x.dims()[axis + 1..].iter().product::<u64>() % x.dims()[axis])
             }
             View::Transpose { perm } => {
                 x.bytes_at(|axis| perm.iter().position(|&from| from == axis).map_or(0, |to| at[to]))
             }
             View::Slice { starts, steps, .. } => {
-                x.bytes_at(|axis| starts[axis].wrapping_add_signed(steps[axis] * at[axis] as i64))
+                x.bytes_at(|axis| starts[axis].most().wrapping_add_signed(steps[axis] * at[axis] as i64))
             }
             View::Window { sizes, strides, dilations } => {
                 x.bytes_at(|axis| match axis.checked_sub(x.dims().len() - sizes.len()) {
@@ -106,19 +110,19 @@ impl<'a> Evaluation<'a> {
         }
     }
 
-    fn sliced(&self, steps: &[i64], dims: &[u64], at: &[u64]) -> &[u8] {
+    fn sliced(&self, steps: &[i64], dims: &[Extent], at: &[u64]) -> &[u8] {
         let (x, starts) = (&self.operands[0], &self.operands[1]);
         x.bytes_at(|axis| {
-            let [least, greatest] = start_range(x.dims()[axis], steps[axis], dims[axis]);
-            let start = starts.at(|_| axis as u64).as_i64().clamp(least as i64, greatest as i64);
+            let [least, greatest] = start_range(x.dims()[axis].into(), steps[axis], dims[axis]);
+            let start = starts.at(|_| axis as u64).as_i64().clamp(least.least(), greatest.greatest());
             (start + steps[axis] * at[axis] as i64) as u64
         })
     }
 
-    fn padded(&self, low: &[u64], gaps: &[u64], at: &[u64]) -> &[u8] {
+    fn padded(&self, low: &[Extent], gaps: &[u64], at: &[u64]) -> &[u8] {
         let (x, fill) = (&self.operands[0], &self.operands[1]);
         let source = |axis: usize| {
-            let (offset, pitch) = (at[axis].checked_sub(low[axis])?, gaps[axis].saturating_add(1));
+            let (offset, pitch) = (at[axis].checked_sub(low[axis].most())?, gaps[axis].saturating_add(1));
             (offset % pitch == 0 && offset / pitch < x.dims()[axis]).then_some(offset / pitch)
         };
         if (0..at.len()).all(|axis| source(axis).is_some()) {
@@ -155,14 +159,20 @@ impl<'a> Evaluation<'a> {
         })
     }
 
-    fn convolution(&self, [strides, dilations, low]: [&[u64]; 3], groups: u64, at: &[u64]) -> Scalar {
+    fn convolution(
+        &self,
+        [strides, dilations]: [&[u64]; 2],
+        low: &[Extent],
+        groups: u64,
+        at: &[u64],
+    ) -> Scalar {
         let (x, w, zero) = (&self.operands[0], &self.operands[1], self.zero());
         self.accumulate(zero, Binary::Add, |inner| {
             let source = |axis: usize| match axis {
                 0 => at[0],
                 1 => at[1] / (w.dims()[0] / groups) * w.dims()[1] + inner[0],
                 _ => (at[axis] * strides[axis - 2] + inner[axis - 1] * dilations[axis - 2])
-                    .wrapping_sub(low[axis - 2]),
+                    .wrapping_sub(low[axis - 2].most()),
             };
             let inside = (2..at.len()).all(|axis| source(axis) < x.dims()[axis]);
             let weight = w.at(|axis| if axis == 0 { at[1] } else { inner[axis - 1] });
@@ -182,7 +192,7 @@ impl<'a> Evaluation<'a> {
 }
 
 /// The extents that a reduction or a contraction runs over.
-pub fn inner_dims(op: &Op, operands: &[&Shape]) -> Vec<u64> {
+pub fn inner_dims(op: &Op, operands: &[&Layout]) -> Vec<u64> {
     match (op, operands) {
         (Op::Reduce { axes, .. }, [x]) => axes.iter().map(|&axis| x.dims[axis]).collect(),
         (Op::Dot { .. }, [a, _]) => a.dims[a.dims.len() - 1..].to_vec(),

@@ -1,12 +1,14 @@
 //! The one interpreter of primitives. It folds constants, and keeps a broadcast unexpanded
 //! wherever the result repeats too.
 
+mod contents;
 mod element;
 mod scalar;
 
+pub use contents::{Contents, Term};
 pub use scalar::{Scalar, integer_range};
 
-use crate::ir::{Array, DType, IrError, Op, Shape, View, infer};
+use crate::ir::{Array, Checks, DType, IrError, Layout, Op, Shape, View, dims, infer};
 use element::{Evaluation, for_each_index, inner_dims};
 
 /// The most bytes that one evaluation may make beyond what its operands hold.
@@ -22,7 +24,7 @@ pub fn array_of(
 ) -> Array {
     let mut data = Vec::new();
     elements.into_iter().for_each(|element| element.store(dtype, &mut data));
-    Array { shape: Shape::new(dtype, dims), data: data.into() }
+    Array { shape: Layout::new(dtype, dims), data: data.into() }
 }
 
 /// The elements that an array stores: all of them, in order, if it is packed.
@@ -44,18 +46,29 @@ pub fn packed(array: &Array) -> Result<Array, IrError> {
         return Ok(array.clone());
     }
     let shape = array.shape.packed();
-    fill(&Op::View(View::Broadcast { dims: shape.dims.clone() }), &[array], &shape, &shape)
+    fill(&Op::View(View::Broadcast { dims: dims![&shape.dims] }), &[array], &shape, &shape)
 }
 
 /// An array of any layout as a constant must be: packed, but for the axes on which it repeats.
 pub fn normalised(array: Array) -> Result<Array, IrError> {
-    let shape = infer(&Op::Constant(array.clone()), &[])?;
-    let same = Op::View(View::Broadcast { dims: shape.dims.clone() });
-    if layout(&same, &[&shape], &shape) == shape { Ok(array) } else { evaluate(&same, &[&array], &shape) }
+    infer(&Op::Constant(array.clone()), &[], &mut Checks::default())?;
+    let (shape, same) = (&array.shape, Op::View(View::Broadcast { dims: dims![&array.shape.dims] }));
+    if layout(&same, &[shape], shape) == *shape { Ok(array) } else { apply(&same, &[&array]) }
 }
 
-/// The result of a pure primitive, whose shape the caller has inferred.
+/// The result of a pure primitive.
+pub fn apply(op: &Op, operands: &[&Array]) -> Result<Array, IrError> {
+    let shapes: Vec<_> = operands.iter().map(|array| Shape::from(&array.shape)).collect();
+    evaluate(op, operands, &infer(op, &shapes.iter().collect::<Vec<_>>(), &mut Checks::default())?)
+}
+
+/// The same for one whose shape the caller has inferred.
 pub fn evaluate(op: &Op, operands: &[&Array], result: &Shape) -> Result<Array, IrError> {
+    let is_fixed = op.extents().iter().all(|extent| !extent.is_free());
+    let result = &result
+        .fixed()
+        .filter(|_| is_fixed)
+        .ok_or_else(|| IrError::Invalid(format!("{} depends on a variable", op.name())))?;
     match (op, operands) {
         (Op::Constant(array), _) => Ok(array.clone()),
         (_, [x]) if shares_data(op, &x.shape) => {
@@ -69,16 +82,16 @@ pub fn evaluate(op: &Op, operands: &[&Array], result: &Shape) -> Result<Array, I
 }
 
 /// Whether the result is the operand's very bytes.
-pub fn shares_data(op: &Op, operand: &Shape) -> bool {
+pub fn shares_data(op: &Op, operand: &Layout) -> bool {
     op.is_reshape() && operand.strides.is_empty()
 }
 
 /// How [`evaluate`] lays the result out: packed, but for the axes on which it is known to repeat.
-pub fn layout(op: &Op, operands: &[&Shape], result: &Shape) -> Shape {
-    let repeats = |x: &Shape, axis: usize| x.dims[axis] == 1 || x.strides.get(axis) == Some(&0);
+pub fn layout(op: &Op, operands: &[&Layout], result: &Layout) -> Layout {
+    let repeats = |x: &Layout, axis: usize| x.dims[axis] == 1 || x.strides.get(axis) == Some(&0);
     let rank = result.dims.len();
     let aligned_repeats =
-        |x: &Shape, axis: usize| (axis + x.dims.len()).checked_sub(rank).is_none_or(|axis| repeats(x, axis));
+        |x: &Layout, axis: usize| (axis + x.dims.len()).checked_sub(rank).is_none_or(|axis| repeats(x, axis));
     let result_repeats = |axis: usize| match (op, operands) {
         _ if op.is_pointwise()
             || matches!(op, Op::View(View::Broadcast { .. }) | Op::View(View::Slice { .. })) =>
@@ -96,17 +109,17 @@ pub fn layout(op: &Op, operands: &[&Shape], result: &Shape) -> Shape {
     if stored == result.dims || result.elements() == 0 {
         return result.packed();
     }
-    let strides = Shape::new(result.dtype, &stored[..]).effective_strides();
+    let strides = Layout::new(result.dtype, &stored[..]).effective_strides();
     let strides = strides.into_iter().zip(stored).map(|(stride, dim)| if dim == 1 { 0 } else { stride });
-    Shape { strides: strides.collect(), ..result.packed() }
+    Layout { strides: strides.collect(), ..result.packed() }
 }
 
 /// How many operand elements go into each element of the result.
-pub fn steps_per_element(op: &Op, operands: &[&Shape]) -> u64 {
+pub fn steps_per_element(op: &Op, operands: &[&Layout]) -> u64 {
     inner_dims(op, operands).iter().product()
 }
 
-fn fill(op: &Op, operands: &[&Array], result: &Shape, layout: &Shape) -> Result<Array, IrError> {
+fn fill(op: &Op, operands: &[&Array], result: &Layout, layout: &Layout) -> Result<Array, IrError> {
     let shapes: Vec<_> = operands.iter().map(|array| &array.shape).collect();
     let held = shapes.iter().map(|shape| shape.bytes()).fold(MAX_GROWTH, u64::saturating_add);
     let steps = (layout.bytes() / layout.dtype.size()).saturating_mul(steps_per_element(op, &shapes));

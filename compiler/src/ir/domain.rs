@@ -1,14 +1,16 @@
 //! What a kernel's work-items run over.
 
+use super::extent::Extent;
+
 /// Fusion decides it, and a schedule divides it among workgroups.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Domain {
     /// This many elements, one each.
-    Elements(u64),
+    Elements(Extent),
     /// The rows of reductions. A reduction's result is used only in its own row.
     Rows(Runs),
     /// Tiles of this many elements in all. A product's result is used only at its own position.
-    Tiles(u64),
+    Tiles(Extent),
 }
 
 /// A shape's axes, told apart only by whether they are reduced or broadcast.
@@ -16,14 +18,14 @@ pub enum Domain {
 /// Extents, outermost first, each marked or not. Neighbours differ in their mark and none is 1, so
 /// two shapes have equal runs just when their marked axes pick the same elements.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Runs(Vec<(u64, bool)>);
+pub struct Runs(Vec<(Extent, bool)>);
 
 impl Runs {
-    fn new(axes: impl Iterator<Item = (u64, bool)>) -> Self {
-        let mut runs: Vec<(u64, bool)> = Vec::new();
+    fn new(axes: impl Iterator<Item = (Extent, bool)>) -> Self {
+        let mut runs: Vec<(Extent, bool)> = Vec::new();
         for (extent, marked) in axes.filter(|&(extent, _)| extent != 1) {
             match runs.last_mut() {
-                Some(last) if last.1 == marked => last.0 *= extent,
+                Some(last) if last.1 == marked => last.0 = last.0 * extent,
                 _ => runs.push((extent, marked)),
             }
         }
@@ -31,19 +33,21 @@ impl Runs {
     }
 
     /// Marks the reduced axes.
-    pub fn reduction(dims: &[u64], axes: &[usize]) -> Self {
+    pub fn reduction(dims: &[Extent], axes: &[usize]) -> Self {
         Self::new(dims.iter().enumerate().map(|(axis, &dim)| (dim, axes.contains(&axis))))
     }
 
-    /// Marks the axes of `to` along which `from` repeats.
-    pub fn broadcast(from: &[u64], to: &[u64]) -> Self {
-        let padded = std::iter::repeat_n(&1, to.len() - from.len()).chain(from);
-        Self::new(to.iter().zip(padded).map(|(&dim, &source)| (dim, source != dim)))
+    /// Marks the axes of `to` along which `from` repeats, unless only a run can tell which those are.
+    pub fn broadcast(from: &[Extent], to: &[Extent]) -> Option<Self> {
+        let padded = std::iter::repeat_n(&Extent::ONE, to.len() - from.len()).chain(from);
+        let axes = to.iter().zip(padded);
+        let is_certain = axes.clone().all(|(dim, source)| source == dim || *source == 1);
+        is_certain.then(|| Self::new(axes.map(|(&dim, &source)| (dim, source != dim))))
     }
 
     /// The extents and strides of the marked runs, or of the others.
-    pub fn axes(&self, marked: bool) -> (Vec<u64>, Vec<i64>) {
-        let stride = |at: usize| self.0[at + 1..].iter().map(|run| run.0).product::<u64>() as i64;
+    pub fn axes(&self, marked: bool) -> (Vec<Extent>, Vec<Extent>) {
+        let stride = |at: usize| self.0[at + 1..].iter().map(|run| run.0).product::<Extent>();
         self.0
             .iter()
             .enumerate()
@@ -53,12 +57,12 @@ impl Runs {
     }
 
     /// The number of results of the reduction.
-    pub fn rows(&self) -> u64 {
+    pub fn rows(&self) -> Extent {
         self.axes(false).0.iter().product()
     }
 
     /// The number of elements that go into each.
-    pub fn row_length(&self) -> u64 {
+    pub fn row_length(&self) -> Extent {
         self.axes(true).0.iter().product()
     }
 

@@ -7,9 +7,17 @@ pub enum IrError {
     Invalid(String),
     #[error("{0}")]
     TooLarge(String),
-    /// A value needed at compile time depends on these graph inputs, or on control flow if none.
-    #[error("a value that decides a shape is only known at run time")]
-    NotConstant { inputs: Vec<String> },
+    /// A value needed at compile time depends on these graph inputs and variables, or on control flow if none.
+    #[error("a value that is needed while compiling is only known at run time")]
+    NotConstant { inputs: Vec<String>, variables: Vec<String> },
+}
+
+impl IrError {
+    pub fn unwieldy() -> Self {
+        Self::TooLarge(
+            "a shape is too complex a formula of the free dimensions; give some of them one value".into(),
+        )
+    }
 }
 
 macro_rules! ensure {

@@ -3,7 +3,7 @@
 use super::graph::{Graph, Instruction, Output};
 use super::history::{Life, PastInput, Rewrite};
 use super::ids::{InstructionId, Value};
-use mxray_format::model::{self, Blob, Builder, ModuleId};
+use mxray_format::model::{self, Blob, Builder, Fate, ModuleId, Sizes};
 
 /// Retired constants up to this many bytes keep their data, so that history shows their values.
 const MAX_RETIRED_DATA: usize = 64;
@@ -14,7 +14,7 @@ pub struct Numbering(Vec<model::InstructionId>);
 impl Graph {
     /// Adds the program to a file that so far holds the source graph. Kernels are left to add.
     pub fn export(&self, file: &mut Builder) -> Numbering {
-        let sequence = self.export_modules(file);
+        let (sequence, sizes) = (self.export_modules(file), self.sizes());
         let mut numbering = Numbering(vec![model::InstructionId(0); sequence.len()]);
         for (position, id) in sequence.iter().enumerate() {
             numbering.0[id.index()] = model::InstructionId::at(position);
@@ -24,7 +24,7 @@ impl Graph {
             for &module in &self[id].submodules {
                 file[module].owner = Some(numbering.instruction(id));
             }
-            let mut record = numbering.record(&self[id]);
+            let mut record = numbering.record(&self[id], &sizes);
             let constant = self[id].op.as_constant();
             let kept = constant.filter(|array| self[id].is_live() || array.data.len() <= MAX_RETIRED_DATA);
             record.data = kept.map(|array| file.add_blob(Blob::new(array.data.clone())));
@@ -37,12 +37,24 @@ impl Graph {
         for (entity, (fate, step)) in file.entities_mut().iter_mut().zip(fates) {
             (entity.fate, entity.decided_by) = (fate, Some(step));
         }
+        for (&node, extents) in &self.worked_out {
+            if file[node].fate == Fate::Folded {
+                let extents: Vec<_> = extents.iter().map(ToString::to_string).collect();
+                file[node].set_extents(format!("[{}]", extents.join(",")));
+            }
+        }
         for (tensor, value) in self.tensor_values() {
             file[tensor].value = Some(numbering.value(value));
         }
         file.facts_mut().passes = self.passes.clone();
         file.facts_mut().scratch_bytes = self.scratch_bytes;
+        file.facts_mut().variables = self.variables.list().into();
         numbering
+    }
+
+    /// The ranges of the variables, as a file has them.
+    pub fn sizes(&self) -> Sizes {
+        Sizes::new(self.variables.list())
     }
 
     /// Gives all instructions in the file's order: the live ones module by module, then the rest.
@@ -69,11 +81,11 @@ impl Numbering {
         model::Value { instruction: self.instruction(value.instruction), result: value.result }
     }
 
-    fn record(&self, instruction: &Instruction) -> model::Instruction {
+    fn record(&self, instruction: &Instruction, sizes: &Sizes) -> model::Instruction {
         let mut record = model::Instruction::new(instruction.module, instruction.op.name());
         record.attributes = instruction.op.attributes();
         record.inputs = instruction.inputs.iter().map(|&input| self.value(input)).collect();
-        record.results = instruction.results.iter().map(output).collect();
+        record.results = instruction.results.iter().map(|result| output(result, sizes)).collect();
         record.submodules = instruction.submodules.clone();
         record.origins = instruction.origins.clone();
         record.life = self.life(&instruction.life);
@@ -95,8 +107,8 @@ impl Numbering {
     }
 }
 
-fn output(output: &Output) -> model::Output {
-    let mut record = model::Output::new(&output.name, output.shape.stored());
+fn output(output: &Output, sizes: &Sizes) -> model::Output {
+    let mut record = model::Output::new(&output.name, output.shape.stored(sizes));
     (record.named_by, record.scratch) = (output.named_by, output.scratch);
     record
 }

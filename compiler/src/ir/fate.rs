@@ -27,7 +27,7 @@ impl Graph {
                     && !self.shape(instruction.inputs[0]).strides.is_empty();
                 for origin in &instruction.origins {
                     let (fate, step) = match (&instruction.op, origin.role) {
-                        (Op::Dispatch, _)
+                        (Op::Dispatch | Op::Check(_) | Op::Measure { .. }, _)
                         | (Op::Parameter | Op::Return | Op::Constant(_), Role::Inserted) => continue,
                         (Op::Constant(_), _) => (Fate::Folded, RewriteId(0)),
                         (Op::Opaque { .. }, _) => (Fate::Opaque, RewriteId(0)),

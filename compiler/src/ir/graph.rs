@@ -1,6 +1,7 @@
 //! The program while it is compiled: every instruction there has ever been, live or retired.
 
 use super::domain::Domain;
+use super::extent::{Extent, Variables};
 use super::history::{Life, Rewrite};
 use super::ids::{InstructionId, Value};
 use super::op::Op;
@@ -26,6 +27,9 @@ pub struct Graph {
     pub(super) dropped: FxHashMap<EntityId, RewriteId>,
     /// Entities whose work an equal instruction took over, and when.
     pub(super) merged: FxHashMap<EntityId, RewriteId>,
+    /// The result of each node that makes a few numbers from free extents.
+    pub(super) worked_out: FxHashMap<EntityId, Vec<Extent>>,
+    pub(super) variables: Variables,
     /// The size of the arena, once memory is planned.
     pub(super) scratch_bytes: u64,
 }
@@ -50,6 +54,8 @@ pub struct Instruction {
     /// Sorted, one for each entity.
     pub origins: Vec<Origin>,
     pub life: Life,
+    /// The variables that it gives values. What depends on those is no user of it, and follows it by rank alone.
+    pub sets: Vec<Extent>,
     /// Who uses a result, in which slot. Retired users stay, so that retiring one costs nothing.
     pub(super) uses: Vec<(InstructionId, u32)>,
     pub(super) live_uses: u32,
@@ -79,6 +85,7 @@ impl Instruction {
             submodules: Vec::new(),
             origins: Vec::new(),
             life: Life::default(),
+            sets: Vec::new(),
             uses: Vec::new(),
             live_uses: 0,
         }
@@ -91,6 +98,11 @@ impl Instruction {
     /// How many operands of live instructions are results of this one.
     pub fn use_count(&self) -> u32 {
         self.live_uses
+    }
+
+    /// Every extent that it depends on.
+    pub fn extents(&self) -> impl Iterator<Item = Extent> {
+        self.results.iter().flat_map(|result| &result.shape.dims).copied().chain(self.op.extents())
     }
 
     /// Adds origins. Where an entity is there twice, its most direct role stays.
@@ -110,12 +122,15 @@ impl Instruction {
     }
 }
 
+/// The least rank of any but a parameter.
+pub(super) const FIRST_RANK: u32 = 1 << 30;
+
 /// The rank of the instruction at `position`. Parameters lead, as their order is their meaning.
 pub(super) fn rank_of(op: &Op, position: usize) -> u32 {
     match op {
         Op::Parameter => position as u32,
         Op::Return => u32::MAX,
-        _ => (1 << 30) + position as u32,
+        _ => FIRST_RANK + position as u32,
     }
 }
 
@@ -147,9 +162,10 @@ impl Graph {
     pub const MAIN: ModuleId = ModuleId(0);
 
     /// A program with an empty main module, at the moment of its import.
-    pub(super) fn new() -> Self {
+    pub(super) fn new(variables: Variables) -> Self {
         let import = Rewrite { rule: "import".into(), ..Rewrite::default() };
-        let mut graph = Self { passes: vec!["import".into()], rewrites: vec![import], ..Self::default() };
+        let mut graph =
+            Self { passes: vec!["import".into()], rewrites: vec![import], variables, ..Self::default() };
         graph.add_module("main".into(), ModuleKind::Graph);
         graph
     }
@@ -162,6 +178,10 @@ impl Graph {
 
     pub fn shape(&self, value: Value) -> &Shape {
         &self[value].shape
+    }
+
+    pub fn variables(&self) -> &Variables {
+        &self.variables
     }
 
     pub fn constant(&self, value: Value) -> Option<&Array> {

@@ -2,14 +2,17 @@
 //! since code generation may rely only on what fusion itself has formed.
 
 use super::error::{IrError, ensure};
-use super::graph::{Graph, Instruction, Output, rank_of};
+use super::extent::{Checks, Demand, Extent, Variables};
+use super::graph::{FIRST_RANK, Graph, Instruction, Output, rank_of};
 use super::ids::{InstructionId, Value};
 use super::infer::{check_limits, infer};
 use super::op::Op;
-use super::tensor::{Array, Shape};
+use super::tensor::{Array, Layout, Shape};
 use super::verify::verify;
 use crate::{Error, Result};
-use mxray_format::model::{self, Builder, ModuleId, ModuleKind, Origin, Role, TensorId, TensorType, op};
+use mxray_format::model::{
+    self, Builder, ModuleId, ModuleKind, Origin, Role, TensorId, TensorType, Variable, op,
+};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// Lays a constant out as [`Op::Constant`] needs it.
@@ -17,15 +20,28 @@ type Normalise = fn(Array) -> Result<Array, IrError>;
 
 impl Graph {
     pub fn lift(file: &Builder, normalise: Normalise) -> Result<Self> {
+        let mut variables = Variables::default();
+        for variable in &file.facts().variables {
+            if variable.least == variable.greatest || variable.least >= Variable::LIMIT {
+                let (name, limit) = (&variable.name, Variable::LIMIT);
+                return Err(Error::Invalid(format!(
+                    "variable {name} must have more than one value up to {limit}"
+                )));
+            }
+            variables.declare(variable.clone());
+        }
         let mut lifter = Lifter {
             file,
             normalise,
-            graph: Self::new(),
+            graph: Self::new(variables),
+            scope: Scope::default(),
             values: FxHashMap::default(),
             seen: FxHashSet::default(),
         };
         if let Some(main) = file.modules().first() {
             lifter.graph.modules[0].name = main.name.clone();
+            let lengths = file.facts().inputs.iter().flat_map(|(_, shape)| shape.dims());
+            lifter.scope.known.extend(lengths.filter_map(|dim| lifter.graph.variables.extent(&dim)));
             lifter.module(ModuleId(0), Self::MAIN, None)?;
         }
         verify(&lifter.graph).map_err(|error| Error::Invalid(error.to_string()))?;
@@ -51,6 +67,17 @@ struct Lifter<'d> {
     graph: Graph,
     values: FxHashMap<model::Value, Value>,
     seen: FxHashSet<ModuleId>,
+    scope: Scope,
+}
+
+/// What holds at a point of a module.
+#[derive(Clone, Default)]
+struct Scope {
+    /// The variables that have values.
+    known: FxHashSet<Extent>,
+    checked: FxHashSet<Demand>,
+    /// The rank of the module's last instruction that set a variable.
+    settled: u32,
 }
 
 impl Lifter<'_> {
@@ -99,14 +126,18 @@ impl Lifter<'_> {
     ) -> Result<Vec<Value>> {
         let data = written.data.map(|blob| self.file[blob].bytes()).transpose()?;
         let op = match (data, &written.results[..]) {
-            (Some(data), [result]) if written.op == op::CONSTANT => known(&result.shape)
+            (Some(data), [result]) if written.op == op::CONSTANT => self
+                .layout(&result.shape)
                 .and_then(|shape| (self.normalise)(Array { shape, data }))
                 .map(Op::Constant),
             _ if written.op == op::CONSTANT => Err(IrError::Invalid("its data is missing".into())),
-            _ => Op::from_spelling(&written.op, &written.attributes).map_err(IrError::Invalid),
+            _ => Op::from_spelling(&written.op, &written.attributes, &self.graph.variables)
+                .map_err(IrError::Invalid),
         };
         let op = op.map_err(|error| about(written, error))?;
-        let shapes = self.shapes(written, &op, &inputs).map_err(|error| about(written, error))?;
+        let mut checks = Checks::default();
+        let shapes =
+            self.shapes(written, &op, &inputs, &mut checks).map_err(|error| about(written, error))?;
         let mut instruction = Instruction::new(module, op, inputs, shapes);
         for (result, named) in instruction.results.iter_mut().zip(&written.results) {
             result.name = named.name.clone();
@@ -117,18 +148,73 @@ impl Lifter<'_> {
             ..*origin
         };
         instruction.add_origins(written.origins.iter().map(origin));
+        instruction.sets = self.sets(&instruction).map_err(|error| about(written, error))?;
+        for check in checks.0 {
+            let mut missing = Instruction::new(module, Op::Check(check.into()), Vec::new(), Vec::new());
+            missing.add_origins(
+                instruction.origins.iter().map(|&origin| Origin { role: Role::Inserted, ..origin }),
+            );
+            if missing.op.demand().is_some_and(|demand| !self.scope.checked.contains(&demand)) {
+                self.push(missing);
+            }
+        }
         for &inner in &written.submodules {
             let lifted = self.graph.add_module(self.file[inner].name.clone(), ModuleKind::Graph);
+            let outer = self.scope.clone();
+            if let Op::Loop { carried } = instruction.op {
+                self.scope
+                    .known
+                    .extend(instruction.results.iter().take(carried).flat_map(|it| &it.shape.dims));
+            }
+            self.scope.settled = 0;
             self.module(inner, lifted, None)?;
+            self.scope = outer;
             instruction.submodules.push(lifted);
         }
-        instruction.life.rank = rank_of(&instruction.op, self.graph.instructions.len());
         let count = instruction.results.len() as u32;
-        let instruction = self.graph.push(instruction);
+        let instruction = self.push(instruction);
         Ok((0..count).map(|result| Value { instruction, result }).collect())
     }
 
-    fn shapes(&self, written: &model::Instruction, op: &Op, inputs: &[Value]) -> Result<Vec<Shape>, IrError> {
+    /// A check comes as early as its variables allow, as when a model is imported.
+    fn push(&mut self, mut instruction: Instruction) -> InstructionId {
+        instruction.life.rank = rank_of(&instruction.op, self.graph.instructions.len());
+        if let Some(demand) = instruction.op.demand() {
+            instruction.life.rank = self.scope.settled.max(FIRST_RANK);
+            self.scope.checked.insert(demand);
+        } else if !instruction.sets.is_empty() {
+            self.scope.settled = instruction.life.rank;
+            self.scope.known.extend(&instruction.sets);
+        }
+        self.graph.push(instruction)
+    }
+
+    /// The variables that get their values from an instruction. All its others must have theirs.
+    fn sets(&self, instruction: &Instruction) -> Result<Vec<Extent>, IrError> {
+        let is_new = |extent: &Extent| !self.scope.known.contains(extent);
+        let sets: Vec<_> = match &instruction.op {
+            Op::Measure { variables } => {
+                ensure!(variables.iter().all(is_new), "a variable of {variables:?} has a value already");
+                variables.clone()
+            }
+            Op::If | Op::Loop { .. } => {
+                instruction.extents().filter(|it| it.is_variable() && is_new(it)).collect()
+            }
+            _ => Vec::new(),
+        };
+        match Extent::variables_of(instruction.extents()).iter().find(|it| is_new(it) && !sets.contains(it)) {
+            Some(unset) => Err(IrError::Invalid(format!("nothing before it gives {unset} a value"))),
+            None => Ok(sets),
+        }
+    }
+
+    fn shapes(
+        &self,
+        written: &model::Instruction,
+        op: &Op,
+        inputs: &[Value],
+        checks: &mut Checks,
+    ) -> Result<Vec<Shape>, IrError> {
         let mut stated = written.results.iter().map(|result| &result.shape);
         if !op.is_pure() {
             ensure!(*op != Op::Dispatch, "it needs one body");
@@ -136,23 +222,34 @@ impl Lifter<'_> {
                 stated.clone().all(|shape| *shape != TensorType::default() && shape.strides().is_none()),
                 "each result needs a packed shape"
             );
-            return stated.map(known).collect();
+            return stated.map(|shape| self.shape(shape)).collect();
         }
         ensure!(written.submodules.is_empty(), "it takes no submodule");
-        let shape = infer(op, &inputs.iter().map(|&input| self.graph.shape(input)).collect::<Vec<_>>())?;
+        let shape =
+            infer(op, &inputs.iter().map(|&input| self.graph.shape(input)).collect::<Vec<_>>(), checks)?;
+        // A formula that is read back may be simplified further than the one that was printed.
+        let read_back = |dim: &Extent| self.graph.variables.extent(&dim.stored()).unwrap_or(*dim);
+        let is_same = |(stated, own): (&Extent, &Extent)| stated == own || *stated == read_back(own);
         let agrees = |stated: &TensorType| {
             *stated == TensorType::default()
-                || (stated.element(), stated.extents()) == (shape.dtype.element(), &shape.dims)
+                || Shape::read(stated, &self.graph.variables).is_some_and(|Shape { dtype, dims, .. }| {
+                    (dtype, dims.len()) == (shape.dtype, shape.dims.len())
+                        && dims.iter().zip(&shape.dims).all(is_same)
+                })
         };
         ensure!(stated.all(agrees), "its result is {shape}");
         Ok(vec![shape])
     }
-}
 
-fn known(stated: &TensorType) -> Result<Shape, IrError> {
-    let shape = Shape::of(stated)
-        .ok_or_else(|| IrError::Invalid(format!("{stated} is not a tensor of a known type")))?;
-    check_limits(&shape).map(|()| shape)
+    fn shape(&self, stated: &TensorType) -> Result<Shape, IrError> {
+        let shape = Shape::read(stated, &self.graph.variables)
+            .ok_or_else(|| IrError::Invalid(format!("{stated} is not a tensor of a known type")))?;
+        check_limits(&shape).map(|()| shape)
+    }
+
+    fn layout(&self, stated: &TensorType) -> Result<Layout, IrError> {
+        self.shape(stated)?.fixed().ok_or_else(|| IrError::Invalid("a constant's shape must be fixed".into()))
+    }
 }
 
 fn about(written: &model::Instruction, error: IrError) -> Error {

@@ -1,5 +1,6 @@
 //! The primitives that every ONNX operator lowers to.
 
+use super::extent::{Check, Demand, Extent};
 use super::tensor::{Array, DType};
 use mxray_format::model::Primitive;
 
@@ -14,7 +15,11 @@ pub enum Op {
     Constant(Array),
     /// The `i64` vector 0, 1, … `len` − 1.
     Iota {
-        len: u64,
+        len: Extent,
+    },
+    /// The `i64` vector of these.
+    Extents {
+        values: Vec<Extent>,
     },
 
     Unary(Unary),
@@ -36,12 +41,12 @@ pub enum Op {
     /// stays inside `x`.
     SliceAt {
         steps: Vec<i64>,
-        dims: Vec<u64>,
+        dims: Vec<Extent>,
     },
     /// `(x, fill)`, `fill` having one element. Puts `gaps[i]` of it between neighbours as well.
     Pad {
-        low: Vec<u64>,
-        high: Vec<u64>,
+        low: Vec<Extent>,
+        high: Vec<Extent>,
         gaps: Vec<u64>,
     },
     Concat {
@@ -67,8 +72,8 @@ pub enum Op {
     Convolution {
         strides: Vec<u64>,
         dilations: Vec<u64>,
-        low: Vec<u64>,
-        high: Vec<u64>,
+        low: Vec<Extent>,
+        high: Vec<Extent>,
         groups: u64,
         to: Option<DType>,
     },
@@ -78,6 +83,11 @@ pub enum Op {
         carried: usize,
     },
     Dispatch,
+    Check(Box<Check>),
+    /// Sets these variables to the elements of an `i64` vector.
+    Measure {
+        variables: Vec<Extent>,
+    },
     Opaque {
         op_type: String,
     },
@@ -88,20 +98,20 @@ pub enum Op {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum View {
     Reshape {
-        dims: Vec<u64>,
+        dims: Vec<Extent>,
     },
     /// Result axis `i` is operand axis `perm[i]`.
     Transpose {
         perm: Vec<usize>,
     },
     Broadcast {
-        dims: Vec<u64>,
+        dims: Vec<Extent>,
     },
     /// On each axis, `dims[i]` elements from `starts[i]`, `steps[i]` apart. A step may be negative.
     Slice {
-        starts: Vec<u64>,
+        starts: Vec<Extent>,
         steps: Vec<i64>,
-        dims: Vec<u64>,
+        dims: Vec<Extent>,
     },
     /// Sliding windows over the last `sizes.len()` axes: `[…, positions…, sizes…]`.
     /// Only whole windows are taken.
@@ -241,12 +251,14 @@ impl Op {
         match self {
             Constant(_) => Kind::Constant,
             View(_) | SliceAt { .. } => Kind::Indexing,
-            Iota { .. } | Pad { .. } => Kind::Positional,
+            Iota { .. } | Extents { .. } | Pad { .. } => Kind::Positional,
             Unary(_) | Binary(_) | Compare(_) | Select | Convert { .. } | Bitcast { .. } => Kind::Pointwise,
             Concat { .. } | Gather { .. } => Kind::Copying,
             Reduce { .. } => Kind::Reduction,
             Dot { .. } | Convolution { .. } => Kind::Contraction,
-            Parameter | If | Loop { .. } | Dispatch | Opaque { .. } | Return => Kind::Structure,
+            Parameter | If | Loop { .. } | Dispatch | Check(_) | Measure { .. } | Opaque { .. } | Return => {
+                Kind::Structure
+            }
         }
     }
 
@@ -275,13 +287,27 @@ impl Op {
         self.kind() != Kind::Structure
     }
 
+    /// The extents among its attributes, other than the lengths of its result.
+    pub fn extents(&self) -> Vec<Extent> {
+        match self {
+            Self::Extents { values } | Self::View(View::Slice { starts: values, .. }) => values.clone(),
+            Self::Pad { low, high, .. } | Self::Convolution { low, high, .. } => [&low[..], high].concat(),
+            Self::Check(check) => vec![check.demand.left, check.demand.right],
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn demand(&self) -> Option<Demand> {
+        if let Self::Check(check) = self { Some(check.demand) } else { None }
+    }
+
     pub fn as_constant(&self) -> Option<&Array> {
         if let Self::Constant(array) = self { Some(array) } else { None }
     }
 }
 
 /// The least and the greatest start of `len` elements, `step` apart, on an axis of this extent.
-pub fn start_range(extent: u64, step: i64, len: u64) -> [i128; 2] {
-    let reach = i128::from(len.saturating_sub(1)) * i128::from(step);
-    [-reach.min(0), i128::from(extent) - 1 - reach.max(0)]
+pub fn start_range(extent: Extent, step: i64, len: Extent) -> [Extent; 2] {
+    let reach = len.saturating_sub(1) * step.unsigned_abs();
+    if step < 0 { [reach, extent - 1] } else { [Extent::ZERO, extent - 1 - reach] }
 }

@@ -3,6 +3,7 @@
 
 use super::domain::Domain;
 use super::error::{IrError, ensure};
+use super::extent::Checks;
 use super::graph::{Graph, Instruction, Output, rank_of};
 use super::history::{PastInput, Rewrite};
 use super::ids::{InstructionId, Value, result_of};
@@ -252,7 +253,7 @@ impl<'g> Rewriter<'g> {
             for input in self[id].inputs.clone() {
                 let producer = self.graph.edit(input.instruction);
                 producer.live_uses -= 1;
-                if producer.live_uses == 0 && producer.op != Op::Parameter {
+                if producer.live_uses == 0 && producer.op != Op::Parameter && producer.sets.is_empty() {
                     pending.push(input.instruction);
                 }
             }
@@ -272,7 +273,9 @@ impl<'g> Rewriter<'g> {
 impl Patch<'_, '_> {
     /// Adds an instruction that does the work of those in `from`, or holds them if it is a constant.
     pub fn derive(&mut self, from: &[InstructionId], op: Op, inputs: &[Value]) -> Result<Value, IrError> {
-        let shape = infer(&op, &inputs.iter().map(|&input| self.shape(input)).collect::<Vec<_>>())?;
+        // What it demands follows from the checks of those that it replaces.
+        let operands: Vec<_> = inputs.iter().map(|&input| self.shape(input)).collect();
+        let shape = infer(&op, &operands, &mut Checks::default())?;
         let latest = from.iter().copied().max_by_key(|&id| self[id].life.rank);
         let latest =
             latest.ok_or_else(|| IrError::Invalid("an instruction must derive from another".into()))?;

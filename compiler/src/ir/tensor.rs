@@ -1,7 +1,8 @@
 //! The compiler's own types of elements and tensors. They hold only what it can compute with.
 
+use super::extent::{Extent, Variables, volume};
 use mxray_format::Bytes;
-use mxray_format::model::{self, Element, TensorType};
+use mxray_format::model::{self, Element, Sizes, TensorType};
 use std::fmt;
 
 macro_rules! dtypes {
@@ -69,19 +70,89 @@ impl fmt::Display for DType {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Shape {
+pub struct Shape<Length = Extent> {
     pub dtype: DType,
-    pub dims: Vec<u64>,
-    /// Elements between neighbours on each axis, 0 to broadcast. Empty means packed, row by row.
+    pub dims: Vec<Length>,
+    /// Elements between neighbours on each axis, 0 to broadcast. Empty means packed, row by row, as all but
+    /// constants are.
     pub strides: Vec<u64>,
 }
 
-impl Shape {
+/// The shape of data that is at hand.
+pub type Layout = Shape<u64>;
+
+impl<Length: Clone> Shape<Length> {
     /// A packed shape.
-    pub fn new(dtype: DType, dims: impl Into<Vec<u64>>) -> Self {
+    pub fn new(dtype: DType, dims: impl Into<Vec<Length>>) -> Self {
         Self { dtype, dims: dims.into(), strides: Vec::new() }
     }
 
+    pub fn packed(&self) -> Self {
+        Self::new(self.dtype, &self.dims[..])
+    }
+}
+
+impl Shape {
+    /// A file's type, if it is a tensor of elements and variables that the compiler knows.
+    pub fn read(stored: &TensorType, variables: &Variables) -> Option<Self> {
+        let dtype = DType::of(stored.element()).filter(|_| stored.spelling().is_none())?;
+        let dims = stored.dims().map(|dim| variables.extent(&dim)).collect::<Option<_>>()?;
+        Some(Self { dtype, dims, strides: stored.strides().unwrap_or_default().into() })
+    }
+
+    /// As a file with variables of these sizes has it.
+    pub fn stored(&self, sizes: &Sizes) -> TensorType {
+        let bounded = |dim: &Extent| {
+            let stored = dim.stored();
+            let greatest = sizes.greatest(&stored).unwrap_or(u64::MAX);
+            (stored, greatest)
+        };
+        TensorType::with_dims(self.dtype.element(), self.dims.iter().map(bounded))
+            .with_strides(&self.strides[..])
+    }
+
+    /// The same, if it is so in every run.
+    pub fn fixed(&self) -> Option<Layout> {
+        let dims = self.dims.iter().map(|dim| dim.fixed()).collect::<Option<_>>()?;
+        Some(Layout { dtype: self.dtype, dims, strides: self.strides.clone() })
+    }
+
+    pub fn is_free(&self) -> bool {
+        self.dims.iter().any(|dim| dim.is_free())
+    }
+
+    /// Whether it has so few elements, and always as many, that they can be followed one by one.
+    pub fn is_list(&self) -> bool {
+        const MAX_ELEMENTS: u64 = 64;
+        !self.is_free() && self.elements().most() <= MAX_ELEMENTS
+    }
+
+    pub fn elements(&self) -> Extent {
+        volume(&self.dims)
+    }
+
+    /// The strides, also where the shape is packed.
+    pub fn effective_strides(&self) -> Vec<Extent> {
+        match &self.strides[..] {
+            [] => (0..self.dims.len()).map(|axis| volume(&self.dims[axis + 1..])).collect(),
+            strides => strides.iter().map(Extent::from).collect(),
+        }
+    }
+}
+
+impl From<&Layout> for Shape {
+    fn from(Layout { dtype, dims, strides }: &Layout) -> Self {
+        Self { dtype: *dtype, dims: dims.iter().map(Extent::from).collect(), strides: strides.clone() }
+    }
+}
+
+impl fmt::Display for Shape {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.stored(&Sizes::default()).fmt(f)
+    }
+}
+
+impl Layout {
     /// A file's type, if it is a tensor of a fixed shape and of elements that the compiler knows.
     pub fn of(stored: &TensorType) -> Option<Self> {
         let dtype = DType::of(stored.element()).filter(|_| stored.spelling().is_none())?;
@@ -92,10 +163,6 @@ impl Shape {
     /// As a file has it.
     pub fn stored(&self) -> TensorType {
         TensorType::new(self.dtype.element(), &self.dims[..]).with_strides(&self.strides[..])
-    }
-
-    pub fn packed(&self) -> Self {
-        Self::new(self.dtype, &self.dims[..])
     }
 
     /// It saturates, as do the strides and the bytes.
@@ -118,7 +185,7 @@ impl Shape {
     }
 }
 
-impl fmt::Display for Shape {
+impl fmt::Display for Layout {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.stored().fmt(f)
     }
@@ -127,13 +194,13 @@ impl fmt::Display for Shape {
 /// A tensor with its data, laid out as its shape says.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Array {
-    pub shape: Shape,
+    pub shape: Layout,
     pub data: Bytes,
 }
 
 impl Array {
     pub fn of(stored: &model::Array) -> Option<Self> {
-        Some(Self { shape: Shape::of(&stored.shape)?, data: stored.data.clone() })
+        Some(Self { shape: Layout::of(&stored.shape)?, data: stored.data.clone() })
     }
 
     pub fn stored(&self) -> model::Array {

@@ -2,11 +2,12 @@
 //!
 //! - each module ends with its only `return`, and uses live values of its own alone;
 //! - each result has the shape that its primitive gives;
-//! - a submodule's parameters and results fit its owner;
+//! - a submodule's parameters and results fit its owner, which may set a variable where they differ;
 //! - no origin is lost: an entity that ever had an instruction still has one, unless the rewriter
 //!   recorded that its value was used up or its work needless.
 
 use super::error::{IrError, ensure};
+use super::extent::{Checks, dims};
 use super::graph::Graph;
 use super::ids::{InstructionId, Value};
 use super::infer::infer;
@@ -48,7 +49,8 @@ fn check_instruction(graph: &Graph, module: ModuleId, id: InstructionId) -> Resu
         return check_control(graph, id);
     }
     let operands: Vec<_> = instruction.inputs.iter().map(|&input| graph.shape(input)).collect();
-    let (expected, actual) = (infer(&instruction.op, &operands)?, &instruction.results[0].shape);
+    let (expected, actual) =
+        (infer(&instruction.op, &operands, &mut Checks::default())?, &instruction.results[0].shape);
     ensure!(expected == *actual, "its result is {expected}, not {actual}");
     Ok(())
 }
@@ -61,12 +63,23 @@ pub(super) fn check_control(graph: &Graph, id: InstructionId) -> Result<(), IrEr
         ensure!(actual == expected, "the submodule {what} {}, not {}", list(actual), list(expected));
         Ok(())
     };
+    let copies = |what: &str, from: &[Shape], to: &[Shape]| {
+        let fits = |(from, to): (&Shape, &Shape)| {
+            (from.dtype, from.dims.len()) == (to.dtype, to.dims.len())
+                && from
+                    .dims
+                    .iter()
+                    .zip(&to.dims)
+                    .all(|(from, to)| from == to || instruction.sets.contains(to))
+        };
+        if from.len() == to.len() && from.iter().zip(to).all(fits) { Ok(()) } else { same(what, from, to) }
+    };
     match (&instruction.op, &inputs[..], &instruction.submodules[..]) {
         (Op::If, [condition, captures @ ..], branches @ [_, _]) => {
             expect_one(condition, DType::Bool, "a condition")?;
             branches.iter().try_for_each(|&branch| {
                 let (parameters, returns) = signature(graph, branch);
-                same("takes", &parameters, captures).and(same("returns", &returns, &results))
+                same("takes", &parameters, captures).and(copies("returns", &returns, &results))
             })
         }
         (Op::Dispatch, _, &[body]) => {
@@ -92,12 +105,22 @@ pub(super) fn check_control(graph: &Graph, id: InstructionId) -> Result<(), IrEr
             [condition, going, next]
                 .iter()
                 .try_for_each(|flag| expect_one(flag, DType::Bool, "a condition"))?;
-            let slice = |stack: &Shape| Shape::new(stack.dtype, stack.dims.get(1..).unwrap_or(&[u64::MAX]));
+            let slice =
+                |stack: &Shape| Shape::new(stack.dtype, stack.dims.get(1..).map_or(dims![-1], Vec::from));
             let expected: Vec<_> =
-                rest[..carried].iter().cloned().chain(results[carried..].iter().map(slice)).collect();
-            same("takes", taken, rest)?;
-            same("returns", given, &expected)?;
-            same("carries", &rest[..carried], &results[..carried])
+                results[..carried].iter().cloned().chain(results[carried..].iter().map(slice)).collect();
+            same("takes", taken, &[&results[..carried], &rest[carried..]].concat())?;
+            copies("returns", given, &expected)?;
+            copies("carries", &rest[..carried], &results[..carried])
+        }
+        (Op::Check(_), [], []) if results.is_empty() => Ok(()),
+        (Op::Measure { variables }, [values], []) if results.is_empty() => {
+            let fits = *values == Shape::new(DType::I64, dims![variables.len()]);
+            ensure!(
+                fits && variables.iter().all(|it| it.is_variable()),
+                "it cannot set {variables:?} to {values}"
+            );
+            Ok(())
         }
         (Op::Parameter, [], []) if results.len() == 1 => Ok(()),
         (Op::Return, _, []) if results.is_empty() => Ok(()),

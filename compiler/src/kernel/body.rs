@@ -1,6 +1,6 @@
 //! A kernel's body without its names and origins: what dispatches must agree on to share code.
 
-use crate::ir::{DType, Graph, InstructionId, Op, Shape, View};
+use crate::ir::{DType, Extent, Graph, InstructionId, Op, Shape, View};
 use rustc_hash::FxHashMap;
 
 /// Parameters first, the return last.
@@ -46,6 +46,13 @@ impl Body {
     /// The line behind each of the kernel's arguments: the parameters, then the results.
     pub fn arguments(&self) -> Vec<usize> {
         self.lines_where(|op| *op == Op::Parameter).chain(self.results().iter().copied()).collect()
+    }
+
+    /// The variables in it, by name, which the kernel takes after those.
+    pub fn variables(&self) -> Vec<Extent> {
+        Extent::variables_of(
+            self.iter().flat_map(|line| [line.shape.dims.clone(), line.op.extents()]).flatten(),
+        )
     }
 
     pub fn lines_where(&self, holds: impl Fn(&Op) -> bool) -> impl Iterator<Item = usize> {

@@ -10,21 +10,25 @@ pub enum Fault {
     Invalid(String),
     #[error("{0}")]
     Unsupported(String),
-    /// A value that decides a shape depends on these graph inputs, or on control flow if none.
-    #[error("{context}{}", not_constant(inputs))]
-    NotConstant { inputs: Vec<String>, context: String },
-    /// Why the node's subgraphs cannot be submodules, whose shapes are fixed.
+    /// A value that is needed while compiling depends on these graph inputs and dimensions, or on data if none.
+    #[error("{context}{}", not_constant(inputs, variables))]
+    NotConstant { inputs: Vec<String>, variables: Vec<String>, context: String },
+    /// Why the node's subgraphs cannot be submodules in the way that was tried.
     #[error("{0}")]
     Varies(String),
+    /// These lengths of a loop's carried values change too, each given as a value's position and an axis.
+    #[error("its carried values change in shape")]
+    Grows(Vec<[usize; 2]>),
     /// It needs a node that failed, whose fault is already recorded.
     #[error("a node that it needs failed")]
     Upstream,
 }
 
-fn not_constant(inputs: &[String]) -> &'static str {
-    match inputs {
-        [] => "a value that decides a shape is only known at run time",
-        _ => "a shape depends on the value of an input",
+fn not_constant(inputs: &[String], variables: &[String]) -> &'static str {
+    match (inputs, variables) {
+        ([], []) => "it needs a value that is only known at run time",
+        ([], _) => "it needs a length that is free",
+        _ => "it needs the value of an input",
     }
 }
 
@@ -32,7 +36,9 @@ impl From<IrError> for Fault {
     fn from(error: IrError) -> Self {
         match error {
             IrError::Invalid(message) | IrError::TooLarge(message) => Self::Invalid(message),
-            IrError::NotConstant { inputs } => Self::NotConstant { inputs, context: String::new() },
+            IrError::NotConstant { inputs, variables } => {
+                Self::NotConstant { inputs, variables, context: String::new() }
+            }
         }
     }
 }
@@ -52,7 +58,7 @@ impl Fault {
     pub fn after(self, reason: &str) -> Self {
         let context = format!("{reason}, so it must be decided while compiling, but ");
         match self {
-            Self::NotConstant { inputs, .. } => Self::NotConstant { inputs, context },
+            Self::NotConstant { inputs, variables, .. } => Self::NotConstant { inputs, variables, context },
             Self::Unsupported(message) => Self::Unsupported(context + &message),
             fault => fault,
         }
@@ -80,11 +86,15 @@ macro_rules! ensure {
         }
     };
 }
-pub(in crate::onnx) use {ensure, invalid, unsupported};
 
-pub fn data_dependent() -> Fault {
-    unsupported!("the shape of its result depends on data, and every shape must be known when compiling")
+/// The same for a demand on extents, which is left to a check in each run if it may or may not hold.
+macro_rules! demand {
+    ($cx:expr, $demand:expr, $($message:tt)*) => {
+        let demand = $demand;
+        $cx.check(|checks| checks.demand(demand, || format!($($message)*)))?;
+    };
 }
+pub(in crate::onnx) use {demand, ensure, invalid, unsupported};
 
 /// A list for a message, cut short where it is long.
 pub fn some_of(items: impl ExactSizeIterator<Item = String>) -> String {

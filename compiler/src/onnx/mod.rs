@@ -10,7 +10,6 @@ mod read;
 mod tests;
 
 use crate::imported::Imported;
-use crate::ir::Shape;
 use crate::{Error, ImportOptions, Result};
 use lower::{Failures, Lowered, Purpose};
 use mxray_format::Bytes;
@@ -27,20 +26,17 @@ pub fn import(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<Impo
     source.check_data()?;
     let inputs = Rc::new(Inputs::bind(&source, options)?);
     let purpose = if options.allow_unsupported { Purpose::Showing } else { Purpose::Compiling };
-    let Lowered { graph, shapes, facts, failures, .. } = lower::lower(&source, &inputs, &TABLE, purpose)?;
-    let graph = graph.ok_or_else(|| failures.error(&source, &inputs.notices, options.allow_unsupported))?;
-    let notices = inputs.notices.iter().cloned().chain(failures.notice(&source)).collect();
-    let (entities, tensors) = source.into_tables(stored(shapes));
+    let Lowered { graph, shapes, facts, failures, notices, .. } =
+        lower::lower(&source, &inputs, &TABLE, purpose)?;
+    let graph = graph.ok_or_else(|| failures.error(&source, inputs.notices(), options.allow_unsupported))?;
+    let notices = inputs.notices().iter().cloned().chain(notices).chain(failures.notice(&source)).collect();
+    let (entities, tensors) = source.into_tables(shapes);
     Ok(Imported { graph, entities, tensors, facts, notices })
 }
 
 fn source(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<Rc<Source>> {
     let built_in = |domain: &str, op_type: &str, opset| TABLE.find(domain, op_type, opset).is_some();
     Source::read(path, bytes, built_in, options.wording).map(Rc::new)
-}
-
-fn stored(shapes: Vec<Option<Shape>>) -> Vec<Option<TensorType>> {
-    shapes.into_iter().map(|shape| Some(shape?.stored())).collect()
 }
 
 /// An ONNX model, read but not compiled.
@@ -79,11 +75,11 @@ pub fn open_model(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<
         None => Failures::of_operators(&TABLE, &source).unsupported(&source),
     };
     // What follows from a guessed dimension is no fact about the model.
-    let certain = lowered.filter(|_| inputs.is_some_and(|inputs| inputs.notices.is_empty()));
+    let certain = lowered.filter(|_| inputs.is_some_and(|inputs| inputs.notices().is_empty()));
     let damage = source.check_data().err().or_else(|| certain.as_ref()?.failures.damage(&source));
-    let (mut shapes, folded) = match certain {
-        Some(lowered) => (stored(lowered.shapes), lowered.folded),
-        None => (vec![None; source.tensors.len()], Vec::new()),
+    let (mut shapes, folded, variables) = match certain {
+        Some(lowered) => (lowered.shapes, lowered.folded, lowered.facts.variables),
+        None => (vec![None; source.tensors.len()], Vec::new(), Vec::new()),
     };
     for (at, shape) in shapes.iter_mut().enumerate().filter(|(_, shape)| shape.is_none()) {
         *shape = source.declared_shape(TensorId::at(at));
@@ -92,6 +88,7 @@ pub fn open_model(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<
     let describe =
         |&id: &TensorId| (source.name(id).into(), shapes[id.index()].as_ref().unwrap_or(&unknown).clone());
     let (mut facts, constants) = (source.facts.clone(), source.constants());
+    facts.variables = variables;
     [facts.inputs, facts.outputs] =
         [&source.main().inputs, &source.main().outputs].map(|ids| ids.iter().map(describe).collect());
     let (entities, tensors) = source.into_tables(shapes);

@@ -3,7 +3,7 @@
 
 use crate::eval::{self, Scalar};
 use crate::ir::{
-    Array, Binary, DType, Graph, InstructionId, IrError, Op, Rewriter, Unary, Value, View, infer, result_of,
+    Array, Binary, DType, Graph, InstructionId, IrError, Op, Rewriter, Unary, Value, View, dims, result_of,
 };
 
 /// A constant under construction, and the instructions that went into it.
@@ -83,7 +83,7 @@ fn folded(weights: Term, steps: &[Step], own_bias: Option<InstructionId>) -> Opt
     }
     let (scale, mut dims) = (scale?, vec![1; weights.array.shape.dims.len()]);
     dims[0] = scale.array.shape.elements();
-    Some((product(weights, apply(Op::View(View::Reshape { dims }), [scale])?)?, bias))
+    Some((product(weights, apply(Op::View(View::Reshape { dims: dims![dims] }), [scale])?)?, bias))
 }
 
 /// The step that alone uses the result of `id`.
@@ -138,7 +138,6 @@ fn term(graph: &Graph, value: Value) -> Option<Term> {
 }
 
 fn apply<const N: usize>(op: Op, terms: [Term; N]) -> Option<Term> {
-    let shape = infer(&op, &terms.each_ref().map(|term| &term.array.shape)).ok()?;
-    let array = eval::evaluate(&op, &terms.each_ref().map(|term| &term.array), &shape).ok()?;
+    let array = eval::apply(&op, &terms.each_ref().map(|term| &term.array)).ok()?;
     Some(Term { array, from: terms.into_iter().flat_map(|term| term.from).collect() })
 }

@@ -1,7 +1,7 @@
 //! Computes equal values once. Equal constants keep their own instructions and names, as the file
 //! stores their data once anyway.
 
-use crate::ir::{IrError, Op, Rewriter, Shape, Value};
+use crate::ir::{IrError, Layout, Op, Rewriter, Value};
 use mxray_format::Bytes;
 use mxray_format::model::ModuleId;
 use rustc_hash::FxHashMap;
@@ -13,7 +13,7 @@ const MAX_COMPARED_BYTES: usize = 256;
 #[derive(PartialEq, Eq, Hash)]
 enum Operand {
     Value(Value),
-    Constant(Shape, Bytes),
+    Constant(Layout, Bytes),
 }
 
 pub fn run(rewriter: &mut Rewriter) -> Result<(), IrError> {

@@ -1,4 +1,5 @@
-//! Gives each stored value a place in one arena, reusing the places of those that are done with.
+//! Gives each stored value a place in one arena, reusing the places of those that are done with. A value
+//! whose size a run decides gets none: the runtime finds it memory.
 
 use crate::ir::{Graph, IrError, Op, Rewriter, Value, View};
 use mxray_format::model::ModuleId;
@@ -46,8 +47,9 @@ impl Planner<'_> {
                 || !matches!(instruction.op, Op::Parameter | Op::Constant(_) | Op::View(View::Reshape { .. }))
             {
                 for (result, output) in (0..).zip(&instruction.results) {
+                    let Some(layout) = output.shape.fixed() else { continue };
                     let (value, size) =
-                        (Value { instruction: id, result }, output.shape.bytes().next_multiple_of(ALIGNMENT));
+                        (Value { instruction: id, result }, layout.bytes().next_multiple_of(ALIGNMENT));
                     let offset = self.arena.take(size);
                     self.places.push((value, offset));
                     let end =

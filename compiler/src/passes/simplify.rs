@@ -85,7 +85,7 @@ fn multiply_by_reciprocal(rewriter: &mut Rewriter, id: InstructionId) -> Option<
     let (Op::Binary(Binary::Div), &[x, divisor]) = (&rewriter[id].op, &rewriter[id].inputs[..]) else {
         return None;
     };
-    let (number, shape) = (splat(rewriter, divisor)?, rewriter.shape(divisor).clone());
+    let (number, shape) = (splat(rewriter, divisor)?, rewriter.shape(divisor).fixed()?);
     let is_exact = (-14..=14).any(|power| number.abs() == 2f64.powi(power));
     (is_exact && shape.dtype.is_float() && shape.elements() == 1).then(|| {
         let reciprocal = eval::array_of(shape.dtype, shape.dims, [Scalar::Float(1.0 / number)]);

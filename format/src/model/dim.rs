@@ -2,6 +2,7 @@
 
 use crate::words::Word;
 use std::{fmt, sync::Arc};
+use wildmatch::WildMatch;
 
 /// The length of an axis, or another count: a number, a [`Variable`], or arithmetic on those.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -48,9 +49,32 @@ pub struct Variable {
 }
 
 impl Variable {
+    /// The greatest that `mxray` lets a variable be, and what it makes of a range with no end.
+    pub const LIMIT: u64 = i32::MAX as u64;
+
     /// One that may be anything from `least` to `greatest`.
     pub fn new(name: impl Into<String>, least: u64, greatest: u64) -> Self {
         Self { name: name.into(), least, greatest }
+    }
+
+    /// Whether its name, taken as a glob of `*` and `?`, fits this one.
+    pub fn matches(&self, name: &str) -> bool {
+        WildMatch::new(&self.name).matches(name)
+    }
+
+    /// Of those that a user gave, the one that holds for a name: the last with just that name, or else the
+    /// last that [`matches`](Self::matches).
+    pub fn chosen<'a>(given: &'a [Self], name: &str) -> Option<&'a Self> {
+        given.iter().rfind(|it| it.name == name).or_else(|| given.iter().rfind(|it| it.matches(name)))
+    }
+
+    /// Its range as users write it: `4`, `1..8` or `1..`.
+    pub fn spell_range(&self) -> String {
+        match (self.least, self.greatest) {
+            (least, greatest) if least == greatest => least.to_string(),
+            (least, Self::LIMIT | u64::MAX) => format!("{least}.."),
+            (least, greatest) => format!("{least}..{greatest}"),
+        }
     }
 }
 
@@ -111,12 +135,21 @@ impl Dim {
         if let Form::Fixed(extent) = self.0 { Some(extent) } else { None }
     }
 
-    /// The first of its variables that `is_known` refuses.
-    pub(crate) fn stranger(&self, is_known: &impl Fn(&str) -> bool) -> Option<&str> {
+    /// Its name, if it is just a variable.
+    pub fn name(&self) -> Option<&str> {
+        if let Form::Variable(name) = &self.0 { Some(name) } else { None }
+    }
+
+    /// If it is arithmetic: which, and the operands that it combines from left to right.
+    pub fn operands(&self) -> Option<(Arithmetic, &[Self])> {
+        if let Form::Combined(arithmetic, operands) = &self.0 { Some((*arithmetic, operands)) } else { None }
+    }
+
+    /// The names of its variables, as often as they occur.
+    pub fn variables(&self) -> Vec<&str> {
         match &self.0 {
-            Form::Fixed(_) => None,
-            Form::Variable(name) => (!is_known(name)).then_some(name),
-            Form::Combined(_, operands) => operands.iter().find_map(|operand| operand.stranger(is_known)),
+            Form::Combined(_, operands) => operands.iter().flat_map(Self::variables).collect(),
+            _ => self.name().into_iter().collect(),
         }
     }
 

@@ -19,6 +19,7 @@ pub(crate) mod named;
 mod narrow;
 pub mod op;
 mod primitive;
+mod sizes;
 mod source;
 mod tensor;
 
@@ -37,5 +38,6 @@ pub use facts::{Dialect, Facts, WithoutWeights};
 pub use history::{Life, PastInput, Rewrite};
 pub use ids::{BlobId, EntityId, InstructionId, KernelId, ModuleId, RewriteId, TensorId, Value};
 pub use primitive::Primitive;
+pub use sizes::Sizes;
 pub use source::{Entity, EntityKind, Fate, Origin, Role, Tensor};
 pub use tensor::{Array, TensorType};

@@ -14,7 +14,7 @@ pub const CONSTANT: &str = "constant";
 pub const RESHAPE: &str = "reshape";
 
 /// Launches a kernel; its one submodule is the body. The arguments are a pointer for each operand,
-/// then one for each result. A grid of 0 launches nothing.
+/// then one for each result, then the launch's scalars. A grid of 0 launches nothing.
 ///
 /// A host code object exports the kernel's symbol followed by [`HOST_ENTRY_SUFFIX`], as
 /// `void (void *const *arguments, uint32_t first_workgroup, uint32_t end_workgroup)`. It needs the
@@ -33,8 +33,15 @@ pub const IF: &str = "if";
 /// Its submodule takes `(iteration, condition, carried…, captures…)`, of which all but the captures
 /// have places in scratch, and returns `(condition, carried…, slices…)`. It runs while the `i64`
 /// iteration is below `trips` and the condition holds. The results are the carried values, then
-/// each slice stacked on a new first axis; a run of another length than that axis is an error.
+/// each slice stacked on a new first axis; a run of another length than that axis is an error, unless that is a
+/// variable for the loop to set.
 pub const LOOP: &str = "loop";
+
+/// Ends the run with its `message` unless the counts `left` and `right` are in its `relation`.
+pub const CHECK: &str = "check";
+
+/// Gives each variable that its attribute `variables` names the value of that element of its one operand.
+pub const MEASURE: &str = "measure";
 
 /// A node that could not be compiled, named by the attribute `op_type`. Its program does not run.
 pub const OPAQUE: &str = "opaque";

@@ -39,6 +39,8 @@ primitives! {
     If = op::IF, Control;
     Loop = op::LOOP, Control;
     Dispatch = op::DISPATCH, Kernel;
+    Check = op::CHECK, Other;
+    Measure = op::MEASURE, Other;
     Opaque = op::OPAQUE, Kernel;
     Return = op::RETURN, Other;
     Reshape = op::RESHAPE, View;
@@ -48,6 +50,7 @@ primitives! {
     SliceAt = "slice_at", View;
     Window = "window", View;
     Iota = "iota", Kernel;
+    Extents = "extents", Kernel;
     Pad = "pad", Kernel;
     Concat = "concat", Kernel;
     Gather = "gather", Kernel;

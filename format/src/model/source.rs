@@ -8,6 +8,8 @@ use std::borrow::Cow;
 
 /// A key of a node's metadata, since [`Fate`] cannot grow.
 const OUTSIDE: &str = "mxray.outside";
+/// Another, whose value is the node's result in terms of the variables.
+const EXTENTS: &str = "mxray.extents";
 
 /// A node, initializer, input or output of the source graph.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -56,6 +58,19 @@ impl Entity {
         self.fate = Fate::Unknown;
         self.metadata.retain(|(key, _)| key != OUTSIDE);
         self.metadata.push((OUTSIDE.into(), String::new()));
+    }
+
+    /// For a node that only decides a shape: its result in terms of the variables, such as `[batch,384]`.
+    pub fn extents(&self) -> Option<&str> {
+        let known =
+            self.metadata.iter().find(|(key, _)| key == EXTENTS).filter(|_| self.fate == Fate::Folded);
+        known.map(|(_, extents)| extents.as_str())
+    }
+
+    /// Gives it [`extents`](Self::extents).
+    pub fn set_extents(&mut self, extents: String) {
+        self.metadata.retain(|(key, _)| key != EXTENTS);
+        self.metadata.push((EXTENTS.into(), extents));
     }
 
     /// The word for what became of it: its fate's, or `outside`.

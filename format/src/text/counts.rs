@@ -1,28 +1,58 @@
 //! Counts in the text form: lengths, grids and scalars, which may be arithmetic on variables.
 
 use super::cursor::Cursor;
-use crate::model::{Arithmetic, Dim, Form};
+use crate::model::{Arithmetic, Attribute, Dim, Form, Sizes};
 use crate::{Result, limits};
 use std::fmt;
 
-/// Prints a count and, unless it is fixed, the greatest that it can be: `4` or `batch*2<=128`.
-pub struct Bounded(pub Dim, pub u64);
+/// Prints a count, and the greatest that it can be unless that follows from its variables: `batch*2<=100`.
+pub struct Bounded<'a>(pub Dim, pub u64, pub &'a Sizes);
 
-impl fmt::Display for Bounded {
+impl fmt::Display for Bounded<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.fixed().is_some() { self.0.fmt(f) } else { write!(f, "{}<={}", self.0, self.1) }
+        let Self(dim, greatest, sizes) = self;
+        if sizes.greatest(dim) == Some(*greatest) { dim.fmt(f) } else { write!(f, "{dim}<={greatest}") }
     }
 }
 
 /// Reads what [`Bounded`] prints.
-pub fn bounded(cursor: &mut Cursor) -> Result<(Dim, u64)> {
+pub fn bounded(cursor: &mut Cursor, sizes: &Sizes) -> Result<(Dim, u64)> {
     let (start, dim) = (*cursor, count(cursor)?);
-    let greatest = match dim.fixed() {
-        Some(fixed) => fixed,
-        None if cursor.eat("<=") => cursor.number()?,
-        None => return start.expected("a whole number, or a count and its greatest value as in `n<=64`"),
-    };
-    Ok((dim, greatest))
+    if dim.fixed().is_none() && cursor.eat("<=") {
+        return Ok((dim, cursor.number()?));
+    }
+    match (sizes.greatest(&dim), dim.variables().into_iter().find(|name| sizes.get(name).is_none())) {
+        (Some(greatest), _) => Ok((dim, greatest)),
+        (_, Some(name)) => start.fail(format!(
+            "expected a whole number, or a variable declared above by `variable {} min=1 max=64`",
+            Dim::variable(name)
+        )),
+        _ => start.fail("this divides by 0"),
+    }
+}
+
+/// An integer, or else the count's text.
+impl From<&Dim> for Attribute {
+    fn from(dim: &Dim) -> Self {
+        dim.fixed().map_or_else(|| Self::Text(dim.to_string()), |number| Self::Int(number.into()))
+    }
+}
+
+impl Dim {
+    /// The count that an attribute holds. A negative integer is one taken from 0.
+    pub fn of(attribute: &Attribute) -> Option<Self> {
+        match *attribute {
+            Attribute::Int(number) => {
+                let size = Self::from(u64::try_from(number.unsigned_abs()).ok()?);
+                Some(if number < 0 { Self::from(0).combine(Arithmetic::Subtract, size) } else { size })
+            }
+            Attribute::Text(ref text) => {
+                let cursor = &mut Cursor::new(text);
+                count(cursor).ok().filter(|_| cursor.at_end())
+            }
+            _ => None,
+        }
+    }
 }
 
 pub fn count(cursor: &mut Cursor) -> Result<Dim> {

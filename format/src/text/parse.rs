@@ -5,7 +5,7 @@ use super::weights::WeightsFile;
 use super::{attribute, counts, cursor::Cursor, elements, label::Key};
 use crate::model::{
     Blob, BlobId, Builder, Dialect, Element, Geometry, Instruction, InstructionId, Kernel, KernelId, Launch,
-    Module, ModuleId, ModuleKind, Output, Role, Sizing, TensorType, Value, Variable, op,
+    Module, ModuleId, ModuleKind, Output, Role, Sizes, Sizing, TensorType, Value, Variable, op,
 };
 use crate::{Bytes, Result, limits};
 use std::collections::HashMap;
@@ -33,6 +33,7 @@ pub fn read(text: &str, folder: &Path) -> Result<Builder> {
     while cursor.eat_word("variable") {
         parser.builder.facts.variables.push(variable(cursor)?);
     }
+    parser.sizes = Sizes::new(&parser.builder.facts.variables);
     if ModuleKind::from_name(cursor.peek_word()).is_none() {
         parser.contents(cursor, Module { name: "main".into(), ..Module::default() }, 0)?;
     }
@@ -50,6 +51,7 @@ type Scope = HashMap<Key, Value>;
 struct Parser<'a> {
     builder: Builder,
     roles: Option<Role>,
+    sizes: Sizes,
     origins: OriginParser,
     modules: HashMap<String, ModuleId>,
     kernels: HashMap<String, KernelId>,
@@ -127,8 +129,11 @@ impl<'a> Parser<'a> {
         }
         let (data_start, data) = (*cursor, data(cursor)?);
         let places_start = *cursor;
-        instruction.results =
-            if cursor.eat(":") { cursor.commas(place)? } else { vec![Output::default(); keys.len()] };
+        instruction.results = if cursor.eat(":") {
+            cursor.commas(|cursor| place(cursor, &self.sizes))?
+        } else {
+            vec![Output::default(); keys.len()]
+        };
         if instruction.results.len() != keys.len() {
             return places_start.fail(format!(
                 "{} results need as many shapes, not {}",
@@ -223,17 +228,17 @@ impl<'a> Parser<'a> {
             self.builder.kernels.push(Kernel { symbol: symbol.clone(), ..Kernel::default() });
             KernelId::at(self.builder.kernels.len() - 1)
         });
-        let workgroup = |cursor: &mut Cursor| cursor.setting("workgroup", Cursor::number);
-        let mut launch =
-            Launch::new(kernel, Geometry::new(cursor.setting("grid", Cursor::number)?, workgroup(cursor)?));
+        let sizing = |cursor: &mut Cursor, target| -> Result<_> {
+            let (grid, greatest) = cursor.setting("grid", |cursor| counts::bounded(cursor, &self.sizes))?;
+            let geometry = Geometry::new(greatest, cursor.setting("workgroup", Cursor::number)?);
+            Ok(Sizing { target, grid, geometry })
+        };
+        let first = sizing(cursor, String::new())?;
+        let mut launch = Launch::new(kernel, first.geometry);
+        launch.sizings.extend(first.grid.fixed().is_none().then_some(first));
         while cursor.eat_word("on") {
             let target = if cursor.eat("*") { String::new() } else { cursor.name("a target or `*`")? };
-            let (grid, greatest) = cursor.setting("grid", counts::bounded)?;
-            launch.sizings.push(Sizing {
-                target,
-                grid,
-                geometry: Geometry::new(greatest, workgroup(cursor)?),
-            });
+            launch.sizings.push(sizing(cursor, target)?);
         }
         if cursor.peek_word() == "scalars" {
             launch.scalars = cursor.setting("scalars", |cursor| cursor.list(["[", "]"], counts::count))?;
@@ -312,14 +317,15 @@ fn variable(cursor: &mut Cursor) -> Result<Variable> {
 }
 
 /// A result's shape and scratch offset.
-fn place(cursor: &mut Cursor) -> Result<Output> {
+fn place(cursor: &mut Cursor, sizes: &Sizes) -> Result<Output> {
     let start = *cursor;
     let mut shape = TensorType::default();
     if cursor.at("\"") {
         shape.spelling = Some(cursor.name("a shape")?);
     } else {
         let element = cursor.word("a shape such as `f32[2,3]`", Element::from_name)?;
-        shape = TensorType::with_dims(element, cursor.list(["[", "]"], counts::bounded)?);
+        shape =
+            TensorType::with_dims(element, cursor.list(["[", "]"], |cursor| counts::bounded(cursor, sizes))?);
     }
     if cursor.at("{") {
         shape.strides = cursor.list(["{", "}"], Cursor::number)?;

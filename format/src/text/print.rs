@@ -191,12 +191,23 @@ impl<'a> Page<'a> {
     }
 
     fn launch(&mut self, Launch { kernel, geometry, sizings, scalars }: &Launch) -> Result<()> {
-        let (symbol, Geometry { grid, workgroup }) = (self.program.get(*kernel)?.symbol, geometry);
-        write!(self.out, "  launch {} grid={grid} workgroup={workgroup}", Word(&symbol, true))?;
-        for Sizing { target, grid, geometry } in sizings {
+        let (symbol, sizes) = (self.program.get(*kernel)?.symbol, self.program.sizes());
+        let size = |grid: &Dim, geometry: &Geometry| {
+            format!("grid={} workgroup={}", Bounded(grid.clone(), geometry.grid, sizes), geometry.workgroup)
+        };
+        // A free grid for all targets stands in the place of its greatest value.
+        let (grid, others) = match &sizings[..] {
+            [all, others @ ..]
+                if all.target.is_empty() && all.grid.fixed().is_none() && all.geometry == *geometry =>
+            {
+                (all.grid.clone(), others)
+            }
+            others => (geometry.grid.into(), others),
+        };
+        write!(self.out, "  launch {} {}", Word(&symbol, true), size(&grid, geometry))?;
+        for Sizing { target, grid, geometry } in others {
             let target = if target.is_empty() { "*".into() } else { Word(target, true).to_string() };
-            let grid = Bounded(grid.clone(), geometry.grid);
-            write!(self.out, " on {target} grid={grid} workgroup={}", geometry.workgroup)?;
+            write!(self.out, " on {target} {}", size(grid, geometry))?;
         }
         if !scalars.is_empty() {
             let scalars: Vec<_> = scalars.iter().map(Dim::to_string).collect();
@@ -210,7 +221,10 @@ impl<'a> Page<'a> {
         match &shape.spelling {
             Some(spelling) => write!(self.out, "{}", Quoted(spelling))?,
             None => {
-                let lengths = shape.dims().zip(&shape.extents).map(|(dim, &greatest)| Bounded(dim, greatest));
+                let lengths = shape
+                    .dims()
+                    .zip(&shape.extents)
+                    .map(|(dim, &greatest)| Bounded(dim, greatest, self.program.sizes()));
                 write!(self.out, "{}", shape.text_with(lengths))?
             }
         }

@@ -55,6 +55,8 @@ pub(super) const COMMANDS: &[Command] = &[
         help: "show the breakpoints and their hits" },
     Command { name: "info dispatches", alias: "", takes: Takes::Nothing, usage: "", run: |debugger, _, out| debugger.show_dispatch(out),
         help: "show the active dispatch" },
+    Command { name: "info sizes", alias: "", takes: Takes::Nothing, usage: "", run: |debugger, _, out| debugger.show_sizes(out),
+        help: "show the values of the free dimensions" },
     Command { name: "help", alias: "h", takes: Takes::Nothing, usage: "", run: |_, _, out| help(out),
         help: "show this list" },
     Command { name: "quit", alias: "q", takes: Takes::Nothing, usage: "", run: quit,

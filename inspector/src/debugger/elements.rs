@@ -14,7 +14,10 @@ const LISTED_IN_SUMMARY: u64 = 8;
 
 /// One line: `y f32[2] = [1, 2]`, or `y f32[2,9]: min 0, max 1, …`.
 pub(super) fn summary(name: &str, array: &Array) -> Result<String> {
-    let (name, shape) = (safe(name), TensorType::new(array.shape.element(), array.shape.extents()));
+    let (name, mut shape) = (safe(name), TensorType::new(array.shape.element(), array.shape.extents()));
+    if let Some(spelling) = array.shape.spelling() {
+        shape = shape.spelled(safe(spelling));
+    }
     Ok(match Statistics::of_array(array) {
         Some(statistics) if shape.elements() > LISTED_IN_SUMMARY => format!("{name} {shape}: {statistics}"),
         _ if shape.extents().is_empty() => format!("{name} {shape} = {}", spelled(array)?.concat()),

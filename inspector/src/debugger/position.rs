@@ -76,9 +76,26 @@ impl Debugger {
             writeln!(out, "iteration  {iteration} of {}", self.describe(id)?)?;
         }
         writeln!(out, "kernel     {}", safe(row.title()))?;
-        writeln!(out, "grid       {}", launch.grid())?;
+        let grid = self.inspector.varying_grid(&row.instruction).map(|grid| self.run.sizes().settle(&grid));
+        writeln!(out, "grid       {}", grid.unwrap_or(launch.grid().into()))?;
         writeln!(out, "workgroup  {}", launch.workgroup())?;
         Ok(writeln!(out, "nodes      {}", safe(&names(&row.symbols)))?)
+    }
+
+    pub(super) fn show_sizes(&self, out: &mut dyn Write) -> Result<()> {
+        let variables = &self.inspector.program().facts().variables;
+        if variables.is_empty() {
+            writeln!(out, "Every shape of this program is fixed.")?;
+        }
+        for variable in variables {
+            let value = self
+                .run
+                .sizes()
+                .get(&variable.name)
+                .map_or("not known yet".into(), |value| value.end().to_string());
+            writeln!(out, "{} = {value}  (of {})", safe(&variable.name), variable.spell_range())?;
+        }
+        Ok(())
     }
 
     pub(super) fn backtrace(&self, out: &mut dyn Write) -> Result<()> {

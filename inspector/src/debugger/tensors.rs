@@ -8,7 +8,7 @@ use crate::{
 };
 use mxray_format::{
     Setting,
-    model::{Array, Fate, InstructionId, Tensor, Value},
+    model::{Array, Dim, Fate, InstructionId, Tensor, TensorType, Value},
 };
 use mxray_runtime::{npy, run::Reading};
 use std::{io::Write, path::Path};
@@ -19,6 +19,18 @@ const LISTED_OF_SLICE: u64 = 4096;
 
 /// A tensor's elements, or why there are none to show.
 type Contents = std::result::Result<Array, String>;
+
+/// The array with a shape that prints as `f32[batch=2,384]`, if the program leaves a length free.
+fn in_terms_of(shape: &TensorType, array: Array) -> Array {
+    if shape.is_fixed() {
+        return array;
+    }
+    let axis = |(dim, length): (Dim, &u64)| {
+        if dim.fixed().is_some() { length.to_string() } else { format!("{dim}={length}") }
+    };
+    let axes: Vec<_> = shape.dims().zip(array.shape.extents()).map(axis).collect();
+    Array::new(array.shape.spelled(format!("{}[{}]", shape.element(), axes.join(","))), array.data)
+}
 
 impl Debugger {
     pub(super) fn print(&mut self, expression: &str, out: &mut dyn Write) -> Result<()> {
@@ -55,7 +67,9 @@ impl Debugger {
         let values = row.instruction.inputs.iter().copied().chain(results);
         for (argument, value) in self.inspector.arguments_of(&row)?.into_iter().zip(values) {
             let line = match self.run.read(value)? {
-                Reading::Ready(array) => elements::summary(&argument.name, &array)?,
+                Reading::Ready(array) => {
+                    elements::summary(&argument.name, &in_terms_of(&argument.shape, array))?
+                }
                 _ => format!("{} {}: not computed yet", safe(&argument.name), argument.shape),
             };
             writeln!(out, "{}  {line}", if argument.is_result { "out" } else { "in " })?;
@@ -104,7 +118,7 @@ impl Debugger {
         let value = self.outside_kernel(value)?;
         let maker = self.describe(self.inspector.outermost(value.instruction)?)?;
         Ok(match self.run.read(value)? {
-            Reading::Ready(array) => Ok(array),
+            Reading::Ready(array) => Ok(in_terms_of(&self.inspector.output_of(value)?.shape, array)),
             Reading::NotComputed => Err(format!(
                 "{name} is not computed at this point{}; it comes from {maker}",
                 moment(&self.run)
@@ -133,7 +147,10 @@ impl Debugger {
 
     fn explain_no_value(&self, tensor: &Tensor) -> Result<String> {
         let producer = tensor.producer.map(|id| self.inspector.program().get(id)).transpose()?;
-        let reason = match producer.map(|entity| entity.fate) {
+        let reason = match producer.as_ref().map(|entity| entity.fate) {
+            _ if let Some(extents) = producer.as_ref().and_then(|it| it.extents()) => {
+                &format!("it only decides a shape, and is {extents}")
+            }
             Some(Fate::Folded) => "it was known while compiling, and went into another constant or a shape",
             Some(Fate::Removed) => "nothing uses it",
             _ => &format!("the compiler rewrote it away; {}", self.advice_to_unfuse()),

@@ -5,8 +5,8 @@ use crate::{Result, text};
 use mxray_format::{
     migraphx,
     model::{
-        Class, Dialect, EntityId, Geometry, Instruction, InstructionId, ModuleId, ModuleKind, Origin, Output,
-        Role, TensorType,
+        Class, Dialect, Dim, EntityId, Geometry, Instruction, InstructionId, ModuleId, ModuleKind, Origin,
+        Output, Role, TensorType,
     },
 };
 use std::ops::Range;
@@ -114,11 +114,6 @@ impl NamedRow {
     }
 }
 
-/// `grid 1024, workgroup 256`.
-pub(crate) fn spell_geometry(size: Geometry) -> String {
-    format!("grid {}, workgroup {}", size.grid(), size.workgroup())
-}
-
 pub(super) fn spelled<'a>(shapes: impl IntoIterator<Item = &'a TensorType>) -> String {
     shapes.into_iter().map(TensorType::to_string).collect::<Vec<_>>().join(", ")
 }
@@ -155,9 +150,19 @@ impl Inspector {
         instruction.launch.as_ref().map(|launch| launch.on(&self.target)).filter(|size| size.workgroup() > 0)
     }
 
-    /// That as text; empty if it launches no kernel.
+    /// The formula of its grid, if a run decides that. Its [`geometry`](Self::geometry) then has the greatest.
+    pub fn varying_grid(&self, instruction: &Instruction) -> Option<Dim> {
+        Some(instruction.launch.as_ref()?.grid_on(&self.target)).filter(|grid| grid.fixed().is_none())
+    }
+
+    /// `grid 1024, workgroup 256`; empty if it launches no kernel.
     pub(crate) fn launch_size(&self, instruction: &Instruction) -> String {
-        self.geometry(instruction).map(spell_geometry).unwrap_or_default()
+        let Some(size) = self.geometry(instruction) else { return String::new() };
+        format!(
+            "grid {}, workgroup {}",
+            self.varying_grid(instruction).unwrap_or(size.grid().into()),
+            size.workgroup()
+        )
     }
 
     /// The entities of some origins, in id order, each once.

@@ -40,7 +40,6 @@ pub use file::FileInfo;
 pub(crate) use filter::{Filter, Matches};
 pub use fleet::{Family, Fleet, Member};
 pub(crate) use gist::Gist;
-pub(crate) use instruction::spell_geometry;
 pub use instruction::{NamedRow, Symbol};
 pub use kernel::{KernelArgument, KernelCode};
 pub use names::Address;

@@ -11,13 +11,14 @@ use std::{
     ops::Range,
 };
 
-/// A piece of the arena, and the steps during which it holds something that is needed.
+/// A piece of the arena or memory of its own, and the steps during which it holds something that is needed.
 struct Buffer {
     /// The result that has its place.
     owner: Value,
     /// The first kernel that MIGraphX hands it to be filled.
     writer: Option<InstructionId>,
-    start: u64,
+    /// `None` outside the arena, where the values of free shapes are.
+    start: Option<u64>,
     bytes: u64,
     steps: Option<(usize, usize)>,
 }
@@ -36,7 +37,7 @@ pub(crate) struct Tenant {
 
 impl Inspector {
     /// Each kernel, branch and loop in the order in which they finish, with the bytes of scratch in
-    /// use meanwhile. Every submodule is counted as running once.
+    /// use meanwhile. Every submodule is counted as running once, and each free length at its greatest.
     pub fn scratch_over_run(&self) -> Result<Vec<(InstructionId, u64)>> {
         let (steps, buffers) = self.buffers_over_run()?;
         let mut changes = vec![0i128; steps.len() + 2];
@@ -55,7 +56,12 @@ impl Inspector {
     /// The values that hold a byte of the arena, in the order of a run.
     pub(crate) fn tenants(&self, offset: u64) -> Result<Vec<Tenant>> {
         let (steps, mut buffers) = self.buffers_over_run()?;
-        buffers.retain(|buffer| offset.checked_sub(buffer.start).is_some_and(|within| within < buffer.bytes));
+        buffers.retain(|buffer| {
+            buffer
+                .start
+                .and_then(|start| offset.checked_sub(start))
+                .is_some_and(|within| within < buffer.bytes)
+        });
         buffers.sort_by_key(|buffer| (buffer.steps.is_none(), buffer.steps));
         if buffers.is_empty() {
             return Err(Error::NoMatch(match self.program.facts().scratch_bytes {
@@ -75,11 +81,12 @@ impl Inspector {
                 self.program.get(owner.module)?.owner.filter(|_| self.class_of(&owner) == Class::Parameter);
             let touched =
                 buffer.steps.and_then(|(first, last)| Some((*steps.get(first)?, *steps.get(last)?)));
+            let start = buffer.start.unwrap_or_default();
             Ok(Tenant {
                 maker: value.instruction,
                 name: self.value_name(value)?,
                 shape: self.output_of(buffer.owner)?.shape,
-                range: buffer.start..buffer.start.saturating_add(buffer.bytes),
+                range: start..start.saturating_add(buffer.bytes),
                 life: filler.map(|id| (id, id)).or(touched),
                 arena: operand.filter(|_| self.is_migraphx()),
             })
@@ -90,17 +97,18 @@ impl Inspector {
     /// The steps of a run, and the buffers that they use.
     fn buffers_over_run(&self) -> Result<(Vec<InstructionId>, Vec<Buffer>)> {
         let (mut steps, mut buffers) = (Vec::new(), Vec::<Buffer>::new());
+        let has_variables = !self.program.facts().variables.is_empty();
         let mut buffer_of = HashMap::<Value, usize>::new();
         self.in_finishing_order(|id, instruction| {
             let shown = self.aliased(instruction).and_then(|value| buffer_of.get(&value)).copied();
             let own = (0..).map(|result| Value { instruction: id, result }).take(instruction.results.len());
             for (value, result) in own.clone().zip(&instruction.results) {
-                if let Some(start) = result.scratch {
+                if result.scratch.is_some() || has_variables && instruction.launch.is_some() {
                     buffer_of.insert(value, buffers.len());
                     buffers.push(Buffer {
                         owner: value,
                         writer: None,
-                        start,
+                        start: result.scratch,
                         bytes: result.shape.bytes(),
                         steps: None,
                     });

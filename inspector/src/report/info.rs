@@ -11,10 +11,10 @@ use crate::{
 use mxray_format::{
     Content, SectionKind,
     migraphx::CacheName,
-    model::{Dialect, TensorType},
+    model::{Dialect, Dim, TensorType, Variable},
 };
 use serde_json::{Value, json};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 /// A file that could be read.
 #[non_exhaustive]
@@ -87,6 +87,13 @@ pub fn describe(printer: &mut Printer, subject: &Subject) -> Result<()> {
     );
     facts.fields("inputs", interface(&about.inputs));
     facts.fields("outputs", interface(&about.outputs));
+    let given: HashSet<_> = about.inputs.iter().flat_map(|(_, shape)| shape.dims()).collect();
+    let (free, measured) = about.variables.iter().partition(|it| given.contains(&Dim::variable(&it.name)));
+    let ranges = |list: Vec<&Variable>| {
+        text::some_of(list.iter().map(|it| format!("{}={}", it.name, it.spell_range())), 12)
+    };
+    facts.field("free", ranges(free));
+    facts.field("from data", ranges(measured));
     if program.node_count() > 0 {
         facts.field("nodes", program.node_count());
     }
@@ -298,6 +305,7 @@ fn info_json(subject: &Subject, summary: &Summary) -> Value {
         "build_id": json::known(&about.build_id),
         "absent_bytes": about.without_weights.map_or(0, |lack| lack.bytes),
         "partition": partition,
+        "dims": json::variables(&about.variables),
     });
     json::merged(json::merged(file_json(file, content), own), fit::json(comparison))
 }

@@ -46,6 +46,7 @@ fn instruction_json(
             "histogram": values.histogram,
         })
     });
+    let formula = inspector.varying_grid(instruction).map(|grid| grid.to_string());
     let more = json!({
     "module": found.module,
     "class": found.row.class.name(),
@@ -55,7 +56,8 @@ fn instruction_json(
     "scratch": scratch.collect::<Value>(),
     "pass": found.made_by.as_ref().map(|(pass, _)| pass),
     "rule": found.made_by.as_ref().map(|(_, rule)| rule),
-    "grid": inspector.geometry(instruction).map(|size| size.grid()),
+    "grid": inspector.geometry(instruction).filter(|_| formula.is_none()).map(|size| size.grid()),
+    "grid_formula": formula,
     "workgroup": inspector.geometry(instruction).map(|size| size.workgroup()),
     "target": json::known(inspector.target()),
     "code": found.code.as_ref().ok().and_then(Option::as_ref).map(json::code),

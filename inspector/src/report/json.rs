@@ -4,7 +4,7 @@ use crate::{
     Inspector, Result,
     query::{KernelArgument, KernelCode, NamedRow, SourceLocation, Symbol},
 };
-use mxray_format::model::{Attribute, Attributes, EntityId, InstructionId};
+use mxray_format::model::{Attribute, Attributes, EntityId, InstructionId, Variable};
 use serde_json::{Value, json};
 
 pub fn names(symbols: &[Symbol]) -> Value {
@@ -53,6 +53,10 @@ pub fn known(text: &str) -> Value {
 
 pub fn pairs(pairs: &[(String, String)]) -> Value {
     pairs.iter().map(|(key, value)| (key.as_str(), value.as_str())).collect()
+}
+
+pub fn variables(variables: &[Variable]) -> Value {
+    variables.iter().map(|it| json!({ "name": it.name, "min": it.least, "max": it.greatest })).collect()
 }
 
 pub fn attributes(attributes: &Attributes) -> Value {

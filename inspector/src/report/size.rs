@@ -11,7 +11,10 @@ use crate::{
     query::{Cause, ScopeTree, Size, Symbol, Waste},
     text::{self, bytes, percent},
 };
-use mxray_format::model::{Dialect, EntityId, InstructionId};
+use mxray_format::{
+    Setting,
+    model::{Dialect, EntityId, InstructionId, Variable},
+};
 use serde_json::{Value, json};
 
 /// The columns that the scratch arena's use is drawn in.
@@ -129,7 +132,23 @@ fn scratch_chart(
     let extent =
         if about.dialect == Dialect::Migraphx && has_submodules { " in all modules together" } else { "" };
     facts.field("arena", bytes(about.scratch_bytes) + extent);
-    facts.field("peak", format_args!("{} in use at {}", bytes(peak), row.heading()));
+    let open = || about.variables.iter().filter(|it| it.least < it.greatest);
+    if open().next().is_some() {
+        let names = text::some_of(open().map(|it| &it.name), 4);
+        facts.field(
+            "beside it",
+            format_args!(
+                "what depends on {names}; {} shows one shape",
+                inspector.wording().name(Setting::Dim)
+            ),
+        );
+    }
+    if open().any(|it| it.greatest >= Variable::LIMIT) {
+        document.section("Scratch memory", facts);
+        return Ok(());
+    }
+    let bound = if open().next().is_some() { "at most " } else { "" };
+    facts.field("peak", format_args!("{bound}{} in use at {}", bytes(peak), row.heading()));
     facts.field("", Symbol::summary(&row.symbols));
     facts.field(
         "in use",

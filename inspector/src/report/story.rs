@@ -65,5 +65,6 @@ fn story_json(inspector: &Inspector, story: &Account) -> Result<Value> {
         "users": json::indices(story.users.iter()),
         "target": json::known(inspector.target()),
         "source": json::source(&story.source),
+        "extents": entity.extents(),
     }))
 }

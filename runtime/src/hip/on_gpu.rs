@@ -7,7 +7,7 @@ use super::{
 use crate::{
     Error, Result,
     backend::{Backend, KernelCode},
-    plan::{Dispatch, Memory, Plan, Step, Work},
+    plan::{Dispatch, Memory, Plan, Work},
 };
 use mxray_format::Program;
 use std::{
@@ -33,11 +33,14 @@ pub(crate) struct OnGpu {
     /// Pinned memory that uploads go through. HIP would else pin the pages of a mapped file, and may stall.
     staging: *mut c_void,
     constants: Vec<*mut c_void>,
+    /// Each with its length.
+    buffers: Vec<(*mut c_void, u64)>,
     functions: Vec<Handle>,
     /// Before and after a timed dispatch.
     events: [Handle; 2],
-    graphs: HashMap<Range<usize>, Handle>,
-    /// All of the above that must be released, oldest first, each with the function that does it.
+    /// For each range of steps, the work that it last came to and, if that is recorded, the graph and its executable.
+    graphs: HashMap<Range<usize>, (Vec<Work>, Option<[Handle; 2]>)>,
+    /// All of the above that lasts as long as the plan and must be released, oldest first, each with the function that does it.
     owned: Vec<(Handle, Release)>,
     /// Copies of the code objects, which HIP may read for as long as their modules are loaded. Given one
     /// in a mapped file, HIP 6.0 to 6.3 would open that file again, by its path up to the first space.
@@ -65,6 +68,7 @@ impl OnGpu {
             arena: null_mut(),
             staging: null_mut(),
             constants: Vec::new(),
+            buffers: vec![(null_mut(), 0); plan.homes.iter().max().map_or(0, |last| last + 1)],
             functions: Vec::new(),
             events: [null_mut(); 2],
             graphs: HashMap::new(),
@@ -105,10 +109,27 @@ impl OnGpu {
     }
 
     fn allocate(&mut self, bytes: u64) -> Result<*mut c_void> {
-        let api = self.api;
+        let memory = self.allocate_unowned(bytes)?;
+        self.owned.push((memory, self.api.hipFree));
+        Ok(memory)
+    }
+
+    fn allocate_unowned(&self, bytes: u64) -> Result<*mut c_void> {
+        let mut memory = null_mut();
         // SAFETY: the call gets a pointer to write. For no bytes it would give a null one.
-        self.own(api.hipFree, |made| unsafe { call!(api, hipMalloc(made, bytes.max(1) as usize)) })
-            .map_err(|error| Error::Device(format!("cannot allocate {bytes} bytes on the GPU: {error}")))
+        unsafe { call!(self.api, hipMalloc(&mut memory, bytes.max(1) as usize)) }
+            .map_err(|error| Error::Device(format!("cannot allocate {bytes} bytes on the GPU: {error}")))?;
+        Ok(memory)
+    }
+
+    fn copy(&self, from: *mut c_void, to: *mut c_void, bytes: u64) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
+        // SAFETY: the plan keeps places in bounds, and neither is freed before the stream has finished.
+        unsafe {
+            call!(self.api, hipMemcpyAsync(to, from, bytes as usize, api::DEVICE_TO_DEVICE, self.stream))
+        }
     }
 
     fn load_kernels(&mut self, program: &Program, kernels: &[KernelCode]) -> Result<()> {
@@ -167,11 +188,12 @@ impl OnGpu {
         match memory {
             Memory::Arena(offset) => self.arena.wrapping_byte_add(offset as usize),
             Memory::Constant(at) => self.constants[at],
+            Memory::Buffer(at, offset) => self.buffers[at].0.wrapping_byte_add(offset as usize),
         }
     }
 
     fn launch(&self, dispatch: &Dispatch) -> Result<()> {
-        let (groups, size) = (dispatch.workgroups, dispatch.geometry.workgroup());
+        let (groups, size) = (dispatch.workgroups(), dispatch.workgroup);
         if groups == 0 {
             return Ok(());
         }
@@ -179,9 +201,11 @@ impl OnGpu {
             Error::Device(format!("cannot launch instruction {}: {reason}", dispatch.instruction))
         };
         groups.checked_mul(size).ok_or_else(|| failed(&"HIP allows fewer than 2^32 work-items"))?;
-        let mut addresses: Vec<_> =
-            dispatch.arguments.iter().map(|place| self.address(place.memory)).collect();
-        let mut parameters: Vec<_> = addresses.iter_mut().map(|address| (&raw mut *address).cast()).collect();
+        let addresses =
+            dispatch.arguments.iter().map(|place| self.address(place.memory).expose_provenance() as u64);
+        let mut arguments: Vec<_> = addresses.chain(dispatch.scalars.iter().copied()).collect();
+        let mut parameters: Vec<_> =
+            arguments.iter_mut().map(|argument| (&raw mut *argument).cast()).collect();
         let (function, parameters) = (self.functions[dispatch.kernel], parameters.as_mut_ptr());
         // SAFETY: there is a pointer to each argument, which HIP copies before it returns.
         unsafe {
@@ -205,17 +229,43 @@ impl OnGpu {
         .map_err(|error| failed(&error))
     }
 
-    fn capture(&mut self, steps: &[Step]) -> Result<Handle> {
-        let (api, stream) = (self.api, self.stream);
+    /// A graph of this work, and its executable.
+    fn capture(&mut self, work: &[Work]) -> Result<[Handle; 2]> {
+        let (api, stream, mut handles) = (self.api, self.stream, [null_mut(); 2]);
         // SAFETY: the stream is ours, and each call gets a handle to write.
         unsafe {
             call!(api, hipStreamBeginCapture(stream, api::CAPTURE_THREAD_LOCAL))?;
             // The capture must end even if it failed, or the stream stays unusable.
-            let recorded = self.start_each(steps);
-            let graph = self.own(api.hipGraphDestroy, |made| call!(api, hipStreamEndCapture(stream, made)));
-            let graph = recorded.and(graph)?;
-            self.own(api.hipGraphExecDestroy, |made| call!(api, hipGraphInstantiateWithFlags(made, graph, 0)))
+            let recorded = work.iter().try_for_each(|work| self.start(work));
+            let ended = recorded.and(call!(api, hipStreamEndCapture(stream, &mut handles[0])));
+            let made =
+                ended.and_then(|()| call!(api, hipGraphInstantiateWithFlags(&mut handles[1], handles[0], 0)));
+            made.inspect_err(|_| self.discard(handles)).map(|()| handles)
         }
+    }
+
+    /// Releases a graph and its executable, which must not be running.
+    fn discard(&self, [graph, executable]: [Handle; 2]) {
+        for (handle, release) in
+            [(executable, self.api.hipGraphExecDestroy), (graph, self.api.hipGraphDestroy)]
+        {
+            if !handle.is_null() {
+                // SAFETY: each handle is released once.
+                unsafe { release(handle) };
+            }
+        }
+    }
+
+    /// Releases what changes with the sizes of a run, after the work that uses it: all graphs, and this memory.
+    fn release_with_graphs(&mut self, memory: impl IntoIterator<Item = *mut c_void>) -> Result<()> {
+        let finished = self.finish();
+        let graphs: Vec<_> = self.graphs.values_mut().filter_map(|(_, graph)| graph.take()).collect();
+        graphs.into_iter().for_each(|graph| self.discard(graph));
+        for memory in memory.into_iter().filter(|memory| !memory.is_null()) {
+            // SAFETY: the caller has given it up.
+            unsafe { (self.api.hipFree)(memory) };
+        }
+        finished
     }
 }
 
@@ -235,33 +285,55 @@ impl Backend for OnGpu {
         }
     }
 
-    fn write(&mut self, to: u64, data: &[u8]) -> Result<()> {
-        self.upload(self.address(Memory::Arena(to)), data)
+    fn reserve(&mut self, buffer: usize, bytes: u64) -> Result<()> {
+        let (old, held) = self.buffers[buffer];
+        if bytes <= held {
+            return Ok(());
+        }
+        // With room to spare, a cache that grows by one token at a time seldom moves.
+        let bytes = bytes.max(held + held / 4);
+        self.buffers[buffer] = (self.allocate_unowned(bytes)?, bytes);
+        if old.is_null() {
+            return Ok(());
+        }
+        let copied = self.copy(old, self.buffers[buffer].0, held);
+        copied.and(self.release_with_graphs([old]))
+    }
+
+    fn write(&mut self, to: Memory, data: &[u8]) -> Result<()> {
+        self.upload(self.address(to), data)
     }
 
     fn start(&mut self, work: &Work) -> Result<()> {
         match *work {
             Work::Dispatch(ref dispatch) => self.launch(dispatch),
             Work::Copy { from, to } => {
-                let (to, source) = (self.address(Memory::Arena(to)), self.address(from.memory));
-                // SAFETY: the plan keeps places in bounds, and both stay allocated until `drop`.
-                unsafe {
-                    call!(
-                        self.api,
-                        hipMemcpyAsync(to, source, from.bytes as usize, api::DEVICE_TO_DEVICE, self.stream)
-                    )
-                }
+                self.copy(self.address(from.memory), self.address(to.memory), to.bytes)
             }
         }
     }
 
-    fn start_graph(&mut self, steps: &[Step], range: Range<usize>) -> Result<()> {
-        if !self.graphs.contains_key(&range) {
-            let graph = self.capture(&steps[range.clone()])?;
-            self.graphs.insert(range.clone(), graph);
-        }
+    fn start_graph(&mut self, steps: Range<usize>, work: &[Work]) -> Result<()> {
+        let graph = match self.graphs.get(&steps) {
+            Some(&(ref last, Some(graph))) if last == work => graph,
+            // Work that changes each time would cost more to record than it saves.
+            Some(&(ref last, graph)) if last != work => {
+                self.graphs.insert(steps, (work.into(), None));
+                if let Some(graph) = graph {
+                    let finished = self.finish();
+                    self.discard(graph);
+                    finished?;
+                }
+                return work.iter().try_for_each(|work| self.start(work));
+            }
+            _ => {
+                let graph = self.capture(work)?;
+                self.graphs.insert(steps, (work.into(), Some(graph)));
+                graph
+            }
+        };
         // SAFETY: the graph and the stream are ours.
-        unsafe { call!(self.api, hipGraphLaunch(self.graphs[&range], self.stream)) }
+        unsafe { call!(self.api, hipGraphLaunch(graph[1], self.stream)) }
     }
 
     fn time(&mut self, dispatch: &Dispatch) -> Result<Duration> {
@@ -288,7 +360,8 @@ impl Drop for OnGpu {
     fn drop(&mut self) {
         // Nothing can be done about a failure here, and any that mattered was reported earlier.
         let _ = self.enter();
-        let _ = self.finish();
+        let buffers = std::mem::take(&mut self.buffers);
+        let _ = self.release_with_graphs(buffers.into_iter().map(|buffer| buffer.0));
         for &(handle, release) in self.owned.iter().rev() {
             // SAFETY: each handle is released once, after the work that used it.
             unsafe { release(handle) };

@@ -6,7 +6,7 @@
 
 use crate::{
     Error, Result,
-    plan::{Dispatch, Memory, Place, Plan, Step},
+    plan::{Dispatch, Memory, Place},
 };
 use memmap2::{MmapOptions, MmapRaw};
 use mxray_format::InstructionId;
@@ -45,29 +45,30 @@ struct Slot {
 
 impl Guards {
     /// `None` unless the environment asks for guards.
-    pub fn if_wanted(plan: &Plan) -> Result<Option<Self>> {
-        if std::env::var_os(VARIABLE).is_none_or(|value| value != "1") {
-            return Ok(None);
-        }
-        let mut sizes = Vec::new();
-        for dispatch in plan.steps.iter().filter_map(Step::dispatch) {
-            check_apart(dispatch)?;
-            sizes.resize(sizes.len().max(dispatch.arguments.len()), 0);
-            sizes
-                .iter_mut()
-                .zip(&dispatch.arguments)
-                .for_each(|(size, place)| *size = place.bytes.max(*size));
-        }
-        let slots = sizes.into_iter().map(Slot::new).collect::<io::Result<_>>();
-        let slots = slots.map_err(|error| Error::Device(format!("cannot allocate guard pages: {error}")))?;
+    pub fn if_wanted() -> Option<Self> {
+        std::env::var_os(VARIABLE).filter(|value| value == "1")?;
         handle_faults(report_fault as *const () as usize);
-        Ok(Some(Self(slots)))
+        Some(Self(Vec::new()))
+    }
+
+    /// Makes room for a dispatch's arguments.
+    pub fn prepare(&mut self, dispatch: &Dispatch) -> Result<()> {
+        check_apart(dispatch)?;
+        for (at, place) in dispatch.arguments.iter().enumerate() {
+            if self.0.get(at).is_none_or(|slot| place.bytes > (slot.room - GUARD_BYTES) as u64) {
+                let slot = Slot::new(place.bytes)
+                    .map_err(|error| Error::Device(format!("cannot allocate guard pages: {error}")))?;
+                self.0.splice(at..self.0.len().min(at + 1), [slot]);
+            }
+        }
+        Ok(())
     }
 
     /// Has `run` take copies of a dispatch's arguments, and copies its results back.
     ///
     /// # Safety
-    /// `tensors` must point to the dispatch's arguments, which nothing else uses meanwhile.
+    /// `tensors` must point to the dispatch's arguments, which nothing else uses meanwhile, and it must be
+    /// [prepared](Self::prepare).
     pub unsafe fn around<T>(
         &self,
         dispatch: &Dispatch,
@@ -135,6 +136,7 @@ impl Slot {
 fn check_apart(dispatch: &Dispatch) -> Result<()> {
     let overlap = |a: &Place, b: &Place| match (a.memory, b.memory) {
         (Memory::Arena(x), Memory::Arena(y)) => x.max(y) < (x + a.bytes).min(y + b.bytes),
+        (Memory::Buffer(x, _), Memory::Buffer(y, _)) => x == y,
         _ => false,
     };
     for (at, result) in dispatch.arguments.iter().enumerate().skip(dispatch.operands) {

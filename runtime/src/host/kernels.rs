@@ -13,7 +13,7 @@ use std::{
 
 const MATHS_LIBRARY: &str = "libm.so.6";
 
-/// A pointer to each of a dispatch's operands and results, in bounds of what its kernel touches.
+/// A pointer to each of a dispatch's operands and results, in bounds of what its kernel touches, and then its scalars.
 pub(super) struct Arguments(pub Vec<*mut u8>);
 
 // SAFETY: the list is only read, and the workgroups of a dispatch write to different elements.

@@ -7,7 +7,7 @@ mod kernels;
 use crate::{
     Error, Result,
     backend::{Backend, KernelCode},
-    plan::{Constant, Dispatch, Memory, Place, Plan, Work},
+    plan::{Constant, Dispatch, Memory, Plan, Work},
 };
 use guard::Guards;
 use kernels::{Arguments, Kernels};
@@ -33,6 +33,8 @@ const MAX_THREADS: usize = 1024;
 
 pub(crate) struct Host {
     arena: MmapMut,
+    /// Their elements are as wide as any load needs them aligned.
+    buffers: Vec<Vec<u128>>,
     constants: Vec<Bytes>,
     kernels: Kernels,
     /// The threads besides the caller's.
@@ -56,21 +58,31 @@ impl Host {
         let helpers =
             helpers.transpose().map_err(|error| Error::Device(format!("cannot start threads: {error}")))?;
         let kernels = Kernels::load(program, kernels)?;
-        Ok(Self { arena, constants, kernels, helpers, guards: Guards::if_wanted(plan)? })
+        let buffers = vec![Vec::new(); plan.homes.iter().max().map_or(0, |last| last + 1)];
+        Ok(Self { arena, buffers, constants, kernels, helpers, guards: Guards::if_wanted() })
+    }
+
+    fn pointer(&mut self, memory: Memory) -> *mut u8 {
+        match memory {
+            Memory::Arena(offset) => self.arena.as_mut_ptr().wrapping_add(offset as usize),
+            Memory::Constant(at) => self.constants[at].as_ptr().cast_mut(),
+            Memory::Buffer(at, offset) => {
+                self.buffers[at].as_mut_ptr().cast::<u8>().wrapping_add(offset as usize)
+            }
+        }
     }
 
     /// Runs a dispatch, and says how long its kernel took.
     #[allow(unsafe_code)]
     fn launch(&mut self, dispatch: &Dispatch) -> Result<Duration> {
-        let arena = self.arena.as_mut_ptr();
-        let pointer = |place: &Place| match place.memory {
-            Memory::Arena(offset) => arena.wrapping_add(offset as usize),
-            Memory::Constant(at) => self.constants[at].as_ptr().cast_mut(),
-        };
-        let tensors: Vec<_> = dispatch.arguments.iter().map(pointer).collect();
-        let run = |pointers| {
+        let tensors: Vec<_> = dispatch.arguments.iter().map(|place| self.pointer(place.memory)).collect();
+        self.guards.iter_mut().try_for_each(|guards| guards.prepare(dispatch))?;
+        let run = |mut arguments: Vec<_>| {
+            arguments.extend(
+                dispatch.scalars.iter().map(|&scalar| std::ptr::without_provenance_mut(scalar as usize)),
+            );
             let start = Instant::now();
-            self.spread(dispatch, &Arguments(pointers));
+            self.spread(dispatch, &Arguments(arguments));
             start.elapsed()
         };
         match &self.guards {
@@ -86,9 +98,9 @@ impl Host {
             Some(guards) => guards.watch(dispatch.instruction, || entry.run(arguments, workgroups)),
             None => entry.run(arguments, workgroups),
         };
-        let total = u64::from(dispatch.workgroups);
+        let total = u64::from(dispatch.workgroups());
         let Some(helpers) = self.helpers.as_ref().filter(|_| total > 1) else {
-            return run(0..dispatch.workgroups);
+            return run(0..dispatch.workgroups());
         };
         let threads = total.min(helpers.current_num_threads() as u64 + 1);
         let share = total.div_ceil(threads * SHARES_PER_THREAD);
@@ -107,29 +119,35 @@ impl Host {
     }
 }
 
+#[allow(unsafe_code)]
 impl Backend for Host {
     fn read(&mut self, from: Memory, into: &mut [u8]) -> Result<()> {
-        let memory = match from {
-            Memory::Arena(offset) => &self.arena[offset as usize..],
-            Memory::Constant(at) => &self.constants[at],
-        };
-        into.copy_from_slice(&memory[..into.len()]);
+        // SAFETY: the plan keeps places in bounds, and the host is borrowed exclusively.
+        unsafe { self.pointer(from).copy_to(into.as_mut_ptr(), into.len()) };
         Ok(())
     }
 
-    fn write(&mut self, to: u64, data: &[u8]) -> Result<()> {
-        self.arena[to as usize..][..data.len()].copy_from_slice(data);
+    fn reserve(&mut self, buffer: usize, bytes: u64) -> Result<()> {
+        let (buffer, length) = (&mut self.buffers[buffer], bytes.div_ceil(size_of::<u128>() as u64) as usize);
+        if length > buffer.len() {
+            buffer.try_reserve(length - buffer.len()).map_err(|_| crate::arrays::no_memory(bytes))?;
+            buffer.resize(length, 0);
+        }
+        Ok(())
+    }
+
+    fn write(&mut self, to: Memory, data: &[u8]) -> Result<()> {
+        // SAFETY: as for reading, and the plan writes to no constant.
+        unsafe { self.pointer(to).copy_from(data.as_ptr(), data.len()) };
         Ok(())
     }
 
     fn start(&mut self, work: &Work) -> Result<()> {
         match *work {
             Work::Dispatch(ref dispatch) => _ = self.launch(dispatch)?,
-            Work::Copy { from, to } => match from.memory {
-                Memory::Arena(at) => {
-                    self.arena.copy_within(at as usize..(at + from.bytes) as usize, to as usize)
-                }
-                Memory::Constant(at) => self.write(to, &self.constants[at].slice(..from.bytes as usize))?,
+            // SAFETY: as for writing.
+            Work::Copy { from, to } => unsafe {
+                self.pointer(from.memory).copy_to(self.pointer(to.memory), to.bytes as usize)
             },
         }
         Ok(())

@@ -1,6 +1,6 @@
 //! Makes a plan from a program, checking each instruction on the way.
 
-use super::{Constant, Dispatch, Memory, Place, Plan, Step, Stored, Work, check_type};
+use super::{Constant, Count, Dispatch, Memory, Place, Plan, Step, Stored, Work, buffers, check_type};
 use crate::{Error, Result};
 use mxray_format::{Program, model::*};
 use std::{
@@ -32,20 +32,29 @@ pub(crate) fn lower(
         kernels: HashMap::new(),
         lowered: HashSet::new(),
         depth: 0,
+        known: facts
+            .inputs
+            .iter()
+            .flat_map(|input| input.1.dims())
+            .filter_map(|dim| dim.name().map(String::from))
+            .collect(),
+        buffers: Vec::new(),
     };
-    let mut inputs = Vec::new();
-    for (_, shape) in &facts.inputs {
-        let place = Place { memory: Memory::Arena(lowering.allocate(shape.bytes())?), bytes: shape.bytes() };
-        inputs.push(Stored { place, shape: shape.clone(), written_by: None });
-    }
+    let inputs =
+        facts.inputs.iter().map(|(_, shape)| lowering.own_memory(shape)).collect::<Result<Vec<_>>>()?;
     let outputs = lowering.module(ModuleId(0), &inputs)?;
     let declared = facts.outputs.iter().map(|(_, shape)| shape);
     if !declared.eq(outputs.iter().map(|output| &output.shape)) {
         return Err(Error::Invalid("the main module does not return the program's outputs".into()));
     }
     let pairs = feeds.iter().map(|&(output, input)| (&outputs[output], &inputs[input]));
-    let feeds = lowering.copies(pairs, "a feed")?;
-    Ok(Plan { inputs, outputs, feeds, ..lowering.plan })
+    let copies = lowering.copies(pairs, "a feed")?;
+    let mut plan = Plan { inputs, outputs, feeds: copies, fed: feeds.into(), ..lowering.plan };
+    plan.homes = match keep_values || lowering.buffers.is_empty() {
+        true => (0..lowering.buffers.len()).collect(),
+        false => buffers::share(&plan, &lowering.buffers, &facts.variables),
+    };
+    Ok(plan)
 }
 
 pub(super) struct Lowering<'a> {
@@ -57,6 +66,10 @@ pub(super) struct Lowering<'a> {
     kernels: HashMap<KernelId, usize>,
     lowered: HashSet<ModuleId>,
     depth: usize,
+    /// The variables that something so far sets.
+    pub known: HashSet<String>,
+    /// The size of each value that lies in a buffer.
+    buffers: Vec<Count>,
 }
 
 /// An instruction with the memory of its operands.
@@ -78,13 +91,8 @@ impl Site {
         }
     }
 
-    /// The instruction's result in memory that already holds another value.
-    fn view_of(&self, stored: &Stored) -> Result<Stored> {
-        let shape = self.only_result()?.shape.clone();
-        if !fits(&shape, &stored.shape) {
-            return Err(self.invalid(format_args!("reads {shape} from {}", stored.shape)));
-        }
-        Ok(Stored { place: Place { bytes: shape.bytes(), ..stored.place }, shape, ..*stored })
+    pub fn attribute(&self, name: &str) -> Option<&Attribute> {
+        self.instruction.attributes.iter().find(|(key, _)| key == name).map(|(_, value)| value)
     }
 }
 
@@ -94,12 +102,24 @@ impl Display for Site {
     }
 }
 
-/// Whether memory laid out for `held` can be used as `wanted`.
-fn fits(wanted: &TensorType, held: &TensorType) -> bool {
-    wanted.element() == held.element() && wanted.bytes() <= held.bytes()
-}
-
 impl Lowering<'_> {
+    /// Memory that holds one value, used as another if it can be. Whether a free shape fits is left to each run.
+    fn used_as(&mut self, held: &Stored, wanted: &TensorType) -> Option<Stored> {
+        let room = if held.shape.is_fixed() { held.shape.bytes() } else { held.room };
+        let fits = wanted.element() == held.shape.element() && (!wanted.is_fixed() || wanted.bytes() <= room);
+        let place = Place { memory: held.place.memory, bytes: self.plan.counts.bytes(wanted, room) };
+        fits.then(|| Stored { place, room, shape: wanted.clone(), written_by: held.written_by })
+    }
+
+    /// An instruction's result, in memory that already holds another value.
+    fn view(&mut self, site: &Site, held: Option<&Stored>) -> Result<Vec<Stored>> {
+        let (held, shape) = (held.ok_or_else(|| site.invalid("has no operand"))?, &site.only_result()?.shape);
+        let view = self
+            .used_as(held, shape)
+            .ok_or_else(|| site.invalid(format_args!("reads {shape} from {}", held.shape)));
+        Ok(vec![view?])
+    }
+
     /// Appends a graph module's steps, and gives what it returns.
     pub fn module(&mut self, id: ModuleId, arguments: &[Stored]) -> Result<Vec<Stored>> {
         if !self.lowered.insert(id) || self.depth == MAX_NESTING {
@@ -111,11 +131,11 @@ impl Lowering<'_> {
             let site = self.site(InstructionId(at))?;
             let results = match site.instruction.op.as_str() {
                 op::PARAMETER => {
-                    vec![site.view_of(arguments.next().ok_or_else(|| site.invalid("has no argument"))?)?]
+                    self.view(&site, Some(arguments.next().ok_or_else(|| site.invalid("has no argument"))?))?
                 }
-                op::RESHAPE => {
-                    vec![site.view_of(site.operands.first().ok_or_else(|| site.invalid("has no operand"))?)?]
-                }
+                op::RESHAPE => self.view(&site, site.operands.first())?,
+                op::CHECK => self.check(&site)?,
+                op::MEASURE => self.measure(&site)?,
                 op::CONSTANT => vec![self.constant(&site)?],
                 op::DISPATCH => self.dispatch(&site)?,
                 op::IF => self.branch(&site)?,
@@ -138,11 +158,6 @@ impl Lowering<'_> {
         for result in &instruction.results {
             check_type(format_args!("a result of instruction {id}"), &result.shape)?;
         }
-        if instruction.launch.as_ref().is_some_and(|launch| !launch.is_plain()) {
-            return Err(Error::Unsupported(format!(
-                "this mxray launches a kernel only with one size and no scalars, unlike instruction {id}"
-            )));
-        }
         Ok(instruction)
     }
 
@@ -156,7 +171,7 @@ impl Lowering<'_> {
     }
 
     fn unsupported(&self, site: &Site) -> Result<Error> {
-        let Instruction { op, attributes, origins, .. } = &site.instruction;
+        let Instruction { op, origins, .. } = &site.instruction;
         if op != op::OPAQUE {
             return Ok(Error::Unsupported(format!(
                 "the program cannot run: {site} is not compiled to a kernel"
@@ -166,8 +181,8 @@ impl Lowering<'_> {
             Some(origin) => format!("node {}", self.program.symbol(origin.entity)?),
             None => site.to_string(),
         };
-        let operator = match attributes.iter().find(|(name, _)| name == "op_type") {
-            Some((_, Attribute::Text(op_type))) => op_type,
+        let operator = match site.attribute("op_type") {
+            Some(Attribute::Text(op_type)) => op_type,
             _ => "its operator",
         };
         Ok(Error::Unsupported(format!(
@@ -179,7 +194,7 @@ impl Lowering<'_> {
         let shape = site.only_result()?.shape.clone();
         let blob = site.instruction.data.ok_or_else(|| site.invalid("has no data"))?;
         let size = self.program.blob(blob)?.size();
-        if size < shape.bytes() {
+        if size < shape.bytes() || !shape.is_fixed() {
             return Err(site.invalid(format_args!("has only {size} bytes for {shape}")));
         }
         let constants = &mut self.plan.constants;
@@ -188,34 +203,47 @@ impl Lowering<'_> {
             constants.len() - 1
         });
         constants[at].alignment = constants[at].alignment.max(shape.element().bytes());
-        let place = Place { memory: Memory::Constant(at), bytes: shape.bytes() };
-        Ok(Stored { place, shape, written_by: None })
+        let place = Place { memory: Memory::Constant(at), bytes: Count::Fixed(shape.bytes()) };
+        Ok(Stored { place, room: shape.bytes(), shape, written_by: None })
     }
 
     fn dispatch(&mut self, site: &Site) -> Result<Vec<Stored>> {
-        let launch = site.instruction.launch.as_ref().map(|launch| (launch.kernel(), launch.on(self.target)));
-        let (kernel, geometry) = launch
-            .filter(|(_, geometry)| geometry.workgroup() > 0)
-            .ok_or_else(|| site.invalid("has no launch size"))?;
-        let workgroups = u32::try_from(geometry.grid().div_ceil(geometry.workgroup().into()))
-            .map_err(|_| site.invalid("has too many workgroups"))?;
-        let sizes = self.sizes_in_body(site)?;
+        let launch = site.instruction.launch.as_ref().filter(|launch| launch.on(self.target).workgroup() > 0);
+        let launch = launch.ok_or_else(|| site.invalid("has no launch size"))?;
+        let geometry = launch.on(self.target);
+        let (workgroup, most) = (geometry.workgroup(), u64::from(u32::MAX) * u64::from(geometry.workgroup()));
+        let grid = self.plan.counts.number(launch.grid_on(self.target), geometry.grid().min(most));
+        if matches!(grid, Count::Fixed(grid) if grid > most) {
+            return Err(site.invalid("has too many workgroups"));
+        }
+        let scalars =
+            launch.scalars().iter().map(|scalar| self.plan.counts.number(scalar.clone(), u64::MAX)).collect();
+        let shapes = self.shapes_in_body(site)?;
         let results = self.results(site, self.plan.steps.len())?;
         let kernels = &mut self.plan.kernels;
-        let kernel = *self.kernels.entry(kernel).or_insert_with(|| {
+        let kernel = *self.kernels.entry(launch.kernel()).or_insert_with_key(|&kernel| {
             kernels.push(kernel);
             kernels.len() - 1
         });
-        let arguments = site.operands.iter().chain(&results).zip(sizes);
-        let arguments = arguments.map(|(stored, bytes)| Place { bytes, ..stored.place }).collect();
+        let mut arguments = Vec::new();
+        for (at, (held, shape)) in site.operands.iter().chain(&results).zip(shapes).enumerate() {
+            let used = shape.and_then(|shape| self.used_as(held, &shape));
+            arguments.push(
+                used.ok_or_else(|| {
+                    site.invalid(format_args!("disagrees with its body about argument {at}"))
+                })?
+                .place,
+            );
+        }
         let operands = site.operands.len();
-        let dispatch = Dispatch { instruction: site.id, geometry, kernel, workgroups, arguments, operands };
+        let dispatch =
+            Dispatch { instruction: site.id, kernel, grid, workgroup, arguments, operands, scalars };
         self.plan.steps.push(Step::Work(Work::Dispatch(dispatch)));
         Ok(results)
     }
 
     /// A kernel reads and writes as much as its body says, so each argument must hold that much.
-    fn sizes_in_body(&self, site: &Site) -> Result<Vec<u64>> {
+    fn shapes_in_body(&self, site: &Site) -> Result<Vec<Option<TensorType>>> {
         let [body] = site.instruction.submodules[..] else { return Err(site.invalid("must have one body")) };
         let mut shapes = HashMap::new();
         let mut used = Vec::new();
@@ -229,17 +257,11 @@ impl Lowering<'_> {
             }
             shapes.extend(made.zip(results.into_iter().map(|result| result.shape)));
         }
-        let operands = site.operands.iter().map(|operand| &operand.shape);
-        let given: Vec<_> =
-            operands.chain(site.instruction.results.iter().map(|result| &result.shape)).collect();
-        if given.len() != used.len() {
-            return Err(site.invalid(format_args!("has {} arguments for {}", given.len(), used.len())));
+        let given = site.operands.len() + site.instruction.results.len();
+        if given != used.len() {
+            return Err(site.invalid(format_args!("has {given} arguments for {}", used.len())));
         }
-        let size = |(at, (value, held))| match shapes.get(value) {
-            Some(shape) if fits(shape, held) => Ok(shape.bytes()),
-            _ => Err(site.invalid(format_args!("disagrees with its body about argument {at}"))),
-        };
-        used.iter().zip(given).enumerate().map(size).collect()
+        Ok(used.iter().map(|value| shapes.get(value).cloned()).collect())
     }
 
     /// The memory of an instruction's results, which are complete after the step `written_by`.
@@ -247,8 +269,11 @@ impl Lowering<'_> {
         site.instruction.results.iter().map(|result| self.scratch(site, result, written_by)).collect()
     }
 
-    /// The memory of a value that has a place in scratch.
+    /// The memory of a value that has a place in scratch, or a free shape.
     pub fn scratch(&mut self, site: &Site, output: &Output, written_by: usize) -> Result<Stored> {
+        if !output.shape.is_fixed() {
+            return Ok(Stored { written_by: Some(written_by), ..self.own_memory(&output.shape)? });
+        }
         let (shape, bytes) = (output.shape.clone(), output.shape.bytes());
         let in_range = |&offset: &u64| {
             offset.is_multiple_of(shape.element().bytes())
@@ -257,12 +282,21 @@ impl Lowering<'_> {
         let planned = if bytes == 0 { Some(0) } else { output.scratch.filter(in_range) };
         let planned =
             planned.ok_or_else(|| site.invalid(format_args!("has no place in scratch for {shape}")))?;
-        let offset = if self.keep_values { self.allocate(bytes)? } else { planned };
-        Ok(Stored {
-            place: Place { memory: Memory::Arena(offset), bytes },
-            shape,
-            written_by: Some(written_by),
-        })
+        let stored = if self.keep_values { self.own_memory(&shape)? } else { in_arena(planned, shape) };
+        Ok(Stored { written_by: Some(written_by), ..stored })
+    }
+
+    /// Memory for one value, outside the program's own plan for scratch.
+    fn own_memory(&mut self, shape: &TensorType) -> Result<Stored> {
+        if shape.is_fixed() {
+            return Ok(in_arena(self.allocate(shape.bytes())?, shape.clone()));
+        }
+        let place = Place {
+            memory: Memory::Buffer(self.buffers.len(), 0),
+            bytes: self.plan.counts.bytes(shape, u64::MAX),
+        };
+        self.buffers.push(place.bytes);
+        Ok(Stored { place, room: u64::MAX, shape: shape.clone(), written_by: None })
     }
 
     /// Makes the arena longer, and gives the offset of the new part.
@@ -274,39 +308,52 @@ impl Lowering<'_> {
         Ok(self.plan.arena_bytes - bytes)
     }
 
-    /// Steps that copy each pair's first value to its second as if all at once: a source that some
+    /// Work that copies each pair's first value to its second as if all at once: a source that some
     /// copy overwrites, as when a loop swaps two values, is set aside first.
     pub fn copies<'s>(
         &mut self,
         pairs: impl Iterator<Item = (&'s Stored, &'s Stored)>,
         owner: impl Display,
-    ) -> Result<Vec<Step>> {
+    ) -> Result<Vec<Work<Count>>> {
         let mut moves = Vec::new();
         for (from, to) in pairs {
-            let offset = copy_target(from, to, 1)
+            let agree = match from.shape.is_fixed() && to.shape.is_fixed() {
+                true => from.place.bytes == to.place.bytes,
+                false => from.shape.rank() == to.shape.rank() && from.shape.strides().is_none(),
+            };
+            // The source's own lengths may have been set anew by the time of the copy.
+            let source = self.used_as(from, &to.shape).filter(|_| agree);
+            let source = source
                 .ok_or_else(|| Error::Invalid(format!("{owner} copies {} to {}", from.shape, to.shape)))?;
-            if from.place != to.place && to.place.bytes > 0 {
-                moves.push((from.place, offset));
+            if from.place.memory != to.place.memory && to.place.bytes != Count::Fixed(0) {
+                moves.push((source, to));
             }
         }
-        let overwritten: BTreeMap<_, _> = moves.iter().map(|&(from, to)| (to, to + from.bytes)).collect();
-        let mut staging = Vec::new();
+        let overwritten: BTreeMap<_, _> = moves.iter().filter_map(|(_, to)| span(to)).collect();
+        let mut copies = Vec::new();
         for (from, _) in &mut moves {
-            let Memory::Arena(start) = from.memory else { continue };
-            if overwritten.range(..start + from.bytes).next_back().is_some_and(|(_, &end)| end > start) {
-                let aside = self.allocate(from.bytes)?;
-                staging.push((*from, aside));
-                from.memory = Memory::Arena(aside);
+            let Some((start, end)) = span(from) else { continue };
+            if overwritten.range(..end).next_back().is_some_and(|(_, &other)| other > start) {
+                let aside = self.own_memory(&from.shape)?;
+                copies.push(Work::Copy { from: from.place, to: aside.place });
+                *from = aside;
             }
         }
-        Ok(staging.into_iter().chain(moves).map(|(from, to)| Step::Work(Work::Copy { from, to })).collect())
+        copies.extend(moves.into_iter().map(|(from, to)| Work::Copy { from: from.place, to: to.place }));
+        Ok(copies)
     }
 }
 
-/// The arena offset of `to`, if it holds exactly `count` copies of `from`.
-pub(super) fn copy_target(from: &Stored, to: &Stored, count: u64) -> Option<u64> {
-    let Memory::Arena(offset) = to.place.memory else { return None };
-    let agree = from.shape.element() == to.shape.element()
-        && from.place.bytes.checked_mul(count) == Some(to.place.bytes);
-    agree.then_some(offset)
+fn in_arena(offset: u64, shape: TensorType) -> Stored {
+    let place = Place { memory: Memory::Arena(offset), bytes: Count::Fixed(shape.bytes()) };
+    Stored { place, room: shape.bytes(), shape, written_by: None }
+}
+
+/// Where writable memory starts and ends, with the buffers counted as lying after the arena.
+fn span(stored: &Stored) -> Option<(u128, u128)> {
+    match stored.place.memory {
+        Memory::Arena(offset) => Some((offset.into(), u128::from(offset) + u128::from(stored.room))),
+        Memory::Buffer(at, _) => Some(((at as u128 + 1) << 64, (at as u128 + 2) << 64)),
+        Memory::Constant(_) => None,
+    }
 }

@@ -1,19 +1,28 @@
-//! A program flattened into steps over fixed places in memory.
+//! A program flattened into steps over places in memory.
 //!
 //! Branches and loops become jumps, so where a run stands is one number and it can stop anywhere.
 //! Making a plan checks everything that a device relies on: after that, every place is in bounds.
+//!
+//! A value of a fixed shape lies in the arena. Any other lies in a buffer, which grows to the size that a run needs.
 
+mod buffers;
 mod control;
+mod counts;
 mod lower;
+mod variables;
+mod work;
 
 use crate::{Error, Result};
 use mxray_format::{
     Program,
-    model::{BlobId, Dialect, Geometry, InstructionId, KernelId, TensorType, Value},
+    model::{BlobId, Dialect, Dim, InstructionId, KernelId, TensorType, Value},
 };
 use std::{collections::HashMap, fmt::Display};
 
+pub(crate) use counts::{Count, Counts};
 pub(crate) use lower::lower;
+pub(crate) use variables::{Binding, Check, Measure};
+pub(crate) use work::{Dispatch, Memory, Place, Work};
 
 /// Refuses a program that no device could run, with the reason.
 pub fn check_runnable(program: &Program) -> Result<()> {
@@ -24,11 +33,6 @@ pub fn check_runnable(program: &Program) -> Result<()> {
              libraries; run the ONNX model that it was compiled from"
                 .into(),
         ));
-    } else if let Some(variable) = facts.variables.first() {
-        return Err(Error::Unsupported(format!(
-            "this mxray runs only fixed shapes, and {} is free",
-            variable.name
-        )));
     }
     facts.inputs.iter().chain(&facts.outputs).try_for_each(|(name, shape)| check_type(name, shape))?;
     facts.without_weights.map_or(Ok(()), |_| Err(mxray_format::Error::WithoutWeights.into()))
@@ -36,21 +40,26 @@ pub fn check_runnable(program: &Program) -> Result<()> {
 
 /// Refuses a type that a file can hold, but a plan cannot.
 fn check_type(holder: impl Display, shape: &TensorType) -> Result<()> {
-    if shape.is_fixed() && !shape.element().is_narrow() {
-        return Ok(());
-    }
-    Err(Error::Unsupported(format!(
-        "this mxray runs neither free dimensions nor narrow element types, and {holder} is {shape}"
-    )))
+    let lack = match shape.strides() {
+        _ if shape.element().is_narrow() => "narrow element types",
+        Some(_) if !shape.is_fixed() => "free dimensions with strides",
+        _ => return Ok(()),
+    };
+    Err(Error::Unsupported(format!("this mxray runs no {lack}, and {holder} is {shape}")))
 }
 
 #[derive(Default)]
 pub(crate) struct Plan {
     pub steps: Vec<Step>,
     /// The copies from outputs to inputs between two replays.
-    pub feeds: Vec<Step>,
+    pub feeds: Vec<Work<Count>>,
+    /// The position of each of those outputs, and of its input.
+    pub fed: Vec<(usize, usize)>,
+    pub counts: Counts,
+    /// For each value in a buffer, the one of the device's that it shares with others.
+    pub homes: Vec<usize>,
     pub loops: Vec<Loop>,
-    /// The size of all writable memory: scratch, inputs and room to stage copies.
+    /// The size of the arena: scratch, inputs and room to stage copies.
     pub arena_bytes: u64,
     pub constants: Vec<Constant>,
     pub kernels: Vec<KernelId>,
@@ -65,35 +74,26 @@ pub(crate) struct Constant {
     pub alignment: u64,
 }
 
-/// A range of a device's memory.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Place {
-    pub memory: Memory,
-    pub bytes: u64,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Memory {
-    /// At this offset in the arena.
-    Arena(u64),
-    /// At the start of this one of [`Plan::constants`].
-    Constant(usize),
-}
-
 /// A value in memory.
 #[derive(Clone)]
 pub(crate) struct Stored {
-    pub place: Place,
+    pub place: Place<Count>,
+    /// The most bytes that there are in that place.
+    pub room: u64,
     pub shape: TensorType,
     /// The step after which it is there; `None` if it is from the start.
     pub written_by: Option<usize>,
 }
 
 pub(crate) enum Step {
-    Work(Work),
+    Work(Work<Count>),
+    Check(Box<Check>),
+    Measure(Box<Measure>),
+    /// Comes before the copies of a branch or a loop whose shapes are free.
+    Bind(Box<Binding>),
     /// Goes on if the condition is set, else to the step `otherwise`.
     Branch {
-        condition: Place,
+        condition: Memory,
         otherwise: usize,
     },
     Jump(usize),
@@ -107,38 +107,20 @@ pub(crate) enum Step {
     Join,
 }
 
-/// What a device does without the host having to look at any result.
-pub(crate) enum Work {
-    Dispatch(Dispatch),
-    /// To an offset in the arena. The two ranges do not overlap.
-    Copy {
-        from: Place,
-        to: u64,
-    },
-}
-
-pub(crate) struct Dispatch {
-    pub instruction: InstructionId,
-    pub geometry: Geometry,
-    /// Its kernel, as a position in [`Plan::kernels`].
-    pub kernel: usize,
-    pub workgroups: u32,
-    /// As much of each operand and then of each result as the kernel uses.
-    pub arguments: Vec<Place>,
-    /// How many of the arguments are operands.
-    pub operands: usize,
-}
-
 pub(crate) struct Loop {
     pub instruction: InstructionId,
-    pub trips: Place,
-    /// Where in the arena the body reads the iteration's number.
-    pub iteration: u64,
-    pub condition: Place,
-    /// Each slice, and where in the arena its stack starts.
-    pub slices: Vec<(Place, u64)>,
-    /// The number of iterations that the stacks have room for, if there are any.
-    pub length: Option<u64>,
+    pub trips: Memory,
+    /// Where the body reads the iteration's number.
+    pub iteration: Memory,
+    pub condition: Memory,
+    /// Each slice, and where its stack starts.
+    pub slices: Vec<(Place<Count>, Memory)>,
+    /// The lengths of the slices, and those that they have in their stacks.
+    pub stacking: Binding,
+    /// The number of iterations that the stacks hold, if there are any.
+    pub length: Option<Dim>,
+    /// The variables that get their values from the loop, which may include that number.
+    pub sets: Vec<String>,
     /// The step before the body.
     pub test: usize,
     /// The step after the body.
@@ -146,11 +128,11 @@ pub(crate) struct Loop {
 }
 
 impl Step {
-    pub fn work(&self) -> Option<&Work> {
+    pub fn work(&self) -> Option<&Work<Count>> {
         if let Self::Work(work) = self { Some(work) } else { None }
     }
 
-    pub fn dispatch(&self) -> Option<&Dispatch> {
+    pub fn dispatch(&self) -> Option<&Dispatch<Count>> {
         if let Self::Work(Work::Dispatch(dispatch)) = self { Some(dispatch) } else { None }
     }
 }

@@ -1,6 +1,6 @@
 //! What the caller can ask of a run.
 
-use crate::References;
+use crate::{References, inputs};
 use std::num::NonZeroU64;
 
 /// How to run a program.
@@ -9,9 +9,12 @@ use std::num::NonZeroU64;
 pub struct Options {
     /// How many times to run it.
     pub replays: NonZeroU64,
-    /// The names of an output and of the input that it becomes in the next replay.
+    /// The names of an output and of the input that it becomes in the next replay, without leaving the device. Each
+    /// `*` in the first matches any text, which that in the second then stands for.
+    ///
+    /// A later run of a [`Loaded`](super::Loaded) program is fed as well, if it is given none of these inputs.
     pub feeds: Vec<(String, String)>,
-    /// On a GPU, capture each unbroken run of dispatches into a HIP graph once, and replay that.
+    /// On a GPU, capture each unbroken run of dispatches into a HIP graph, and replay that while shapes repeat.
     pub graph: bool,
     /// Time each dispatch, outside any graph.
     pub profile: bool,
@@ -38,6 +41,11 @@ impl Default for Options {
 }
 
 impl Options {
+    /// The input that an output of this name would feed.
+    pub fn fed_input(&self, output: &str) -> Option<String> {
+        self.feeds.iter().find_map(|feed| inputs::fed_input(feed, output))
+    }
+
     pub(super) fn keeps_values(&self) -> bool {
         self.keep_values || self.check_finite || self.references.is_some()
     }

@@ -9,7 +9,7 @@ use crate::{
 };
 use mxray_format::{
     Program,
-    model::{Array, InstructionId, Value},
+    model::{Array, InstructionId, Sizes, Value},
     write_file,
 };
 use std::{borrow::BorrowMut, collections::HashSet, path::Path, time::Duration};
@@ -31,7 +31,8 @@ pub enum Stop {
 /// A program's way from one set of inputs to its outputs. It owns a [`Loaded`] program, or borrows one.
 pub struct Run<L = Loaded> {
     loaded: L,
-    inputs: Vec<Array>,
+    /// Without those that an earlier run left on the device.
+    inputs: Vec<Option<Array>>,
     replay: u64,
     /// The dispatch that the run stopped before.
     pending: Option<InstructionId>,
@@ -57,7 +58,8 @@ impl Run {
         options: Options,
     ) -> Result<Self> {
         let plan = Loaded::plan(program, device, &options)?;
-        let inputs = inputs::arrange(program.facts(), inputs)?;
+        let inputs = inputs::arrange(program.facts(), inputs, &[])?;
+        inputs::solve(program, &Vec::from_iter(inputs.iter().flatten().map(|array| array.shape.clone())))?;
         Self::start(Loaded::upload(program, plan, device, options)?, inputs)
     }
 
@@ -70,23 +72,27 @@ impl Run {
 impl<L: BorrowMut<Loaded>> Run<L> {
     /// Checks these named inputs and copies them to the device. Nothing runs yet.
     pub fn new(loaded: L, inputs: &[(String, Array)]) -> Result<Self> {
-        let inputs = inputs::arrange(loaded.borrow().program.facts(), inputs)?;
+        let Loaded { program, stepper, .. } = loaded.borrow();
+        let kept: Vec<_> =
+            stepper.plan.fed.iter().filter(|_| stepper.has_outputs()).map(|feed| feed.1).collect();
+        let inputs = inputs::arrange(program.facts(), inputs, &kept)?;
         Self::start(loaded, inputs)
     }
 
-    fn start(loaded: L, inputs: Vec<Array>) -> Result<Self> {
+    fn start(loaded: L, inputs: Vec<Option<Array>>) -> Result<Self> {
         let (mentioned, timings) = Default::default();
         let mut run = Self { loaded, inputs, replay: 1, pending: None, mentioned, compared: false, timings };
-        run.restart()?;
+        run.loaded.borrow_mut().entered()?.start(&run.inputs, run.inputs.contains(&None))?;
         Ok(run)
     }
 
-    /// Goes back to the start of the first replay, with the inputs as they were given.
+    /// Goes back to the start of the first replay, with the inputs as they were given. Those that an earlier run
+    /// fed stay as they are.
     pub fn restart(&mut self) -> Result<()> {
         (self.replay, self.pending, self.compared) = (1, None, false);
         self.mentioned.clear();
         self.timings.clear();
-        self.loaded.borrow_mut().entered()?.start(&self.inputs)
+        self.loaded.borrow_mut().entered()?.start(&self.inputs, false)
     }
 
     /// Runs on, until a check has something to say or `stop_before` picks a dispatch. The dispatch
@@ -129,10 +135,20 @@ impl<L: BorrowMut<Loaded>> Run<L> {
                 (None, _) if self.replay == options.replays.get() => return Ok(Stop::Finished),
                 (None, _) => {
                     self.replay += 1;
-                    stepper.start_replay()?;
+                    stepper.start(&[], true)?;
                 }
             }
         }
+    }
+
+    /// The program that runs.
+    pub fn program(&self) -> &Program {
+        self.loaded.borrow().program()
+    }
+
+    /// The latest value of each variable that has had one.
+    pub fn sizes(&self) -> &Sizes {
+        self.loaded.borrow().stepper.sizes()
     }
 
     /// The number of the replay under way, from 1, and of all replays.
@@ -156,9 +172,22 @@ impl<L: BorrowMut<Loaded>> Run<L> {
 
     /// Runs to the end, past anything that the checks find, and gives the outputs in order.
     pub fn outputs(&mut self) -> Result<Vec<Array>> {
-        while !matches!(self.resume(|_| false)?, Stop::Finished) {}
+        self.finish()?;
         let stepper = &mut self.loaded.borrow_mut().stepper;
         stepper.plan.outputs.clone().into_iter().map(|output| stepper.read(output)).collect()
+    }
+
+    /// The same for the output of this name. The others stay on the device.
+    pub fn output(&mut self, name: &str) -> Result<Array> {
+        let position = inputs::output_position(self.loaded.borrow().program.facts(), name)?;
+        self.finish()?;
+        let stepper = &mut self.loaded.borrow_mut().stepper;
+        stepper.read(stepper.plan.outputs[position].clone())
+    }
+
+    fn finish(&mut self) -> Result<()> {
+        while !matches!(self.resume(|_| false)?, Stop::Finished) {}
+        Ok(())
     }
 
     /// Writes the dispatches timed so far, as CSV with the column names of rocprofv3's kernel trace.

@@ -73,13 +73,9 @@ fn what_only_the_format_has_room_for_is_unsupported() {
         format!("%x = constant [1, 2] : f32[2]\n{sum}\nreturn %y")
     };
     for (source, words) in [
-        (with_launch("scalars=[2]"), "no scalars, unlike instruction 1"),
-        (with_launch("on host grid=2 workgroup=2"), "only with one size"),
         (with_launch("").replace("%a = parameter : f32", "%a = parameter : i4"), "instruction 3 is i4[2]"),
         ("%x = constant 1 : f8e5m2[3]\nreturn".into(), "instruction 0 is f8e5m2[3]"),
         ("%x = parameter : u2[3]\nreturn %x".into(), "x is u2[3]"),
-        ("%x = parameter : f32[n<=2]\nreturn %x".into(), "x is f32[n]"),
-        ("variable n min=1 max=2\nreturn".into(), "n is free"),
     ] {
         let error = run(&source, &[]).unwrap_err();
         assert!(error.category() == Category::Unsupported && error.to_string().contains(words), "{error}");

@@ -1,7 +1,14 @@
-//! Arrays named on the command line, as `NAME=FILE`.
+//! Arrays named on the command line, as `NAME=FILE` or by the `.npz` file that holds them.
 
-use crate::failure::Result;
-use mxray::model::Array;
+use crate::{
+    failure::{Failure, Result},
+    output,
+};
+use mxray::{
+    Category,
+    model::{Array, Facts},
+    run::Options,
+};
 use std::{
     collections::HashSet,
     path::{Path, PathBuf},
@@ -23,19 +30,97 @@ impl std::str::FromStr for NamedFile {
     }
 }
 
+/// What one `--input` names.
+#[derive(Clone)]
+pub enum Given {
+    One(NamedFile),
+    /// A `.npz` file.
+    Several(PathBuf),
+}
+
+impl std::str::FromStr for Given {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> std::result::Result<Self, Self::Err> {
+        match text.parse::<NamedFile>() {
+            Ok(file) if file.path.exists() || !Path::new(text).exists() => Ok(Self::One(file)),
+            _ if Path::new(text).exists() || text.to_lowercase().ends_with(".npz") => {
+                Ok(Self::Several(text.into()))
+            }
+            _ => Err("expected NAME=FILE, or a .npz file"),
+        }
+    }
+}
+
 /// Splits `A=B` where either side may hold `=` too: at the first one that `fits`, else at the last.
 pub fn split(text: &str, fits: impl Fn(&str, &str) -> bool) -> Option<(&str, &str)> {
     let mut splits = text.match_indices('=').map(|(at, _)| (&text[..at], &text[at + 1..]));
     splits.find(|(left, right)| fits(left, right)).or_else(|| text.rsplit_once('='))
 }
 
-/// The first name that is given twice.
-pub fn repeated(files: &[NamedFile]) -> Option<&str> {
-    let mut seen = HashSet::new();
-    files.iter().map(|file| file.name.as_str()).find(|&name| !seen.insert(name))
+pub fn read(files: &[NamedFile]) -> Result<Vec<(String, Array)>> {
+    files
+        .iter()
+        .map(|NamedFile { name, path }| Ok((name.clone(), mxray::read_array_named(path, name)?)))
+        .collect()
 }
 
-/// Reads each file, which is a `.npy` array or an ONNX tensor.
-pub fn read(files: &[NamedFile]) -> Result<Vec<(String, Array)>> {
-    files.iter().map(|NamedFile { name, path }| Ok((name.clone(), mxray::read_array(path)?))).collect()
+/// The inputs of a run. One that is named wins over a `.npz` file's, and a later file over an earlier.
+///
+/// Such a file may hold more, as when an earlier run wrote it. `program` says what is wanted of it.
+pub fn read_inputs(
+    given: &[Given],
+    program: impl FnOnce() -> Result<(Facts, Options)>,
+) -> Result<Vec<(String, Array)>> {
+    let (mut named, mut archives, mut seen) = (Vec::new(), Vec::new(), HashSet::new());
+    for given in given {
+        match given {
+            Given::One(file) if seen.insert(file.name.clone()) => named.push(file.clone()),
+            Given::One(NamedFile { name, .. }) => {
+                return Err(Failure::new(Category::Usage, format_args!("input {name} is given twice")));
+            }
+            Given::Several(path) => archives.push(path),
+        }
+    }
+    let mut inputs = read(&named)?;
+    if !archives.is_empty() {
+        let (facts, options) = program()?;
+        for path in archives.into_iter().rev() {
+            inputs.extend(
+                inputs_in(path, &facts, &options)?.into_iter().filter(|(name, _)| seen.insert(name.clone())),
+            );
+        }
+    }
+    Ok(inputs)
+}
+
+/// An array that is named as an output is the input which that output feeds.
+fn inputs_in(path: &Path, facts: &Facts, options: &Options) -> Result<Vec<(String, Array)>> {
+    let [inputs, outputs] =
+        [&facts.inputs, &facts.outputs].map(|side| side.iter().map(|it| &it.0).collect::<HashSet<_>>());
+    let (mut fed, mut plain, mut strangers) = (Vec::new(), Vec::new(), Vec::new());
+    for (name, array) in mxray::read_arrays(path)? {
+        match options.fed_input(&name).filter(|_| outputs.contains(&name)) {
+            _ if name.is_empty() => {
+                let reason = format!(
+                    "this is no .npz file, so say which input it is: --input NAME={}",
+                    path.display()
+                );
+                return Err(Failure::new(Category::Usage, reason).about(path));
+            }
+            Some(input) => fed.push((input, array)),
+            None if inputs.contains(&name) => plain.push((name, array)),
+            None if outputs.contains(&name) => {}
+            None => strangers.push(name),
+        }
+    }
+    if let [first, others @ ..] = &strangers[..] {
+        let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        output::notice(format_args!(
+            "{}: ignoring {first}{others}: the program has no such input",
+            path.display()
+        ));
+    }
+    fed.extend(plain);
+    Ok(fed)
 }

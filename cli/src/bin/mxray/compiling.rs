@@ -5,8 +5,8 @@ use crate::{
     failure::Result,
     output,
 };
-use mxray::{CompileOptions, DebugSource, ImportOptions};
-use std::{collections::HashMap, sync::Once};
+use mxray::{CompileOptions, DebugSource, ImportOptions, model::Variable};
+use std::{collections::HashMap, ops::RangeInclusive, sync::Once};
 
 /// The flags of `compile`, which every command that takes a `FILE` shares.
 #[derive(clap::Args, Clone, Default)]
@@ -14,12 +14,13 @@ pub struct CompileFlags {
     /// The target to show, or to compile a model for: gfx942, gfx1100, host and so on
     #[arg(long, value_name = "TARGET", value_delimiter = ',')]
     pub arch: Vec<String>,
-    /// The value of a symbolic dimension; one that is left unset becomes 1
-    #[arg(long, value_name = "NAME=N", value_parser = dimension, help_heading = HEADING)]
-    dim: Vec<(String, u64)>,
-    /// The shape of an input, such as image=1x3x224x224
+    /// A symbolic dimension, or a glob of them: N fixes it, and MIN..MAX or MIN.. leaves it free. One that is
+    /// not set becomes 1. For a compiled program: the size to show a free one at
+    #[arg(long, value_name = "NAME=N|MIN..[MAX]", value_parser = dimension, help_heading = HEADING)]
+    pub dim: Vec<Variable>,
+    /// The shape of an input, such as image=1x3x224x224 or image=1..8x3x224x224
     #[arg(long, value_name = "INPUT=DIMS", value_parser = shape, help_heading = HEADING)]
-    shape: Vec<(String, Vec<u64>)>,
+    shape: Vec<(String, Vec<RangeInclusive<u64>>)>,
     /// Bind an input to a constant, from a .npy or .pb file
     #[arg(long = "const", value_name = "INPUT=FILE", help_heading = HEADING)]
     constants: Vec<NamedFile>,
@@ -56,16 +57,18 @@ impl CompileFlags {
         static NOTED: Once = Once::new();
         NOTED.call_once(|| self.note_repeats());
         let mut import = ImportOptions::default();
-        import.dims = self.dim.clone();
-        import.shapes = self.shape.clone();
+        self.dim.iter().for_each(|dim| import.dim_range(&dim.name, dim.least..=dim.greatest));
+        self.shape.iter().for_each(|(input, axes)| import.shape_range(input, axes.clone()));
         arrays::read(&self.constants)?.into_iter().for_each(|(name, array)| import.bind(name, array));
         import.allow_unsupported = self.allow_unsupported;
         Ok(import)
     }
 
     fn note_repeats(&self) {
-        let spell = |dims: &[u64]| dims.iter().map(u64::to_string).collect::<Vec<_>>().join("x");
-        note_overridden("--dim", self.dim.iter().map(|(name, extent)| (name, extent.to_string())));
+        let axis =
+            |range: &RangeInclusive<u64>| Variable::new("", *range.start(), *range.end()).spell_range();
+        let spell = |axes: &[_]| axes.iter().map(axis).collect::<Vec<_>>().join("x");
+        note_overridden("--dim", self.dim.iter().map(|dim| (&dim.name, dim.spell_range())));
         note_overridden("--shape", self.shape.iter().map(|(name, dims)| (name, spell(dims))));
         note_overridden(
             "--const",
@@ -111,16 +114,24 @@ fn note_overridden<'a>(flag: &str, settings: impl Iterator<Item = (&'a String, S
     }
 }
 
-fn dimension(text: &str) -> std::result::Result<(String, u64), &'static str> {
-    let (name, value) = text.rsplit_once('=').ok_or("expected NAME=N")?;
-    Ok((name.into(), value.trim().parse().map_err(|_| "the value must be a whole number, 0 or more")?))
+fn dimension(text: &str) -> std::result::Result<Variable, &'static str> {
+    let (name, value) = text.rsplit_once('=').ok_or("expected NAME=N or NAME=MIN..MAX")?;
+    let range = range(value)
+        .ok_or("the value must be a whole number, 0 or more, or a range such as 1..512 or 1..")?;
+    Ok(Variable::new(name, *range.start(), *range.end()))
 }
 
-fn shape(text: &str) -> std::result::Result<(String, Vec<u64>), &'static str> {
+fn shape(text: &str) -> std::result::Result<(String, Vec<RangeInclusive<u64>>), &'static str> {
     let (name, dims) = text.rsplit_once('=').ok_or("expected INPUT=1x3x224x224")?;
-    let extents = dims.split(['x', 'X', ',']).filter(|_| !dims.is_empty()).map(|dim| dim.trim().parse());
-    let dims = extents
-        .collect::<std::result::Result<_, _>>()
-        .map_err(|_| "expected whole numbers, as in 1x3x224x224")?;
-    Ok((name.into(), dims))
+    let axes = dims.split(['x', 'X', ',']).filter(|_| !dims.is_empty()).map(range);
+    Ok((
+        name.into(),
+        axes.collect::<Option<_>>().ok_or("expected whole numbers or ranges, as in 1..8x3x224x224")?,
+    ))
+}
+
+fn range(text: &str) -> Option<RangeInclusive<u64>> {
+    let (least, greatest) = text.split_once("..").unwrap_or((text, text));
+    let greatest = if greatest.trim().is_empty() { Variable::LIMIT } else { greatest.trim().parse().ok()? };
+    Some(least.trim().parse().ok()?..=greatest)
 }

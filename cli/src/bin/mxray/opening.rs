@@ -6,7 +6,7 @@ use crate::{
     library::context,
     output,
 };
-use mxray::{Content, Inspector, OpenOptions, Opened, Source, query::FileInfo};
+use mxray::{Content, FileKind, Inspector, OpenOptions, Opened, Source, model::Facts, query::FileInfo};
 use std::path::{Path, PathBuf};
 
 /// The `FILE` of a reading command, with the flags that say how to open it.
@@ -80,7 +80,8 @@ impl OpenFlags {
     }
 
     pub fn open_source(&self, source: Source) -> Result<Shown> {
-        let opened = self.load_source(source)?;
+        let options = self.options(&source)?;
+        let opened = self.narrow(context().open_source(source, &options)?)?;
         let (file, inspector) = (opened.file().clone(), opened.inspector());
         let inspector = match self.compile.arch.first() {
             Some(target) => {
@@ -93,14 +94,35 @@ impl OpenFlags {
 
     /// The program in a file or, if the file holds none, the one that is compiled from it.
     pub fn load(&self, path: &Path) -> Result<Opened> {
-        self.load_source(context().identify(path)?)
-    }
-
-    fn load_source(&self, source: Source) -> Result<Opened> {
+        let source = context().identify(path)?;
         let options = self.options(&source)?;
         let opened = context().open_source(source, &options)?;
         self.note_ignored(&opened);
         Ok(opened)
+    }
+
+    /// A file's inputs and outputs, with nothing compiled.
+    pub fn facts(&self, source: &Source) -> Result<Facts> {
+        let mut options = OpenOptions::default();
+        options.partition = self.partition.clone();
+        let read = mxray::Context::new()
+            .read(&mut source.clone(), &options)
+            .map_err(|error| error.about(&source.file().path))?;
+        Ok(read.program().facts().clone())
+    }
+
+    /// The program at the sizes that `--dim` asks for, unless that has shaped it already.
+    pub fn narrow(&self, opened: Opened) -> Result<Opened> {
+        if opened.content() == Content::File(FileKind::Onnx) && opened.partition().is_none()
+            || opened.program().facts().variables.is_empty()
+        {
+            self.note_ignored(&opened);
+            return Ok(opened);
+        }
+        let mut others = self.clone();
+        let narrowed = opened.narrowed(&std::mem::take(&mut others.compile.dim))?;
+        others.note_ignored(&narrowed);
+        Ok(narrowed)
     }
 
     /// The flags for compiling name files, which are read only if there is something to compile.

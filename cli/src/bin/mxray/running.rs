@@ -1,14 +1,14 @@
 //! What `run` and `debug` share: their flags, and writing what a run made.
 
 use crate::{
-    arrays::{self, NamedFile},
+    arrays::{self, Given},
     failure::{Failure, Result},
     library::context,
     opening::Input,
     output, saving,
 };
 use mxray::{
-    Category, Device, DeviceKind, Inspector, References, Runnable,
+    Category, Device, DeviceKind, Inspector, References, Runnable, Source,
     model::{Array, Facts, TensorType},
     run::{Options, Run},
 };
@@ -25,22 +25,25 @@ pub struct RunFlags {
     /// Where to run [default: a GPU that the program has code for, else the host]
     #[arg(long)]
     device: Option<Place>,
-    /// An input, from a .npy file or an ONNX .pb tensor
-    #[arg(long, value_name = "NAME=FILE")]
-    input: Vec<NamedFile>,
+    /// An input, from a .npy file or an ONNX .pb tensor; or a .npz file of inputs by name
+    #[arg(long, value_name = "[NAME=]FILE")]
+    input: Vec<Given>,
+    /// Write the outputs by name, bf16 as f32; - is standard output
+    #[arg(short, long, value_name = "OUT.npz", value_parser = saving::file())]
+    output: Option<PathBuf>,
     /// Write the outputs here as 0.npy, 1.npy and so on, bf16 as f32
     #[arg(long, value_name = "DIR", value_parser = saving::folder())]
-    pub output_dir: Option<PathBuf>,
+    output_dir: Option<PathBuf>,
     /// How many threads run kernels on the host [default: one for each core]
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
     /// Run the program this many times
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: NonZeroU64,
-    /// Make an output the input of the next replay
+    /// Make an output the input of the next replay; a * in each pairs many, as in 'present.*=past.*'
     #[arg(long, value_name = "OUTPUT=INPUT")]
     feed: Vec<String>,
-    /// On a GPU, capture the dispatches into a HIP graph once and replay that
+    /// On a GPU, capture the dispatches into a HIP graph, and replay that while shapes repeat
     #[arg(long)]
     graph: bool,
     /// Time each dispatch, into a trace that `mxray profile` reads; - is standard output
@@ -73,10 +76,12 @@ fn tolerance(text: &str) -> std::result::Result<f64, &'static str> {
 impl RunFlags {
     /// Opens or compiles the program, checks it and its inputs, and loads them onto a device.
     pub fn load(&self, keep_values: bool) -> Result<(Inspector, Run)> {
-        if let Some(name) = arrays::repeated(&self.input) {
-            return Err(Failure::new(Category::Usage, format_args!("input {name} is given twice")));
-        }
-        let inputs = arrays::read(&self.input)?;
+        let source = context().identify(&self.source.file)?;
+        let inputs = arrays::read_inputs(&self.input, || {
+            let facts = self.source.flags.facts(&source)?;
+            let options = self.feeding(&facts)?;
+            Ok((facts, options))
+        })?;
         let references =
             self.expect.as_ref().map(|folder| References::open(folder, self.tolerance)).transpose()?;
         let kind = match self.device {
@@ -85,13 +90,11 @@ impl RunFlags {
             Some(Place::Hip) => DeviceKind::Hip,
         };
         let devices = context().devices(kind, self.threads)?;
-        let runnable = self.prepare(&devices, inputs)?;
+        let runnable = self.prepare(source, &devices, inputs)?;
         let (program, device) = (runnable.opened().program(), runnable.device());
         self.claim_results(program.facts())?;
-        let mut options = Options::default();
+        let mut options = self.feeding(program.facts())?;
         options.replays = self.repeat;
-        options.feeds =
-            self.feed.iter().map(|feed| split_feed(feed, program.facts())).collect::<Result<_>>()?;
         options.graph = self.graph;
         options.profile = self.profile.is_some();
         options.check_finite = self.check_finite;
@@ -111,14 +114,22 @@ impl RunFlags {
         Ok((runnable.opened().inspector(), run))
     }
 
-    fn prepare(&self, devices: &[Device], inputs: Vec<(String, Array)>) -> Result<Runnable> {
-        let Input { file, flags } = &self.source;
-        let source = context().identify(file)?;
-        let options = flags.options(&source)?;
+    fn feeding(&self, facts: &Facts) -> Result<Options> {
+        let mut options = Options::default();
+        options.feeds = self.feed.iter().map(|feed| split_feed(feed, facts)).collect::<Result<_>>()?;
+        Ok(options)
+    }
+
+    fn prepare(&self, source: Source, devices: &[Device], inputs: Vec<(String, Array)>) -> Result<Runnable> {
+        let flags = &self.source.flags;
+        let mut options = flags.options(&source)?;
+        options.compile.import.inputs_vary = !self.feed.is_empty();
+        let bound: Vec<_> =
+            inputs.iter().map(|input| input.0.clone()).filter(|name| flags.compile.binds(name)).collect();
         let runnable = context().prepare(source, &options, devices, inputs)?;
         flags.note_ignored(runnable.opened());
         if runnable.opened().program().layout().is_none() {
-            for NamedFile { name, .. } in self.input.iter().filter(|input| flags.compile.binds(&input.name)) {
+            for name in bound {
                 output::notice(format_args!("--const binds {name}, so its --input is ignored"));
             }
         }
@@ -128,14 +139,16 @@ impl RunFlags {
     /// Makes sure before the run that its results will replace neither an input nor each other.
     fn claim_results(&self, facts: &Facts) -> Result {
         let profile = self.profile.as_deref();
-        if let Some(folder) = &self.output_dir {
-            for path in (0..facts.outputs.len()).map(|index| output_path(folder, index)) {
-                saving::claim(&path)?;
-                if profile.is_some_and(|profile| saving::is_same_place(profile, &path)) {
-                    return Err(
-                        Failure::new(Category::Usage, "the profile would replace this output").about(&path)
-                    );
-                }
+        let numbered = self
+            .output_dir
+            .iter()
+            .flat_map(|folder| (0..facts.outputs.len()).map(|index| output_path(folder, index)));
+        for path in numbered.chain(self.output.clone()) {
+            saving::claim_for_binary(&path)?;
+            if profile.is_some_and(|profile| saving::is_same_place(profile, &path)) {
+                return Err(
+                    Failure::new(Category::Usage, "the profile would replace this output").about(&path)
+                );
             }
         }
         profile.map_or(Ok(()), saving::claim)
@@ -143,7 +156,11 @@ impl RunFlags {
 
     /// Whether [`Self::write_results`] has anything to write.
     pub fn has_results(&self) -> bool {
-        self.output_dir.is_some() || self.profile.is_some()
+        self.writes_outputs() || self.profile.is_some()
+    }
+
+    pub fn writes_outputs(&self) -> bool {
+        self.output_dir.is_some() || self.output.is_some()
     }
 
     /// Writes the profile and the outputs of a run that has finished, if they were asked for.
@@ -156,6 +173,10 @@ impl RunFlags {
             for (index, array) in outputs.iter().enumerate() {
                 npy::write(array, &output_path(folder, index))?;
             }
+        }
+        if let Some(path) = &self.output {
+            let names: Vec<_> = run.program().facts().outputs.iter().map(|output| output.0.clone()).collect();
+            mxray::write_arrays(&Vec::from_iter(names.into_iter().zip(run.outputs()?)), path)?;
         }
         if let Some(path) = &self.profile {
             run.save_profile(path)?;

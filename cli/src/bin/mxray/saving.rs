@@ -69,7 +69,7 @@ pub fn claim_for_binary(path: &Path) -> Result {
     if path == STANDARD_OUTPUT && io::stdout().is_terminal() {
         return Err(Failure::new(
             Category::Usage,
-            "a program file is not for a terminal; pipe it, or name a file",
+            "a binary file is not for a terminal; pipe it, or name a file",
         ));
     }
     claim(path)

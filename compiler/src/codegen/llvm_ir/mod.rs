@@ -19,6 +19,8 @@ const FIRST_LOOP_NODE: usize = 100_000;
 pub struct Function {
     /// Stack slots, which must be in the entry block to be promoted to registers.
     slots: RefCell<String>,
+    /// Code that follows those, and so comes before all the rest.
+    start: RefCell<String>,
     code: RefCell<String>,
     /// Declarations, globals and metadata that the code needs beside it.
     globals: RefCell<BTreeSet<String>>,
@@ -39,7 +41,7 @@ impl Function {
     /// The function's blocks, and what must stand beside it in the module.
     pub fn finish(&self) -> (String, String) {
         let globals = self.globals.borrow().iter().flat_map(|global| [global, "\n"]).collect();
-        (format!("b0:\n{}{}", self.slots.borrow(), self.code.borrow()), globals)
+        (format!("b0:\n{}{}{}", self.slots.borrow(), self.start.borrow(), self.code.borrow()), globals)
     }
 
     /// Gives the code that `emit` writes this line of the listing.
@@ -47,6 +49,14 @@ impl Function {
         let outer = self.line.replace(line);
         let result = emit();
         self.line.set(outer);
+        result
+    }
+
+    /// Puts the code that `emit` writes, which must not branch, at the function's start and on no line.
+    pub fn at_start<T>(&self, emit: impl FnOnce() -> T) -> T {
+        self.code.swap(&self.start);
+        let result = self.at_line(0, emit);
+        self.code.swap(&self.start);
         result
     }
 
@@ -147,8 +157,8 @@ impl Function {
     }
 
     /// Runs `body` for 0, 1, … `count` − 1, `count` being at least 1.
-    pub fn repeat<'f>(&'f self, ty: Type, count: u64, unroll: Unroll, body: impl FnOnce(Register<'f>)) {
-        let ([head, latch, after], before) = (self.labels(), self.block.get());
+    pub fn repeat<'f>(&'f self, count: Register<'f>, unroll: Unroll, body: impl FnOnce(Register<'f>)) {
+        let ([head, latch, after], before, ty) = (self.labels(), self.block.get(), count.ty);
         let (counter, next) = (self.fresh(ty), self.fresh(ty));
         self.jump(head);
         self.enter(head);
@@ -160,7 +170,7 @@ impl Function {
         self.jump(latch);
         self.enter(latch);
         self.statement(format_args!("{} = add nuw nsw {counter}, 1", next.operand));
-        let again = next.compare("ult", self.integer(ty, count as i64));
+        let again = next.compare("ult", count);
         let hint = match unroll {
             Unroll::Fully => ", !{!\"llvm.loop.unroll.full\"}",
             Unroll::Never => ", !{!\"llvm.loop.unroll.disable\"}",

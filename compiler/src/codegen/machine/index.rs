@@ -1,23 +1,30 @@
 //! Positions in tensors, as sums of terms with known ranges.
 //!
 //! A chain of views splits a position into coordinates and joins them again, over and over. With
-//! ranges most of those divisions cancel, which LLVM could not prove from the code.
+//! ranges most of those divisions cancel, which LLVM could not prove from the code. Factors and ranges are
+//! extents, so that they cancel just as well where a run decides them.
 
-use std::ops::{Add, Mul};
+use crate::ir::Extent;
+use std::cmp::Ordering;
+use std::ops::{Add, Mul, Sub};
 use std::rc::Rc;
 
 /// A sum of multiples of atoms, plus a constant. Equal sums compare equal.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Index {
     /// Sorted by atom; no factor is 0.
-    pub terms: Vec<(Rc<Atom>, i64)>,
-    pub constant: i64,
+    pub terms: Vec<(Rc<Atom>, Uniform)>,
+    pub constant: Uniform,
 }
+
+/// A number that is the same for all work-items. Its order is only for sorting.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Uniform(pub Extent);
 
 /// A number from 0 to `max`.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Atom {
-    pub max: i64,
+    pub max: Uniform,
     pub source: Source,
 }
 
@@ -25,69 +32,86 @@ pub struct Atom {
 pub enum Source {
     /// A register, by its number among the kernel's variables.
     Variable(usize),
-    Quotient(Index, i64),
-    Remainder(Index, i64),
+    Quotient(Index, Uniform),
+    Remainder(Index, Uniform),
 }
 
-impl From<i64> for Index {
-    fn from(constant: i64) -> Self {
-        Self { terms: Vec::new(), constant }
+impl Ord for Uniform {
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.0.sort_key().cmp(&other.0.sort_key())
     }
 }
 
-impl Add for Index {
+impl PartialOrd for Uniform {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl<T: Into<Extent>> From<T> for Index {
+    fn from(constant: T) -> Self {
+        Self { terms: Vec::new(), constant: Uniform(constant.into()) }
+    }
+}
+
+impl<T: Into<Index>> Add<T> for Index {
     type Output = Self;
 
-    fn add(mut self, other: Self) -> Self {
+    fn add(mut self, other: T) -> Self {
+        let other = other.into();
         for (atom, factor) in other.terms {
             match self.terms.binary_search_by(|term| term.0.cmp(&atom)) {
-                Ok(at) => self.terms[at].1 += factor,
+                Ok(at) => self.terms[at].1 = Uniform(self.terms[at].1.0 + factor.0),
                 Err(at) => self.terms.insert(at, (atom, factor)),
             }
         }
-        self.terms.retain(|term| term.1 != 0);
-        self + other.constant
+        self.terms.retain(|term| term.1.0 != 0);
+        Self { constant: Uniform(self.constant.0 + other.constant.0), ..self }
     }
 }
 
-impl Add<i64> for Index {
+impl Sub<Extent> for Index {
     type Output = Self;
 
-    fn add(self, constant: i64) -> Self {
-        Self { constant: self.constant + constant, ..self }
+    fn sub(self, constant: Extent) -> Self {
+        self + -constant
     }
 }
 
-impl Mul<i64> for Index {
+impl<T: Into<Extent>> Mul<T> for Index {
     type Output = Self;
 
-    fn mul(mut self, factor: i64) -> Self {
-        self.terms.iter_mut().for_each(|term| term.1 *= factor);
-        self.terms.retain(|term| term.1 != 0);
-        Self { constant: self.constant * factor, ..self }
+    fn mul(mut self, factor: T) -> Self {
+        let factor = factor.into();
+        self.terms.iter_mut().for_each(|term| term.1 = Uniform(term.1.0 * factor));
+        self.terms.retain(|term| term.1.0 != 0);
+        Self { constant: Uniform(self.constant.0 * factor), ..self }
     }
 }
 
 impl Index {
-    pub fn atom(source: Source, max: i64) -> Self {
-        if max <= 0 {
-            0.into()
-        } else {
-            Self { terms: vec![(Rc::new(Atom { max, source }), 1)], constant: 0 }
+    /// A number that is below `extent`.
+    pub fn atom(source: Source, extent: Extent) -> Self {
+        if extent.is_at_most(1) {
+            return 0.into();
         }
+        Self::of_terms(vec![(Rc::new(Atom { max: Uniform(extent - 1), source }), Uniform(Extent::ONE))])
+    }
+
+    pub fn of_terms(terms: Vec<(Rc<Atom>, Uniform)>) -> Self {
+        Self { terms, ..Self::default() }
     }
 
     /// The least and the greatest value that it can have.
-    pub fn range(&self) -> (i64, i64) {
-        self.terms.iter().fold((self.constant, self.constant), |(least, greatest), (atom, factor)| {
-            let reach = atom.max * factor;
-            (least + reach.min(0), greatest + reach.max(0))
+    fn range(&self) -> (Extent, Extent) {
+        self.terms.iter().fold((self.constant.0, self.constant.0), |(least, greatest), (atom, factor)| {
+            (least + atom.max.0 * factor.0.min(0), greatest + atom.max.0 * factor.0.max(0))
         })
     }
 
-    pub fn is_below(&self, extent: u64) -> bool {
+    pub fn is_below(&self, extent: Extent) -> bool {
         let (least, greatest) = self.range();
-        least >= 0 && greatest < extent as i64
+        least.least() >= 0 && greatest.is_at_most(extent - 1)
     }
 
     /// How deeply divisions nest in it.
@@ -99,48 +123,52 @@ impl Index {
         self.terms.iter().map(|term| depth(&term.0)).max().unwrap_or(0)
     }
 
-    /// The quotient and the remainder. The index must not be negative when the kernel runs.
-    pub fn divide(&self, divisor: u64) -> (Self, Self) {
-        let divisor = divisor.max(1) as i64;
+    /// The quotient and the remainder. When the kernel runs, the index must not be negative nor the divisor 0.
+    pub fn divide(&self, divisor: impl Into<Extent>) -> (Self, Self) {
+        let divisor = Some(divisor.into()).filter(|&divisor| divisor != 0).unwrap_or(Extent::ONE);
         let (whole, rest) = self.split(divisor);
-        if rest.is_below(divisor as u64) {
+        if rest.is_below(divisor) {
             return (whole, rest);
         }
-        let (whole, rest) = if rest.range().0 < 0 { (0.into(), self.clone()) } else { (whole, rest) };
+        let (whole, rest) = if rest.range().0.least() < 0 { (0.into(), self.clone()) } else { (whole, rest) };
         // In `(4a + b) / 8` with `b` below 4, `b` cannot reach the quotient.
-        let common = rest
-            .terms
-            .iter()
-            .map(|term| gcd(term.1.abs(), divisor))
-            .filter(|&unit| unit > 1 && unit < divisor);
-        if let Some(unit) = common.filter(|&unit| rest.split(unit).1.is_below(unit as u64)).max() {
+        let common = rest.terms.iter().map(|term| term.1.0.common_divisor(divisor));
+        let common = common.filter(|&unit| unit != 1 && unit != divisor && rest.split(unit).1.is_below(unit));
+        if let Some(unit) = common.max_by_key(|unit| unit.typical()) {
             let (units, fraction) = rest.split(unit);
-            let (quotient, remainder) = units.divide((divisor / unit) as u64);
+            let (quotient, remainder) = units.divide(divisor.split(unit).0);
             return (whole + quotient, remainder * unit + fraction);
         }
-        let greatest = rest.range().1 / divisor;
-        let quotient = match (&rest.terms[..], rest.constant) {
-            ([(atom, 1)], 0) if let Source::Quotient(inner, first) = &atom.source => {
-                Source::Quotient(inner.clone(), first * divisor)
+        let span = rest.range().1 + 1;
+        let count =
+            if divisor.is_free() { span.exact_div(divisor).unwrap_or(span) } else { span.div_ceil(divisor) };
+        let quotient = match &rest.terms[..] {
+            [(atom, factor)]
+                if let Source::Quotient(inner, first) = &atom.source
+                    && (factor.0, rest.constant.0) == (Extent::ONE, Extent::ZERO) =>
+            {
+                Source::Quotient(inner.clone(), Uniform(first.0 * divisor))
             }
-            _ => Source::Quotient(rest.clone(), divisor),
+            _ => Source::Quotient(rest.clone(), Uniform(divisor)),
         };
-        (whole + Self::atom(quotient, greatest), Self::atom(Source::Remainder(rest, divisor), divisor - 1))
+        (whole + Self::atom(quotient, count), Self::atom(Source::Remainder(rest, Uniform(divisor)), divisor))
     }
 
     /// `whole` and `rest`, such that this is `whole * unit + rest`.
-    fn split(&self, unit: i64) -> (Self, Self) {
-        let (mut whole, rest): (Vec<_>, Vec<_>) =
-            self.terms.iter().cloned().partition(|term| term.1 % unit == 0);
-        whole.iter_mut().for_each(|term| term.1 /= unit);
-        (
-            Self { terms: whole, constant: self.constant.div_euclid(unit) },
-            Self { terms: rest, constant: self.constant.rem_euclid(unit) },
-        )
+    fn split(&self, unit: Extent) -> (Self, Self) {
+        let (whole, rest) = self.constant.0.split(unit);
+        let (mut whole, mut rest) = (Self::from(whole), Self::from(rest));
+        for (atom, factor) in &self.terms {
+            match factor.0.exact_div(unit) {
+                Some(times) => whole.terms.push((atom.clone(), Uniform(times))),
+                None => rest.terms.push((atom.clone(), *factor)),
+            }
+        }
+        (whole, rest)
     }
 
     /// The coordinates of this position in a packed tensor.
-    pub fn coordinates(&self, dims: &[u64]) -> Vec<Self> {
+    pub fn coordinates(&self, dims: &[Extent]) -> Vec<Self> {
         let mut coordinates = vec![Self::default(); dims.len()];
         let outermost = dims.iter().position(|&dim| dim != 1).unwrap_or(dims.len());
         let mut rest = self.clone();
@@ -152,20 +180,20 @@ impl Index {
     }
 
     /// The position of these coordinates in a packed tensor.
-    pub fn position(coordinates: impl IntoIterator<Item = Self>, dims: &[u64]) -> Self {
+    pub fn position(coordinates: impl IntoIterator<Item = Self>, dims: &[Extent]) -> Self {
         coordinates
             .into_iter()
             .zip(dims)
-            .fold(Self::default(), |outer, (coordinate, &dim)| outer * dim as i64 + coordinate)
+            .fold(Self::default(), |outer, (coordinate, &dim)| outer * dim + coordinate)
     }
 
     /// Where this position of a packed tensor lies when its axes have other strides.
-    pub fn restride(&self, dims: &[u64], strides: &[i64]) -> Self {
+    pub fn restride(&self, dims: &[Extent], strides: &[Extent]) -> Self {
         // Axes that stay neighbours need no division between them.
-        let mut axes: Vec<(u64, i64)> = Vec::new();
+        let mut axes: Vec<(Extent, Extent)> = Vec::new();
         for (&dim, &stride) in dims.iter().zip(strides).filter(|(dim, _)| **dim != 1) {
             match axes.last_mut() {
-                Some(outer) if outer.1 == stride * dim as i64 => *outer = (outer.0 * dim, stride),
+                Some(outer) if outer.1 == stride * dim => *outer = (outer.0 * dim, stride),
                 _ => axes.push((dim, stride)),
             }
         }
@@ -177,29 +205,28 @@ impl Index {
     }
 }
 
-fn gcd(a: i64, b: i64) -> i64 {
-    if b == 0 { a } else { gcd(b, a % b) }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::ir::dims;
+    use mxray_format::model::Variable;
 
     fn value(index: &Index, variables: &[i64]) -> i64 {
         let atom = |atom: &Atom| {
             let number = match &atom.source {
                 Source::Variable(at) => variables[*at],
-                Source::Quotient(inner, divisor) => value(inner, variables) / divisor,
-                Source::Remainder(inner, divisor) => value(inner, variables) % divisor,
+                Source::Quotient(inner, divisor) => value(inner, variables) / divisor.0.least(),
+                Source::Remainder(inner, divisor) => value(inner, variables) % divisor.0.least(),
             };
-            assert!((0..=atom.max).contains(&number), "{atom:?} is {number}");
+            assert!((0..=atom.max.0.least()).contains(&number), "{atom:?} is {number}");
             number
         };
-        index.terms.iter().map(|(term, factor)| atom(term) * factor).sum::<i64>() + index.constant
+        index.terms.iter().map(|(term, factor)| atom(term) * factor.0.least()).sum::<i64>()
+            + index.constant.0.least()
     }
 
-    fn variable(at: usize, max: i64) -> Index {
-        Index::atom(Source::Variable(at), max)
+    fn variable(at: usize, max: impl Into<Extent>) -> Index {
+        Index::atom(Source::Variable(at), max.into() + 1)
     }
 
     #[test]
@@ -229,7 +256,11 @@ mod tests {
 
     #[test]
     fn transposing_back_leaves_no_division() {
-        let position = variable(0, 6) * 5 + variable(1, 4);
-        assert_eq!(position.restride(&[7, 5], &[1, 7]).restride(&[5, 7], &[1, 5]), position);
+        let free = |name| Extent::variable(&Variable::new(name, 0, 100));
+        for (rows, columns) in [(7.into(), 5.into()), (free("m"), free("k") + free("n"))] {
+            let position = variable(0, rows - 1) * columns + variable(1, columns - 1);
+            let transposed = position.restride(&[rows, columns], &dims![1, rows]);
+            assert_eq!(transposed.restride(&[columns, rows], &dims![1, columns]), position);
+        }
     }
 }

@@ -3,12 +3,15 @@
 //! call, and each stretch between barriers is a loop over its work-items.
 
 mod index;
+mod scalars;
 
 pub use index::Index;
+pub use scalars::{SCALAR, Scalars};
 
 use super::llvm_ir::{Function, Register, Type, Unroll};
+use crate::ir::Extent;
 use crate::target::Platform;
-use index::Source;
+use index::{Source, Uniform};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
@@ -18,6 +21,7 @@ const MAX_INDEX_DEPTH: u32 = 3;
 pub struct Machine<'f> {
     pub function: &'f Function,
     pub platform: Platform,
+    pub scalars: Scalars<'f>,
     index_type: Type,
     work_items: u64,
     variables: RefCell<Vec<Register<'f>>>,
@@ -42,10 +46,17 @@ pub struct Memory<'f> {
 }
 
 impl<'f> Machine<'f> {
-    pub fn new(function: &'f Function, platform: Platform, index_type: Type, work_items: u64) -> Self {
+    pub fn new(
+        function: &'f Function,
+        platform: Platform,
+        scalars: Scalars<'f>,
+        index_type: Type,
+        work_items: u64,
+    ) -> Self {
         Self {
             function,
             platform,
+            scalars,
             index_type,
             work_items,
             variables: RefCell::default(),
@@ -54,14 +65,14 @@ impl<'f> Machine<'f> {
     }
 
     /// An index for a register that is known to be below `extent`.
-    pub fn variable(&self, register: Register<'f>, extent: u64) -> Index {
+    pub fn variable(&self, register: Register<'f>, extent: impl Into<Extent>) -> Index {
         let mut variables = self.variables.borrow_mut();
         variables.push(register.resize(self.index_type, false));
-        Index::atom(Source::Variable(variables.len() - 1), extent as i64 - 1)
+        Index::atom(Source::Variable(variables.len() - 1), extent.into())
     }
 
     /// The same number, which the caller knows to be below `extent` here.
-    pub fn assume_below(&self, index: Index, extent: u64) -> Index {
+    pub fn assume_below(&self, index: Index, extent: Extent) -> Index {
         if index.is_below(extent) && index.depth() <= MAX_INDEX_DEPTH {
             index
         } else {
@@ -70,14 +81,14 @@ impl<'f> Machine<'f> {
     }
 
     /// Whether the index is outside `0..extent`, unless it never is.
-    pub fn is_outside(&self, index: &Index, extent: u64) -> Option<Register<'f>> {
+    pub fn is_outside(&self, index: &Index, extent: Extent) -> Option<Register<'f>> {
         (!index.is_below(extent))
-            .then(|| self.for_kernel(|| self.register(index).compare("uge", extent as i64)))
+            .then(|| self.for_kernel(|| self.register(index).compare("uge", self.count(extent))))
     }
 
     /// An index that is safe to read at: 0 where the given one is outside `0..extent`. Reading there
     /// and discarding the value needs no branch, so a wave's loads are all in flight together.
-    pub fn clamp(&self, index: Index, extent: u64) -> (Index, Option<Register<'f>>) {
+    pub fn clamp(&self, index: Index, extent: Extent) -> (Index, Option<Register<'f>>) {
         match self.is_outside(&index, extent) {
             Some(outside) => (
                 self.variable(self.for_kernel(|| self.register(&index).unless(outside, 0)), extent),
@@ -87,26 +98,35 @@ impl<'f> Machine<'f> {
         }
     }
 
+    /// An extent, in the type of indices.
+    pub fn count(&self, extent: Extent) -> Register<'f> {
+        self.scalars.get(extent, self.index_type)
+    }
+
     pub fn register(&self, index: &Index) -> Register<'f> {
         if let Some(&register) = self.known.borrow().indices.get(index) {
             return register;
         }
-        let register = self.for_kernel(|| match (&index.terms[..], index.constant) {
-            ([], constant) => self.function.integer(self.index_type, constant),
-            ([(atom, 1)], 0) => match &atom.source {
+        let register = self.for_kernel(|| match (&index.terms[..], index.constant.0) {
+            ([], constant) => self.count(constant),
+            ([(atom, Uniform(Extent::ONE))], Extent::ZERO) => match &atom.source {
                 Source::Variable(at) => self.variables.borrow()[*at],
-                Source::Quotient(dividend, divisor) => self.register(dividend) / *divisor,
-                Source::Remainder(dividend, divisor) => self.register(dividend) % *divisor,
+                Source::Quotient(dividend, divisor) => self.register(dividend) / self.count(divisor.0.max(1)),
+                Source::Remainder(dividend, divisor) => {
+                    self.register(dividend) % self.count(divisor.0.max(1))
+                }
             },
-            ([(atom, factor)], 0) => self
-                .register(&Index { terms: vec![(atom.clone(), 1)], constant: 0 })
-                .apply("mul nsw", *factor),
-            ([rest @ .., last], 0) => {
+            ([(atom, factor)], Extent::ZERO) => self
+                .register(&Index::of_terms(vec![(atom.clone(), Uniform(Extent::ONE))]))
+                .apply("mul nsw", self.count(factor.0)),
+            ([rest @ .., last], Extent::ZERO) => {
                 let [rest, last] = [rest, std::slice::from_ref(last)]
-                    .map(|terms| self.register(&Index { terms: terms.to_vec(), constant: 0 }));
+                    .map(|terms| self.register(&Index::of_terms(terms.to_vec())));
                 rest.apply("add nsw", last)
             }
-            (_, constant) => self.register(&(index.clone() + -constant)).apply("add nsw", constant),
+            (_, constant) => {
+                self.register(&(index.clone() - constant)).apply("add nsw", self.count(constant))
+            }
         });
         self.known.borrow_mut().indices.insert(index.clone(), register);
         register
@@ -141,21 +161,41 @@ impl<'f> Machine<'f> {
         result
     }
 
-    pub fn repeat(&self, count: u64, unroll: Unroll, body: impl FnOnce(Index)) {
+    pub fn repeat(&self, count: impl Into<Extent>, unroll: Unroll, body: impl FnOnce(Index)) {
         // The host has no registers to keep a tile in, and compiles faster without the copies.
         let unroll =
             if self.platform == Platform::Host && unroll == Unroll::Fully { Unroll::Never } else { unroll };
-        match count {
-            0 => {}
-            1 => body(0.into()),
-            _ => self.function.repeat(self.index_type, count, unroll, |counter| {
+        let count = count.into();
+        let run = || match count.greatest() {
+            ..=1 => body(0.into()),
+            _ => self.function.repeat(self.count(count), unroll, |counter| {
                 self.scope(|| body(self.variable(counter, count)))
             }),
+        };
+        if count != 0 {
+            self.if_below(0.into(), count, |_| run());
+        }
+    }
+
+    /// What `filled` gives, or `empty` in a run where `count` is 0 and so there may be nothing to read.
+    pub fn unless_empty(
+        &self,
+        count: Extent,
+        empty: impl Fn() -> Register<'f>,
+        filled: impl Fn() -> Register<'f>,
+    ) -> Register<'f> {
+        match self.is_outside(&0.into(), count) {
+            _ if count == 0 => empty(),
+            Some(is_empty) => self
+                .function
+                .choose(is_empty, |is_empty| self.scope(|| if is_empty { empty() } else { filled() })),
+            None => filled(),
         }
     }
 
     /// Runs `body` only where the index is below `extent`.
-    pub fn if_below(&self, index: Index, extent: u64, body: impl FnOnce(Index)) {
+    pub fn if_below(&self, index: Index, extent: impl Into<Extent>, body: impl FnOnce(Index)) {
+        let extent = extent.into();
         match self.is_outside(&index, extent) {
             Some(outside) => {
                 self.function.when(!outside, || self.scope(|| body(self.assume_below(index, extent))))

@@ -1,5 +1,5 @@
 //! How a body's work is divided among workgroups and work-items. Every target of a file runs the
-//! same division.
+//! same division. Where extents are free it is chosen for their typical values, and is right for all.
 
 mod product;
 mod rows;
@@ -8,7 +8,7 @@ mod tiles;
 use super::element::Elements;
 use super::llvm_ir::Unroll;
 use super::machine::Index;
-use crate::ir::{Domain, Runs};
+use crate::ir::{Domain, Extent, Runs};
 use crate::kernel::Plan;
 use crate::target::Capabilities;
 use rows::Rows;
@@ -22,7 +22,7 @@ const MAX_WORKGROUPS: u64 = 1 << 22;
 pub struct Schedule {
     kind: Kind,
     /// The pieces of work, each for one workgroup.
-    pieces: u64,
+    pieces: Extent,
     pub work_items: u64,
 }
 
@@ -49,26 +49,31 @@ impl Schedule {
             Domain::Rows(runs) => Rows::of(body, runs.clone(), target),
         };
         Self {
-            pieces: if is_empty { 0 } else { rows.pieces() },
+            pieces: if is_empty { Extent::ZERO } else { rows.pieces() },
             work_items: rows.work_items(),
             kind: Kind::Rows(rows),
         }
     }
 
-    pub fn workgroups(&self) -> u64 {
+    pub fn workgroups(&self) -> Extent {
         self.pieces.min(MAX_WORKGROUPS)
+    }
+
+    /// No workgroup runs where there are no pieces.
+    fn turns(&self) -> Extent {
+        if self.pieces == 0 { Extent::ZERO } else { self.pieces.div_ceil(MAX_WORKGROUPS).max(1) }
     }
 
     /// Writes the code of one workgroup.
     pub fn emit(&self, elements: &Elements, workgroup: Index) {
-        let (machine, turns) = (elements.machine, self.pieces.div_ceil(MAX_WORKGROUPS));
+        let (machine, turns) = (elements.machine, self.turns());
         machine.repeat(turns, Unroll::Never, |turn| {
-            machine.if_below(turn * MAX_WORKGROUPS as i64 + workgroup, self.pieces, |piece| {
+            machine.if_below(turn * MAX_WORKGROUPS + workgroup, self.pieces, |piece| {
                 match &self.kind {
                     Kind::Rows(rows) => rows.emit(elements, &piece),
                     Kind::Tiles(tiles) => tiles.emit(elements, &piece),
                 }
-                if turns > 1 {
+                if turns.most() > 1 {
                     machine.barrier();
                 }
             });

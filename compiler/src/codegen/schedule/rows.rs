@@ -8,7 +8,7 @@ use crate::codegen::llvm_ir::{Register, Unroll};
 use crate::codegen::machine::{Index, Memory};
 use crate::codegen::pointwise;
 use crate::eval::Scalar;
-use crate::ir::{Op, Reduction, Runs};
+use crate::ir::{Extent, Op, Reduction, Runs};
 use crate::kernel::Body;
 use crate::target::Capabilities;
 
@@ -42,7 +42,7 @@ impl Rows {
         let reduction =
             |line: usize| if let Op::Reduce { kind, .. } = body[line].op { Some((line, kind)) } else { None };
         let reductions = (0..body.len()).filter_map(reduction).collect();
-        let (rows, length) = (runs.rows().max(1), runs.row_length());
+        let (rows, length) = (runs.rows().typical().max(1), runs.row_length().typical());
         let fitting = length.div_ceil(4).next_power_of_two().min(MAX_WORK_ITEMS);
         let team = match runs.rows_are_contiguous() {
             _ if length < MIN_SHARED_ROW => 1,
@@ -50,11 +50,12 @@ impl Rows {
             false if rows >= MANY_ROWS => 1,
             false => fitting.min(MAX_WORK_ITEMS / rows.next_power_of_two().min(16)),
         };
-        let rows_per_piece = (rows * team).next_multiple_of(target.wave_size).min(MAX_WORK_ITEMS) / team;
+        let rows_per_piece =
+            (rows.min(MAX_WORK_ITEMS) * team).next_multiple_of(target.wave_size).min(MAX_WORK_ITEMS) / team;
         Self { runs, reductions, team, rows_per_piece }
     }
 
-    pub fn pieces(&self) -> u64 {
+    pub fn pieces(&self) -> Extent {
         self.runs.rows().div_ceil(self.rows_per_piece)
     }
 
@@ -86,7 +87,7 @@ impl Rows {
                 left /= fan_in;
                 each_seat(&|seat| {
                     machine.if_below(seat.lane.clone(), left, |lane| {
-                        let slot = |part: u64| seat.first_slot.clone() + lane.clone() + (part * left) as i64;
+                        let slot = |part: u64| seat.first_slot.clone() + lane.clone() + part * left;
                         elements.for_line(line, || {
                             let parts = (0..fan_in).map(|part| machine.read(partials[which], slot(part), 1));
                             let total = parts.reduce(|a, b| combine(elements, line, kind, a, b));
@@ -110,8 +111,8 @@ impl Rows {
             let (lane, local_row) = item.divide(self.rows_per_piece);
             (local_row, lane)
         };
-        let first_slot = local_row.clone() * if self.team == 1 { 0 } else { self.team as i64 };
-        let row = piece.clone() * self.rows_per_piece as i64 + local_row;
+        let first_slot = local_row.clone() * if self.team == 1 { 0 } else { self.team };
+        let row = piece.clone() * self.rows_per_piece + local_row;
         elements.machine.if_below(row, self.runs.rows(), |row| body(&Seat { row, lane, first_slot }));
     }
 
@@ -121,7 +122,7 @@ impl Rows {
         let [(row_dims, row_strides), (dims, strides)] = [false, true].map(|marked| self.runs.axes(marked));
         let start = seat.row.restride(&row_dims, &row_strides);
         machine.repeat(length.div_ceil(self.team), Unroll::AsItLikes, |step| {
-            let along = step * self.team as i64 + seat.lane.clone();
+            let along = step * self.team + seat.lane.clone();
             machine.if_below(along, length, |along| body(start + along.restride(&dims, &strides)));
         });
     }

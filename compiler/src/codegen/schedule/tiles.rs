@@ -8,7 +8,7 @@ use crate::codegen::element::Elements;
 use crate::codegen::llvm_ir::Unroll;
 use crate::codegen::machine::{Index, Memory};
 use crate::codegen::pointwise::register_type;
-use crate::ir::Op;
+use crate::ir::{Extent, Op, dims, volume};
 use crate::kernel::Body;
 use crate::target::Capabilities;
 
@@ -37,14 +37,14 @@ impl Tiles {
         let mut factors: Vec<_> = (0..products.len()).flat_map(|at| [(at, 0), (at, 1)]).collect();
         factors.sort_by_key(|&(at, side)| (side, products[at].factors[side]));
         factors.dedup_by_key(|&mut (at, side)| (side, products[at].factors[side]));
-        let [rows, columns] = products[0].extents.map(u64::next_power_of_two);
+        let [rows, columns] = products[0].extents.map(|extent| extent.typical().next_power_of_two());
         let across = columns.min(MAX_WORK_ITEMS / rows.min(16)).min(64);
         let items = [rows.min(MAX_WORK_ITEMS / across).min(64), across];
         let block_up_to = |most: u64| [(rows / items[0]).min(most), (columns / items[1]).min(most)];
-        let slab_depth = products[0].depth.next_power_of_two().min(MAX_SLAB_DEPTH);
+        let slab_depth = products[0].depth.typical().next_power_of_two().min(MAX_SLAB_DEPTH);
         let bytes = register_type(body[products[0].line].shape.dtype).bytes();
         let mut tiles = Self { products, factors, items, block: block_up_to(4), slab_depth };
-        if tiles.pieces() < FEW_TILES {
+        if tiles.pieces().typical() < FEW_TILES {
             tiles.block = block_up_to(2);
         }
         // Two workgroups should fit on a compute unit.
@@ -56,8 +56,8 @@ impl Tiles {
         tiles
     }
 
-    pub fn pieces(&self) -> u64 {
-        self.grid().iter().product()
+    pub fn pieces(&self) -> Extent {
+        volume(self.grid())
     }
 
     pub fn work_items(&self) -> u64 {
@@ -65,7 +65,7 @@ impl Tiles {
     }
 
     /// Batches, and tiles down and across each.
-    fn grid(&self) -> [u64; 3] {
+    fn grid(&self) -> [Extent; 3] {
         let Product { batches, extents, .. } = self.products[0];
         [batches, extents[0].div_ceil(self.extent(0)), extents[1].div_ceil(self.extent(1))]
     }
@@ -97,7 +97,7 @@ impl Tiles {
             tiles: self,
             elements,
             batch: at[0].clone(),
-            corner: [0, 1].map(|side| at[side + 1].clone() * self.extent(side) as i64),
+            corner: [0, 1].map(|side| at[side + 1].clone() * self.extent(side)),
             slabs: self.factors.iter().map(|&(_, side)| machine.shared(ty, self.slab_size(side))).collect(),
             sums: self.products.iter().map(|_| machine.private(ty, self.block[0] * self.block[1])).collect(),
         };
@@ -107,7 +107,9 @@ impl Tiles {
                 (0..self.factors.len()).for_each(|factor| tile.fill_slab(factor, &step, &item))
             });
             machine.barrier();
-            machine.each_item(|item| tile.multiply(&item));
+            machine.each_item(|item| {
+                tile.if_needed(0, tile.block_corner(&item)[0].clone(), || tile.multiply(&item))
+            });
             machine.barrier();
         });
         machine.each_item(|item| tile.store(&item));
@@ -129,8 +131,19 @@ struct Tile<'a, 'f> {
 impl Tile<'_, '_> {
     /// Where a work-item's block starts in the tile.
     fn block_corner(&self, item: &Index) -> [Index; 2] {
-        let at = item.coordinates(&self.tiles.items);
-        [0, 1].map(|side| at[side].clone() * self.tiles.block[side] as i64)
+        let at = item.coordinates(&dims![&self.tiles.items[..]]);
+        [0, 1].map(|side| at[side].clone() * self.tiles.block[side])
+    }
+
+    /// Runs `body` unless a free extent ends before this place in the tile, as it may at the very start: one row of a
+    /// tile is all that a model needs to generate a token.
+    fn if_needed(&self, side: usize, across: Index, body: impl FnOnce()) {
+        match self.tiles.products[0].extents[side] {
+            extent if extent.is_free() => {
+                self.elements.machine.if_below(self.corner[side].clone() + across, extent, |_| body())
+            }
+            _ => body(),
+        }
     }
 
     fn clear(&self, item: &Index) {
@@ -139,7 +152,7 @@ impl Tile<'_, '_> {
             self.elements.for_line(product.line, || {
                 let zeros = self.elements.zero(product.line).splat(columns);
                 (0..rows).for_each(|row| {
-                    self.elements.machine.write(sums, sums.part_of(item) + (row * columns) as i64, zeros)
+                    self.elements.machine.write(sums, sums.part_of(item) + row * columns, zeros)
                 });
             });
         }
@@ -150,7 +163,7 @@ impl Tile<'_, '_> {
         let (product, side) = (&tiles.products[tiles.factors[factor].0], tiles.factors[factor].1);
         let size = tiles.slab_depth * tiles.extent(side);
         machine.repeat(size.div_ceil(tiles.work_items()), Unroll::Fully, |round| {
-            machine.if_below(round * tiles.work_items() as i64 + item.clone(), size, |slot| {
+            machine.if_below(round * tiles.work_items() + item.clone(), size, |slot| {
                 // Neighbouring work-items read neighbours in memory, whichever way the factor lies.
                 let (across, deep) = if product.is_deep_contiguous(self.elements.body, side) {
                     slot.divide(tiles.slab_depth)
@@ -162,11 +175,11 @@ impl Tile<'_, '_> {
                 let (in_factor, _) =
                     machine.clamp(self.corner[side].clone() + across.clone(), product.extents[side]);
                 let (depth, beyond) =
-                    machine.clamp(step.clone() * tiles.slab_depth as i64 + deep.clone(), product.depth);
+                    machine.clamp(step.clone() * tiles.slab_depth + deep.clone(), product.depth);
                 let entry = Entry { side, batch: self.batch.clone(), across: in_factor, deep: depth };
                 self.elements.for_line(product.line, || {
                     let value = product.read(self.elements, entry, beyond);
-                    machine.write(self.slabs[factor], deep * tiles.slab_pitch(side) as i64 + across, value);
+                    machine.write(self.slabs[factor], deep * tiles.slab_pitch(side) + across, value);
                 });
             });
         });
@@ -176,15 +189,14 @@ impl Tile<'_, '_> {
         let (tiles, machine, corner) = (self.tiles, self.elements.machine, self.block_corner(item));
         let [rows, columns] = tiles.block;
         machine.repeat(tiles.slab_depth, Unroll::AsItLikes, |deep| {
-            let start =
-                [0, 1].map(|side| deep.clone() * tiles.slab_pitch(side) as i64 + corner[side].clone());
+            let start = [0, 1].map(|side| deep.clone() * tiles.slab_pitch(side) + corner[side].clone());
             for (product, &sums) in tiles.products.iter().zip(&self.sums) {
                 let slab = |side: usize| self.slabs[tiles.slab_of(product, side)];
                 self.elements.for_line(product.line, || {
                     let right = machine.read(slab(1), start[1].clone(), columns);
                     for row in 0..rows {
-                        let left = machine.read(slab(0), start[0].clone() + row as i64, 1).splat(columns);
-                        let at = sums.part_of(item) + (row * columns) as i64;
+                        let left = machine.read(slab(0), start[0].clone() + row, 1).splat(columns);
+                        let at = sums.part_of(item) + row * columns;
                         machine.write(
                             sums,
                             at.clone(),
@@ -211,7 +223,7 @@ impl Tile<'_, '_> {
                     let sums = self.sums[tiles.products.partition_point(|product| product.line < line)];
                     machine.read(
                         sums,
-                        sums.part_of(item) + block_row.clone() * tiles.block[1] as i64 + block_column.clone(),
+                        sums.part_of(item) + block_row.clone() * tiles.block[1] + block_column.clone(),
                         1,
                     )
                 };

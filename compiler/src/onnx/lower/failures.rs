@@ -2,10 +2,10 @@
 
 use super::table::{Row, Table};
 use crate::Error;
-use crate::onnx::fault::{Fault, data_dependent, first_of, invalid, unsupported};
+use crate::onnx::fault::{Fault, first_of, invalid, unsupported};
 use crate::onnx::read::Source;
 use crate::options::Setting;
-use mxray_format::model::{Entity, EntityId};
+use mxray_format::model::EntityId;
 use std::collections::BTreeMap;
 
 /// Faults in the order in which they were met. A node in an unrolled loop may have several.
@@ -33,8 +33,6 @@ impl Failures {
         let node = &source.nodes[id.index()];
         if row_of(table, source, id).is_none() && node.body.is_none() {
             self.add(id, no_row(table, source, id));
-        } else if is_data_dependent(table, &source.entities[id.index()]) {
-            self.add(id, data_dependent());
         }
         for &inner in node.graphs().flat_map(|graph| &source.graphs[graph].nodes) {
             self.add_operators(table, source, inner);
@@ -87,11 +85,10 @@ impl Failures {
         if let Some(damage) = self.damage(source) {
             return Error::Invalid([&[damage.to_string()], guesses].concat().join("\n"));
         }
-        let needs_input =
-            |fault: &Fault| matches!(fault, Fault::NotConstant { inputs, .. } if !inputs.is_empty());
+        let needs_input = |fault: &Fault| !remedies(source, fault).is_empty();
         if self.faults.iter().all(|(_, fault)| !fault.is_unsupported() || needs_input(fault)) {
             return Error::Unsupported(format!(
-                "every shape must be known when compiling:{}",
+                "some values must be known when compiling:{}",
                 self.listed(source)
             ));
         }
@@ -122,25 +119,23 @@ impl Failures {
     }
 }
 
-/// A fault in words, with the inputs whose binding would mend it.
+/// A fault in words, with the settings that would mend it.
 fn reason(source: &Source, fault: &Fault) -> String {
-    match fault {
-        Fault::NotConstant { inputs, .. } if !inputs.is_empty() => {
-            let settings: Vec<_> =
-                inputs.iter().map(|name| source.wording.of(Setting::Constant, name)).collect();
-            format!("{fault}; fix it with {}", settings.join(" "))
-        }
-        _ => fault.to_string(),
+    match &remedies(source, fault)[..] {
+        [] => fault.to_string(),
+        settings => format!("{fault}; fix it with {}", settings.join(" ")),
     }
+}
+
+fn remedies(source: &Source, fault: &Fault) -> Vec<String> {
+    let Fault::NotConstant { inputs, variables, .. } = fault else { return Vec::new() };
+    let dims = variables.iter().map(|name| source.wording.of(Setting::Dim, &format!("{name}=N")));
+    inputs.iter().map(|name| source.wording.of(Setting::Constant, name)).chain(dims).collect()
 }
 
 pub fn row_of(table: &Table, source: &Source, node: EntityId) -> Option<&'static Row> {
     let entity = &source.entities[node.index()];
     table.find(&entity.domain, &entity.op_type, source.nodes[node.index()].opset)
-}
-
-fn is_data_dependent(table: &Table, node: &Entity) -> bool {
-    table.domain(&node.domain).is_some_and(|operators| operators.set.data_dependent.contains(&&*node.op_type))
 }
 
 /// Why the table has no row for a node.
@@ -158,7 +153,6 @@ pub fn no_row(table: &Table, source: &Source, node: EntityId) -> Fault {
             unsupported!("it is supported from opset {first}, not in {opset}; use onnx.version_converter")
         }
         Some(_) => unsupported!("it is not supported in opset {opset}"),
-        None if is_data_dependent(table, entity) => data_dependent(),
         None => unsupported!("this operator is not supported"),
     }
 }

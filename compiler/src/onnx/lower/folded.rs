@@ -18,7 +18,7 @@ pub fn operands(importer: &Importer) -> Vec<(TensorId, Array)> {
     let running = nodes.iter().filter(|node| node.outputs.iter().flatten().any(|&it| constant(it).is_none()));
     let maker = |tensor: TensorId| nodes.get(source.tensors[tensor.index()].producer?.index());
     let wanted = |&tensor: &TensorId| {
-        let shape = builder.shape(constant(tensor).filter(|_| maker(tensor).is_some())?);
+        let shape = builder.shape(constant(tensor).filter(|_| maker(tensor).is_some())?).fixed()?;
         let mut makers = std::iter::successors(maker(tensor), |node| maker((*node.inputs.first()?)?))
             .take(RESTATING.len());
         let is_worth_it =

@@ -1,11 +1,13 @@
 //! The program under construction, and which value each tensor of the source graph has become.
 
-use crate::ir::{Builder, Graph, IrError, Named, Op, Shape, Submodule, Value};
+use crate::Error;
+use crate::eval::{self, Contents};
+use crate::ir::{Builder, Graph, IrError, Named, Op, Shape, Stage, Submodule, Value, Variables};
 use crate::onnx::fault::{Fault, Result, ensure, unsupported};
 use crate::onnx::read::{Input, Inputs, Source};
-use crate::{Error, eval};
-use mxray_format::model::{EntityId, Facts, TensorId};
-use std::{cell::RefCell, rc::Rc};
+use mxray_format::model::{EntityId, Facts, TensorId, TensorType, Variable};
+use std::cell::{Cell, RefCell};
+use std::rc::Rc;
 
 /// What a tensor of the source graph is lowered to. A sequence exists only while compiling.
 #[derive(Clone)]
@@ -43,6 +45,9 @@ pub struct Importer {
     pub source: Rc<Source>,
     pub inputs: Rc<Inputs>,
     pub builder: RefCell<Builder>,
+    pub contents: RefCell<Contents>,
+    /// Whether a node around the one being lowered is being tried with no shape that depends on data.
+    pub is_strict: Cell<bool>,
     bindings: RefCell<Bindings>,
 }
 
@@ -50,8 +55,16 @@ impl Importer {
     pub fn new(source: &Rc<Source>, inputs: &Rc<Inputs>) -> Self {
         let count = source.tensors.len();
         let bindings = Bindings { items: vec![None; count], shapes: vec![None; count], inserted: Vec::new() };
-        let builder = Builder::new(eval::evaluate).into();
-        Self { source: source.clone(), inputs: inputs.clone(), builder, bindings: bindings.into() }
+        let builder = Builder::new(eval::evaluate, inputs.variables().clone()).into();
+        let (contents, is_strict) = Default::default();
+        Self {
+            source: source.clone(),
+            inputs: inputs.clone(),
+            builder,
+            contents,
+            is_strict,
+            bindings: bindings.into(),
+        }
     }
 
     pub fn forget(&self, tensor: TensorId) {
@@ -78,12 +91,26 @@ impl Importer {
             }
         }
         let values = self.builder.borrow_mut().end(&results)?;
-        for ((named, _), value) in results.iter().zip(values) {
+        for ((named, _), &value) in results.iter().zip(&values) {
             self.alias(named.tensor, Item::Tensor(value));
+        }
+        if let Some(&result) = values.first() {
+            self.note_extents(entity, result);
         }
         let (listed, made) = (tensors.len(), made?.len());
         ensure!(tensors.iter().skip(made).all(Option::is_none), "it lists {listed} outputs, but has {made}");
         Ok(())
+    }
+
+    fn note_extents(&self, node: EntityId, result: Value) {
+        let mut builder = self.builder.borrow_mut();
+        if builder.stage(result) == Stage::Free
+            && let Some(terms) = self.contents.borrow_mut().of(builder.graph(), result)
+            && let Some(extents) = terms.into_iter().map(|term| term.extent()).collect::<Option<Vec<_>>>()
+            && extents.iter().any(|extent| extent.is_free())
+        {
+            builder.mark_worked_out(node, extents);
+        }
     }
 
     /// Lets a tensor stand for an item, without giving that its name.
@@ -162,8 +189,9 @@ impl Importer {
 
     pub fn facts(&self, inputs: &[Value], outputs: &[Value]) -> Facts {
         let (source, builder) = (&self.source, self.builder.borrow());
+        let sizes = builder.graph().sizes();
         let describe =
-            |(&tensor, &value)| (source.name(tensor).into(), builder.shape(value).packed().stored());
+            |(&tensor, &value)| (source.name(tensor).into(), builder.shape(value).packed().stored(&sizes));
         let (free, bound): (Vec<_>, Vec<_>) =
             source.main().inputs.iter().zip(inputs).partition(|(_, value)| builder.is_parameter(**value));
         let replaced = source.defaults.iter().filter(|tensor| self.inputs.replaced.contains_key(tensor));
@@ -179,12 +207,17 @@ impl Importer {
     /// Ends the program with the graph's outputs.
     pub fn finish(&self, outputs: Vec<Value>) -> crate::Result<Graph> {
         let returned: Vec<_> = self.source.outputs.iter().copied().zip(outputs).collect();
-        let builder = self.builder.replace(Builder::new(eval::evaluate));
+        let builder = self.builder.replace(Builder::new(eval::evaluate, Variables::default()));
         builder.finish(&returned).map_err(|error| Error::Internal(error.to_string()))
     }
 
     /// The shape that each tensor got.
-    pub fn take_shapes(&self) -> Vec<Option<Shape>> {
-        self.bindings.take().shapes
+    pub fn take_shapes(&self) -> Vec<Option<TensorType>> {
+        let sizes = self.builder.borrow().graph().sizes();
+        self.bindings.take().shapes.into_iter().map(|shape| Some(shape?.stored(&sizes))).collect()
+    }
+
+    pub fn variables(&self) -> Vec<Variable> {
+        self.builder.borrow().graph().variables().list().into()
     }
 }

@@ -4,29 +4,33 @@ mod context;
 mod failures;
 mod folded;
 mod importer;
+mod lessons;
 mod nodes;
 mod table;
 
 pub use super::fault::{Fault, Result};
-pub(super) use super::fault::{ensure, invalid, unsupported};
-pub use context::{Cx, Item, Operand, Subgraph, Val, normalize_axes, normalize_axis};
+pub(super) use super::fault::{demand, ensure, invalid, unsupported};
+pub use context::{Attempt, Cx, Item, Operand, Subgraph, Val, normalize_axes, normalize_axis};
 pub use failures::Failures;
 pub use table::{Lowering, OperatorSet, Row, Table};
 
 use super::read::{Inputs, Source};
-use crate::ir::{Graph, Shape, Value};
+use crate::ir::{Graph, Value};
 use importer::Importer;
-use mxray_format::model::{Array, Facts, TensorId};
-use nodes::{Lessons, Nodes};
+use lessons::Lessons;
+use mxray_format::model::{Array, Facts, TensorId, TensorType};
+use nodes::Nodes;
 use std::rc::Rc;
 
 pub struct Lowered {
     /// `None` if a node failed, unless it could be kept as an opaque instruction and that was allowed.
     pub graph: Option<Graph>,
     /// For each tensor.
-    pub shapes: Vec<Option<Shape>>,
+    pub shapes: Vec<Option<TensorType>>,
     pub facts: Facts,
     pub failures: Failures,
+    /// One for each branch that fails if it is taken.
+    pub notices: Vec<String>,
     /// Empty unless the purpose is [`Purpose::Folding`].
     pub folded: Vec<(TensorId, Array)>,
 }
@@ -70,10 +74,12 @@ fn lower_model(nodes: &Rc<Nodes>, purpose: Purpose) -> crate::Result<Lowered> {
     let folded = if purpose == Purpose::Folding { folded::operands(importer) } else { Vec::new() };
     let may_finish =
         failures.count() == 0 || purpose != Purpose::Compiling && failures.damage(source).is_none();
-    let (mut facts, mut graph) = (Facts::default(), None);
+    let (mut facts, mut graph, shapes, variables) =
+        (Facts::default(), None, importer.take_shapes(), importer.variables());
     if let Some(outputs) = outputs.filter(|_| may_finish) {
         facts = importer.facts(&inputs, &outputs);
         graph = Some(importer.finish(outputs)?);
     }
-    Ok(Lowered { graph, shapes: importer.take_shapes(), facts, failures, folded })
+    facts.variables = variables;
+    Ok(Lowered { graph, shapes, facts, failures, notices: nodes.notices(), folded })
 }

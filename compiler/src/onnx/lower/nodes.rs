@@ -1,13 +1,13 @@
 //! Lowers one node: by its row, by its function's body or, failing that, as an opaque instruction.
 
-use super::context::{Cx, Graphs};
+use super::context::{Attempt, Branch, Broken, Cx, Graphs};
 use super::failures::{Failures, no_row, row_of};
 use super::importer::{Importer, Item};
+use super::lessons::Lessons;
 use super::table::{Lowering, Table};
-use crate::ir::Value;
+use crate::ir::{Submodule, Value};
 use crate::onnx::fault::{Fault, Result, ensure, unsupported};
 use mxray_format::model::{EntityId, TensorId};
-use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -23,21 +23,6 @@ pub struct Nodes {
     work: Cell<usize>,
 }
 
-/// What was learnt by trying nodes and failing. That leaves stray instructions behind, so the model
-/// is then lowered once more, without the attempts.
-#[derive(Default)]
-pub struct Lessons {
-    /// The nodes whose subgraphs cannot be submodules, and why.
-    inlined: FxHashMap<EntityId, String>,
-    abandoned: FxHashMap<EntityId, Fault>,
-}
-
-impl Lessons {
-    pub fn count(&self) -> usize {
-        self.inlined.len() + self.abandoned.len()
-    }
-}
-
 impl Graphs for Nodes {
     fn importer(&self) -> &Importer {
         &self.importer
@@ -51,6 +36,27 @@ impl Graphs for Nodes {
         }
         graph.nodes.iter().for_each(|&node| self.lower_node(node));
         graph.outputs.iter().map(|&tensor| self.importer.item(tensor)).collect()
+    }
+
+    fn try_branch(&self, graph: usize, lower: &dyn Fn() -> Result<Submodule>) -> Result<Branch> {
+        if let Some(broken) = self.lessons.borrow().broken().get(&graph) {
+            return Ok(Err(broken.clone()));
+        }
+        let before = self.failures.borrow().count();
+        let result = lower();
+        let mut failures = self.failures.borrow_mut();
+        let invalid = failures.since(before).iter().find(|(_, fault)| matches!(fault, Fault::Invalid(_)));
+        let Some(broken) = invalid.map(|(node, fault)| Broken { node: *node, message: fault.to_string() })
+        else {
+            return result.map(Ok);
+        };
+        failures.truncate(before);
+        self.lessons.borrow_mut().add_broken(graph, broken.clone());
+        Ok(Err(broken))
+    }
+
+    fn blame(&self, Broken { node, message }: Broken) {
+        self.failures.borrow_mut().add(node, Fault::Invalid(message));
     }
 }
 
@@ -68,45 +74,94 @@ impl Nodes {
     /// What to know in the next attempt, after one with these failures.
     pub fn lessons_from(&self, failures: &Failures) -> Lessons {
         let mut lessons = self.lessons.take();
-        lessons.abandoned.extend(failures.since(0).iter().cloned());
+        lessons.abandon(failures.since(0));
         lessons
     }
 
+    pub fn notices(&self) -> Vec<String> {
+        let notice = |Broken { node, message }: &Broken| {
+            format!(
+                "a run fails if it takes the branch with {}: {message}",
+                self.importer.source.describe(*node)
+            )
+        };
+        self.lessons.borrow().broken().values().map(notice).collect()
+    }
+
     pub fn lower_node(self: &Rc<Self>, id: EntityId) {
-        let abandoned = self.lessons.borrow().abandoned.get(&id).cloned();
-        if let Err(fault) = abandoned.map_or_else(|| self.try_both_ways(id), Err) {
+        let abandoned = self.lessons.borrow().abandoned(id);
+        if let Err(fault) = abandoned.map_or_else(|| self.try_each_way(id), Err) {
             self.give_up(id, fault);
         }
     }
 
-    /// Subgraphs are tried as submodules, which need every shape to be fixed, and then inlined.
-    fn try_both_ways(self: &Rc<Self>, id: EntityId) -> Result<()> {
-        let known = self.lessons.borrow().inlined.get(&id).cloned();
-        if let Some(reason) = known {
-            return self.try_node(id, true).map_err(|fault| fault.after(&reason));
+    /// Goes through the [`Attempt`]s at a node with subgraphs, until one works or none is left.
+    fn try_each_way(self: &Rc<Self>, id: EntityId) -> Result<()> {
+        let row = row_of(self.table, &self.importer.source, id);
+        if !row.is_some_and(|row| matches!(row.lowering, Lowering::Inlinable(_))) {
+            return self.try_node(id, Attempt::Fixed);
         }
-        let before = self.failures.borrow().count();
-        let result = self.try_node(id, false);
-        let Some(reason) = self.reason_to_inline(id, &result, before) else { return result };
-        self.failures.borrow_mut().truncate(before);
-        self.lessons.borrow_mut().inlined.insert(id, reason);
-        self.try_both_ways(id)
+        loop {
+            let (attempt, reason) = self.lessons.borrow().attempt(id);
+            let (before, work, was_strict) =
+                (self.failures.borrow().count(), self.work.get(), self.importer.is_strict.get());
+            self.importer.is_strict.set(was_strict || matches!(attempt, Attempt::Fixed | Attempt::Inlined));
+            let result = self.try_node(id, attempt.clone());
+            self.importer.is_strict.set(was_strict);
+            let next = self
+                .next_attempt(&attempt, &result, before)
+                .filter(|_| !was_strict || attempt == Attempt::Fixed);
+            let Some((next, reason)) = next else {
+                return result.map_err(|fault| if attempt.inlines() { fault.after(&reason) } else { fault });
+            };
+            self.failures.borrow_mut().truncate(before);
+            if attempt == Attempt::Inlined {
+                self.work.set(work);
+            }
+            let ancestors = |node| {
+                std::iter::successors(Some(node), |it: &EntityId| {
+                    self.importer.source.entities[it.index()].parent
+                })
+            };
+            self.lessons.borrow_mut().try_again(id, next, reason, |node| ancestors(node).any(|it| it == id));
+        }
     }
 
-    /// `before` is how many failures there were before the node was tried.
-    fn reason_to_inline(&self, id: EntityId, result: &Result<()>, before: usize) -> Option<String> {
-        row_of(self.table, &self.importer.source, id)
-            .filter(|row| matches!(row.lowering, Lowering::Inlinable(_)))?;
-        if let Err(Fault::Varies(reason)) = result {
-            return Some(reason.clone());
-        }
+    /// What to try after a failed attempt, and why. There were `before` failures when that began.
+    fn next_attempt(
+        &self,
+        attempt: &Attempt,
+        result: &Result<()>,
+        before: usize,
+    ) -> Option<(Attempt, String)> {
         let failures = self.failures.borrow();
-        let (inner, _) =
-            failures.since(before).iter().find(|(_, fault)| matches!(fault, Fault::NotConstant { .. }))?;
-        Some(format!("{} inside it needs a constant", self.importer.source.describe(*inner)))
+        let inner = |holds: fn(&Fault) -> bool| {
+            let (node, _) = failures.since(before).iter().find(|(_, fault)| holds(fault))?;
+            Some(format!("{} inside it needs a constant", self.importer.source.describe(*node)))
+        };
+        let needs_constant = || inner(|fault| matches!(fault, Fault::NotConstant { .. }));
+        match (attempt, result) {
+            (Attempt::Fixed, Err(fault @ (Fault::Varies(_) | Fault::NotConstant { .. }))) => {
+                Some((Attempt::Inlined, fault.to_string()))
+            }
+            (Attempt::Fixed, _) => Some((
+                Attempt::Inlined,
+                needs_constant().or_else(|| inner(|fault| matches!(fault, Fault::Invalid(_))))?,
+            )),
+            (Attempt::Inlined, Err(fault)) if fault.is_unsupported() => {
+                Some((Attempt::Free(Vec::new()), String::new()))
+            }
+            (Attempt::Inlined, _) => Some((Attempt::Free(Vec::new()), needs_constant()?)),
+            (Attempt::Free(known), Err(Fault::Grows(more))) => {
+                Some((Attempt::Free([&known[..], more].concat()), String::new()))
+            }
+            (Attempt::Free(_), Err(Fault::Varies(reason))) => Some((Attempt::Forced, reason.clone())),
+            (Attempt::Free(_), _) => Some((Attempt::Forced, needs_constant()?)),
+            (Attempt::Forced, _) => None,
+        }
     }
 
-    fn try_node(self: &Rc<Self>, id: EntityId, inline: bool) -> Result<()> {
+    fn try_node(self: &Rc<Self>, id: EntityId, attempt: Attempt) -> Result<()> {
         let (entity, node) =
             (&self.importer.source.entities[id.index()], &self.importer.source.nodes[id.index()]);
         let row = row_of(self.table, &self.importer.source, id);
@@ -121,7 +176,7 @@ impl Nodes {
         })?;
         match (row, node.body) {
             (Some(row), _) => self.importer.bind(id, &entity.outputs, || {
-                Cx::lower(self.clone(), id, inputs, inline, |cx| row.lower(cx))
+                Cx::lower(self.clone(), id, inputs, attempt, |cx| row.lower(cx))
             }),
             (None, body) => self.call(id, body.unwrap_or_default()),
         }

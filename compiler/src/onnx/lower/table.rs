@@ -18,7 +18,7 @@ pub enum Lowering {
     Many(fn(&Cx) -> Result<Vec<Val<'_>>>),
     /// It may take or give sequences.
     General(fn(&Cx) -> Result<Vec<Item<'_>>>),
-    /// The same, and it heeds [`Cx::must_inline`].
+    /// The same, and it heeds [`Cx::attempt`].
     Inlinable(fn(&Cx) -> Result<Vec<Item<'_>>>),
 }
 
@@ -38,8 +38,6 @@ pub struct OperatorSet {
     pub latest: i64,
     /// Each family's title in the manual, and its rows.
     pub families: &'static [(&'static str, &'static [Row])],
-    /// The operators whose result's shape depends on data. A row may still serve for constants.
-    pub data_dependent: &'static [&'static str],
 }
 
 pub struct Table(FxHashMap<&'static str, Operators>);

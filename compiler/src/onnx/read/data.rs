@@ -3,7 +3,7 @@
 use super::proto::{SparseTensorProto, TensorProto, text};
 use super::types::element_type;
 use crate::eval::{self, Scalar};
-use crate::ir::{Array, DType, Shape};
+use crate::ir::{Array, DType, Layout};
 use crate::onnx::fault::{Result, ensure, invalid, unsupported};
 use mxray_format::{Bytes, ErrorKind, map_file};
 use std::collections::{BTreeMap, BTreeSet};
@@ -125,10 +125,10 @@ impl Reader {
     }
 }
 
-fn shape_of(data_type: i32, dims: &[i64]) -> Result<Shape> {
+fn shape_of(data_type: i32, dims: &[i64]) -> Result<Layout> {
     let extents: Option<Vec<_>> = dims.iter().map(|&dim| dim.try_into().ok()).collect();
     let extents = extents.ok_or_else(|| invalid!("its shape {dims:?} has a negative extent"))?;
-    Ok(Shape::new(element_type(data_type.into())?, extents))
+    Ok(Layout::new(element_type(data_type.into())?, extents))
 }
 
 /// The field for each type. Narrow integers and the bits of narrow floats are in `int32_data`.

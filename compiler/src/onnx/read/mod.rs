@@ -8,6 +8,7 @@ mod node;
 mod partition;
 pub mod proto;
 mod source;
+mod symbols;
 mod types;
 
 pub use inputs::{Input, Inputs};

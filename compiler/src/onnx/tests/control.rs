@@ -32,9 +32,9 @@ fn a_constant_condition_inlines_its_branch() {
 }
 
 #[test]
-fn branches_of_different_shapes_need_a_constant_condition() {
+fn branches_of_different_shapes_leave_a_length_free_unless_the_condition_is_given() {
     let model = branching("", "a = Neg(x)", "b = ReduceSum(x)");
-    fails(import(&model), 4, &["If#0", "(f32[2]) and (f32[1])", "`bind` (c)"]);
+    assert_eq!(import(&model).unwrap().facts.variables, [mxray_format::model::Variable::new("y.0", 1, 2)]);
     let options = offering(&[("c", "bool[] 0")]);
     let imported = import_with(&model, &options).unwrap();
     check_run(&imported, &["f32[2] 1 2"], &["f32[1] 13"]);
@@ -67,7 +67,7 @@ fn a_loop_may_run_until_its_data_stops_it() {
     let mut stacking = body();
     stacking.output.push(stacking.output[1].clone());
     let model = looping("x:f32[]", "n = i64[] 50; y, all = Loop(n, _, x)", "all", stacking);
-    fails(import(&model), 4, &["Loop#0", "how long its scan outputs are"]);
+    assert_eq!(import(&model).unwrap().facts.outputs[0].1.to_string(), "f32[all.0]");
 }
 
 #[test]

@@ -23,11 +23,20 @@ fn input_shapes(facts: &mxray_format::model::Facts) -> Vec<String> {
 fn an_unset_dimension_is_1_with_a_notice() {
     let imported = import(&open_ended()).unwrap();
     assert_eq!(input_shapes(&imported.facts), ["x:f32[1,3]", "mask:f32[1,1]"]);
-    assert_eq!(imported.notices, ["dimension batch is not set, so it is 1; set it with `dims` (batch=N)"]);
+    assert_eq!(
+        imported.notices,
+        [
+            "dimension batch is not set, so it is 1; set it with `dims` (batch=N), or free it with `dims` (batch=1..)"
+        ]
+    );
     for input in ["x:f32[-1,3]", "x:f32[?,3]"] {
         let imported = import(&recent(graph(input, "", "x"))).unwrap();
         assert_eq!(input_shapes(&imported.facts), ["x:f32[1,3]"]);
-        assert!(imported.notices[0].ends_with("`shapes` (x=Nx3)"), "{:?}", imported.notices);
+        assert!(
+            imported.notices[0].ends_with("`shapes` (x=Nx3), or free it with `shapes` (x=1..x3)"),
+            "{:?}",
+            imported.notices
+        );
     }
 }
 
@@ -69,7 +78,7 @@ fn an_input_of_unknown_rank_needs_a_shape() {
 #[test]
 fn only_an_input_that_decides_a_shape_is_bound() {
     let model = recent(graph("x:f32[2] to:i64[2]", "y = Reshape(x, to)", "y"));
-    fails(import(&model), 4, &["Reshape", "`bind` (to)"]);
+    assert_eq!(input_shapes(&import(&model).unwrap().facts), ["x:f32[2]", "to:i64[2]"]);
     let sampled = offering(&[("x", "f32[2] 0 0"), ("to", "i64[2] -1 1")]);
     for options in [sampled, binding("to", "i64[2] 2 1")] {
         let imported = import_with(&model, &options).unwrap();
@@ -95,7 +104,7 @@ fn reading_a_model_guesses_no_dimension() {
 fn a_dimension_may_be_a_sum_of_others() {
     let imported = import_with(&recent(graph("mask:i64[past+new+1]", "", "mask")), &dims("past", 7)).unwrap();
     assert_eq!(input_shapes(&imported.facts), ["mask:i64[9]"]);
-    assert!(imported.notices[0].ends_with("`dims` (new=N)"));
+    assert!(imported.notices[0].contains("`dims` (new=N)"));
 }
 
 #[test]

@@ -121,8 +121,9 @@ fn run(graph: &Graph, module: ModuleId, arguments: Vec<Array>) -> Vec<Array> {
             Op::Return => return inputs,
             Op::Parameter => {
                 let argument = arguments.next().unwrap();
-                assert_eq!(argument.shape.elements(), instruction.results[0].shape.elements());
-                vec![Array { shape: instruction.results[0].shape.clone(), ..argument }]
+                let shape = instruction.results[0].shape.fixed().unwrap();
+                assert_eq!(argument.shape.elements(), shape.elements());
+                vec![Array { shape, ..argument }]
             }
             Op::If => {
                 let branch = usize::from(inputs.remove(0).data[0] == 0);
@@ -154,7 +155,8 @@ fn run_loop(graph: &Graph, id: ir::InstructionId, mut state: Vec<Array>, carried
         state.splice(1..2 + carried, results);
     }
     let stacks = stacks.into_iter().zip(&instruction.results[carried..]);
-    let stacks = stacks.map(|(data, result)| Array { shape: result.shape.clone(), data: data.into() });
+    let stacks =
+        stacks.map(|(data, result)| Array { shape: result.shape.fixed().unwrap(), data: data.into() });
     state.drain(2..2 + carried).chain(stacks).collect()
 }
 

@@ -14,13 +14,12 @@ fn every_unsupported_operator_is_reported_with_its_count() {
     let graph =
         graph("x:f32[3]", statements, "y").with("If", "then_branch", graph("", "z = Unheard(x)", "z"));
     let expected = "the model has unsupported operators:
-  NonZero (1 node: \"NonZero#3\"): the shape of its result depends on data, and every shape must be known when compiling
   Unheard (1 node: \"Unheard#5\"): this operator is not supported
   acme.Warp (3 nodes: \"Warp#0\", \"Warp#1\" and 1 more): operators of this domain are not supported";
     let model = recent(graph);
     assert_eq!(fails(import(&model), 4, &[]), expected);
     let read = open_model(Path::new("model.onnx"), model.encode_to_vec().into(), &ImportOptions::default());
-    assert_eq!(read.unwrap().unsupported.len(), 3);
+    assert_eq!(read.unwrap().unsupported.len(), 2);
 }
 
 #[test]
@@ -46,7 +45,7 @@ fn an_opaque_instruction_needs_its_shape_declared() {
 
 #[test]
 fn a_node_that_fails_halfway_leaves_only_its_opaque_instruction() {
-    let graph = graph("x:f32[2] to:i64[2]", "y = Pad(x, to)", "y:f32[4]");
+    let graph = graph("x:f32[2,4,1] length:i64[]", "y = DFT(x, length)", "y:f32[2,4,2]");
     let imported = import_with(&recent(graph), &allowing()).unwrap();
     let primitives: Vec<_> =
         imported.graph.top_level().iter().map(|&id| imported.graph[id].op.name()).collect();
@@ -62,7 +61,11 @@ fn an_operator_in_a_branch_that_is_never_taken_does_no_harm() {
 }
 
 #[test]
-fn non_zero_is_refused_unless_its_input_is_constant() {
-    fails(import(&recent(graph("x:f32[3]", "y = NonZero(x)", "y"))), 4, &["NonZero#0", "depends on data"]);
+fn non_zero_has_a_free_length_unless_its_input_is_constant() {
+    let facts = import(&recent(graph("x:f32[3]", "y = NonZero(x)", "y"))).unwrap().facts;
+    assert_eq!(
+        (facts.variables[0].spell_range(), facts.outputs[0].1.to_string()),
+        ("0..3".into(), "i64[1,y.1]".into())
+    );
     check(&recent(graph("", "x = f32[2,2] 0 5 -1 nan; y = NonZero(x)", "y")), &[], &["i64[2,3] 0 1 1 1 0 1"]);
 }

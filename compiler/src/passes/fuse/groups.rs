@@ -5,7 +5,7 @@
 
 use super::Fusion;
 use super::placement::{Placement, Placements};
-use crate::ir::{Domain, Graph, InstructionId, Op, Runs, Value, View, result_of};
+use crate::ir::{Domain, Extent, Graph, InstructionId, Op, Runs, Value, View, result_of};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// These bound a kernel's code and registers. A contraction's epilogue is unrolled over its tile.
@@ -54,8 +54,10 @@ struct Grouping<'a> {
     stored: FxHashSet<InstructionId>,
     /// Pointwise work that a reduction reads, directly or through more of the same node's.
     preludes: FxHashSet<InstructionId>,
+    /// The groups before this one take no more members, since a variable has been set after them.
+    first_open: usize,
     /// The latest group of contractions of one kind, on one operand, with weights of one shape.
-    siblings: FxHashMap<(&'a Op, Value, &'a [u64]), InstructionId>,
+    siblings: FxHashMap<(&'a Op, Value, &'a [Extent]), InstructionId>,
 }
 
 pub fn form(graph: &Graph, order: &[InstructionId], placements: &Placements, fusion: Fusion) -> Vec<Formed> {
@@ -68,13 +70,17 @@ pub fn form(graph: &Graph, order: &[InstructionId], placements: &Placements, fus
         group_of,
         stored,
         preludes: preludes(graph, order),
+        first_open: 0,
         siblings,
     };
     for &id in order {
         match placements.get(id) {
             Placement::Member => grouping.add(id),
             Placement::Outside => {
-                graph[id].inputs.iter().for_each(|input| grouping.read_from_memory(input.instruction))
+                graph[id].inputs.iter().for_each(|input| grouping.read_from_memory(input.instruction));
+                if !graph[id].sets.is_empty() {
+                    grouping.first_open = grouping.groups.len();
+                }
             }
             Placement::Inline => {}
         }
@@ -185,8 +191,9 @@ impl<'a> Grouping<'a> {
         // Whether a further user will join too is not known yet.
         let may_be_stored = |&&id: &&InstructionId| self.fusion.store_all || self.graph[id].use_count() > 1;
         let results = 1 + members.iter().filter(may_be_stored).count();
-        let fits = members.len()
-            <= if matches!(domain, Domain::Tiles(_)) { MAX_MEMBERS_WITH_TILES } else { MAX_MEMBERS }
+        let fits = at >= self.first_open
+            && members.len()
+                <= if matches!(domain, Domain::Tiles(_)) { MAX_MEMBERS_WITH_TILES } else { MAX_MEMBERS }
             && arguments + results <= MAX_POINTERS
             && self.count(&members, |op| matches!(op, Op::Reduce { .. })) <= MAX_REDUCTIONS
             && self.count(&members, Op::is_contraction) <= MAX_SIBLINGS;
@@ -272,11 +279,10 @@ impl<'a> Grouping<'a> {
 }
 
 impl Access {
-    fn through_broadcast(self, from: &[u64], to: &[u64]) -> Self {
-        let runs = Runs::broadcast(from, to);
-        match self {
-            access if runs.row_length() == 1 => access,
-            Self::Same => Self::Spread(runs),
+    fn through_broadcast(self, from: &[Extent], to: &[Extent]) -> Self {
+        match (self, Runs::broadcast(from, to)) {
+            (access, Some(runs)) if runs.row_length() == 1 => access,
+            (Self::Same, Some(runs)) => Self::Spread(runs),
             _ => Self::Other,
         }
     }
@@ -313,7 +319,9 @@ fn joined(consumer: &Domain, producer: &Domain, accesses: &[&Access]) -> Option<
     };
     let fits = |access: &&Access| match (access, domain) {
         (Access::Same, _) => true,
-        (Access::Spread(spread), Domain::Rows(runs)) => spread == runs && runs.row_length() <= MAX_SPREAD_ROW,
+        (Access::Spread(spread), Domain::Rows(runs)) => {
+            spread == runs && runs.row_length().typical() <= MAX_SPREAD_ROW
+        }
         _ => false,
     };
     accesses.iter().all(fits).then(|| domain.clone())

@@ -1,7 +1,8 @@
 //! Outlines all computation into kernels.
 //!
-//! Indexing is copied into each kernel that reads through it. Every other primitive is computed by
-//! exactly one kernel, which it shares with the producers that it can follow element by element.
+//! Indexing is copied into each kernel that reads through it, as are short formulas of free extents. Every other
+//! primitive is computed by exactly one kernel, which it shares with the producers that it can follow element by
+//! element.
 
 mod groups;
 mod placement;

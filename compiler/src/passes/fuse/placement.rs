@@ -2,7 +2,7 @@
 
 use super::Fusion;
 use super::sharing::{passed_scalars, scalar};
-use crate::ir::{Graph, InstructionId, Kind, Op, View, result_of};
+use crate::ir::{Binary, Graph, InstructionId, Kind, Op, Unary, View, result_of};
 use crate::passes::MAX_COPIED_ORIGINS;
 use rustc_hash::FxHashMap;
 
@@ -27,8 +27,19 @@ impl Placements {
         let passed = passed_scalars(graph, order);
         // The instructions and origins that would be copied with each inline one.
         let mut chains_of: FxHashMap<_, (u32, usize)> = FxHashMap::default();
+        // The inline ones that read nothing but constants, and whether a variable is in each.
+        let mut formulas = FxHashMap::default();
         for &id in order {
             let instruction = &graph[id];
+            let is_given =
+                |id: InstructionId| formulas.contains_key(&id) || graph[id].op.as_constant().is_some();
+            let is_formula = instruction.inputs.iter().all(|input| is_given(input.instruction));
+            let is_free = is_formula
+                && (instruction.extents().any(|extent| extent.is_free())
+                    || instruction
+                        .inputs
+                        .iter()
+                        .any(|input| formulas.get(&input.instruction) == Some(&true)));
             let chains = instruction.inputs.iter().filter_map(|input| chains_of.get(&input.instruction));
             let (length, origins) =
                 chains.fold((1, instruction.origins.len()), |sum, chain| (sum.0 + chain.0, sum.1 + chain.1));
@@ -39,6 +50,10 @@ impl Placements {
             let placement = match &instruction.op {
                 _ if scalar(graph, id).is_some() && !passed.contains(&id) && !is_kept() => Placement::Inline,
                 op if !op.is_pure() || op.as_constant().is_some() => Placement::Outside,
+                // With fixed shapes it would have been folded, and needed no kernel either.
+                _ if is_free && is_quick(graph, id) && length <= MAX_INLINE_CHAIN && !is_kept() => {
+                    Placement::Inline
+                }
                 op if !matches!(op.kind(), Kind::Indexing | Kind::Positional) => Placement::Member,
                 Op::View(View::Reshape { .. }) if placements.ends_a_node(graph, id) => Placement::Member,
                 _ if is_kept() || length > MAX_INLINE_CHAIN => stored(graph, id),
@@ -46,6 +61,7 @@ impl Placements {
             };
             if placement == Placement::Inline {
                 chains_of.insert(id, (length, origins));
+                formulas.extend(is_formula.then_some((id, is_free)));
             }
             placements.0.insert(id, placement);
         }
@@ -76,6 +92,15 @@ impl Placements {
     /// A dispatch, made since, is outside.
     pub fn get(&self, id: InstructionId) -> Placement {
         self.0.get(&id).copied().unwrap_or(Placement::Outside)
+    }
+}
+
+/// Whether it costs little to do again for each element that is read.
+fn is_quick(graph: &Graph, id: InstructionId) -> bool {
+    match graph[id].op {
+        Op::Unary(Unary::Neg | Unary::Abs | Unary::Not | Unary::Floor | Unary::Ceil) => true,
+        Op::Unary(_) | Op::Binary(Binary::Pow) => graph.shape(result_of(id)).elements() == 1,
+        ref op => matches!(op.kind(), Kind::Pointwise | Kind::Copying),
     }
 }
 

@@ -17,8 +17,9 @@ pub fn pass_starts(rewriter: &mut Rewriter) -> Result<(), IrError> {
     let slices = rewriter.top_level().into_iter().filter_map(|id| {
         let Op::View(View::Slice { starts, steps, dims }) = rewriter[id].op.clone() else { return None };
         let source = rewriter.shape(rewriter[id].inputs[0]).clone();
-        let at = Op::SliceAt { steps, dims };
-        (source.elements() > 0 && rewriter.shape(result_of(id)).elements() > 0)
+        let (at, starts) =
+            (Op::SliceAt { steps, dims }, starts.iter().map(|it| it.fixed()).collect::<Option<Vec<_>>>()?);
+        (source.elements() != 0 && rewriter.shape(result_of(id)).elements() != 0)
             .then(|| ((at.clone(), source), starts.clone(), (id, at, starts)))
     });
     for (id, op, starts) in varied(slices.collect()) {

@@ -25,9 +25,9 @@ module main {
   return %z
 }
 "#;
-const SHAPE: &str = r#"f32[batch<=64,min("past length"+1,128)<=128,2]"#;
-const SIZINGS: &str = "on * grid=batch*100<=6400 workgroup=100 \
-    on gfx942 grid=(batch*100+255)/256*256<=6400 workgroup=256 on gfx1100 grid=4096 workgroup=32";
+const SHAPE: &str = r#"f32[batch,min("past length"+1,128),2]"#;
+const SIZINGS: &str = "on * grid=batch*100 workgroup=100 \
+    on gfx942 grid=(batch*100+255)/256*256 workgroup=256 on gfx1100 grid=4096 workgroup=32";
 
 fn print(builder: Builder) -> String {
     let options = text::Options { complete: true, ..text::Options::default() };
@@ -79,7 +79,7 @@ fn brackets_and_quotes_stay_where_they_matter() {
 fn mistakes_are_named() {
     let length = |count: &str| format!("%x = parameter : f32[{count}]");
     for (source, words) in [
-        (length("n"), "its greatest value"),
+        (length("n"), "declared above by `variable n"),
         (length("2n<=4"), "expected a whole number or a variable"),
         (length("min(n)<=4"), "two counts or more"),
         (length(&"(".repeat(100_000)), "128 levels"),

@@ -9,7 +9,7 @@ use super::{
 use crate::{
     Result,
     document::Link,
-    query::{KernelArgument, KernelCode, NamedRow, Particulars, Statistics, spell_geometry},
+    query::{KernelArgument, KernelCode, NamedRow, Particulars, Statistics},
     text,
 };
 use mxray_format::model::InstructionId;
@@ -125,8 +125,9 @@ impl Teller<'_> {
         story.tell(Topic::Time, self.time_of_instruction(row.id));
         let launch = self.inspector.geometry(&row.instruction).map(|size| {
             let workgroups = size.grid().div_ceil(size.workgroup().max(1).into());
-            Entry::plain(spell_geometry(size))
-                .and(format!("({})", text::counted(workgroups as usize, "workgroup")), Voice::Remark)
+            let count = format!("({})", text::counted(workgroups as usize, "workgroup"));
+            let count = if self.inspector.varying_grid(&row.instruction).is_some() { "" } else { &count };
+            Entry::plain(self.inspector.launch_size(&row.instruction)).and_any(count, Voice::Remark)
         });
         story.tell(Topic::Launch, launch);
         match code {

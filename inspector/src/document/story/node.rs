@@ -99,6 +99,9 @@ fn fate(inspector: &Inspector, story: &Account) -> Result<String> {
         Fate::Folded if entity.kind != EntityKind::Node => "a constant holds it",
         Fate::Kernel => "it does work at run time",
         Fate::View => "it became indexing",
+        Fate::Folded if let Some(extents) = entity.extents() => {
+            &format!("it only decides a shape, and is {extents}")
+        }
         Fate::Folded => "it was evaluated while compiling",
         Fate::Merged => "it is a duplicate of another node",
         Fate::Removed => "it does nothing, or nothing uses it",

@@ -169,6 +169,9 @@ fn compare_facts(a: &Facts, b: &Facts, changes: &mut Changes) {
         facts.outputs.iter().enumerate().map(|(at, output)| (at.to_string(), output.1.to_string())).collect()
     };
     changes.compare_named(Category::Shapes, "output", [a, b].map(placed));
+    let ranges =
+        |facts: &Facts| facts.variables.iter().map(|it| (it.name.clone(), it.spell_range())).collect();
+    changes.compare_named(Category::Shapes, "dimension", [a, b].map(ranges));
     changes.compare(Category::Shapes, "scratch bytes", [a, b].map(|facts| facts.scratch_bytes.to_string()));
 }
 

@@ -8,6 +8,7 @@ pub(super) mod join;
 mod peaks;
 mod providers;
 mod samples;
+mod shapes;
 mod timeline;
 mod times;
 mod work;
@@ -19,6 +20,7 @@ pub(crate) use groups::Layers;
 pub(crate) use peaks::Peaks;
 pub(crate) use providers::ProviderTime;
 pub(crate) use samples::{Activity, Samples, Spot};
+pub(crate) use shapes::Shape;
 pub(crate) use timeline::Span;
 pub use times::{Profile, Unplaced};
 
@@ -28,6 +30,7 @@ use crate::{Error, Result, text};
 use join::Join;
 use mxray_format::model::InstructionId;
 use std::collections::BTreeMap;
+use work::Work;
 
 /// All that a trace says of a program.
 #[derive(Clone, Debug, Default)]
@@ -42,8 +45,21 @@ pub struct Analysis {
     pub(crate) samples: Samples,
     pub(crate) providers: Vec<ProviderTime>,
     pub(crate) peaks: Option<&'static Peaks>,
+    /// Longest first.
+    pub(crate) shapes: Vec<Shape>,
+    /// The program at the first of those, whose launches' work is estimated.
+    at_main_shape: Option<Estimator>,
     /// The nanoseconds of each instruction in one run.
     per_run: BTreeMap<InstructionId, u64>,
+}
+
+#[derive(Clone)]
+struct Estimator(Inspector);
+
+impl std::fmt::Debug for Estimator {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.program.fmt(f)
+    }
 }
 
 impl Analysis {
@@ -52,11 +68,21 @@ impl Analysis {
         &self.times
     }
 
-    /// The nanoseconds of executing an instruction once. A library call may take several launches for it.
-    pub(crate) fn time_of_one(&self, row: &NamedRow, timing: Timing) -> u64 {
+    /// The work of executing an instruction once, and its nanoseconds. A library call may take several launches for it.
+    pub(crate) fn one_execution(
+        &self,
+        inspector: &Inspector,
+        row: &NamedRow,
+        timing: Timing,
+    ) -> Result<Option<(Work, u64)>> {
+        if let Some((Estimator(inspector), shape)) = self.at_main_shape.as_ref().zip(self.shapes.first()) {
+            return Ok(inspector
+                .work(&inspector.row(row.id)?)?
+                .zip(shape.instructions.get(&row.id).map(|timing| timing.mean())));
+        }
         let of_call =
             self.per_run.get(&row.id).filter(|_| row.kernel.is_none() && row.instruction.module.0 == 0);
-        of_call.copied().unwrap_or(timing.mean())
+        Ok(inspector.work(row)?.map(|work| (work, of_call.copied().unwrap_or(timing.mean()))))
     }
 
     /// Compares with the peaks of this GPU, such as `MI300A`, in place of the one that the trace or the target suggests.
@@ -82,10 +108,11 @@ impl Inspector {
     pub fn analyse(&self, trace: &Trace) -> Result<Analysis> {
         let mut join = Join::new(self)?;
         let (mut analysis, mut times) = (Analysis::default(), times::Tally::default());
-        let mut samples = samples::Tally::new(trace);
+        let (mut samples, mut shapes) = (samples::Tally::new(trace), shapes::Tally::new(self, &join));
         for process in &trace.processes {
             let placement = join.place(process);
             times.add(&join, process, &placement);
+            shapes.add(&join, process, &placement);
             analysis.gaps.add(&join, process, &placement);
             analysis.counters.add(&join, process, &placement);
             samples.add(self, &join, process, &placement)?;
@@ -94,10 +121,15 @@ impl Inspector {
             }
         }
         (analysis.tuning, analysis.per_run) = (times.tuning, times.per_run(&join));
-        analysis.times = times.finish(self, &join)?;
+        let mut notes = [trace.notes.clone(), join.notes()].concat();
+        analysis.shapes = shapes.finish(&mut notes);
+        let at_main_shape = analysis.shapes.first().map(|shape| self.within(&shape.variables));
+        let typical = at_main_shape.as_ref().unwrap_or(self).at_typical_sizes();
+        analysis.at_main_shape = at_main_shape.map(Estimator);
+        analysis.times = times.finish(&typical, &join)?;
         analysis.times.source = analysis.sources.first().copied().unwrap_or_default();
-        analysis.times.notes = [trace.notes.clone(), join.notes()].concat();
-        analysis.counters.divide_among_nodes(self)?;
+        analysis.times.notes = notes;
+        analysis.counters.divide_among_nodes(&typical)?;
         analysis.samples = samples.finish(self, &mut analysis.times.notes)?;
         analysis.providers = self.provider_times(trace, &mut analysis.times)?;
         // Our own times may be those of the host.

@@ -31,14 +31,23 @@ fn depth(is_convolution: bool, factor: &TensorType) -> u64 {
 }
 
 impl Inspector {
-    /// `None` for an instruction that is no kernel.
+    /// `None` for an instruction that is no kernel, or whose shapes a run decides.
     pub(crate) fn work(&self, row: &NamedRow) -> Result<Option<Work>> {
         let body = self.body_of(&row.instruction)?;
         Ok(match body.first() {
-            _ if row.class != Class::Kernel => None,
+            _ if row.class != Class::Kernel || self.has_free_shapes(&body)? => None,
             Some(&first) => Some(self.work_of_body(first, body.len())?),
             None => Some(self.work_of_call(row)?),
         })
+    }
+
+    fn has_free_shapes(&self, lines: &[InstructionId]) -> Result<bool> {
+        for &line in lines.iter().filter(|_| !self.program.facts().variables.is_empty()) {
+            if self.record(line)?.results.iter().any(|result| !result.shape.is_fixed()) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Goes back from the results, since a gather or a slice reads only part of its operand.

@@ -50,6 +50,10 @@ impl Neighbourhood {
             let Some(pointer) = closest.get(&latest.at) else { continue };
             let position = pointer.position;
             let (extent, name) = match argument(inspector, id, position)? {
+                Some(it) if !it.shape.is_fixed() => (
+                    allocation.start..allocation.end,
+                    format!("the allocation of its argument {position}, `{}`", it.name),
+                ),
                 Some(it) => {
                     let end = pointer.address.saturating_add(it.shape.bytes());
                     (pointer.address..end, format!("its argument {position}, `{}`", it.name))

@@ -35,6 +35,7 @@ pub(super) fn of(inspector: &Inspector, analysis: &Analysis) -> Result<Value> {
         .ambiguous
         .iter()
         .map(|(ids, one)| merged(json!({ "candidates": json::indices(ids) }), activity(samples, one)));
+    let shapes = analysis.shapes.iter().map(|shape| json!({ "dims": json::variables(&shape.variables), "runs": shape.timing.calls, "time_ns": shape.timing.time }));
     let lists = [
         ("source", times.source.into()),
         ("instructions", instructions.collect::<Result<Value>>()?),
@@ -56,6 +57,7 @@ pub(super) fn of(inspector: &Inspector, analysis: &Analysis) -> Result<Value> {
         ("sample_count", samples.total.count.into()),
         ("samples", spots(inspector, samples)?),
         ("ambiguous_samples", ambiguous_samples.collect()),
+        ("shapes", shapes.collect()),
     ];
     Ok(merged(timed(times.total), lists.into_iter().collect()))
 }
@@ -84,8 +86,8 @@ fn instruction(
     timing: Timing,
 ) -> Result<Value> {
     let row = inspector.row(id)?;
-    let estimate = inspector.work(&row)?.map(|work| {
-        let shares = analysis.peaks.map(|peaks| peaks.shares(&work, analysis.time_of_one(&row, timing)));
+    let estimate = analysis.one_execution(inspector, &row, timing)?.map(|(work, time)| {
+        let shares = analysis.peaks.map(|peaks| peaks.shares(&work, time));
         let (arithmetic, memory) = shares.unwrap_or_default();
         json!({ "flop": work.flop, "bytes": work.bytes, "flop_share": arithmetic, "bandwidth_share": memory })
     });

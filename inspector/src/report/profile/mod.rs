@@ -35,6 +35,7 @@ pub fn document(inspector: &Inspector, analysis: &Analysis, top: usize) -> Resul
     let mut document = Document::default();
     let times = times::Times { inspector, analysis, top };
     times.summary(&mut document);
+    times.by_shape(&mut document);
     times.by_part(&mut document)?;
     why::providers(&mut document, analysis, top);
     why::peaks(&mut document, inspector, analysis, top)?;

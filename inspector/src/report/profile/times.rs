@@ -59,6 +59,18 @@ impl Times<'_> {
         document.section(format_args!("{time}{calls} ({})", sources.join(", ")), parts);
     }
 
+    pub fn by_shape(&self, document: &mut Document) {
+        let shapes = &self.analysis.shapes;
+        let mut table = Table::new(&[">time", ">share", ">runs", ">each", "sizes"]);
+        for shape in shapes.iter().take(self.top) {
+            table.row(self.timed(shape.timing).chain([shape.spell()]));
+            table.about(None, shape.timing.time);
+        }
+        let times: Vec<_> = shapes.iter().map(|shape| shape.timing.time).collect();
+        self.rest(&mut table, &times, &Vec::from_iter(0..self.top.min(times.len())), 2);
+        document.section("By shape, as the grids tell", table);
+    }
+
     pub fn by_part(&self, document: &mut Document) -> Result<()> {
         let (tree, nodes) = (self.inspector.scope_tree()?, &self.analysis.times.nodes);
         let (mut scopes, sums) = (Table::new(&[">time", ">share", "scope"]), tree.sums(nodes));

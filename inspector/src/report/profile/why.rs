@@ -56,8 +56,11 @@ pub(super) fn peaks(
     let mut table = Table::new(&[">each", ">work", ">of peak", ">bytes", ">of peak", "~instruction"]);
     for (id, timing) in longest(&analysis.times.instructions, top) {
         let row = inspector.row(id)?;
-        let Some(work) = inspector.work(&row)?.filter(|work| work.bytes > 0) else { continue };
-        let time = analysis.time_of_one(&row, timing);
+        let Some((work, time)) =
+            analysis.one_execution(inspector, &row, timing)?.filter(|(work, _)| work.bytes > 0)
+        else {
+            continue;
+        };
         let (arithmetic, memory) = analysis.peaks.map(|peaks| peaks.shares(&work, time)).unwrap_or_default();
         let [arithmetic, memory] = [arithmetic, memory]
             .map(|share| share.map(|share| format!("{:.1}%", 100.0 * share)).unwrap_or_default());
@@ -66,7 +69,11 @@ pub(super) fn peaks(
         table.about(Link::Instruction(id), timing.time);
     }
     let against = analysis.peaks.map(|peaks| format!(", against the published peaks of an {}", peaks.name));
-    document.section(format_args!("Work in each launch{} (an estimate)", against.unwrap_or_default()), table);
+    let shape = analysis.shapes.first().map(|shape| format!(" at {}", shape.spell())).unwrap_or_default();
+    document.section(
+        format_args!("Work in each launch{shape}{} (an estimate)", against.unwrap_or_default()),
+        table,
+    );
     Ok(())
 }
 

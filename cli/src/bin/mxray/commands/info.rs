@@ -118,7 +118,10 @@ fn examine<T>(
         let is_text = source.content() == Content::File(FileKind::Text);
         let mut options = if is_text { Default::default() } else { flags.options(source)? };
         options.model = None;
-        let opened = context.read(source, &options)?;
+        let mut opened = context.read(source, &options)?;
+        if !opened.program().facts().variables.is_empty() {
+            opened = flags.narrow(opened)?;
+        }
         let compared = model.map(|model| context.compare(&opened, model)).transpose()?.flatten();
         let (opened, comparison, notices) = match &compared {
             Some(Compared { opened, comparison, notices, .. }) => (opened, Some(comparison), &notices[..]),

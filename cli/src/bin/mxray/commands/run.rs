@@ -15,6 +15,7 @@ Examples:
   mxray run model.mxray --input x=x.npy --output-dir out
   mxray run model.onnx --input x=x.npy --check-finite
   mxray run model.mxray --input state=zero.npy --repeat 3 --feed next=state --graph
+  mxray run llm.mxray --input last.npz --input step.npz --feed 'present.*=past_key_values.*' -o next.npz
 
 The exit status is 1 if --check-finite or --expect finds a fault.";
 
@@ -38,7 +39,7 @@ pub fn run(Options { flags }: Options) -> Result {
         }
     }
     flags.write_results(&mut run)?;
-    if flags.output_dir.is_none() {
+    if !flags.writes_outputs() {
         let outputs = run.outputs()?;
         output::print(|out| Ok(write_outputs(&inspector, &outputs, out)?))?;
     }

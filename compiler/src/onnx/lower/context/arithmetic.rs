@@ -5,10 +5,10 @@
 
 use super::{Result, Val};
 use crate::eval::Scalar;
-use crate::ir::{Binary, Compare, DType, Op, Unary};
+use crate::ir::{Binary, Compare, DType, Extent, Op, Unary};
 use std::ops;
 
-/// A value, or a number.
+/// A value, a number or an extent.
 pub trait Operand<'a>: Copy {
     /// As a value that can be combined with `other`.
     fn beside(self, other: Val<'a>) -> Val<'a>;
@@ -22,7 +22,13 @@ impl<'a> Operand<'a> for Val<'a> {
 
 impl<'a, T: Into<Scalar> + Copy> Operand<'a> for T {
     fn beside(self, other: Val<'a>) -> Val<'a> {
-        other.scalar(self)
+        other.or_defer(other.cx.full(other.dtype(), &[], self))
+    }
+}
+
+impl<'a> Operand<'a> for Extent {
+    fn beside(self, other: Val<'a>) -> Val<'a> {
+        other.or_defer(other.cx.extent(other.dtype(), self))
     }
 }
 
@@ -135,8 +141,8 @@ impl<'a> Val<'a> {
     }
 
     /// A scalar of this value's type.
-    pub fn scalar(self, number: impl Into<Scalar>) -> Self {
-        self.or_defer(self.cx.full(self.dtype(), &[], number))
+    pub fn scalar(self, number: impl Operand<'a>) -> Self {
+        number.beside(self)
     }
 
     fn pointwise(self, op: Op, operands: &[Self]) -> Self {

@@ -1,7 +1,7 @@
 //! Typed access to a node's attributes.
 
 use super::{Cx, Result, ensure, invalid};
-use crate::ir::{Array, DType};
+use crate::ir::{Array, DType, Extent};
 use crate::onnx::read::proto::text;
 use crate::onnx::read::{AttributeValue, element_type};
 
@@ -53,6 +53,21 @@ impl Cx {
             return self.maybe(name);
         }
         self.optional(position).map(|input| input.ints()).transpose()
+    }
+
+    /// The same for those that decide a shape, as far as they are [known](super::Val::formulas).
+    pub fn moved_formulas(
+        &self,
+        name: &str,
+        moved: i64,
+        position: usize,
+    ) -> Result<Option<Vec<Option<Extent>>>> {
+        if self.opset() < moved {
+            return Ok(self
+                .maybe::<Vec<i64>>(name)?
+                .map(|list| list.into_iter().map(|it| Some(it.into())).collect()));
+        }
+        self.optional(position).map(|input| input.formulas()).transpose()
     }
 }
 

@@ -5,22 +5,26 @@
 //! - pointwise arithmetic cannot fail: its first fault is kept and reported when the node is done;
 //! - whatever else can fail returns a [`Result`], to which the importer adds the node's name;
 //! - axes come from [`Val::axis`], and extents from [`Val::dim`] or [`Val::shaped`], not by indexing;
-//! - the extents of a value multiply to at most 2^38, and an unsigned attribute is at most 2^24, so
-//!   their sums and products fit. Signed attributes and constant inputs can be anything.
+//! - the extents of a value multiply to at most 2^38, and an unsigned attribute is at most 2^24, and
+//!   arithmetic on extents saturates. Signed attributes and constant inputs can be anything.
+//!
+//! An extent may be free, and 0 in some runs. So `==` on extents is for shortcuts alone, and what must hold of them is
+//! said with `demand!`.
 
 mod arithmetic;
 mod attributes;
+mod lengths;
 mod subgraph;
 mod value;
 
 pub use crate::onnx::fault::{Fault, Result};
-use crate::onnx::fault::{ensure, invalid};
+use crate::onnx::fault::{demand, ensure, invalid};
 pub use arithmetic::Operand;
-pub use subgraph::Subgraph;
+pub use subgraph::{Attempt, Branch, Broken, Subgraph};
 
 use super::importer::{self, Importer};
 use crate::eval::{Scalar, array_of};
-use crate::ir::{Array, Builder, DType, Op, Shape, Value};
+use crate::ir::{Array, Builder, DType, Extent, Layout, Op, Shape, Submodule, Value, check_limits};
 use crate::onnx::read::Node;
 use mxray_format::model::{Entity, EntityId};
 use std::cell::{OnceCell, RefMut};
@@ -41,6 +45,12 @@ pub trait Graphs {
 
     /// Lowers a graph whose inputs are bound, and gives its outputs.
     fn lower_graph(self: Rc<Self>, graph: usize) -> Result<Vec<importer::Item<Value>>>;
+
+    /// What `lower` makes of a graph or, if a node in it is not valid, that node. It is then no failure of the model.
+    fn try_branch(&self, graph: usize, lower: &dyn Fn() -> Result<Submodule>) -> Result<Branch>;
+
+    /// Makes it one after all.
+    fn blame(&self, broken: Broken);
 }
 
 /// The node being lowered, and the program that it is lowered into.
@@ -48,7 +58,7 @@ pub struct Cx {
     graphs: Rc<dyn Graphs>,
     id: EntityId,
     inputs: Vec<Option<importer::Item<Value>>>,
-    inline: bool,
+    attempt: Attempt,
     /// The first fault of pointwise arithmetic.
     deferred: OnceCell<Fault>,
 }
@@ -59,10 +69,10 @@ impl Cx {
         graphs: Rc<dyn Graphs>,
         id: EntityId,
         inputs: Vec<Option<importer::Item<Value>>>,
-        inline: bool,
+        attempt: Attempt,
         lowering: impl FnOnce(&Self) -> Result<Vec<Item<'_>>>,
     ) -> Result<Vec<importer::Item<Value>>> {
-        let mut cx = Self { graphs, id, inputs, inline, deferred: OnceCell::new() };
+        let mut cx = Self { graphs, id, inputs, attempt, deferred: OnceCell::new() };
         let values = |items: Vec<Item>| items.into_iter().map(|item| item.map(|val| val.value)).collect();
         let results = lowering(&cx).map(values);
         cx.deferred.take().map_or(results, Err)
@@ -146,8 +156,11 @@ impl Cx {
     }
 
     /// A constant that repeats one element, which alone is stored.
-    pub fn full(&self, dtype: DType, dims: &[u64], element: impl Into<Scalar>) -> Result<Val<'_>> {
-        let mut shape = Shape::new(dtype, dims);
+    pub fn full(&self, dtype: DType, dims: &[Extent], element: impl Into<Scalar>) -> Result<Val<'_>> {
+        let Some(mut shape): Option<Layout> = Shape::new(dtype, dims).fixed() else {
+            check_limits(&Shape::new(dtype, dims))?;
+            return self.full(dtype, &[], element)?.broadcast(dims);
+        };
         if shape.elements() > 1 {
             shape.strides = vec![0; dims.len()];
         }
@@ -156,12 +169,12 @@ impl Cx {
     }
 
     /// The `i64` vector 0, 1, … `len` − 1.
-    pub fn iota(&self, len: u64) -> Result<Val<'_>> {
-        self.op(Op::Iota { len }, &[])
+    pub fn iota(&self, len: impl Into<Extent>) -> Result<Val<'_>> {
+        self.op(Op::Iota { len: len.into() }, &[])
     }
 
     /// The same on one axis of a tensor of this rank, ready to broadcast.
-    pub fn iota_on(&self, len: u64, axis: usize, rank: usize) -> Result<Val<'_>> {
+    pub fn iota_on(&self, len: impl Into<Extent>, axis: usize, rank: usize) -> Result<Val<'_>> {
         self.iota(len)?.on_axis(axis, rank)
     }
 

@@ -1,10 +1,38 @@
 //! Subgraphs and loops.
 
 use super::{Cx, Fault, Item, Result, Val, ensure, invalid};
-use crate::ir::{DType, IrError, Shape, Submodule, Value};
+use crate::ir::{DType, Extent, IrError, Shape, Submodule, Value};
 use crate::onnx::lower::importer;
 use crate::onnx::read::AttributeValue;
-use mxray_format::model::TensorId;
+use mxray_format::model::{EntityId, TensorId};
+
+/// The ways to lower a node with subgraphs, in the order in which they are tried.
+#[derive(Clone, PartialEq)]
+pub enum Attempt {
+    /// As submodules, with the same shapes in each branch and iteration and none that depends on data.
+    Fixed,
+    /// Decided while compiling, likewise: one branch is inlined, or the loop is unrolled.
+    Inlined,
+    /// As submodules whose shapes may vary. These lengths of carried values do: a value's position, and an axis.
+    Free(Vec<[usize; 2]>),
+    /// Decided while compiling, for what no submodule can hold, such as results of different ranks.
+    Forced,
+}
+
+impl Attempt {
+    pub fn inlines(&self) -> bool {
+        matches!(self, Self::Inlined | Self::Forced)
+    }
+}
+
+/// The node that keeps a branch from being valid, and what is wrong with it.
+#[derive(Clone)]
+pub struct Broken {
+    pub node: EntityId,
+    pub message: String,
+}
+
+pub type Branch = std::result::Result<Submodule, Broken>;
 
 /// A graph that is an attribute of the node.
 #[derive(Clone, Copy)]
@@ -22,9 +50,8 @@ impl Cx {
         }
     }
 
-    /// Whether the node's subgraphs have turned out not to work as submodules.
-    pub fn must_inline(&self) -> bool {
-        self.inline
+    pub fn attempt(&self) -> &Attempt {
+        &self.attempt
     }
 
     /// Records that the node's own work was done while compiling.
@@ -39,54 +66,93 @@ impl Cx {
 
     /// Runs one of two submodules.
     pub fn conditional(&self, condition: Val, branches: [Submodule; 2]) -> Result<Vec<Val<'_>>> {
-        self.control_results(self.builder().conditional(condition.value, branches))
+        self.control_results(self.builder().conditional(
+            condition.value,
+            branches,
+            &self.variable_name("length"),
+        ))
     }
 
     /// Runs a submodule that takes `(iteration, condition, carried…)` and returns
-    /// `(condition, carried…, slices…)`, up to `trips` times. The slices of `length` runs are stacked.
+    /// `(condition, carried…, slices…)`, up to `trips` times. The slices of `length` runs are stacked. The loop
+    /// `sets` the variables among that and the lengths of its carried values.
     pub fn run_loop(
         &self,
         [trips, condition]: [Val; 2],
         carried: &[Val],
         body: Submodule,
-        length: u64,
+        length: Extent,
+        sets: Vec<Extent>,
     ) -> Result<Vec<Val<'_>>> {
-        self.control_results(self.builder().repeat(
-            [trips.value, condition.value],
-            &values(carried),
-            body,
-            length,
-        ))
+        let (bounds, name) = ([trips.value, condition.value], self.variable_name("length"));
+        self.control_results(self.builder().repeat(bounds, &values(carried), body, length, (sets, &name)))
     }
 
     /// Runs `step(iteration, carried)` `trips` times at run time. It gives the next carried values and
     /// then any slices. The results are the last carried values, then each slice stacked.
     pub fn repeat<'a>(
         &'a self,
-        trips: u64,
+        trips: impl Into<Extent>,
         carried: &[Val<'a>],
         step: impl FnOnce(Val<'a>, &[Val<'a>]) -> Result<Vec<Val<'a>>>,
     ) -> Result<Vec<Val<'a>>> {
-        self.repeat_for(self.full(DType::I64, &[], trips)?, trips, carried, step)
+        let trips = trips.into();
+        self.repeat_for(self.extent(DType::I64, trips)?, trips, carried, step)
     }
 
     /// The same for a number of trips that is only known at run time, with room for `length` slices.
     pub fn repeat_for<'a>(
         &'a self,
         trips: Val<'a>,
-        length: u64,
+        length: Extent,
         carried: &[Val<'a>],
         step: impl FnOnce(Val<'a>, &[Val<'a>]) -> Result<Vec<Val<'a>>>,
     ) -> Result<Vec<Val<'a>>> {
         let bounds = [trips, self.full(DType::Bool, &[], 1)?];
-        let body = self.submodule("step", || {
+        let body = self.loop_body(carried, |iteration, going, state| {
+            Ok([vec![going], step(iteration, state)?].concat())
+        })?;
+        self.run_loop(bounds, carried, body, length, Vec::new())
+    }
+
+    /// The same until `step`, before the rest, gives a `bool` that is false. The stacks are then as long as the loop
+    /// ran, which is `what` and at most `bound`.
+    pub fn repeat_while<'a>(
+        &'a self,
+        trips: Val<'a>,
+        (what, bound): (&str, Extent),
+        carried: &[Val<'a>],
+        step: impl FnOnce(&[Val<'a>]) -> Result<Vec<Val<'a>>>,
+    ) -> Result<Vec<Val<'a>>> {
+        let (bounds, length) = ([trips, self.full(DType::Bool, &[], 1)?], self.variable(what, bound.most()));
+        self.run_loop(
+            bounds,
+            carried,
+            self.loop_body(carried, |_, _, state| step(state))?,
+            length,
+            vec![length],
+        )
+    }
+
+    /// The submodule of a loop whose carried values keep their shapes.
+    fn loop_body<'a>(
+        &'a self,
+        carried: &[Val<'a>],
+        step: impl FnOnce(Val<'a>, Val<'a>, &[Val<'a>]) -> Result<Vec<Val<'a>>>,
+    ) -> Result<Submodule> {
+        self.submodule("step", || {
             let iteration = self.parameter(Shape::new(DType::I64, []))?;
             let going = self.parameter(Shape::new(DType::Bool, []))?;
             let state: Vec<_> =
                 carried.iter().map(|value| self.parameter(value.shape())).collect::<Result<_>>()?;
-            Ok([vec![going], step(iteration, &state)?].concat())
-        })?;
-        self.run_loop(bounds, carried, body, length)
+            let mut returns = step(iteration, going, &state)?;
+            for (next, first) in returns.iter_mut().skip(1).zip(carried) {
+                if next.shape().is_free() || first.shape().is_free() {
+                    *next = next.fitting(&first.dims(), "a state")?;
+                }
+            }
+            Ok(returns)
+        })
     }
 
     /// A submodule, named after the node and its `part`, of what `body` inserts and returns.
@@ -151,6 +217,33 @@ impl<'a> Subgraph<'a> {
         let tensor =
             |item: Item<'a>| item.tensor().map_err(|_| Fault::Varies("a subgraph gives a sequence".into()));
         self.lower()?.into_iter().map(tensor).collect()
+    }
+
+    /// The graph as a submodule that takes nothing.
+    pub fn branch(self) -> Result<Submodule> {
+        self.submodule(|| self.call(0, || Ok(Vec::new())))
+    }
+
+    /// The same or, if it is not valid for the shapes that it gets, why not.
+    pub fn try_branch(self) -> Result<Branch> {
+        self.cx.graphs.try_branch(self.index, &|| self.branch())
+    }
+
+    /// What takes the place of a broken branch: it fails when it is taken, and has results like the other branch's.
+    pub fn failing(self, Broken { node, message }: Broken, other: &Submodule) -> Result<Submodule> {
+        let cx = self.cx;
+        let outside = |&dim: &Extent| if cx.builder().is_inside(other, dim) { Extent::ZERO } else { dim };
+        let result = |shape: &Shape| cx.full(shape.dtype, &Vec::from_iter(shape.dims.iter().map(outside)), 0);
+        self.submodule(|| {
+            cx.builder().fail(node, message);
+            other.returns.iter().map(result).collect()
+        })
+    }
+
+    /// Makes a broken branch a failure of the model.
+    pub fn blame(self, broken: Broken) -> Fault {
+        self.cx.graphs.blame(broken);
+        Fault::Upstream
     }
 
     /// A submodule, named after this graph, of what `body` inserts and returns.

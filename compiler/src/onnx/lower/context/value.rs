@@ -2,9 +2,9 @@
 //!
 //! A primitive that would change nothing is not inserted.
 
-use super::{Operand, Result, Val, ensure, invalid, normalize_axes, normalize_axis};
+use super::{Operand, Result, Val, demand, ensure, invalid, normalize_axes, normalize_axis};
 use crate::eval::{self, Scalar};
-use crate::ir::{Array, DType, Op, Reduction, Shape, View};
+use crate::ir::{Array, DType, Extent, Op, Reduction, Shape, Stage, View, dims, volume};
 use std::collections::BTreeSet;
 
 /// The most elements of a constant that a lowering may read as a list.
@@ -19,7 +19,7 @@ impl<'a> Val<'a> {
         self.cx.builder().shape(self.value).dtype
     }
 
-    pub fn dims(self) -> Vec<u64> {
+    pub fn dims(self) -> Vec<Extent> {
         self.shape().dims
     }
 
@@ -27,28 +27,30 @@ impl<'a> Val<'a> {
         self.dims().len()
     }
 
-    pub fn elements(self) -> u64 {
+    pub fn elements(self) -> Extent {
         self.shape().elements()
     }
 
     /// The extents of a value that must have rank `N`.
-    pub fn shaped<const N: usize>(self) -> Result<[u64; N]> {
+    pub fn shaped<const N: usize>(self) -> Result<[Extent; N]> {
         self.dims().try_into().map_err(|_| invalid!("{} must have rank {N}", self.shape()))
     }
 
     /// The extents of a value that must have rank `least` or more.
-    pub fn at_least(self, least: usize) -> Result<Vec<u64>> {
+    pub fn at_least(self, least: usize) -> Result<Vec<Extent>> {
         ensure!(self.rank() >= least, "{} must have rank {least} or more", self.shape());
         Ok(self.dims())
     }
 
-    /// The value itself, which must have these extents. `what` names it in the message.
-    pub fn fitting(self, dims: &[u64], what: &str) -> Result<Self> {
-        ensure!(self.dims() == dims, "{what} must have the shape {dims:?}, not {:?}", self.dims());
-        Ok(self)
+    /// The value, which must have these extents, and is from here on known to. `what` names it in the message.
+    pub fn fitting(self, dims: &[Extent], what: &str) -> Result<Self> {
+        self.cx.same(&self.dims(), dims, || {
+            format!("{what} must have the shape {dims:?}, not {:?}", self.dims())
+        })?;
+        self.reshape(dims)
     }
 
-    pub fn dim(self, axis: usize) -> Result<u64> {
+    pub fn dim(self, axis: usize) -> Result<Extent> {
         self.dims().get(axis).copied().ok_or_else(|| invalid!("{} has no axis {axis}", self.shape()))
     }
 
@@ -73,15 +75,33 @@ impl<'a> Val<'a> {
         Ok((self.axis(first)?..self.rank()).collect())
     }
 
-    /// The contents, if they depend on constants alone.
+    /// The contents, if they are the same in every run.
     pub fn known(self) -> Option<Array> {
+        if self.cx.builder().stage(self.value) == Stage::Free {
+            return self.known_terms();
+        }
         eval::packed(&self.cx.builder().known(self.value)?).ok()
     }
 
-    /// The contents of something that decides a shape, an axis or the like.
+    /// The same for a list that may be made of variables or data, none of which turns out to matter.
+    fn known_terms(self) -> Option<Array> {
+        let numbers = self.terms()?.into_iter().map(|term| term.number()).collect::<Option<Vec<_>>>()?;
+        self.cx.builder().use_up(self.value);
+        Some(eval::array_of(self.dtype(), self.shape().fixed()?.dims, numbers))
+    }
+
+    /// The contents of something that must be known while compiling, such as an axis.
     pub fn require(self) -> Result<Array> {
-        ensure!(self.elements() <= MAX_LIST, "{} is too long for a shape or a list of axes", self.shape());
-        Ok(eval::packed(&self.cx.builder().require(self.value)?)?)
+        ensure!(
+            self.cx.fixed(self.elements())? <= MAX_LIST,
+            "{} is too long for a shape or a list of axes",
+            self.shape()
+        );
+        let is_computed = matches!(self.cx.builder().stage(self.value), Stage::Free | Stage::RunTime);
+        match is_computed.then(|| self.known_terms()).flatten() {
+            Some(array) => Ok(array),
+            None => Ok(eval::packed(&self.cx.builder().require(self.value)?)?),
+        }
     }
 
     /// The [required](Self::require) contents as integers.
@@ -90,13 +110,9 @@ impl<'a> Val<'a> {
     }
 
     /// The same, none of them negative. They can still be huge.
-    pub fn extents(self) -> Result<Vec<u64>> {
-        let extent = |value| u64::try_from(value).map_err(|_| invalid!("the extent {value} is negative"));
-        self.ints()?.into_iter().map(extent).collect()
-    }
-
-    pub fn floats(self) -> Result<Vec<f64>> {
-        Ok(eval::elements(&self.require()?).map(Scalar::as_f64).collect())
+    pub fn counts(self) -> Result<Vec<u64>> {
+        let count = |value| u64::try_from(value).map_err(|_| invalid!("the extent {value} is negative"));
+        self.ints()?.into_iter().map(count).collect()
     }
 
     /// The one element of a [required](Self::require) value.
@@ -115,33 +131,45 @@ impl<'a> Val<'a> {
         u64::try_from(count).map_err(|_| invalid!("the count {count} is negative"))
     }
 
-    pub fn reshape(self, dims: impl Into<Vec<u64>>) -> Result<Self> {
-        let dims = dims.into();
+    pub fn reshape(self, dims: impl IntoIterator<Item: Into<Extent>>) -> Result<Self> {
+        let dims: Vec<_> = dims.into_iter().map(Into::into).collect();
         self.unless_same(dims == self.dims(), Op::View(View::Reshape { dims }))
+    }
+
+    /// Its one element, without axes.
+    pub fn scalar_shaped(self) -> Result<Self> {
+        self.reshape([Extent::ONE; 0])
     }
 
     /// The elements in a row on one axis of a tensor of this rank, ready to broadcast.
     pub fn on_axis(self, axis: usize, rank: usize) -> Result<Self> {
         ensure!(axis < rank, "axis {axis} is out of range for rank {rank}");
-        self.reshape([vec![self.elements()], vec![1; rank - axis - 1]].concat())
+        self.reshape(dims![self.elements(), vec![1; rank - axis - 1]])
     }
 
     /// A value for each channel of `x`, which is `[N, C, …]`, ready to broadcast.
     pub fn per_channel(self, x: Self) -> Result<Self> {
-        ensure!(self.elements() == x.dim(1)?, "{} does not fit the channels of {}", self.shape(), x.shape());
+        let channels = x.dim(1)?;
+        demand!(
+            self.cx,
+            self.elements().equals(channels),
+            "{} does not fit the channels of {}",
+            self.shape(),
+            x.shape()
+        );
         self.on_axis(1, x.rank())
     }
 
     /// As a matrix, whose rows hold the axes from `axis` on.
     pub fn flatten(self, axis: usize) -> Result<Self> {
         let dims = self.at_least(axis)?;
-        self.reshape([dims[..axis].iter().product(), dims[axis..].iter().product()])
+        self.reshape([volume(&dims[..axis]), volume(&dims[axis..])])
     }
 
     /// With a new axis of extent 1 at this position.
     pub fn unsqueeze(self, axis: usize) -> Result<Self> {
         let mut dims = self.at_least(axis)?;
-        dims.insert(axis, 1);
+        dims.insert(axis, Extent::ONE);
         self.reshape(dims)
     }
 
@@ -169,32 +197,39 @@ impl<'a> Val<'a> {
         self.move_axis(self.axis(-1)?, self.axis(-2)?)
     }
 
-    pub fn broadcast(self, dims: impl Into<Vec<u64>>) -> Result<Self> {
-        let dims = dims.into();
+    pub fn broadcast(self, dims: impl IntoIterator<Item: Into<Extent>>) -> Result<Self> {
+        let dims: Vec<_> = dims.into_iter().map(Into::into).collect();
         self.unless_same(dims == self.dims(), Op::View(View::Broadcast { dims }))
     }
 
-    pub fn slice(self, starts: Vec<u64>, steps: Vec<i64>, dims: Vec<u64>) -> Result<Self> {
+    pub fn slice(self, starts: Vec<Extent>, steps: Vec<i64>, dims: Vec<Extent>) -> Result<Self> {
         let whole = starts == vec![0; dims.len()] && steps == vec![1; dims.len()] && dims == self.dims();
         self.unless_same(whole, Op::View(View::Slice { starts, steps, dims }))
     }
 
     /// On one axis, `len` elements from `start`, `step` apart.
-    pub fn stride(self, axis: usize, start: u64, step: i64, len: u64) -> Result<Self> {
+    pub fn stride(
+        self,
+        axis: usize,
+        start: impl Into<Extent>,
+        step: i64,
+        len: impl Into<Extent>,
+    ) -> Result<Self> {
         self.dim(axis)?;
-        let (mut starts, mut steps, mut dims) = (vec![0; self.rank()], vec![1; self.rank()], self.dims());
-        (starts[axis], steps[axis], dims[axis]) = (start, step, len);
+        let (mut starts, mut steps, mut dims) =
+            (vec![Extent::ZERO; self.rank()], vec![1; self.rank()], self.dims());
+        (starts[axis], steps[axis], dims[axis]) = (start.into(), step, len.into());
         self.slice(starts, steps, dims)
     }
 
     /// On one axis, `len` elements from `start`.
-    pub fn narrow(self, axis: usize, start: u64, len: u64) -> Result<Self> {
+    pub fn narrow(self, axis: usize, start: impl Into<Extent>, len: impl Into<Extent>) -> Result<Self> {
         self.stride(axis, start, 1, len)
     }
 
     pub fn reverse(self, axis: usize) -> Result<Self> {
         let len = self.dim(axis)?;
-        if len <= 1 { Ok(self) } else { self.stride(axis, len - 1, -1, len) }
+        if len.is_at_most(1) { Ok(self) } else { self.stride(axis, len - 1, -1, len) }
     }
 
     /// Sliding windows over the last `sizes.len()` axes: `[…, positions…, sizes…]`.
@@ -208,18 +243,24 @@ impl<'a> Val<'a> {
     }
 
     /// Pads the last `low.len()` axes.
-    pub fn pad(self, low: &[u64], high: &[u64], fill: impl Operand<'a>) -> Result<Self> {
-        self.spread(low, high, &vec![0; low.len()], fill)
-    }
-
-    /// Pads the last `low.len()` axes, with `gaps` between neighbours as well.
-    pub fn spread(self, low: &[u64], high: &[u64], gaps: &[u64], fill: impl Operand<'a>) -> Result<Self> {
-        if [low, high, gaps].concat().iter().all(|&amount| amount == 0) {
+    pub fn pad(self, low: &[Extent], high: &[Extent], fill: impl Operand<'a>) -> Result<Self> {
+        if low.iter().chain(high).all(|&amount| amount == 0) {
             return Ok(self);
         }
         let leading = vec![0; self.at_least(low.len())?.len() - low.len()];
-        let [low, high, gaps] = [low, high, gaps].map(|list| [&leading, list].concat());
-        self.cx.op(Op::Pad { low, high, gaps }, &[self, fill.beside(self)])
+        let pad =
+            Op::Pad { low: dims![&leading, low], high: dims![&leading, high], gaps: vec![0; self.rank()] };
+        self.cx.op(pad, &[self, fill.beside(self)])
+    }
+
+    /// Pads the last axis.
+    pub fn pad_last(
+        self,
+        low: impl Into<Extent>,
+        high: impl Into<Extent>,
+        fill: impl Operand<'a>,
+    ) -> Result<Self> {
+        self.pad(&[low.into()], &[high.into()], fill)
     }
 
     /// ONNX's Gather. Negative indices count from the end, and the rest are clamped.
@@ -281,7 +322,7 @@ impl<'a> Val<'a> {
     }
 
     /// How many elements a reduction over these axes combines.
-    pub fn combined(self, axes: &[usize]) -> Result<u64> {
+    pub fn combined(self, axes: &[usize]) -> Result<Extent> {
         axes.iter().map(|&axis| self.dim(axis)).product()
     }
 

@@ -83,7 +83,9 @@ fn gelu(x: Val<'_>) -> Result<Val<'_>> {
 
 fn gated<'a>(cx: &'a Cx, activation: impl FnOnce(Val<'a>) -> Result<Val<'a>>) -> Result<Val<'a>> {
     let [gate, value] = cx.inputs()?;
-    ensure!(gate.shape() == value.shape(), "the gate is {} but the value is {}", gate.shape(), value.shape());
+    let misfit = || format!("the gate is {} but the value is {}", gate.shape(), value.shape());
+    ensure!(gate.dtype() == value.dtype(), "{}", misfit());
+    cx.same(&gate.dims(), &value.dims(), misfit)?;
     Ok((activation(gate.wide())? * value.wide()).cast(gate.dtype()))
 }
 

@@ -2,8 +2,8 @@
 
 use super::heads::split_heads;
 use super::{LATEST, Row, multi, row, stateful};
-use crate::ir::{DType, Reduction};
-use crate::onnx::lower::{Cx, Result, Val, ensure};
+use crate::ir::{DType, Extent, Reduction, dims};
+use crate::onnx::lower::{Cx, Result, Val, demand, ensure};
 
 pub const ROWS: &[Row] = &[
     multi("Attention", 23..=LATEST, attention),
@@ -15,7 +15,7 @@ pub const ROWS: &[Row] = &[
 
 /// `[batch, heads, sequence, size]`. An input of rank 3 has as many heads as this attribute says.
 fn by_heads<'a>(x: Val<'a>, attribute: &str) -> Result<Val<'a>> {
-    if x.rank() == 3 { split_heads(x, x.cx.attr(attribute)?)?.move_axis(2, 1) } else { Ok(x) }
+    if x.rank() == 3 { split_heads(x, x.cx.attr::<u64>(attribute)?)?.move_axis(2, 1) } else { Ok(x) }
 }
 
 /// Undoes [`by_heads`] for a result that has the layout of `input`.
@@ -28,13 +28,13 @@ fn attention(cx: &Cx) -> Result<Vec<Val<'_>>> {
     let [input, keys, values] = cx.inputs()?;
     let queries = by_heads(input, "q_num_heads")?;
     let (mut keys, mut values) = (by_heads(keys, "kv_num_heads")?, by_heads(values, "kv_num_heads")?);
-    let mut past = 0;
+    let mut past = Extent::ZERO;
     if cx.optional(4).or(cx.optional(5)).is_some() {
         past = cx.input(4)?.dim(2)?;
         (keys, values) = (cx.concat(&[cx.input(4)?, keys], 2)?, cx.concat(&[cx.input(5)?, values], 2)?);
     }
 
-    let scale = cx.attr_or("scale", (queries.dim(3)? as f64).sqrt().recip())?;
+    let scale = cx.attr_or("scale", (cx.fixed(queries.dim(3)?)? as f64).sqrt().recip())?;
     let products = grouped_dot(queries, keys.transposed()?)?.scaled(scale);
     let cap = cx.attr_or("softcap", 0.0)?;
     let capped = if cap > 0.0 { (products / cap).tanh() * cap } else { products };
@@ -58,24 +58,22 @@ fn attention(cx: &Cx) -> Result<Vec<Val<'_>>> {
 /// A product for each head of `a`. Neighbouring heads share one of `b`, which is not repeated.
 fn grouped_dot<'a>(a: Val<'a>, b: Val<'a>) -> Result<Val<'a>> {
     let ([batch, heads, rows, inner], [_, shared, _, columns]) = (a.shaped()?, b.shaped()?);
-    ensure!(
-        shared > 0 && heads % shared == 0,
-        "{heads} query heads cannot share {shared} key or value heads"
-    );
+    let misfit = || format!("{heads} query heads cannot share {shared} key or value heads");
+    a.cx.same(&[shared.min(1), heads % shared], &dims![1, 0], misfit)?;
     a.reshape([batch, shared, heads / shared * rows, inner])?
         .wide_dot(b)?
         .reshape([batch, heads, rows, columns])
 }
 
 /// The scores with their bias, and −∞ where a query may not see a key. `None` if nothing is masked.
-fn mask(scores: Val<'_>, past: u64) -> Result<Option<Val<'_>>> {
+fn mask(scores: Val<'_>, past: Extent) -> Result<Option<Val<'_>>> {
     let (cx, [batch, _, queries, keys]) = (scores.cx, scores.shaped()?);
     let (mut biased, mut conditions) = (None, Vec::new());
     if let Some(given) = cx.optional(3) {
         let missing = keys.saturating_sub(given.dims().last().copied().unwrap_or(keys));
         match given.dtype() {
-            DType::Bool => conditions.push(given.pad(&[0], &[missing], 0)?),
-            _ => biased = Some(scores + given.cast(scores.dtype()).pad(&[0], &[missing], f64::NEG_INFINITY)?),
+            DType::Bool => conditions.push(given.pad_last(0, missing, 0)?),
+            _ => biased = Some(scores + given.cast(scores.dtype()).pad_last(0, missing, f64::NEG_INFINITY)?),
         }
     }
     let lengths = cx.optional(6).map(|given| given.fitting(&[batch], "nonpad_kv_seqlen")?.on_axis(0, 4));
@@ -107,15 +105,20 @@ fn rotary_embedding(cx: &Cx) -> Result<Val<'_>> {
     let [input, cosines, sines] = cx.inputs()?;
     let x = by_heads(input, "num_heads")?;
     let [batch, heads, sequence, size] = x.shaped()?;
-    let rotated = Some(cx.attr_or("rotary_embedding_dim", 0u64)?).filter(|&dim| dim > 0).unwrap_or(size);
-    ensure!(rotated % 2 == 0 && rotated <= size, "{rotated} of a head's {size} elements cannot be rotated");
+    let rotated =
+        Some(cx.attr_or("rotary_embedding_dim", 0u64)?).filter(|&dim| dim > 0).map_or(size, Extent::from);
+    demand!(
+        cx,
+        (rotated.min(size) / 2 * 2).equals(rotated),
+        "{rotated} of a head's {size} elements cannot be rotated"
+    );
 
     // The two elements of a pair are neighbours, or one in each half.
     let (split, pair_axis) = match cx.attr_or("interleaved", false)? {
-        true => ([rotated / 2, 2], 4),
-        false => ([2, rotated / 2], 3),
+        true => (dims![rotated / 2, 2], 4),
+        false => (dims![2, rotated / 2], 3),
     };
-    let pairs = x.narrow(3, 0, rotated)?.wide().reshape([&[batch, heads, sequence], &split[..]].concat())?;
+    let pairs = x.narrow(3, 0, rotated)?.wide().reshape(dims![batch, heads, sequence, split])?;
     let [cosines, sines] = [cosines, sines].map(|cache| {
         let rows = cx.optional(3).map_or(Ok(cache), |positions| cache.gather(0, positions))?;
         rows.wide().broadcast([batch, sequence, rotated / 2])?.unsqueeze(1)?.unsqueeze(pair_axis)
@@ -123,7 +126,7 @@ fn rotary_embedding(cx: &Cx) -> Result<Val<'_>> {
     let signs = cx.array(pairs.dtype(), [2], [-1, 1])?.on_axis(pair_axis, 5)?;
     let turned = pairs * cosines? + pairs.reverse(pair_axis)? * (sines? * signs);
     let mut y = turned.cast(x.dtype()).reshape([batch, heads, sequence, rotated])?;
-    if rotated < size {
+    if rotated != size {
         y = cx.concat(&[y, x.narrow(3, rotated, size - rotated)?], 3)?;
     }
     laid_out_like(input, y)
@@ -134,7 +137,7 @@ fn grouped_matmul(cx: &Cx) -> Result<Val<'_>> {
     let [x, weights, experts] = cx.inputs()?;
     let weights = if cx.attr_or("transB", false)? { weights.transposed()? } else { weights };
     let ([groups, inner, columns], [tokens, _]) = (weights.shaped()?, experts.shaped()?);
-    let rows = x.fitting(&[tokens, inner], "the input")?.wide().reshape([tokens, 1, inner, 1])?;
+    let rows = x.fitting(&[tokens, inner], "the input")?.wide().reshape(dims![tokens, 1, inner, 1])?;
     let mut y = (rows * weights.gather(0, experts)?.wide()).sum(&[2])?.squeeze(&[2])?;
     if let Some(bias) = cx.optional(3) {
         y = y + bias.fitting(&[groups, columns], "the bias")?.gather(0, experts)?.wide();

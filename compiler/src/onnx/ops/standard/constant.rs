@@ -2,17 +2,15 @@
 
 use super::{LATEST, Row, row};
 use crate::eval::{self, Scalar};
-use crate::ir::{Array, DType};
-use crate::onnx::fault::data_dependent;
+use crate::ir::{Array, DType, Extent};
 use crate::onnx::lower::{Cx, Result, Val, ensure, invalid, unsupported};
 
 pub const ROWS: &[Row] = &[
     row("Constant", 1..=LATEST, constant),
     row("ConstantOfShape", 9..=LATEST, constant_of_shape),
     row("Shape", 1..=LATEST, shape),
-    row("Size", 1..=LATEST, |cx| cx.full(DType::I64, &[], cx.input(0)?.elements())),
+    row("Size", 1..=LATEST, |cx| cx.extent(DType::I64, cx.input(0)?.elements())),
     row("Range", 11..=LATEST, range),
-    row("NonZero", 9..=LATEST, non_zero),
     row("EyeLike", 9..=LATEST, eye_like),
 ];
 
@@ -37,7 +35,7 @@ fn constant(cx: &Cx) -> Result<Val<'_>> {
 }
 
 fn constant_of_shape(cx: &Cx) -> Result<Val<'_>> {
-    let dims = cx.input(0)?.extents()?;
+    let dims = cx.input(0)?.lengths("length")?;
     let Some(value) = cx.maybe::<Array>("value")? else {
         return cx.full(DType::F32, &dims, 0);
     };
@@ -50,34 +48,41 @@ fn shape(cx: &Cx) -> Result<Val<'_>> {
     let rank = dims.len() as i64;
     let position = |axis: i64| if axis < 0 { axis + rank } else { axis }.clamp(0, rank) as usize;
     let (start, end) = (position(cx.attr_or("start", 0)?), position(cx.attr_or("end", rank)?));
-    let part = dims.get(start..end).unwrap_or_default();
-    cx.array(DType::I64, [part.len() as u64], part.iter().copied())
+    cx.extents(dims.get(start..end).unwrap_or_default())
 }
 
 fn range(cx: &Cx) -> Result<Val<'_>> {
     let [start, limit, delta] = cx.inputs()?;
-    let (first, end, step) = (start.number()?, limit.number()?, delta.number()?);
+    let count: Extent = match [start, limit, delta].iter().all(|bound| bound.is_decided()) {
+        true => fixed_count(start.number()?, limit.number()?, delta.number()?)?.into(),
+        false => {
+            count(start.scalar_shaped()?, limit.scalar_shaped()?, delta.scalar_shaped()?).length("length")?
+        }
+    };
+    let start = start.scalar_shaped()?;
+    let origin = start.wide();
+    Ok((origin + cx.iota(count)?.cast(origin.dtype()) * delta.scalar_shaped()?.wide()).cast(start.dtype()))
+}
+
+/// Exact for any bounds, which kernels' integers are too narrow to be.
+fn fixed_count(first: Scalar, end: Scalar, step: Scalar) -> Result<u64> {
     ensure!(step.as_f64() != 0.0, "the step is zero");
-    let count = match (first, end, step) {
+    Ok(match (first, end, step) {
         (Scalar::Int(first), Scalar::Int(end), Scalar::Int(step)) => {
             ((end - first + step - step.signum()) / step).clamp(0, u64::MAX.into()) as u64
         }
         _ => ((end.as_f64() - first.as_f64()) / step.as_f64()).ceil() as u64,
-    };
-    let start = start.reshape([])?;
-    let origin = start.wide();
-    Ok((origin + cx.iota(count)?.cast(origin.dtype()) * delta.reshape([])?.wide()).cast(start.dtype()))
+    })
 }
 
-/// Only of a constant: before Range existed, PyTorch spelled `arange` as NonZero of ones.
-fn non_zero(cx: &Cx) -> Result<Val<'_>> {
-    let x = cx.input(0)?;
-    let array = x.known().ok_or_else(data_dependent).and_then(|_| x.require())?;
-    let set = (0u64..).zip(eval::elements(&array)).filter(|(_, element)| element.as_f64() != 0.0);
-    let positions: Vec<_> = set.map(|(position, _)| position).collect();
-    let axes = array.shape.effective_strides().into_iter().zip(x.dims());
-    let coordinates = axes.flat_map(|(stride, extent)| positions.iter().map(move |at| at / stride % extent));
-    cx.array(DType::I64, [x.rank() as u64, positions.len() as u64], coordinates)
+/// It is −1, which no run accepts, for a step of zero.
+fn count<'a>(first: Val<'a>, end: Val<'a>, step: Val<'a>) -> Val<'a> {
+    let exact = if first.dtype().is_float() { DType::F64 } else { DType::I64 };
+    let [first, end, step] = [first, end, step].map(|bound| bound.cast(exact));
+    let (distance, stride) = ((end - first).when(step.gt(0), first - end).max(0), step.abs());
+    let count =
+        if exact.is_float() { (distance / stride).ceil() } else { (distance + (stride - 1)) / stride };
+    count.cast(DType::I64).unless(step.eq(0), -1)
 }
 
 fn eye_like(cx: &Cx) -> Result<Val<'_>> {
@@ -89,6 +94,6 @@ fn eye_like(cx: &Cx) -> Result<Val<'_>> {
 }
 
 /// For each element of a matrix, how far above the main diagonal it is.
-pub fn diagonals(cx: &Cx, rows: u64, columns: u64) -> Result<Val<'_>> {
+pub fn diagonals(cx: &Cx, rows: Extent, columns: Extent) -> Result<Val<'_>> {
     Ok(cx.iota(columns)? - cx.iota_on(rows, 0, 2)?)
 }

@@ -1,19 +1,18 @@
 //! If, Loop and Scan.
 //!
-//! Their subgraphs become submodules, which need every shape to be the same in each branch and each
-//! iteration. Where it is not, they are decided while compiling: one branch is inlined, or the loop
-//! is unrolled.
+//! If and Loop are tried in each way that [`Attempt`] lists, so that their shapes are fixed wherever they can be.
 
 use super::{LATEST, Row, general, inlinable};
-use crate::ir::{DType, Shape};
+use crate::ir::{DType, Extent, Shape, dims};
 use crate::onnx::lower::{
-    Cx, Fault, Item, Result, Subgraph, Val, ensure, invalid, normalize_axis, unsupported,
+    Attempt, Cx, Fault, Item, Result, Subgraph, Val, demand, ensure, invalid, normalize_axis, unsupported,
 };
+use mxray_format::model::Variable;
 
 pub const ROWS: &[Row] = &[
     inlinable("If", 1..=LATEST, conditional),
     inlinable("Loop", 1..=LATEST, |cx| {
-        if cx.must_inline() { unrolled_loop(cx) } else { rolled_loop(cx).map(items) }
+        if cx.attempt().inlines() { unrolled_loop(cx) } else { rolled_loop(cx).map(items) }
     }),
     general("Scan", 8..=8, |cx| batched_scan(cx).map(items)),
     general("Scan", 9..=LATEST, |cx| scan(cx, &cx.all_inputs()?, "scan_input_directions").map(items)),
@@ -29,12 +28,29 @@ fn is_true(condition: Val) -> Result<bool> {
 
 fn conditional(cx: &Cx) -> Result<Vec<Item<'_>>> {
     let (condition, branches) = (cx.input(0)?, [cx.subgraph("then_branch")?, cx.subgraph("else_branch")?]);
-    if cx.must_inline() || condition.known().is_some() {
+    if cx.attempt().inlines() || condition.known().is_some() {
         cx.mark_evaluated();
         return branches[usize::from(!is_true(condition)?)].inline(Vec::new());
     }
-    let [then, otherwise] = branches.map(|branch| branch.submodule(|| branch.call(0, || Ok(Vec::new()))));
-    cx.conditional(condition, [then?, otherwise?]).map(items)
+    if *cx.attempt() == Attempt::Fixed {
+        let [then, otherwise] = branches.map(Subgraph::branch);
+        let (then, otherwise) = (then?, otherwise?);
+        return match then.returns == otherwise.returns {
+            true => cx.conditional(condition, [then, otherwise]).map(items),
+            false => Err(Fault::Varies("its branches differ in shape".into())),
+        };
+    }
+    let [then, otherwise] = branches.map(Subgraph::try_branch);
+    let submodules = match (then?, otherwise?) {
+        (Ok(then), Ok(otherwise)) => [then, otherwise],
+        (Err(broken), Ok(otherwise)) => [branches[0].failing(broken, &otherwise)?, otherwise],
+        (Ok(then), Err(broken)) => {
+            let otherwise = branches[1].failing(broken, &then)?;
+            [then, otherwise]
+        }
+        (Err(broken), Err(_)) => return Err(branches[0].blame(broken)),
+    };
+    cx.conditional(condition, submodules).map(items)
 }
 
 /// A loop's body, and the values that it carries.
@@ -49,35 +65,69 @@ fn loop_parts(cx: &Cx) -> Result<(Subgraph<'_>, Vec<Item<'_>>)> {
 }
 
 /// The shape that the body takes its iteration number or its condition in.
-fn control_dims(body: Subgraph, position: usize) -> Vec<u64> {
-    if body.declares_vector(position) { vec![1] } else { Vec::new() }
+fn control_dims(body: Subgraph, position: usize) -> Vec<Extent> {
+    if body.declares_vector(position) { dims![1] } else { Vec::new() }
 }
-
-const OPEN_LENGTH: &str = "its condition decides how long its scan outputs are";
 
 fn rolled_loop(cx: &Cx) -> Result<Vec<Val<'_>>> {
     let (body, carried) = loop_parts(cx)?;
     let carried: Result<Vec<_>> = carried.into_iter().map(Item::tensor).collect();
     let carried = carried.map_err(|_| Fault::Varies("it carries a sequence".into()))?;
-    let stacks = body.output_count() > 1 + carried.len();
-    let length = match cx.optional(0) {
-        _ if !stacks || !cx.optional(1).map_or(Ok(true), is_true)? => 0,
-        Some(trips) => trips.int()?.max(0) as u64,
-        None => return Err(Fault::Varies(OPEN_LENGTH.into())),
-    };
+    let growing = if let Attempt::Free(growing) = cx.attempt() { Some(growing) } else { None };
+    let (mut shapes, mut sets): (Vec<_>, Vec<_>) =
+        (carried.iter().map(|value| value.shape()).collect(), Vec::new());
+    for &[at, axis] in growing.into_iter().flatten() {
+        if let Some(dim) = shapes.get_mut(at).and_then(|shape| shape.dims.get_mut(axis)) {
+            *dim = *sets.push_mut(cx.variable("carried", Variable::LIMIT));
+        }
+    }
+    let has_stacks = body.output_count() > 1 + carried.len();
+    let planned = if has_stacks { planned_trips(cx)? } else { Some(Extent::ZERO) };
     let trips = cx.optional(0).map_or_else(|| cx.full(DType::I64, &[], i64::MAX), Ok)?;
     let condition = cx.optional(1).map_or_else(|| cx.full(DType::Bool, &[], 1), Ok)?;
     let control =
         [Shape::new(DType::I64, control_dims(body, 0)), Shape::new(DType::Bool, control_dims(body, 1))];
-    let shapes = control.into_iter().chain(carried.iter().map(|value| value.shape()));
-    let parameters = || shapes.map(|shape| cx.parameter(shape)).collect();
+    let parameters = || control.into_iter().chain(shapes.clone()).map(|shape| cx.parameter(shape)).collect();
+    let mut goes_on = body.passes_through(1, 0);
     let submodule = body.submodule(|| {
         let returns = body.call(2 + carried.len(), parameters)?;
-        let goes_on =
-            || body.passes_through(1, 0) || returns[0].known().is_some_and(|flag| flag.data[..] == [1]);
-        if length == 0 || goes_on() { Ok(returns) } else { Err(Fault::Varies(OPEN_LENGTH.into())) }
+        goes_on = goes_on || has_stacks && returns[0].known().is_some_and(|flag| flag.data[..] == [1]);
+        Ok(returns)
     })?;
-    cx.run_loop([trips, condition], &carried, submodule, length)
+
+    let changes = changed_lengths(&shapes, &submodule.returns[1..], &sets);
+    let length = match (planned.filter(|&length| length == 0 || goes_on), growing) {
+        (_, Some(_)) if !changes.is_empty() => return Err(Fault::Grows(changes)),
+        (Some(length), _) => length,
+        (None, Some(_)) => {
+            *sets.push_mut(cx.variable("iterations", trips.formula()?.map_or(Variable::LIMIT, Extent::most)))
+        }
+        (None, None) => {
+            return Err(Fault::Varies("its condition decides how long its scan outputs are".into()));
+        }
+    };
+    cx.run_loop([trips, condition], &carried, submodule, length, sets)
+}
+
+/// How often a loop runs unless its body stops it, if no data decides that.
+fn planned_trips(cx: &Cx) -> Result<Option<Extent>> {
+    let starts = cx.optional(1).map_or(Ok(Some(Extent::ONE)), Val::formula)?;
+    if starts == Some(Extent::ZERO) {
+        return Ok(starts);
+    }
+    let trips = cx.optional(0).map_or(Ok(None), Val::formula)?;
+    Ok(starts.zip(trips).map(|(starts, trips)| starts * trips.max(0)))
+}
+
+/// Each carried value's position with each axis on which the body may change its length, unless that is `known`.
+fn changed_lengths(taken: &[Shape], given: &[Shape], known: &[Extent]) -> Vec<[usize; 2]> {
+    let of_value = |(at, (taken, given)): (usize, (&Shape, &Shape))| {
+        let axes = taken.dims.iter().zip(&given.dims).enumerate();
+        Vec::from_iter(
+            axes.filter(|(_, (old, new))| old != new && !known.contains(old)).map(|(axis, _)| [at, axis]),
+        )
+    };
+    taken.iter().zip(given).enumerate().flat_map(of_value).collect()
 }
 
 fn unrolled_loop(cx: &Cx) -> Result<Vec<Item<'_>>> {
@@ -123,10 +173,9 @@ fn scan<'a>(cx: &'a Cx, inputs: &[Val<'a>], directions: &str) -> Result<Vec<Val<
     let axes = scanned.iter().zip(for_each_scan(cx, "scan_input_axes", count)?).map(|(x, axis)| x.axis(axis));
     let (axes, directions) = (axes.collect::<Result<Vec<_>>>()?, for_each_scan(cx, directions, count)?);
     let length = scanned[0].dim(axes[0])?;
-    ensure!(
-        scanned.iter().zip(&axes).all(|(x, &axis)| x.dims()[axis] == length),
-        "the scan inputs differ in length"
-    );
+    for (x, &axis) in scanned.iter().zip(&axes) {
+        demand!(cx, x.dims()[axis].equals(length), "the scan inputs differ in length");
+    }
     let stacked = body.output_count().checked_sub(states.len());
     let stacked = stacked.ok_or_else(|| invalid!("the body must give {} state(s)", states.len()))?;
     let mut results = cx.repeat(length, states, |iteration, states| {

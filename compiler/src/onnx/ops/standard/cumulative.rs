@@ -2,7 +2,7 @@
 
 use super::{LATEST, Row, row};
 use crate::eval::Scalar;
-use crate::ir::Reduction;
+use crate::ir::{MAX_LENGTH, Reduction, dims};
 use crate::onnx::lower::{Cx, Result, Val};
 
 pub const ROWS: &[Row] = &[
@@ -35,34 +35,40 @@ fn running(cx: &Cx, total: Total, axis: i64) -> Result<Val<'_>> {
     if cx.attr_or("exclusive", false)? {
         line = total.delayed(line)?;
     }
-    line = total.prefixes(line)?;
+    line = total.prefixes(line, MAX_LENGTH)?;
     if reverse {
         line = line.reverse(last)?;
     }
     Ok(line.move_axis(last, axis)?.cast(x.dtype()))
 }
 
+/// The sum of each prefix of the last axis.
+pub fn running_sum(x: Val<'_>) -> Result<Val<'_>> {
+    Total::Plain(Reduction::Sum).prefixes(x, MAX_LENGTH)
+}
+
 impl Total {
-    /// The total of each prefix of the last axis.
-    fn prefixes(self, x: Val<'_>) -> Result<Val<'_>> {
+    /// The total of each prefix of the last axis, which is no longer than `most`.
+    fn prefixes(self, x: Val<'_>, most: u64) -> Result<Val<'_>> {
         let last = x.axis(-1)?;
         let (len, outer) = (x.dim(last)?, &x.dims()[..last]);
-        if len <= MAX_WINDOW {
-            let windows = x.pad(&[len - 1], &[0], self.identity(x))?.window(&[len], &[1], &[1])?;
+        let most = len.most().clamp(1, most);
+        if most <= MAX_WINDOW {
+            let windows = x.pad_last(most - 1, 0, self.identity(x))?.window(&[most], &[1], &[1])?;
             return self.reduce(windows, last + 1)?.reshape(x.dims());
         }
         let blocks = len.div_ceil(BLOCK);
-        let padded = x.pad(&[0], &[blocks * BLOCK - len], self.identity(x))?;
-        let within = self.prefixes(padded.reshape([outer, &[blocks, BLOCK]].concat())?)?;
+        let padded = x.pad_last(0, blocks * BLOCK - len, self.identity(x))?;
+        let within = self.prefixes(padded.reshape(dims![outer, blocks, BLOCK])?, BLOCK)?;
         let totals = within.narrow(last + 1, BLOCK - 1, 1)?.squeeze(&[last + 1])?;
-        let before = self.prefixes(self.delayed(totals)?)?.unsqueeze(last + 1)?;
+        let before = self.prefixes(self.delayed(totals)?, most.div_ceil(BLOCK))?.unsqueeze(last + 1)?;
         self.combine(before, within).reshape(padded.dims())?.narrow(last, 0, len)
     }
 
     /// Moved one place along the last axis.
     fn delayed(self, x: Val<'_>) -> Result<Val<'_>> {
         let last = x.axis(-1)?;
-        x.pad(&[1], &[0], self.identity(x))?.narrow(last, 0, x.dim(last)?)
+        x.pad_last(1, 0, self.identity(x))?.narrow(last, 0, x.dim(last)?)
     }
 
     fn identity(self, like: Val) -> Scalar {

@@ -3,8 +3,8 @@
 use super::gather::take_along;
 use super::reduce::arg_extreme;
 use super::{LATEST, Row, row};
-use crate::ir::Reduction;
-use crate::onnx::lower::{Cx, Result, Val, ensure};
+use crate::ir::{Reduction, dims, volume};
+use crate::onnx::lower::{Cx, Result, Val, demand};
 
 pub const ROWS: &[Row] = &[row("Det", 11..=LATEST, determinant)];
 
@@ -12,13 +12,13 @@ fn determinant(cx: &Cx) -> Result<Val<'_>> {
     let x = cx.input(0)?;
     let dims = x.at_least(2)?;
     let (batch, size) = (&dims[..dims.len() - 2], dims[dims.len() - 1]);
-    ensure!(dims[batch.len()] == size, "{} does not hold square matrices", x.shape());
+    demand!(cx, dims[batch.len()].equals(size), "{} does not hold square matrices", x.shape());
     if x.elements() == 0 {
         return cx.full(x.dtype(), batch, 1);
     }
-    let count = batch.iter().product();
+    let count = volume(batch);
     let matrices = x.wide().reshape([count, size, size])?;
-    let start = [matrices, cx.full(matrices.dtype(), &[count, 1, 1], 1)?];
+    let start = [matrices, cx.full(matrices.dtype(), &dims![count, 1, 1], 1)?];
     let results = cx.repeat(size, &start, |step, carried| {
         let (rows, at) = (cx.iota_on(size, 1, 3)?, step.reshape([1])?);
         let magnitudes = carried[0].gather(2, at)?.abs().when(rows.ge(step), -1);

@@ -1,7 +1,8 @@
 //! Einsum, as matrix products of its operands from left to right.
 
 use super::{LATEST, Row, row};
-use crate::onnx::lower::{Cx, Result, Val, ensure, invalid};
+use crate::ir::{Extent, volume};
+use crate::onnx::lower::{Cx, Result, Val, demand, ensure, invalid};
 use std::collections::BTreeMap;
 
 pub const ROWS: &[Row] = &[row("Einsum", 12..=LATEST, einsum)];
@@ -16,7 +17,7 @@ enum Label {
 
 /// What the equation says about a label.
 struct Axis {
-    extent: u64,
+    extent: Extent,
     occurrences: usize,
     /// The last operand that has it.
     last_operand: usize,
@@ -42,12 +43,12 @@ fn einsum(cx: &Cx) -> Result<Val<'_>> {
         let labels = parse(text, value.rank().saturating_sub(letters))?;
         ensure!(labels.len() == value.rank(), "{text:?} does not fit {}", value.shape());
         for (&label, dim) in labels.iter().zip(value.dims()) {
-            let axis = axes.entry(label).or_insert(Axis { extent: 1, occurrences: 0, last_operand: 0 });
-            ensure!(
-                dim == 1 || axis.extent == 1 || dim == axis.extent,
-                "the extents of {equation:?} disagree"
-            );
-            let extent = if dim == 1 { axis.extent } else { dim };
+            let axis =
+                axes.entry(label).or_insert(Axis { extent: Extent::ONE, occurrences: 0, last_operand: 0 });
+            let extent = axis.extent.broadcast(dim);
+            for length in [axis.extent, dim] {
+                demand!(cx, length.broadcasts_to(extent), "the extents of {equation:?} disagree");
+            }
             *axis = Axis { extent, occurrences: axis.occurrences + 1, last_operand: position };
         }
         terms.push((value, labels));
@@ -100,9 +101,13 @@ impl<'a> Term<'a> {
     /// Drops the axes that only broadcast, and takes the diagonal where a label repeats.
     fn new(mut value: Val<'a>, mut labels: Vec<Label>, axes: &BTreeMap<Label, Axis>) -> Result<Self> {
         for axis in (0..labels.len()).rev() {
-            if value.dim(axis)? != axes[&labels[axis]].extent {
+            let (mut dims, extent) = (value.dims(), axes[&labels[axis]].extent);
+            if dims[axis] == 1 && extent != 1 {
                 value = value.squeeze(&[axis])?;
                 labels.remove(axis);
+            } else {
+                dims[axis] = extent;
+                value = value.broadcast(dims)?;
             }
         }
         for axis in (0..labels.len()).rev() {
@@ -111,7 +116,10 @@ impl<'a> Term<'a> {
                 dims.remove(axis);
                 dims[twin] = extent * extent;
                 let square = value.move_axis(axis, twin + 1)?.reshape(dims)?;
-                value = square.stride(twin, 0, extent as i64 + 1, extent)?;
+                value = match extent.number() {
+                    Some(number) => square.stride(twin, 0, number + 1, extent)?,
+                    None => square.gather(twin, square.cx.iota(extent)? * (extent + 1))?,
+                };
                 labels.remove(axis);
             }
         }
@@ -132,14 +140,14 @@ impl<'a> Term<'a> {
         labels.iter().filter_map(|label| self.labels.iter().position(|own| own == label)).collect()
     }
 
-    fn extents(&self, labels: &[Label]) -> Vec<u64> {
+    fn extents(&self, labels: &[Label]) -> Vec<Extent> {
         let dims = self.value.dims();
         self.axes(labels).into_iter().map(|axis| dims[axis]).collect()
     }
 
     /// The value with one axis for each group of its labels.
     fn arranged(&self, groups: &[&[Label]]) -> Result<Val<'a>> {
-        let dims: Vec<u64> = groups.iter().map(|group| self.extents(group).iter().product()).collect();
+        let dims = groups.iter().map(|group| volume(self.extents(group)));
         self.value.transpose(self.axes(&groups.concat()))?.reshape(dims)
     }
 

@@ -3,11 +3,10 @@
 //! ONNX calls an index that is out of range an error. Here it reads some element of the same tensor.
 
 use super::{LATEST, Row, row};
-use crate::ir::DType;
-use crate::onnx::lower::{Cx, Result, Val, ensure, normalize_axis};
+use crate::ir::{DType, Extent, dims, volume};
+use crate::onnx::lower::{Cx, Operand, Result, Val, ensure, normalize_axis};
 
 pub const ROWS: &[Row] = &[
-    row("Compress", 9..=LATEST, compress),
     row("GatherElements", 11..=LATEST, gather_elements),
     row("GatherND", 11..=LATEST, gather_nd),
     row("OneHot", 9..=LATEST, one_hot),
@@ -15,7 +14,7 @@ pub const ROWS: &[Row] = &[
 ];
 
 /// Indices as `i64`, the negative ones counted from the end of an axis of this extent.
-pub fn from_start(indices: Val<'_>, extent: u64) -> Val<'_> {
+pub fn from_start<'a>(indices: Val<'a>, extent: impl Operand<'a>) -> Val<'a> {
     let indices = indices.cast(DType::I64);
     (indices + extent).when(indices.lt(0), indices)
 }
@@ -36,19 +35,19 @@ pub fn take_along<'a>(x: Val<'a>, axis: usize, indices: Val<'a>) -> Result<Val<'
     x.reshape([x.elements()])?.gather(0, flat)
 }
 
-fn times(indices: Val<'_>, stride: u64) -> Val<'_> {
+fn times(indices: Val<'_>, stride: Extent) -> Val<'_> {
     if stride == 1 { indices } else { indices * stride }
 }
 
 /// The place among these extents, row by row, of each tuple of indices on the last axis, which stays.
-pub fn flatten_tuples<'a>(tuples: Val<'a>, extents: &[u64]) -> Result<Val<'a>> {
+pub fn flatten_tuples<'a>(tuples: Val<'a>, extents: &[Extent]) -> Result<Val<'a>> {
     let last = tuples.axis(-1)?;
     let mut flat = None;
-    for (position, &extent) in (0..).zip(extents) {
+    for (position, &extent) in extents.iter().enumerate() {
         let index = from_start(tuples.narrow(last, position, 1)?, extent);
         flat = Some(flat.map_or(index, |outer| times(outer, extent) + index));
     }
-    flat.map_or_else(|| tuples.cx.full(DType::I64, &[&tuples.dims()[..last], &[1]].concat(), 0), Ok)
+    flat.map_or_else(|| tuples.cx.full(DType::I64, &dims![&tuples.dims()[..last], 1], 0), Ok)
 }
 
 fn gather_elements(cx: &Cx) -> Result<Val<'_>> {
@@ -64,15 +63,17 @@ fn gather_nd(cx: &Cx) -> Result<Val<'_>> {
     let [data, indices] = cx.inputs()?;
     let batch_rank: usize = cx.attr_or("batch_dims", 0)?;
     let mut tuples = indices.at_least(batch_rank + 1)?;
-    let indexed_rank = batch_rank + tuples.pop().unwrap_or(0) as usize;
+    let indexed_rank = batch_rank + cx.fixed(tuples.pop().unwrap_or_default())? as usize;
     let dims = data.at_least(indexed_rank)?;
     let (batch, indexed, rest) =
         (&dims[..batch_rank], &dims[batch_rank..indexed_rank], &dims[indexed_rank..]);
-    ensure!(tuples.starts_with(batch), "{} and {} differ in their batch axes", data.shape(), indices.shape());
-    let (batches, rows) = (batch.iter().product::<u64>(), indexed.iter().product::<u64>());
+    cx.same(&tuples[..batch_rank], batch, || {
+        format!("{} and {} differ in their batch axes", data.shape(), indices.shape())
+    })?;
+    let (batches, rows) = (volume(batch), volume(indexed));
     let mut flat = flatten_tuples(indices, indexed)?.reshape(&tuples[..])?;
     if batches != 1 {
-        let dims = [batch, &vec![1; tuples.len() - batch_rank]].concat();
+        let dims = dims![&tuples[..batch_rank], vec![1; tuples.len() - batch_rank]];
         flat = flat + times(cx.iota(batches)?.reshape(dims)?, rows);
     }
     data.reshape([&[batches * rows], rest].concat())?.gather(0, flat)
@@ -82,7 +83,7 @@ fn one_hot(cx: &Cx) -> Result<Val<'_>> {
     let [indices, depth, values] = cx.inputs()?;
     let rank = indices.rank() + 1;
     let axis = normalize_axis(cx.attr_or("axis", -1)?, rank)?;
-    let depth = depth.count()?;
+    let depth = depth.length("depth")?;
     ensure!(values.dims() == [2], "the values must be a pair, not {}", values.shape());
     let is_hot = from_start(indices, depth).unsqueeze(axis)?.eq(cx.iota_on(depth, axis, rank)?);
     Ok(values.narrow(0, 1, 1)?.when(is_hot, values.narrow(0, 0, 1)?))
@@ -95,16 +96,4 @@ fn reverse_sequence(cx: &Cx) -> Result<Val<'_>> {
     let lengths = lengths.fitting(&[x.dim(batch)?], "sequence_lens")?.on_axis(batch, x.rank())?;
     let steps = cx.iota_on(x.dim(time)?, time, x.rank())?;
     take_along(x, time, (lengths - 1 - steps).when(steps.lt(lengths), steps))
-}
-
-/// The condition decides the result's shape, so it must be a constant.
-fn compress(cx: &Cx) -> Result<Val<'_>> {
-    let [x, condition] = cx.inputs()?;
-    let (x, axis) = match cx.maybe("axis")? {
-        Some(axis) => (x, x.axis(axis)?),
-        None => (x.reshape([x.elements()])?, 0),
-    };
-    let kept = (0..x.dim(axis)?).zip(condition.ints()?).filter(|&(_, flag)| flag != 0);
-    let kept: Vec<_> = kept.map(|(place, _)| place).collect();
-    x.gather(axis, cx.array(DType::I64, [kept.len() as u64], kept)?)
 }

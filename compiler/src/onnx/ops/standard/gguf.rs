@@ -1,6 +1,6 @@
 //! DequantizePacked: the block formats of GGUF files that need no large codebook.
 
-use crate::ir::DType;
+use crate::ir::{DType, dims};
 use crate::onnx::lower::{Cx, Result, Val, ensure, invalid, unsupported};
 
 type Decoder = for<'a> fn(Blocks<'a>) -> Result<Val<'a>>;
@@ -41,7 +41,7 @@ pub fn dequantize_packed(cx: &Cx) -> Result<Val<'_>> {
         "{dims:?} is not made of blocks of {elements}"
     );
     let blocks = dims.iter().fold(1u64, |count, &dim| count.saturating_mul(dim)) / elements;
-    let x = x.fitting(&[blocks.saturating_mul(bytes)], "the packed data")?;
+    let x = x.fitting(&dims![blocks.saturating_mul(bytes)], "the packed data")?;
     let values = decode(Blocks(x.reshape([blocks, bytes])?))?;
     Ok(values.reshape(dims)?.cast(cx.attr_or("output_dtype", DType::F32)?))
 }
@@ -68,8 +68,8 @@ impl<'a> Blocks<'a> {
     fn fields(self, at: u64, len: u64, width: u64, run: u64) -> Result<Val<'a>> {
         let blocks = self.0.dim(0)?;
         let shifts = (self.0.cx.iota_on(8 / width, 2, 4)? * width).cast(DType::I32);
-        let runs = self.bytes(at, len)?.reshape([blocks, len / run, 1, run])?;
-        ((runs >> shifts) & ((1 << width) - 1)).reshape([blocks, len * 8 / width])
+        let runs = self.bytes(at, len)?.reshape(dims![blocks, len / run, 1, run])?;
+        ((runs >> shifts) & ((1 << width) - 1)).reshape(dims![blocks, len * 8 / width])
     }
 
     fn nibbles(self, at: u64) -> Result<Val<'a>> {

@@ -46,8 +46,8 @@ fn negative_log_likelihood(logarithms: Val<'_>) -> Result<Val<'_>> {
     let summaries = [("mean", Summary::Mean), ("sum", Summary::Sum), ("none", Summary::Each)];
     match (cx.choice("reduction", &summaries)?, weights) {
         (Summary::Each, _) => Ok(losses),
-        (Summary::Sum, _) => losses.sum(&axes)?.reshape([]),
-        (Summary::Mean, None) => losses.mean(&axes)?.reshape([]),
-        (Summary::Mean, Some(weights)) => (losses.sum(&axes)? / weights.sum(&axes)?).reshape([]),
+        (Summary::Sum, _) => losses.sum(&axes)?.scalar_shaped(),
+        (Summary::Mean, None) => losses.mean(&axes)?.scalar_shaped(),
+        (Summary::Mean, Some(weights)) => (losses.sum(&axes)? / weights.sum(&axes)?).scalar_shaped(),
     }
 }

@@ -30,6 +30,6 @@ fn gemm(cx: &Cx) -> Result<Val<'_>> {
     let term = |x, factor| if is_exact { Val::wide(x) } else { x.real() }.scaled(factor);
     let product = term(matmul(a, b, Val::wide_dot)?, alpha);
     let sum = cx.optional(2).filter(|_| beta != 0.0).map_or(product, |c| product + term(c, beta));
-    ensure!(sum.dims() == product.dims(), "C does not broadcast to {}", product.shape());
-    Ok(sum.cast(a.dtype()))
+    cx.same(&sum.dims(), &product.dims(), || format!("C does not broadcast to {}", product.shape()))?;
+    Ok(sum.reshape(product.dims())?.cast(a.dtype()))
 }

@@ -2,10 +2,12 @@
 
 mod activation;
 mod attention;
+mod compaction;
 mod constant;
 mod control;
 mod convolution;
 mod cumulative;
+mod detection;
 mod determinant;
 mod einsum;
 mod elementwise;
@@ -41,11 +43,7 @@ use std::ops::RangeInclusive;
 const DOMAIN: &str = "";
 const LATEST: i64 = 29;
 
-pub const OPERATORS: OperatorSet = OperatorSet {
-    latest: LATEST,
-    families: FAMILIES,
-    data_dependent: &["NonZero", "Unique", "NonMaxSuppression", "ImageDecoder", "StringSplit"],
-};
+pub const OPERATORS: OperatorSet = OperatorSet { latest: LATEST, families: FAMILIES };
 
 const FAMILIES: &[(&str, &[Row])] = &[
     ("Elementwise", elementwise::ROWS),
@@ -57,6 +55,8 @@ const FAMILIES: &[(&str, &[Row])] = &[
     ("Indexing", gather::ROWS),
     ("Scattering", scatter::ROWS),
     ("Ordering", ordering::ROWS),
+    ("Selecting by value", compaction::ROWS),
+    ("Detection", detection::ROWS),
     ("Reductions", reduce::ROWS),
     ("Running totals", cumulative::ROWS),
     ("Normalisation", normalization::ROWS),

@@ -1,7 +1,7 @@
 //! Normalisations.
 
 use super::{LATEST, Row, multi, row};
-use crate::ir::DType;
+use crate::ir::{DType, dims, volume};
 use crate::onnx::lower::{Cx, Result, Val, ensure, invalid, unsupported};
 
 pub const ROWS: &[Row] = &[
@@ -85,7 +85,8 @@ fn layer(cx: &Cx) -> Result<Vec<Val<'_>>> {
     let inverse = inverse_deviation(moments.variance)?;
     let scaled = moments.centred * inverse * scale.wide();
     let y = cx.optional(2).map_or(scaled, |bias| scaled + bias.wide()).cast(x.dtype());
-    ensure!(y.dims() == x.dims(), "the scale and the bias must broadcast to {}", x.shape());
+    cx.same(&y.dims(), &x.dims(), || format!("the scale and the bias must broadcast to {}", x.shape()))?;
+    let y = y.reshape(x.dims())?;
     if cx.output_count() < 2 {
         return Ok(vec![y]);
     }
@@ -109,8 +110,9 @@ fn instance(cx: &Cx) -> Result<Val<'_>> {
 fn group(cx: &Cx) -> Result<Val<'_>> {
     let [x, scale, bias] = cx.inputs()?;
     let (dims, groups): (_, u64) = (x.at_least(2)?, cx.attr("num_groups")?);
-    ensure!(groups > 0 && dims[1] % groups == 0, "{} channels do not fit {groups} group(s)", dims[1]);
-    let grouped = x.reshape([dims[0], groups, dims[1..].iter().product::<u64>() / groups])?;
+    let misfit = || format!("{} channels do not fit {groups} group(s)", dims[1]);
+    cx.same(&dims![groups.min(1), dims[1] % groups], &dims![1, 0], misfit)?;
+    let grouped = x.reshape(dims![dims[0], groups, dims[1] / groups * volume(&dims[2..])])?;
     let standardized = Moments::of(grouped, &[2])?.standardized()?;
     // Opset 18 scales each group, and opset 21 each channel.
     let y = match cx.opset() < 21 {
@@ -147,7 +149,7 @@ fn local_response(cx: &Cx) -> Result<Val<'_>> {
     let rank = x.at_least(2)?.len();
     let on_channels = |amount, elsewhere| [vec![amount], vec![elsewhere; rank - 2]].concat();
     let (wide, ones) = (x.wide(), on_channels(1, 1));
-    let padded = wide.pad(&on_channels((size - 1) / 2, 0), &on_channels(size / 2, 0), 0)?;
+    let padded = wide.pad(&dims![on_channels((size - 1) / 2, 0)], &dims![on_channels(size / 2, 0)], 0)?;
     let energy =
         padded.window(&on_channels(size, 1), &ones, &ones)?.square().sum(&[rank])?.reshape(x.dims())?;
     let base = energy * (cx.attr_or("alpha", 1e-4)? / size as f64) + cx.attr_or("bias", 1.0)?;

@@ -1,7 +1,7 @@
 //! Small codes packed into words, least significant bit first.
 
-use crate::ir::DType;
-use crate::onnx::lower::{Cx, Result, Val, ensure, invalid};
+use crate::ir::{DType, Extent, dims};
+use crate::onnx::lower::{Cx, Result, Val, demand, ensure, invalid};
 
 /// `size` codes are the digits of one number in base `radix`, which takes `bits` bits.
 struct Groups {
@@ -27,9 +27,9 @@ impl Groups {
         cx.array(DType::U64, [self.size], (0..self.size as u32).map(|place| self.radix.pow(place)))
     }
 
-    fn words(&self, codes: u64, word: DType) -> Result<u64> {
+    fn words(&self, codes: Extent, word: DType) -> Result<Extent> {
         ensure!(matches!(word, DType::U8 | DType::U32), "packed words must be u8 or u32, not {word}");
-        Ok(codes.div_ceil(self.size).saturating_mul(self.bits).div_ceil(word.size() * 8))
+        Ok((codes.div_ceil(self.size) * self.bits).div_ceil(word.size() * 8))
     }
 }
 
@@ -44,10 +44,11 @@ pub fn pack(cx: &Cx) -> Result<Val<'_>> {
 }
 
 pub fn unpack(cx: &Cx) -> Result<Val<'_>> {
-    let (x, count, groups) = (cx.input(0)?, cx.input(1)?.count()?, Groups::of(cx)?);
+    let (x, count, groups) = (cx.input(0)?, cx.input(1)?.length("count")?, Groups::of(cx)?);
     let (axis, last) = (x.axis(cx.attr_or("axis", -1)?)?, x.axis(-1)?);
     let needed = groups.words(count, x.dtype())?;
-    ensure!(x.dim(axis)? == needed, "{count} codes take {needed} words, not {}", x.dim(axis)?);
+    let given = x.dim(axis)?;
+    demand!(cx, given.equals(needed), "{count} codes take {needed} words, not {given}");
     let words = x.move_axis(axis, last)?.cast(DType::U64);
     let numbers = recut(words, x.dtype().size() * 8, groups.bits, count.div_ceil(groups.size))?;
     let digits = numbers.unsqueeze(last + 1)? / groups.place_values(cx)? % groups.radix;
@@ -55,17 +56,17 @@ pub fn unpack(cx: &Cx) -> Result<Val<'_>> {
 }
 
 /// The stream of `from`-bit numbers on the last axis, as `count` numbers of `to` bits.
-fn recut(numbers: Val<'_>, from: u64, to: u64, count: u64) -> Result<Val<'_>> {
+fn recut(numbers: Val<'_>, from: u64, to: u64, count: Extent) -> Result<Val<'_>> {
     let (cx, rank) = (numbers.cx, numbers.rank());
     let bits = joined((numbers.unsqueeze(rank)? >> cx.iota(from)?.cast(DType::U64)) & 1)?;
     (chunks(bits, count, to)? << cx.iota(to)?.cast(DType::U64)).sum(&[rank])?.squeeze(&[rank])
 }
 
 /// The last axis as `[count, size]`, cut short or padded with zeros.
-fn chunks(x: Val<'_>, count: u64, size: u64) -> Result<Val<'_>> {
+fn chunks(x: Val<'_>, count: Extent, size: u64) -> Result<Val<'_>> {
     let last = x.axis(-1)?;
-    let padded = x.pad(&[0], &[(count * size).saturating_sub(x.dim(last)?)], 0)?;
-    padded.narrow(last, 0, count * size)?.reshape([&x.dims()[..last], &[count, size]].concat())
+    let padded = x.pad_last(0, (count * size).saturating_sub(x.dim(last)?), 0)?;
+    padded.narrow(last, 0, count * size)?.reshape(dims![&x.dims()[..last], count, size])
 }
 
 /// The last two axes as one.

@@ -3,42 +3,46 @@
 use super::sampling::{Filter, Outside, blend, neighbours};
 use super::windows::{Windows, add_bias};
 use super::{LATEST, Row, row};
-use crate::ir::{Shape, check_limits};
-use crate::onnx::lower::{Cx, Result, Val, ensure};
+use crate::ir::{Extent, Shape, check_limits, dims, volume};
+use crate::onnx::lower::{Cx, Result, Val, demand, ensure};
 
 pub const ROWS: &[Row] = &[row("Col2Im", 18..=LATEST, col2im), row("DeformConv", 19..=LATEST, deform_conv)];
 
 /// How many windows fit on each axis of an image.
-fn window_counts(windows: &Windows, extents: &[u64]) -> Vec<u64> {
-    let count = |(axis, extent): (usize, &u64)| {
-        let room = (extent + windows.low[axis] + windows.high[axis]).checked_sub(windows.reach(axis));
-        room.map_or(0, |room| room / windows.strides[axis] + 1)
+fn window_counts(windows: &Windows, extents: &[Extent]) -> Vec<Extent> {
+    let count = |(axis, &extent): (usize, &Extent)| {
+        let stride = windows.strides[axis];
+        (extent + windows.low[axis] + windows.high[axis] + stride).saturating_sub(windows.reach(axis))
+            / stride
     };
     extents.iter().enumerate().map(count).collect()
 }
 
-fn product(extents: &[u64]) -> u64 {
-    extents.iter().fold(1, |product, &extent| product.saturating_mul(extent))
-}
-
 fn col2im(cx: &Cx) -> Result<Val<'_>> {
     let [x, image, block] = cx.inputs()?;
-    let ([batch, rows, _], image, block) = (x.shaped()?, image.extents()?, block.extents()?);
-    let (rank, area) = (image.len(), product(&block));
-    ensure!(area > 0 && rows % area == 0, "{} does not hold blocks of {block:?}", x.shape());
+    let ([batch, rows, _], image, block) = (x.shaped()?, image.lengths("length")?, block.counts()?);
+    let (rank, area) = (image.len(), volume(&block));
+    cx.same(&[area.min(1), rows % area], &dims![1, 0], || {
+        format!("{} does not hold blocks of {block:?}", x.shape())
+    })?;
     ensure!(rank > 0 && block.len() == rank, "blocks of {block:?} do not fit an image of {image:?}");
-    check_limits(&Shape::new(x.dtype(), [&image[..], &block].concat()))?;
+    check_limits(&Shape::new(x.dtype(), dims![&image, &block]))?;
     let windows = Windows::of(cx, &image, &block)?;
     let counts = window_counts(&windows, &image);
-    let x = x.fitting(&[batch, rows, product(&counts)], "the input")?;
-    overlap(x.reshape([batch, rows / area, area * product(&counts)])?, &windows, &counts, &image)
+    let x = x.fitting(&[batch, rows, volume(&counts)], "the input")?;
+    overlap(x.reshape([batch, rows / area, area * volume(&counts)])?, &windows, &counts, &image)
 }
 
 /// Adds up `patches [N, C, places in a window × windows]` in images, with `counts` windows on each axis.
 /// Each pixel sums, over the places in a window, the one window that has it in that place.
-pub fn overlap<'a>(patches: Val<'a>, windows: &Windows, counts: &[u64], image: &[u64]) -> Result<Val<'a>> {
+pub fn overlap<'a>(
+    patches: Val<'a>,
+    windows: &Windows,
+    counts: &[Extent],
+    image: &[Extent],
+) -> Result<Val<'a>> {
     let (cx, block, rank) = (patches.cx, &windows.sizes, image.len());
-    let mut places = cx.iota(product(block))?.reshape(&block[..])?.broadcast([image, block].concat())?;
+    let mut places = cx.iota(volume(block))?.reshape(&block[..])?.broadcast(dims![image, block])?;
     let mut covered = Vec::new();
     for axis in 0..rank {
         let within = cx.iota_on(block[axis], rank + axis, 2 * rank)? * windows.dilations[axis];
@@ -56,22 +60,27 @@ pub fn overlap<'a>(patches: Val<'a>, windows: &Windows, counts: &[u64], image: &
 /// Samples the displaced patches into columns, and multiplies those by the weights.
 fn deform_conv(cx: &Cx) -> Result<Val<'_>> {
     let [x, weights, offsets] = cx.inputs()?;
-    let (dims, kernel) = (x.at_least(3)?, weights.at_least(3)?.split_off(2));
+    let (dims, kernel) = (x.at_least(3)?, cx.all_fixed(&weights.at_least(3)?[2..])?);
     let (batch, channels, rank, filters) = (dims[0], dims[1], kernel.len(), weights.dim(0)?);
     let (groups, fields): (u64, u64) = (cx.attr_or("group", 1)?, cx.attr_or("offset_group", 1)?);
-    ensure!(
-        groups > 0 && fields > 0 && channels % fields == 0 && filters % groups == 0,
-        "{channels} channels and {filters} filters do not fit `group` and `offset_group`"
+    let misfit =
+        || format!("{channels} channels and {filters} filters do not fit `group` and `offset_group`");
+    cx.same(&dims![groups.min(fields).min(1), channels % fields, filters % groups], &dims![1, 0, 0], misfit)?;
+    demand!(
+        cx,
+        (weights.dim(1)? * groups).equals(channels),
+        "{} does not fit {}",
+        weights.shape(),
+        x.shape()
     );
-    ensure!(weights.dim(1)? * groups == channels, "{} does not fit {}", weights.shape(), x.shape());
     let windows = Windows::of(cx, &dims[2..], &kernel)?;
-    let (counts, area) = (window_counts(&windows, &dims[2..]), product(&kernel));
+    let (counts, area) = (window_counts(&windows, &dims[2..]), volume(&kernel));
 
     // Everything broadcasts to `[batch, fields, channels of a field, kernel…, counts…]`.
-    let patches = [&[batch, fields, 1], &kernel[..], &counts].concat();
-    let per_element = |each: u64| [&[batch, product(&[fields, area, each])], &counts[..]].concat();
+    let patches = dims![batch, fields, 1, &kernel, &counts];
+    let per_element = |each: u64| dims![batch, area * fields * each, &counts];
     let offsets = offsets.fitting(&per_element(rank as u64), "offset")?.wide();
-    let offsets = offsets.reshape([batch, fields * area, rank as u64, product(&counts)])?;
+    let offsets = offsets.reshape(dims![batch, area * fields, rank, volume(&counts)])?;
     let position = |axis: usize| {
         let within = cx.iota_on(kernel[axis], 3 + axis, patches.len())? * windows.dilations[axis];
         let start = cx.iota_on(counts[axis], 3 + rank + axis, patches.len())? * windows.strides[axis];
@@ -79,7 +88,7 @@ fn deform_conv(cx: &Cx) -> Result<Val<'_>> {
         Ok(regular + offsets.narrow(2, axis as u64, 1)?.reshape(&patches[..])?)
     };
     let positions: Vec<_> = (0..rank).map(position).collect::<Result<_>>()?;
-    let planes = [&[batch, fields, channels / fields], &vec![1; 2 * rank][..]].concat();
+    let planes = dims![batch, fields, channels / fields, vec![1; 2 * rank]];
     let planes = cx.iota(batch * channels)?.reshape(planes)?;
     let mut columns = blend(neighbours(x, planes, &positions, Some(Filter::Linear), Outside::Zeros)?)?;
     if let Some(mask) = cx.optional(4) {
@@ -87,8 +96,8 @@ fn deform_conv(cx: &Cx) -> Result<Val<'_>> {
     }
 
     let inner = weights.dim(1)? * area;
-    let columns = columns.reshape([batch, groups, inner, product(&counts)])?;
-    let y = weights.reshape([groups, filters / groups, inner])?.wide_dot(columns)?;
+    let columns = columns.reshape(dims![batch, groups, inner, volume(&counts)])?;
+    let y = weights.reshape(dims![groups, filters / groups, inner])?.wide_dot(columns)?;
     let y = y.reshape([&[batch, filters], &counts[..]].concat())?;
     Ok(add_bias(y, 3)?.cast(x.dtype()))
 }

@@ -4,7 +4,7 @@ use super::scatter::{Merge, scatter_rows};
 use super::windows::Windows;
 use super::{LATEST, Row, multi, row};
 use crate::eval::Scalar;
-use crate::ir::{DType, Reduction};
+use crate::ir::{DType, Extent, Reduction, dims, volume};
 use crate::onnx::lower::{Cx, Operand, Result, Val, ensure, unsupported};
 
 pub const ROWS: &[Row] = &[
@@ -19,26 +19,24 @@ pub const ROWS: &[Row] = &[
 
 struct Pool {
     /// The input's spatial extents.
-    extents: Vec<u64>,
+    extents: Vec<Extent>,
     windows: Windows,
     /// How far `ceil_mode` lets the last window reach past the padding.
-    overhang: Vec<u64>,
+    overhang: Vec<Extent>,
 }
 
 impl Pool {
     fn of(x: Val) -> Result<Self> {
         let extents = x.at_least(3)?.split_off(2);
         let mut windows = Windows::of(x.cx, &extents, &x.cx.attr::<Vec<u64>>("kernel_shape")?)?;
-        let mut overhang = vec![0; extents.len()];
+        let mut overhang = vec![Extent::ZERO; extents.len()];
         if x.cx.attr_or("ceil_mode", false)? {
             for (axis, &extent) in extents.iter().enumerate() {
                 let (stride, reach) = (windows.strides[axis], windows.reach(axis));
                 let end = windows.low[axis] + extent;
-                let mut last = (end + windows.high[axis]).saturating_sub(reach).next_multiple_of(stride);
+                let last = (end + windows.high[axis]).saturating_sub(reach).div_ceil(stride) * stride;
                 // No window starts in the padding at the end.
-                if last >= end {
-                    last = last.saturating_sub(stride);
-                }
+                let last = last.saturating_sub((last + 1).saturating_sub(end).min(1) * stride);
                 let needed = (last + reach).saturating_sub(end);
                 windows.high[axis] = windows.high[axis].min(needed);
                 overhang[axis] = needed - windows.high[axis];
@@ -49,7 +47,7 @@ impl Pool {
 
     /// `[…, positions…, sizes…]`, with `fill` wherever a window leaves `x`.
     fn slide<'a>(&self, x: Val<'a>, fill: impl Operand<'a>) -> Result<Val<'a>> {
-        let high: Vec<_> = self.windows.high.iter().zip(&self.overhang).map(|(a, b)| a + b).collect();
+        let high: Vec<_> = self.windows.high.iter().zip(&self.overhang).map(|(&a, b)| a + b).collect();
         self.slide_padded(x.pad(&self.windows.low, &high, fill)?)
     }
 
@@ -70,7 +68,7 @@ impl Pool {
     /// How many elements each window averages.
     fn counts<'a>(&self, like: Val<'a>, with_padding: bool) -> Result<Val<'a>> {
         let Windows { sizes, dilations, low, high, .. } = &self.windows;
-        let none = vec![0; sizes.len()];
+        let none = vec![Extent::ZERO; sizes.len()];
         if self.overhang == none && (with_padding || (*low == none && *high == none)) {
             return Ok(like.scalar(sizes.iter().product::<u64>()));
         }
@@ -133,7 +131,7 @@ fn max_pool(cx: &Cx) -> Result<Vec<Val<'_>>> {
 /// For each window, where the first element that is `chosen` stands in the flattened input.
 fn first_indices<'a>(pool: &Pool, chosen: Val<'a>) -> Result<Val<'a>> {
     let (cx, rank) = (chosen.cx, pool.extents.len());
-    let area: u64 = pool.extents.iter().product();
+    let area = volume(&pool.extents);
     let places = pool.slide(cx.iota(area)?.reshape(&pool.extents[..])?, area)?;
     let mut first = pool.reduce(Reduction::Min, places.when(chosen, area))?;
     if cx.attr_or("storage_order", false)? {
@@ -142,15 +140,17 @@ fn first_indices<'a>(pool: &Pool, chosen: Val<'a>) -> Result<Val<'a>> {
         first = by_columns.reshape([area])?.gather(0, first)?;
     }
     let planes = [chosen.dim(0)?, chosen.dim(1)?];
-    Ok(cx.iota(planes[0] * planes[1])?.reshape([&planes[..], &vec![1; rank]].concat())? * area + first)
+    Ok(cx.iota(planes[0] * planes[1])?.reshape(dims![&planes[..], vec![1; rank]])? * area + first)
 }
 
 fn max_unpool(cx: &Cx) -> Result<Val<'_>> {
     let [x, indices] = cx.inputs()?;
-    ensure!(x.dims() == indices.dims(), "the indices {} do not fit {}", indices.shape(), x.shape());
+    cx.same(&x.dims(), &indices.dims(), || {
+        format!("the indices {} do not fit {}", indices.shape(), x.shape())
+    })?;
     let mut dims = x.at_least(3)?;
     if let Some(shape) = cx.optional(2) {
-        dims = shape.extents()?;
+        dims = shape.lengths("length")?;
     } else {
         let windows = Windows::of(cx, &dims[2..], &cx.attr::<Vec<u64>>("kernel_shape")?)?;
         for (axis, dim) in dims[2..].iter_mut().enumerate() {
@@ -159,7 +159,7 @@ fn max_unpool(cx: &Cx) -> Result<Val<'_>> {
         }
     }
     let zeros = cx.full(x.dtype(), &dims, 0)?;
-    let rows = |value: Val<'_>| [1, value.elements(), 1];
+    let rows = |value: Val<'_>| dims![1, value.elements(), 1];
     let targets = indices.cast(DType::I64).reshape(rows(x))?;
     scatter_rows(zeros.reshape(rows(zeros))?, targets, x.reshape(rows(x))?, Merge::Replace)?.reshape(dims)
 }

@@ -22,7 +22,7 @@ pub const ROWS: &[Row] = &[
 /// A scale or zero point for the whole tensor, or for each place on one axis, ready to broadcast.
 fn along<'a>(parameter: Val<'a>, x: Val, axis: i64) -> Result<Val<'a>> {
     if parameter.elements() == 1 {
-        return parameter.reshape([]);
+        return parameter.scalar_shaped();
     }
     let axis = x.axis(axis)?;
     parameter.fitting(&[x.dim(axis)?], "a scale or zero point")?.on_axis(axis, x.rank())
@@ -77,8 +77,8 @@ fn dequantize_linear(cx: &Cx) -> Result<Val<'_>> {
 fn dynamic_quantize_linear(cx: &Cx) -> Result<Vec<Val<'_>>> {
     let x = cx.input(0)?;
     let axes: Vec<_> = (0..x.rank()).collect();
-    let least = x.reduce(Reduction::Min, &axes)?.reshape([])?.min(0);
-    let greatest = x.reduce(Reduction::Max, &axes)?.reshape([])?.max(0);
+    let least = x.reduce(Reduction::Min, &axes)?.scalar_shaped()?.min(0);
+    let greatest = x.reduce(Reduction::Max, &axes)?.scalar_shaped()?.max(0);
     let scale = ((greatest - least) / 255).when(greatest.ne(least), 1);
     let zero_point = encode(-least / scale, None, DType::U8);
     Ok(vec![encode(x / scale, Some(zero_point), DType::U8), scale, zero_point])
@@ -91,7 +91,7 @@ fn integer_matmul<'a>([a, b]: [Val<'a>; 2], zero_points: [Option<Val<'a>>; 2]) -
 }
 
 fn integer_convolution<'a>([x, w]: [Val<'a>; 2], zero_points: [Option<Val<'a>>; 2]) -> Result<Val<'a>> {
-    let x_zero = zero_points[0].map(|zero_point| zero_point.reshape([])).transpose()?;
+    let x_zero = zero_points[0].map(|zero_point| zero_point.scalar_shaped()).transpose()?;
     let w_zero = zero_points[1].map(|zero_point| along(zero_point, w, 0)).transpose()?;
     convolve(centred(x, x_zero, DType::I32)?, centred(w, w_zero, DType::I32)?, None)
 }
@@ -110,6 +110,6 @@ fn qlinear_conv(cx: &Cx) -> Result<Val<'_>> {
     if let Some(bias) = cx.optional(8) {
         sums = sums + bias.per_channel(sums)?;
     }
-    let scale = x_scale.reshape([])? * along(w_scale, sums, 1)? / y_scale.reshape([])?;
-    Ok(encode(sums.cast(DType::F32) * scale, Some(y_zero.reshape([])?), y_zero.dtype()))
+    let scale = x_scale.scalar_shaped()? * along(w_scale, sums, 1)? / y_scale.scalar_shaped()?;
+    Ok(encode(sums.cast(DType::F32) * scale, Some(y_zero.scalar_shaped()?), y_zero.dtype()))
 }

@@ -2,7 +2,7 @@
 
 use super::activation::{elu, softplus};
 use super::{LATEST, Row, multi};
-use crate::ir::DType;
+use crate::ir::{DType, Extent, dims};
 use crate::onnx::lower::{Cx, Result, Val, ensure, unsupported};
 
 pub const ROWS: &[Row] = &[
@@ -27,7 +27,7 @@ const LSTM: Cell =
 
 /// The parameters of one direction. Their last axis holds the gates, one after another.
 struct Layer<'a> {
-    hidden: u64,
+    hidden: Extent,
     weights: Val<'a>,
     recurrence: Val<'a>,
     /// Those of the input and of the recurrence.
@@ -41,13 +41,13 @@ impl<'a> Layer<'a> {
     fn of(cx: &'a Cx, cell: &Cell, direction: u64, directions: u64) -> Result<Self> {
         let [x, weights, recurrence] = cx.inputs()?;
         let hidden = recurrence.dim(2)?;
-        let width = cell.gates * hidden;
-        let own = |all: Val<'a>, dims: &[u64], name| -> Result<Val<'a>> {
-            let all = all.fitting(&[&[directions], dims].concat(), name)?;
+        let width = hidden * cell.gates;
+        let own = |all: Val<'a>, dims: &[Extent], name| -> Result<Val<'a>> {
+            let all = all.fitting(&dims![directions, dims], name)?;
             Ok(all.narrow(0, direction, 1)?.reshape(dims)?.wide())
         };
         let biases = cx.optional(3).map(|biases| -> Result<_> {
-            let both = own(biases, &[2 * width], "B")?;
+            let both = own(biases, &[width * 2], "B")?;
             Ok([both.narrow(0, 0, width)?, both.narrow(0, width, width)?])
         });
         let count = cell.default_activations.len();
@@ -57,14 +57,14 @@ impl<'a> Layer<'a> {
             weights: own(weights, &[width, x.dim(2)?], "W")?.transposed()?,
             recurrence: own(recurrence, &[width, hidden], "R")?.transposed()?,
             biases: biases.transpose()?,
-            peepholes: cx.optional(7).map(|peepholes| own(peepholes, &[3 * hidden], "P")).transpose()?,
+            peepholes: cx.optional(7).map(|peepholes| own(peepholes, &[hidden * 3], "P")).transpose()?,
             activations: activations[direction as usize * count..][..count].to_vec(),
             clip: cx.maybe("clip")?,
         })
     }
 
     fn gates(&self, all: Val<'a>, first: u64, count: u64) -> Result<Val<'a>> {
-        all.narrow(all.axis(-1)?, first * self.hidden, count * self.hidden)
+        all.narrow(all.axis(-1)?, self.hidden * first, self.hidden * count)
     }
 
     /// What a state adds to some of the gates.
@@ -117,9 +117,9 @@ fn recur<'a>(cx: &'a Cx, cell: &Cell) -> Result<Vec<Val<'a>>> {
     let choices = [("forward", &[false][..]), ("reverse", &[true]), ("bidirectional", &[false, true])];
     let directions = cx.choice("direction", &choices)?;
     let mut parts = vec![Vec::new(); 1 + cell.states];
-    for (direction, &backwards) in (0..).zip(directions) {
+    for (direction, &backwards) in (0u64..).zip(directions) {
         let layer = Layer::of(cx, cell, direction, directions.len() as u64)?;
-        let dims = [directions.len() as u64, x.dim(1)?, layer.hidden];
+        let dims = dims![directions.len(), x.dim(1)?, layer.hidden];
         let initial = |state| match cx.optional(5 + state) {
             Some(all) => {
                 swap(all)?.fitting(&dims, "an initial state")?.wide().narrow(0, direction, 1)?.squeeze(&[0])
@@ -151,11 +151,11 @@ fn run<'a>(
 ) -> Result<Vec<Val<'a>>> {
     let (cx, [steps, batch, features]) = (x.cx, x.shaped()?);
     if steps == 0 {
-        return Ok([initial, &[cx.full(x.dtype(), &[0, batch, layer.hidden], 0)?]].concat());
+        return Ok([initial, &[cx.full(x.dtype(), &dims![0, batch, layer.hidden], 0)?]].concat());
     }
     let product = x.reshape([steps * batch, features])?.dot(layer.weights)?;
     let projected = layer.biases.map_or(product, |[bias, _]| product + bias);
-    let projected = projected.reshape([steps, batch, cell.gates * layer.hidden])?;
+    let projected = projected.reshape([steps, batch, layer.hidden * cell.gates])?;
     let lengths = cx.optional(4).map(|given| given.fitting(&[batch], "sequence_lens")?.on_axis(0, 2));
     let lengths = lengths.transpose()?;
     let mut results = cx.repeat(steps, initial, |step, states| {

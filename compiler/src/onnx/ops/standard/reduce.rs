@@ -2,7 +2,7 @@
 
 use super::{LATEST, Row, row};
 use crate::ir::{DType, Reduction};
-use crate::onnx::lower::{Cx, Result, Val, ensure, unsupported};
+use crate::onnx::lower::{Cx, Result, Val, demand, unsupported};
 
 pub const ROWS: &[Row] = &[
     row("ReduceSum", 1..=LATEST, |cx| reduce_with_axes_input_since(13, cx, Val::sum)),
@@ -46,10 +46,11 @@ fn mean<'a>(x: Val<'a>, axes: &[usize]) -> Result<Val<'a>> {
         return x.wide().mean(axes);
     }
     let count = x.combined(axes)?;
-    if count > MAX_MEAN_COUNT {
+    if count.least() > MAX_MEAN_COUNT as i64 {
         return Err(unsupported!("the mean of more than 2^30 integers is not supported"));
     }
-    let [floor, rest] = integer_mean([x], x.cx.full(DType::I64, &[], count)?, |[part]| part.sum(axes))?;
+    demand!(x.cx, count.at_most(MAX_MEAN_COUNT), "the mean of more than 2^30 integers is not supported");
+    let [floor, rest] = integer_mean([x], x.cx.extent(DType::I64, count)?, |[part]| part.sum(axes))?;
     Ok((floor + 1).when(floor.lt(0) & rest.ne(0), floor))
 }
 
@@ -78,7 +79,7 @@ pub fn integer_mean<'a, const N: usize>(
 fn arg(cx: &Cx, kind: Reduction) -> Result<Val<'_>> {
     let x = cx.input(0)?;
     let axis = x.axis(cx.attr_or("axis", 0)?)?;
-    ensure!(x.dim(axis)? > 0, "axis {axis} of {} is empty", x.shape());
+    demand!(cx, x.dim(axis)?.at_least(1), "axis {axis} of {} is empty", x.shape());
     keep_or_drop(arg_extreme(x, kind, axis, cx.attr_or("select_last_index", false)?)?, &[axis])
 }
 

@@ -1,12 +1,12 @@
 //! RoiAlign: a loop over the samples of a bin, for all bins at once.
 
 use super::sampling::{Filter, Outside, neighbours};
-use crate::ir::{DType, Reduction};
+use crate::ir::{DType, Extent, Reduction, dims};
 use crate::onnx::lower::{Cx, Result, Val};
 
 /// How the bins of each region are sampled on one axis. All values broadcast to `[R, C, H, W]`.
 struct Samples<'a> {
-    extent: u64,
+    extent: Extent,
     /// Where each bin starts, and how far its samples are apart.
     starts: Val<'a>,
     spacing: Val<'a>,
@@ -17,7 +17,7 @@ struct Samples<'a> {
 }
 
 impl<'a> Samples<'a> {
-    fn of(boxes: Val<'a>, axis: usize, bins: u64, extent: u64) -> Result<Self> {
+    fn of(boxes: Val<'a>, axis: usize, bins: Extent, extent: Extent) -> Result<Self> {
         let cx = boxes.cx;
         let modes = [("half_pixel", true), ("output_half_pixel", false)];
         let half_pixel = cx.opset() >= 16 && cx.choice("coordinate_transformation_mode", &modes)?;
@@ -36,8 +36,8 @@ impl<'a> Samples<'a> {
         let count = size.ceil().max(0);
         let spacing = size / count;
         let first = ((-1.0 - starts) / spacing - 0.5).floor().min(count - 1).max(0);
-        let most = count.cast(DType::I64).reduce(Reduction::Max, &[0])?.reshape([])?;
-        Ok(Self { extent, starts, spacing, count, first, taken: most.clamp(0, 2 * extent + 6) })
+        let most = count.cast(DType::I64).reduce(Reduction::Max, &[0])?.scalar_shaped()?;
+        Ok(Self { extent, starts, spacing, count, first, taken: most.clamp(0, extent * 2 + 6) })
     }
 
     /// A sample's position, whether the bin has so many, and whether it is near enough to the image.
@@ -45,22 +45,23 @@ impl<'a> Samples<'a> {
         let sample = self.first + step.cast(self.first.dtype());
         let position = self.starts + (sample + 0.5) * self.spacing;
         let is_near = position.ge(-1) & position.le(self.extent);
-        [position.clamp(0, self.extent as f64 - 1.0), sample.lt(self.count), is_near]
+        [position.clamp(0, self.extent - 1), sample.lt(self.count), is_near]
     }
 }
 
 pub fn roi_align(cx: &Cx) -> Result<Val<'_>> {
     let [x, boxes, images] = cx.inputs()?;
     let ([_, channels, height, width], [regions]) = (x.shaped()?, images.shaped()?);
-    let boxes = boxes.fitting(&[regions, 4], "rois")?.wide();
-    let dims = [regions, channels, cx.attr_or("output_height", 1)?, cx.attr_or("output_width", 1)?];
+    let boxes = boxes.fitting(&dims![regions, 4], "rois")?.wide();
+    let dims =
+        dims![regions, channels, cx.attr_or("output_height", 1u64)?, cx.attr_or("output_width", 1u64)?];
     let (rows, columns) = (Samples::of(boxes, 2, dims[2], height)?, Samples::of(boxes, 3, dims[3], width)?);
     let planes = images.on_axis(0, 4)? * channels + cx.iota_on(channels, 1, 4)?;
     // As ONNX defines it, the maximum is over the weighted pixels, not over the samples.
     let (kind, empty) =
         cx.choice("mode", &[("avg", (Reduction::Sum, 0.0)), ("max", (Reduction::Max, f64::NEG_INFINITY))])?;
     let start = cx.full(boxes.dtype(), &dims, empty)?;
-    let totals = cx.repeat_for(rows.taken * columns.taken, 0, &[start], |step, totals| {
+    let totals = cx.repeat_for(rows.taken * columns.taken, Extent::ZERO, &[start], |step, totals| {
         let [row, has_row, row_is_near] = rows.at(step / columns.taken);
         let [column, has_column, column_is_near] = columns.at(step % columns.taken);
         let pixels = neighbours(x, planes, &[row, column], Some(Filter::Linear), Outside::Border)?;

@@ -1,6 +1,6 @@
 //! Reading images between their pixels, at positions that are only known at run time.
 
-use crate::ir::DType;
+use crate::ir::{DType, Extent, dims};
 use crate::onnx::lower::{Cx, Result, Val, ensure};
 
 /// How much a pixel counts, by its distance from the position that is read.
@@ -39,13 +39,8 @@ impl Filter {
         }
     }
 
-    pub fn weight(self, distance: f64) -> f64 {
-        let horner = |piece: &Vec<f64>| piece.iter().fold(0.0, |sum, term| sum * distance + term);
-        self.pieces().get(distance as usize).map_or(0.0, horner)
-    }
-
-    /// The same at run time, for distances up to the radius.
-    fn weights(self, distances: Val<'_>) -> Val<'_> {
+    /// For distances up to the radius.
+    pub fn weights(self, distances: Val<'_>) -> Val<'_> {
         let horner = |piece: &Vec<f64>| {
             piece[1..].iter().fold(distances.scalar(piece[0]), |sum, &term| sum * distances + term)
         };
@@ -68,17 +63,17 @@ pub enum Outside {
 
 impl Outside {
     /// A position that reads the same, near enough to `0..=last` for a float to tell its neighbours apart.
-    fn brought_near(self, position: Val<'_>, last: f64, reach: f64) -> Val<'_> {
+    fn brought_near(self, position: Val<'_>, last: Extent, reach: u64) -> Val<'_> {
         match self {
-            Self::Zeros | Self::Border => position.clamp(-reach, last + reach),
+            Self::Zeros | Self::Border => position.clamp(-(reach as f64), last + reach),
             Self::Reflection { about_centres } => position % period(last, about_centres),
         }
     }
 }
 
 /// After how many pixels an axis and its mirror image repeat.
-fn period(last: f64, about_centres: bool) -> f64 {
-    2.0 * if about_centres { last.max(1.0) } else { last + 1.0 }
+fn period(last: Extent, about_centres: bool) -> Extent {
+    if about_centres { last.max(1) * 2 } else { (last + 1) * 2 }
 }
 
 /// The weighted pixels around some positions in `images [N, C, spatial…]`.
@@ -100,8 +95,8 @@ pub fn neighbours<'a>(
     let (mut weights, mut inside) = (Vec::new(), Vec::new());
     for (position, extent) in positions.iter().zip(extents) {
         pitch /= taps;
-        let (position, last) = (position.unsqueeze(position.rank())?, extent as f64 - 1.0);
-        let position = outside.brought_near(position, last, taps as f64);
+        let (position, last) = (position.unsqueeze(position.rank())?, extent - 1);
+        let position = outside.brought_near(position, last, taps);
         let mut pixel = match filter {
             Some(filter) => {
                 let offsets = (all_taps / pitch % taps - (filter.radius() - 1)).cast(position.dtype());
@@ -116,7 +111,7 @@ pub fn neighbours<'a>(
             Outside::Border => {}
             Outside::Reflection { about_centres } => {
                 let (margin, period) = (if about_centres { 0.0 } else { 0.5 }, period(last, about_centres));
-                pixel = (last + margin) - ((pixel + margin).abs() % period - period / 2.0).abs();
+                pixel = (pixel.scalar(last) + margin) - ((pixel + margin).abs() % period - period / 2).abs();
             }
         }
         places = places * extent + pixel.clamp(0, last).cast(DType::I64);
@@ -135,8 +130,9 @@ pub fn blend(neighbours: Val<'_>) -> Result<Val<'_>> {
 pub fn grid_sample(cx: &Cx) -> Result<Val<'_>> {
     let [x, grid] = cx.inputs()?;
     let (dims, rank) = (x.at_least(3)?, x.rank());
-    let fits = grid.rank() == rank && grid.dim(0)? == dims[0] && grid.dim(rank - 1)? == rank as u64 - 2;
-    ensure!(fits, "the grid {} does not fit {}", grid.shape(), x.shape());
+    let misfit = || format!("the grid {} does not fit {}", grid.shape(), x.shape());
+    ensure!(grid.rank() == rank, "{}", misfit());
+    cx.same(&[grid.dim(0)?, grid.dim(rank - 1)?], &dims![dims[0], rank - 2], misfit)?;
     let about_centres = cx.attr_or("align_corners", false)?;
     let paddings = [
         ("zeros", Outside::Zeros),
@@ -147,28 +143,27 @@ pub fn grid_sample(cx: &Cx) -> Result<Val<'_>> {
     // The grid lists the last axis first, and runs from −1 to 1.
     let position = |axis: usize| {
         let along = grid.narrow(rank - 1, (rank - 1 - axis) as u64, 1)?.move_axis(rank - 1, 1)?.wide() + 1;
-        let extent = dims[axis] as f64;
-        Ok(if about_centres { along * ((extent - 1.0) / 2.0) } else { along * (extent / 2.0) - 0.5 })
+        let half = |extent: Extent| along.scalar(extent) * 0.5;
+        Ok(if about_centres { along * half(dims[axis] - 1) } else { along * half(dims[axis]) - 0.5 })
     };
     let positions: Vec<_> = (2..rank).map(position).collect::<Result<_>>()?;
-    let planes = cx.iota(dims[0] * dims[1])?.reshape([&dims[..2], &vec![1; rank - 2]].concat())?;
+    let planes = cx.iota(dims[0] * dims[1])?.reshape(dims![&dims[..2], vec![1; rank - 2]])?;
     Ok(blend(neighbours(x, planes, &positions, Filter::of(cx, "linear")?, outside)?)?.cast(x.dtype()))
 }
 
 pub fn affine_grid(cx: &Cx) -> Result<Val<'_>> {
     let [theta, size] = cx.inputs()?;
-    let size = size.extents()?;
+    let size = size.lengths("length")?;
     ensure!(matches!(size.len(), 4 | 5), "the size {size:?} must have 4 or 5 values");
     let (rank, spatial) = (size.len(), size.len() as u64 - 2);
-    let matrices = theta.fitting(&[size[0], spatial, spatial + 1], "theta")?.wide();
-    let column =
-        |at| matrices.narrow(2, at, 1)?.reshape([&size[..1], &vec![1; rank - 2], &[spatial]].concat());
+    let matrices = theta.fitting(&dims![size[0], spatial, spatial + 1], "theta")?.wide();
+    let column = |at: u64| matrices.narrow(2, at, 1)?.reshape(dims![size[0], vec![1; rank - 2], spatial]);
     let mut grid = column(spatial)?;
     for (at, axis) in (0..spatial).zip((2..rank).rev()) {
-        let extent = size[axis] as f64;
-        let span = if cx.attr_or("align_corners", false)? { (extent - 1.0).max(1.0) } else { extent };
+        let extent = size[axis];
+        let span = if cx.attr_or("align_corners", false)? { (extent - 1).max(1) } else { extent };
         let steps = cx.iota_on(size[axis], axis - 1, rank)?.cast(grid.dtype());
-        grid = grid + column(at)? * ((steps * 2 - (extent - 1.0)) / span);
+        grid = grid + column(at)? * ((steps * 2 - (extent - 1)) / span);
     }
     Ok(grid.cast(theta.dtype()))
 }

@@ -1,12 +1,12 @@
 //! Scatters. No primitive writes where an index says, so each output looks for its own updates.
 
 use super::gather::{flatten_tuples, from_start, take_along};
-use super::ordering::{last_not_above, sort};
+use super::ordering::{doublings_in_a_run, last_not_above, sort};
 use super::reduce::integer_mean;
 use super::{LATEST, Row, row};
 use crate::eval::Scalar;
-use crate::ir::{DType, Reduction};
-use crate::onnx::lower::{Cx, Result, Val, ensure};
+use crate::ir::{DType, Extent, Reduction, dims, volume};
+use crate::onnx::lower::{Cx, Result, Val, demand, ensure};
 
 pub const ROWS: &[Row] = &[
     row("Scatter", 9..=10, scatter_elements),
@@ -48,6 +48,9 @@ pub fn scatter_rows<'a>(data: Val<'a>, targets: Val<'a>, updates: Val<'a>, merge
     if updates.elements() == 0 || data.elements() == 0 {
         return Ok(data);
     }
+    // One more update, which hits nothing, gives each row something to look at.
+    let (low, high) = (dims![0, 0], dims![i32::from(targets.dim(1)?.may_be(0)), 0]);
+    let (targets, updates) = (targets.pad(&low, &high, -1)?, updates.pad(&low, &high, 0)?);
     let hits = Hits::find(targets, data.dim(1)?)?;
     Ok(match merge {
         Merge::Replace => {
@@ -87,9 +90,9 @@ enum Hits<'a> {
 }
 
 impl<'a> Hits<'a> {
-    fn find(targets: Val<'a>, rows: u64) -> Result<Self> {
+    fn find(targets: Val<'a>, rows: Extent) -> Result<Self> {
         let rows = targets.cx.iota_on(rows, 1, 3)?;
-        if targets.dim(1)? <= MAX_TRIED {
+        if targets.dim(1)?.is_at_most(MAX_TRIED) {
             return Ok(Self::Tried(targets.unsqueeze(1)?.eq(rows.unsqueeze(2)?)));
         }
         let [targets, order] = sort(targets, 1)?;
@@ -124,7 +127,7 @@ impl<'a> Hits<'a> {
 /// The running reduction of `values` within each run of equal `keys`. Each step doubles its reach.
 fn accumulate_runs<'a>(kind: Reduction, values: Val<'a>, keys: Val<'a>) -> Result<Val<'a>> {
     let (cx, len) = (values.cx, values.dim(1)?);
-    let results = cx.repeat(len.next_power_of_two().ilog2().into(), &[values], |step, carried| {
+    let results = cx.repeat_for(doublings_in_a_run(cx, len)?, Extent::ZERO, &[values], |step, carried| {
         let earlier = cx.iota(len)? - (step.scalar(1) << step);
         let in_run = keys.gather(1, earlier)?.eq(keys) & earlier.ge(0).on_axis(1, 3)?;
         let totals = carried[0];
@@ -138,35 +141,37 @@ fn scatter_elements(cx: &Cx) -> Result<Val<'_>> {
     let (axis, rank) = (data.axis(cx.attr_or("axis", 0)?)?, data.rank());
     let updates = updates.fitting(&indices.dims(), "updates")?;
     let (dims, given) = (data.dims(), indices.dims());
-    ensure!(
-        given.len() == rank && (0..rank).all(|at| at == axis || given[at] <= dims[at]),
-        "the indices {} do not fit {}",
-        indices.shape(),
-        data.shape()
-    );
+    let misfit = || format!("the indices {} do not fit {}", indices.shape(), data.shape());
+    ensure!(given.len() == rank, "{}", misfit());
+    for at in (0..rank).filter(|&at| at != axis) {
+        demand!(cx, given[at].at_most(dims[at]), "{}", misfit());
+    }
     // Where the indices stop short of the data, targets of −1 hit nothing.
-    let short: Vec<_> = (0..rank).map(|at| if at == axis { 0 } else { dims[at] - given[at] }).collect();
-    let targets = from_start(indices, dims[axis]).pad(&vec![0; rank], &short, -1)?;
-    let updates = updates.pad(&vec![0; rank], &short, 0)?;
+    let none = vec![Extent::ZERO; rank];
+    let short: Vec<_> =
+        (0..rank).map(|at| if at == axis { Extent::ZERO } else { dims[at] - given[at] }).collect();
+    let targets = from_start(indices, dims[axis]).pad(&none, &short, -1)?;
+    let updates = updates.pad(&none, &short, 0)?;
     let moved = data.move_axis(axis, rank - 1)?;
-    let lines = moved.dims()[..rank - 1].iter().product();
+    let lines = volume(&moved.dims()[..rank - 1]);
     let [targets, updates] =
-        [targets, updates].map(|part| part.move_axis(axis, rank - 1)?.reshape([lines, given[axis], 1]));
-    let merged = scatter_rows(moved.reshape([lines, dims[axis], 1])?, targets?, updates?, Merge::of(data)?)?;
+        [targets, updates].map(|part| part.move_axis(axis, rank - 1)?.reshape(dims![lines, given[axis], 1]));
+    let merged =
+        scatter_rows(moved.reshape(dims![lines, dims[axis], 1])?, targets?, updates?, Merge::of(data)?)?;
     merged.reshape(moved.dims())?.move_axis(rank - 1, axis)
 }
 
 fn scatter_nd(cx: &Cx) -> Result<Val<'_>> {
     let [data, indices, updates] = cx.inputs()?;
     let mut tuples = indices.at_least(1)?;
-    let indexed_rank = tuples.pop().unwrap_or(0) as usize;
+    let indexed_rank = cx.fixed(tuples.pop().unwrap_or_default())? as usize;
     let dims = data.at_least(indexed_rank)?;
     let (indexed, rest) = dims.split_at(indexed_rank);
     let updates = updates.fitting(&[&tuples, rest].concat(), "updates")?;
-    let [rows, count, width] = [indexed, &tuples, rest].map(|extents| extents.iter().product());
-    let targets = flatten_tuples(indices, indexed)?.reshape([1, count, 1])?;
-    let updates = updates.reshape([1, count, width])?;
-    scatter_rows(data.reshape([1, rows, width])?, targets, updates, Merge::of(data)?)?.reshape(dims)
+    let [rows, count, width] = [indexed, &tuples, rest].map(volume);
+    let targets = flatten_tuples(indices, indexed)?.reshape(dims![1, count, 1])?;
+    let updates = updates.reshape(dims![1, count, width])?;
+    scatter_rows(data.reshape(dims![1, rows, width])?, targets, updates, Merge::of(data)?)?.reshape(dims)
 }
 
 fn tensor_scatter(cx: &Cx) -> Result<Val<'_>> {
@@ -175,18 +180,27 @@ fn tensor_scatter(cx: &Cx) -> Result<Val<'_>> {
     ensure!(axis > 0, "the sequence axis cannot be the batch axis");
     let (capacity, len) = (cache.dim(axis)?, update.dim(axis)?);
     let mut dims = cache.dims();
-    dims[axis] = len.min(capacity);
-    let update = update.fitting(&dims, "update")?;
+    dims[axis] = len;
+    demand!(
+        cx,
+        len.at_most(capacity),
+        "the update {} is longer than the cache {}",
+        update.shape(),
+        cache.shape()
+    );
+    let (update, mut after) = (update.fitting(&dims, "update")?, vec![Extent::ZERO; rank]);
     if len == 0 {
         return Ok(cache);
     }
-    let mut source =
-        cx.iota(capacity)?.reshape([vec![1; axis], vec![capacity], vec![1; rank - axis - 1]].concat())?;
+    let mut source = cx.iota(capacity)?.reshape(dims![vec![1; axis], capacity, vec![1; rank - axis - 1]])?;
     if let Some(starts) = cx.optional(2) {
         source = source - starts.fitting(&dims[..1], "write_indices")?.on_axis(0, rank)?;
     }
     if cx.choice("mode", &[("linear", false), ("circular", true)])? {
         source = from_start(source % capacity, capacity);
     }
-    Ok(take_along(update, axis, source)?.when(source.ge(0) & source.lt(len), cache))
+    // An update that may be empty needs an element to read.
+    after[axis] = i32::from(len.may_be(0)).into();
+    Ok(take_along(update.pad(&vec![Extent::ZERO; rank], &after, 0)?, axis, source)?
+        .when(source.ge(0) & source.lt(len), cache))
 }

@@ -2,7 +2,7 @@
 
 use super::slice::{concat, parts};
 use super::{LATEST, Row, general};
-use crate::ir::DType;
+use crate::ir::{DType, Extent};
 use crate::onnx::lower::{Cx, Item, Result, Val, ensure, invalid, normalize_axis, unsupported};
 
 /// The longest sequence. Each node that changes one makes a new list.
@@ -64,16 +64,16 @@ fn split(cx: &Cx) -> Result<Vec<Item<'_>>> {
     let axis = x.axis(cx.attr_or("axis", 0)?)?;
     let list = match lengths {
         Some(lengths) if lengths.rank() > 0 => {
-            check_length(lengths.elements())?;
-            parts(x, axis, &lengths.ints()?)?
+            check_length(cx.fixed(lengths.elements())?)?;
+            parts(x, axis, &lengths.lengths("length")?)?
         }
         _ => {
-            let (extent, each) = (x.dim(axis)?, lengths.map_or(Ok(1), Val::int)?);
+            let (extent, each) = (cx.fixed(x.dim(axis)?)?, lengths.map_or(Ok(1), Val::int)?);
             ensure!(each > 0, "a part cannot be {each} long");
             check_length(extent.div_ceil(each as u64))?;
             let lengths =
                 (0..extent as i64).step_by(each as usize).map(|start| each.min(extent as i64 - start));
-            parts(x, axis, &lengths.collect::<Vec<_>>())?
+            parts(x, axis, &lengths.map(Extent::from).collect::<Vec<_>>())?
         }
     };
     let dropped = if lengths.is_some() || cx.attr_or("keepdims", true)? { &[][..] } else { &[axis] };

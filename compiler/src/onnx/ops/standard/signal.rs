@@ -1,7 +1,7 @@
 //! Window functions, Fourier transforms and mel filters.
 
 use super::{LATEST, Row, row};
-use crate::ir::DType;
+use crate::ir::{DType, dims};
 use crate::onnx::lower::{Cx, Result, Val, ensure, unsupported};
 use std::f64::consts::TAU;
 
@@ -23,9 +23,9 @@ const MAX_LENGTH: u64 = 1 << 16;
 
 /// The sum of `terms[k] × cos(k × angle)`, the angle going once round over the window.
 fn cosine_window<'a>(cx: &'a Cx, terms: &[f64]) -> Result<Val<'a>> {
-    let size = cx.input(0)?.count()?;
+    let size = cx.input(0)?.length("length")?;
     let period = if cx.attr_or("periodic", true)? { size } else { size.saturating_sub(1) };
-    let angles = cx.iota(size)?.cast(DType::F64) * (TAU / period as f64);
+    let angles = cx.iota(size)?.cast(DType::F64) * (TAU / cx.real(period)?);
     let harmonics = (1..).zip(&terms[1..]).map(|(k, &term)| (angles * k).cos() * term);
     let window = harmonics.fold(angles.scalar(terms[0]), |sum, harmonic| sum + harmonic);
     Ok(window.cast(cx.attr_or("output_datatype", DType::F32)?))
@@ -36,8 +36,8 @@ fn dft(cx: &Cx, axis: i64) -> Result<Val<'_>> {
     let (axis, inner) = (x.axis(axis)?, x.axis(-2)?);
     ensure!(axis <= inner, "the last axis holds the real and imaginary parts, not a signal");
     let (inverse, one_sided) = (cx.attr_or("inverse", false)?, cx.attr_or("onesided", false)?);
-    let natural = if inverse && one_sided { 2 * x.dim(axis)?.saturating_sub(1) } else { x.dim(axis)? };
-    let length = cx.optional(1).map_or(Ok(natural), Val::count)?;
+    let natural = if inverse && one_sided { x.dim(axis)?.saturating_sub(1) * 2 } else { x.dim(axis)? };
+    let length = cx.optional(1).map_or_else(|| cx.fixed(natural), Val::count)?;
     let y = fourier(x.move_axis(axis, inner)?.cast(DType::F64), length, inverse, one_sided)?;
     y.cast(x.dtype()).move_axis(inner, axis)
 }
@@ -45,11 +45,12 @@ fn dft(cx: &Cx, axis: i64) -> Result<Val<'_>> {
 fn stft(cx: &Cx) -> Result<Val<'_>> {
     let (signal, step, window) = (cx.input(0)?, cx.input(1)?.count()?, cx.optional(2));
     let [_, samples, parts] = signal.shaped()?;
-    let length = cx.optional(3).map_or(Ok(window.map_or(samples, Val::elements)), Val::count)?;
+    let length =
+        cx.optional(3).map_or_else(|| cx.fixed(window.map_or(samples, Val::elements)), Val::count)?;
     let frames = signal.cast(DType::F64).transposed()?.window(&[length], &[step], &[1])?;
     let mut frames = frames.move_axis(1, 3)?;
     if let Some(window) = window {
-        frames = frames * window.fitting(&[length], "the window")?.cast(DType::F64).on_axis(2, 4)?;
+        frames = frames * window.fitting(&dims![length], "the window")?.cast(DType::F64).on_axis(2, 4)?;
     }
     let one_sided = cx.attr_or("onesided", true)?;
     ensure!(parts == 1 || !one_sided, "a complex signal has no one-sided transform");
@@ -59,18 +60,18 @@ fn stft(cx: &Cx) -> Result<Val<'_>> {
 /// The transform of `x [… samples, 1 or 2]`. It is in `f64`, because the sum's error grows with its length.
 fn fourier(x: Val<'_>, length: u64, inverse: bool, one_sided: bool) -> Result<Val<'_>> {
     let (cx, axis) = (x.cx, x.axis(-2)?);
-    let (parts, half) = (x.dim(axis + 1)?, length / 2 + 1);
+    let (parts, half) = (cx.fixed(x.dim(axis + 1)?)?, length / 2 + 1);
     ensure!(matches!(parts, 1 | 2), "the last axis must have extent 1 or 2, not {parts}");
     ensure!(length > 0, "the length must be positive");
     if length > MAX_LENGTH {
         return Err(unsupported!("a transform of more than {MAX_LENGTH} points is not supported"));
     }
     let (read, written, written_parts) = match (one_sided, inverse) {
-        (true, true) => (half, length, 1),
+        (true, true) => (half, length, 1u64),
         (true, false) => (length, half, 2),
         (false, _) => (length, length, 2),
     };
-    let read = read.min(x.dim(axis)?);
+    let read = x.dim(axis)?.min(read);
     let (mut x, samples) = (x.narrow(axis, 0, read)?, cx.iota(read)?);
     if one_sided && inverse {
         // A frequency stands for its conjugate as well, unless it is its own.

@@ -2,22 +2,22 @@
 
 use super::heads::split_heads;
 use super::windows::add_bias;
-use crate::ir::{DType, Op};
+use crate::ir::{DType, Extent, Op, dims};
 use crate::onnx::lower::{Cx, Result, Val, ensure};
 
 pub fn causal_convolution(cx: &Cx) -> Result<Vec<Val<'_>>> {
     let [x, weights] = cx.inputs()?;
     let ([batch, channels, len], size) = (x.shaped()?, weights.dim(2)?);
-    let weights = weights.fitting(&[channels, 1, size], "the weights")?;
+    let weights = weights.fitting(&dims![channels, 1, size], "the weights")?;
     let dilation: u64 = cx.attr_or("dilation", 1)?;
     let history = size.saturating_sub(1) * dilation;
     let signal = match cx.optional(3) {
         Some(past) => cx.concat(&[past.fitting(&[batch, channels, history], "past_state")?, x], 2)?,
-        None => x.pad(&[history], &[0], 0)?,
+        None => x.pad_last(history, 0, 0)?,
     };
-    let (strides, dilations, groups) = (vec![1], vec![dilation], channels.max(1));
+    let (strides, dilations, groups) = (vec![1], vec![dilation], cx.fixed(channels)?.max(1));
     let depthwise =
-        Op::Convolution { strides, dilations, low: vec![0], high: vec![0], groups, to: x.wider_type() };
+        Op::Convolution { strides, dilations, low: dims![0], high: dims![0], groups, to: x.wider_type() };
     let mut y = add_bias(cx.op(depthwise, &[signal, weights])?, 2)?;
     if cx.choice("activation", &[("none", false), ("silu", true), ("swish", true)])? {
         y = y * y.sigmoid();
@@ -50,12 +50,12 @@ impl<'a> Tokens<'a> {
             "the query and value heads must be multiples of the {key_heads} key heads"
         );
         let (readers, repeats) = (query_heads / key_heads, heads / key_heads);
-        let repeated = |x: Val<'a>, rest: &[u64]| {
-            let each = x.reshape([&[batch, tokens, key_heads, 1], rest].concat())?;
-            let all = each.broadcast([&[batch, tokens, key_heads, repeats], rest].concat())?;
-            all.reshape([&[batch, tokens, heads], rest].concat())
+        let repeated = |x: Val<'a>, rest: &[Extent]| {
+            let each = x.reshape(dims![batch, tokens, key_heads, 1, rest])?;
+            let all = each.broadcast(dims![batch, tokens, key_heads, repeats, rest])?;
+            all.reshape(dims![batch, tokens, heads, rest])
         };
-        let per_token = |x: Val<'a>, heads, name| {
+        let per_token = |x: Val<'a>, heads: Extent, name| {
             split_heads(x.fitting(&[batch, tokens, x.dim(2)?], name)?.cast(DType::F32), heads)
         };
         let rules = [
@@ -65,15 +65,15 @@ impl<'a> Tokens<'a> {
             ("delta", [false, true]),
         ];
         let [gated, delta] = cx.choice("update_rule", &rules)?;
-        let decay = gated.then(|| per_token(cx.input(4)?, heads, "decay")).transpose()?;
+        let decay = gated.then(|| per_token(cx.input(4)?, heads.into(), "decay")).transpose()?;
         let rate = delta.then(|| per_token(cx.input(5)?, cx.input(5)?.dim(2)?, "beta")).transpose()?;
         Ok(Self {
             queries: repeated(
-                queries.fitting(&[batch, tokens, query_heads, size], "query")?,
-                &[readers, size],
+                queries.fitting(&dims![batch, tokens, query_heads, size], "query")?,
+                &dims![readers, size],
             )?,
             keys: repeated(keys, &[size])?,
-            values: per_token(values, heads, "value")?,
+            values: per_token(values, heads.into(), "value")?,
             decay,
             rate,
         })
@@ -101,13 +101,13 @@ pub fn linear_attention(cx: &Cx) -> Result<Vec<Val<'_>>> {
         Some(past) => past.fitting(&state_dims, "past_state")?,
         None => cx.full(dtype, &state_dims, 0)?,
     };
-    let output_dims = [batch, tokens, (heads * readers).saturating_mul(size)];
+    let output_dims = [batch, tokens, heads * readers * size];
     if tokens == 0 {
-        let no_states = cx.full(past.dtype(), &[batch, 0, heads, key_size, size], 0)?;
+        let no_states = cx.full(past.dtype(), &dims![batch, 0, heads, key_size, size], 0)?;
         return Ok(vec![cx.full(dtype, &output_dims, 0)?, past, no_states]);
     }
     let scale = Some(cx.attr_or("scale", 0.0)?).filter(|&scale| scale != 0.0);
-    let scale = scale.unwrap_or((key_size as f64).sqrt().recip());
+    let scale = scale.unwrap_or((cx.fixed(key_size)? as f64).sqrt().recip());
     let results = cx.repeat(tokens, &[past.cast(DType::F32)], |token, carried| {
         let state = inputs.update(carried[0], token)?;
         let output = (inputs.queries.gather(1, token)?.dot(state)? * scale).cast(dtype);

@@ -1,6 +1,6 @@
 //! The attributes that convolutions and pools share.
 
-use crate::ir::{DType, Op};
+use crate::ir::{DType, Extent, Op, dims};
 use crate::onnx::lower::{Cx, Result, Val, ensure};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -34,13 +34,13 @@ pub struct Windows {
     pub sizes: Vec<u64>,
     pub strides: Vec<u64>,
     pub dilations: Vec<u64>,
-    pub low: Vec<u64>,
-    pub high: Vec<u64>,
+    pub low: Vec<Extent>,
+    pub high: Vec<Extent>,
 }
 
 impl Windows {
     /// Reads `strides`, `dilations`, `pads` and `auto_pad`, for an input with these spatial extents.
-    pub fn of(cx: &Cx, extents: &[u64], sizes: &[u64]) -> Result<Self> {
+    pub fn of(cx: &Cx, extents: &[Extent], sizes: &[u64]) -> Result<Self> {
         let rank = extents.len();
         ensure!(sizes.len() == rank, "a kernel of {sizes:?} does not fit the spatial extents {extents:?}");
         let (strides, dilations) = (cx.per_axis("strides", rank, 1)?, cx.per_axis("dilations", rank, 1)?);
@@ -49,13 +49,16 @@ impl Windows {
             "a kernel's size, stride and dilation must be positive"
         );
         let auto_pad = AutoPad::of(cx)?;
-        let mut low =
-            if auto_pad == AutoPad::NotSet { cx.per_axis("pads", 2 * rank, 0)? } else { vec![0; 2 * rank] };
+        let mut low = dims![if auto_pad == AutoPad::NotSet {
+            cx.per_axis("pads", 2 * rank, 0)?
+        } else {
+            vec![0; 2 * rank]
+        }];
         let high = low.split_off(rank);
         let mut windows = Self { sizes: sizes.into(), strides, dilations, low, high };
         for (axis, &extent) in extents.iter().enumerate().filter(|_| auto_pad.is_same()) {
             let stride = windows.strides[axis];
-            let covered = extent.div_ceil(stride).saturating_sub(1) * stride + windows.reach(axis);
+            let covered = (extent.div_ceil(stride) - 1) * stride + windows.reach(axis);
             let total = covered.saturating_sub(extent);
             windows.low[axis] = if auto_pad == AutoPad::SameUpper { total / 2 } else { total.div_ceil(2) };
             windows.high[axis] = total - windows.low[axis];
@@ -73,7 +76,7 @@ impl Windows {
 pub fn convolve<'a>(x: Val<'a>, weights: Val<'a>, to: Option<DType>) -> Result<Val<'a>> {
     let cx = x.cx;
     let Windows { strides, dilations, low, high, .. } =
-        Windows::of(cx, &x.at_least(3)?[2..], &weights.at_least(3)?[2..])?;
+        Windows::of(cx, &x.at_least(3)?[2..], &cx.all_fixed(&weights.at_least(3)?[2..])?)?;
     let groups = cx.attr_or("group", 1)?;
     cx.op(Op::Convolution { strides, dilations, low, high, groups, to }, &[x, weights])
 }

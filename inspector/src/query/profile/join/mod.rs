@@ -11,9 +11,11 @@ mod names;
 mod paths;
 mod schedule;
 mod sets;
+mod solve;
 mod tuning;
 mod verdict;
 
+pub(super) use solve::solve;
 pub(crate) use verdict::Verdict;
 
 use crate::evidence::{Process, Stream};

@@ -12,7 +12,7 @@ type Key = (String, Option<(u64, u64)>);
 pub(super) struct Names {
     plain: HashMap<Key, Set>,
     labelled: HashMap<(String, Key), usize>,
-    /// The kernels whose launch size the program does not know, which fit any.
+    /// The kernels whose launch size the program does not know, or leaves to each run.
     of_any_size: HashMap<String, Set>,
     /// The lengths of each kernel's code objects.
     code_bytes: Vec<Vec<u64>>,
@@ -63,7 +63,7 @@ impl Names {
         schedule: &Schedule,
         sets: &mut Sets,
     ) -> Vec<Fit> {
-        let by_name: Vec<_> = kernels.clone().map(|kernel| self.fit(kernel, sets)).collect();
+        let by_name: Vec<_> = kernels.clone().map(|kernel| self.fit(kernel, schedule, sets)).collect();
         let mut by_code = |(kernel, &fit): (&Kernel, &Fit)| match (fit, kernel.code_bytes) {
             (Fit::Slots(slots), Some(bytes)) => {
                 let lengths =
@@ -85,7 +85,7 @@ impl Names {
         by_code.into_iter().zip(by_name).map(|(by_code, by_name)| by_code.unwrap_or(by_name)).collect()
     }
 
-    fn fit(&self, kernel: &Kernel, sets: &mut Sets) -> Fit {
+    fn fit(&self, kernel: &Kernel, schedule: &Schedule, sets: &mut Sets) -> Fit {
         let mut names =
             kernel.symbol.iter().cloned().chain([kernel.name.clone(), kernel.name.replace(' ', "")]);
         let Some(name) = names.find(|name| self.plain.contains_key(&(name.clone(), None))) else {
@@ -93,8 +93,22 @@ impl Names {
         };
         let key = (name, kernel.size);
         let labelled = kernel.label.clone().and_then(|label| self.labelled.get(&(label, key.clone())));
-        let slots = labelled.map(|&slot| sets.of([slot])).or(self.plain.get(&key).copied());
-        slots.or(self.of_any_size.get(&key.0).copied()).map_or(Fit::OtherSize, Fit::Slots)
+        let exact = labelled.map(|&slot| sets.of([slot])).or(self.plain.get(&key).copied());
+        let Some(&open) = self.of_any_size.get(&key.0).filter(|_| labelled.is_none()) else {
+            return exact.map_or(Fit::OtherSize, Fit::Slots);
+        };
+        let allows = |slot: &usize| {
+            let sizes = schedule.slots[*slot].varying.as_ref().zip(kernel.size);
+            sizes.is_none_or(|(own, (grid, workgroup))| {
+                own.range.contains(&grid) && own.workgroup == workgroup
+            })
+        };
+        let mut slots: Vec<_> = sets.slots(open).iter().copied().filter(allows).collect();
+        match slots.iter().find(|&&slot| Some(&schedule.slots[slot].label) == kernel.label.as_ref()) {
+            Some(&named) => slots = vec![named],
+            None => slots.extend(exact.iter().flat_map(|&set| sets.slots(set))),
+        }
+        if slots.is_empty() { Fit::OtherSize } else { Fit::Slots(sets.of(slots)) }
     }
 }
 

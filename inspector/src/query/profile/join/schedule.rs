@@ -2,8 +2,8 @@
 
 use super::libraries::Call;
 use crate::{Inspector, Result};
-use mxray_format::model::{Class, InstructionId, KernelId, Launch, ModuleId};
-use std::collections::HashSet;
+use mxray_format::model::{Class, Dim, Instruction, InstructionId, KernelId, Launch, ModuleId};
+use std::{collections::HashSet, ops::RangeInclusive};
 
 /// Modules nested deeper are left out, so that no file can overflow the stack.
 const MAX_DEPTH: usize = 128;
@@ -25,12 +25,20 @@ pub(crate) struct Slot {
     pub name: String,
     /// Work-items in all and in a workgroup.
     pub launch: Option<(u64, u64)>,
+    /// In place of that, where a run decides the grid.
+    pub varying: Option<Varying>,
     pub kernel: Option<KernelId>,
     /// What it calls, if it launches kernels whose names the file does not know.
     pub(super) call: Option<Call>,
     pub in_loop: bool,
     /// Its time is that of its submodules.
     pub encloses: bool,
+}
+
+pub(crate) struct Varying {
+    pub grid: Dim,
+    pub range: RangeInclusive<u64>,
+    pub workgroup: u64,
 }
 
 enum Item {
@@ -57,6 +65,12 @@ impl Inspector {
         Ok(Schedule { slots, has_streams, main })
     }
 
+    fn varying(&self, instruction: &Instruction) -> Option<Varying> {
+        let (grid, size) = (self.varying_grid(instruction)?, self.geometry(instruction)?);
+        let least = self.program.sizes().range(&grid).and_then(|range| u64::try_from(*range.start()).ok());
+        Some(Varying { grid, range: least.unwrap_or(0)..=size.grid(), workgroup: size.workgroup().into() })
+    }
+
     fn items(
         &self,
         module: ModuleId,
@@ -70,9 +84,19 @@ impl Inspector {
         }
         for id in self.program.get(module)?.instructions.map(InstructionId) {
             let row = self.row(id)?;
-            let launch = self.geometry(&row.instruction).map(|size| (size.grid(), size.workgroup().into()));
+            let varying = self.varying(&row.instruction);
+            let launch = self
+                .geometry(&row.instruction)
+                .filter(|_| varying.is_none())
+                .map(|size| (size.grid(), size.workgroup().into()));
             let encloses = row.class == Class::Control;
-            items.push(Item::Slot(slots.len()));
+            // Nothing is launched for an empty grid.
+            items.push(match &varying {
+                Some(varying) if varying.range.contains(&0) => {
+                    Item::Choice(vec![vec![Item::Slot(slots.len())], Vec::new()])
+                }
+                _ => Item::Slot(slots.len()),
+            });
             slots.push(Slot {
                 id,
                 name: row.title().into(),
@@ -81,6 +105,7 @@ impl Inspector {
                 in_loop: false,
                 label: row.label,
                 launch,
+                varying,
                 encloses,
             });
             if encloses {
