@@ -162,3 +162,29 @@ fn messages_name_settings_in_the_callers_words() {
     let error = context.identify(fixture("mxr")).err().expect("an error").to_string();
     assert!(error.ends_with("is a folder; <FolderList> lists the files in it"), "{error}");
 }
+
+#[test]
+fn a_loaded_program_takes_new_shapes_and_keeps_its_cache() {
+    let (context, mut options, mut feeding) = (context(), for_host(), mxray::run::Options::default());
+    options.compile.import.dim_range("*", 0..=64);
+    feeding.feeds = vec![("present.*".into(), "past.*".into())];
+    let (source, devices) = (
+        context.identify(fixture("models/decoder.onnx")).unwrap(),
+        context.devices(DeviceKind::Host, None).unwrap(),
+    );
+    let mut loaded = context.prepare(source, &options, &devices, Vec::new()).unwrap().load(feeding).unwrap();
+    let input = |name: &str| {
+        (name.to_owned(), read_array(fixture(&format!("models/decoder.input.{name}.npy"))).unwrap())
+    };
+    let expected = mxray::read_array_named(fixture("models/decoder.generated.npz"), "next").unwrap();
+    for _ in 0..2 {
+        let mut inputs = Vec::from(["tokens", "past.key", "past.value"].map(input));
+        for _ in 0..4 {
+            inputs = vec![(
+                "tokens".into(),
+                mxray::run::Run::new(&mut loaded, &inputs).unwrap().output("next").unwrap(),
+            )];
+        }
+        assert_eq!(inputs[0].1, expected);
+    }
+}

@@ -9,7 +9,9 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from scripts.benchmarks import caches, synthetic, traces
 from scripts.benchmarks.measure import Cost, duration, measure, peak_megabytes
@@ -127,6 +129,37 @@ def minilm() -> Rows:
     for work, flags, limit in ("MiniLM's file", [], 1.02), ("with `--compress`", ["--compress"], 0.86):
         ratio = program_of(model.path, *model.flags, *flags).stat().st_size / model.path.stat().st_size
         yield Row(work, f"{ratio:.3f} of the model", "", str(limit), ratio <= limit)
+
+
+def shapes() -> Rows:
+    fixed, free, wide = models.minilm(), models.free_minilm(), models.free_minilm(32_768)
+    one, some, many = (measure(MXRAY, *compiling(it.path, *it.flags)).seconds for it in (fixed, free, wide))
+    yield Row(
+        "`compile`, MiniLM for 1..8 by 1..512",
+        duration(some),
+        f"one shape: {duration(one)}",
+        "2 times that",
+        some <= 2 * one,
+    )
+    yield Row("for 1..8 by 1..32,768", duration(many), "", "the same", many <= 2 * one)
+    for work, model in ("its file for 1..512", free), ("for 1..32,768", wide):
+        ratio = program_of(model.path, *model.flags).stat().st_size / model.path.stat().st_size
+        yield Row(work, f"{ratio:.3f} of the model", "", "1.02", ratio <= 1.02)
+    for batch, length in (1, 128), (8, 32), (1, 512):
+        arrays: dict[str, Any] = dict(models.sentences(batch, length))
+        np.savez(inputs := FOLDER / "sentences.npz", **arrays)
+        costs = []
+        for flags in [f"--dim=batch_size={batch}", f"--dim=sequence_length={length}"], wide.flags:
+            program = program_of(fixed.path, "--arch=host", *flags)
+            costs.append(measure(MXRAY, "run", program, "--device=host", "--input", inputs, "--repeat=10"))
+        met = costs[1].seconds <= 1.3 * costs[0].seconds
+        yield Row(
+            f"ten runs of that on the host, {batch} by {length}",
+            costs[1],
+            f"fixed: {costs[0]}",
+            "1.3 times that",
+            met,
+        )
 
 
 def weights() -> Rows:
@@ -295,6 +328,7 @@ GROUPS = {
         lookup,
         inspector,
         minilm,
+        shapes,
         weights,
         scaling,
         verify,

@@ -1,8 +1,8 @@
-"""Checks mxray on PyTorch's exports of distilgpt2 (by its newer exporter) and ViT (by the older).
+"""Checks mxray on PyTorch's exports of distilgpt2 (by its newer exporter), ViT (by the older) and SmolLM2.
 
-Usage: check_exports.py [WORD]...    runs the checks whose names hold any WORD, or all
+Usage: python -m scripts.checks.exports [WORD]...    runs the checks whose names hold any WORD, or all
 
-Not run by CI. Needs torch, transformers and onnxscript besides requirements.txt.
+Not run by CI. Needs torch, transformers, onnxscript and optimum-onnx besides requirements.txt.
 """
 
 import re
@@ -17,7 +17,8 @@ import torch
 import transformers
 
 from scripts.checks.models import compiled, outputs_match
-from scripts.support.common import Checks, Inputs, mxray, records, require
+from scripts.checks.shapes import TARGETS, expected_outputs, run, worst_error
+from scripts.support.common import Checks, Inputs, execute, mxray, records, reference_session, require
 from scripts.support.models import FOLDER, Model, image
 
 STACK_TRACE = "pkg.torch.onnx.stack_trace"
@@ -80,11 +81,45 @@ def trace_ends_in_python() -> str:
     return f"{node.name} comes from {Path(file).name}:{line}"
 
 
+def smollm2_generates(steps: int = 20) -> str:
+    """One file takes the prompt, and then each token with the cache that it made itself."""
+    name, path = "HuggingFaceTB/SmolLM2-135M", FOLDER / "smollm2/model.onnx"
+    if not path.exists():
+        execute(
+            "optimum-cli", "export", "onnx", "--model", name, "--task=text-generation-with-past", path.parent
+        )
+    session, tokenizer = reference_session(path), transformers.AutoTokenizer.from_pretrained(path.parent)
+    prompt = np.array([tokenizer.encode("A debug symbol is")])
+    caches = [it.name for it in session.get_inputs() if it.name.startswith("past_key_values")]
+
+    def generate(step: Callable[[Inputs], Inputs]) -> tuple[list[int], Inputs]:
+        tokens, new, cache = [], prompt, {it: np.zeros((1, 3, 0, 64), np.float32) for it in caches}
+        for end in range(prompt.size, prompt.size + steps + 1):
+            places = {
+                "attention_mask": np.ones((1, end), np.int64),
+                "position_ids": np.arange(end)[None, -new.size :],
+            }
+            outputs = step({"input_ids": new, **places, **cache})
+            new = outputs["logits"][:, -1:].argmax(-1)
+            cache = {it: outputs[it.replace("past_key_values", "present")] for it in caches}
+            tokens.append(new.item())
+        return tokens, outputs
+
+    with compiled(
+        Model(path, lambda _: {}, ["--dim=*=1..", "--dim=past_sequence_length=0.."]), targets=TARGETS
+    ) as program:
+        ours, last = generate(lambda inputs: run(program, inputs))
+    theirs, expected = generate(lambda inputs: expected_outputs(session, inputs))
+    require(ours == theirs, f"the tokens are {ours}, not {theirs}")
+    return f"{tokenizer.decode(ours)!r}; the last outputs are within {worst_error(last, expected):.1e}"
+
+
 def main() -> None:
     checks = Checks(sys.argv[1:])
     checks.run("distilgpt2 outputs", outputs_match, distilgpt2)
     checks.run("distilgpt2 trace", trace_ends_in_python)
     checks.run("vit outputs", outputs_match, vit)
+    checks.run("smollm2 generation", smollm2_generates)
     checks.finish()
 
 

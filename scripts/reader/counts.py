@@ -1,6 +1,8 @@
 """Lengths, grids and scalars that a run may decide."""
 
+import json
 import operator
+import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -28,8 +30,49 @@ def evaluate(count: Count, variables: Mapping[str, int]) -> int:
     for other in others:
         expect(other > 0 or sign not in ("/", "%"), f"{spell(count)} divides by 0")
         value = SIGNS[sign](value, other)
-        expect(0 <= value < 2**64, f"{spell(count)} reaches {value}")
     return value
+
+
+def greatest(count: Count, variables: Mapping[str, range]) -> int:
+    """What the text form takes a count's greatest value to be."""
+    return min(max(bounds(count, variables)[1], 0), 2**64 - 1)
+
+
+def bounds(count: Count, variables: Mapping[str, range]) -> tuple[int, int]:
+    if not isinstance(count, list):
+        return (variables[count][0], variables[count][-1]) if isinstance(count, str) else (count, count)
+    sign, (ends, *others) = count[0], (bounds(operand, variables) for operand in count[1:])
+    for other in others:
+        corners = [SIGNS[sign](a, max(b, 1) if sign in "/%" else b) for a in ends for b in other]
+        is_open = sign == "%" and (ends[0] < ends[1] or other[0] < other[1])
+        ends = (0, other[1] - 1) if is_open else (min(corners), max(corners))
+    return ends
+
+
+def parse(text: str) -> Count:
+    """A count as an attribute holds it."""
+    tokens = re.findall(r'"(?:\\.|[^"])*"|[\w.]+|\S', text)[::-1]
+
+    def chain(precedence: int) -> Count:
+        count = chain(precedence + 1) if precedence < 2 else term()
+        while tokens and PRECEDENCE.get(tokens[-1]) == precedence:
+            count = [tokens.pop(), count, chain(precedence + 1) if precedence < 2 else term()]
+        return count
+
+    def term() -> Count:
+        token = tokens.pop()
+        if token in ("min", "max") and tokens[-1:] == ["("]:
+            count: list[Any] = [token]
+            while tokens.pop() != ")":
+                count.append(chain(1))
+            return count
+        if token == "(":
+            inner = chain(1)
+            tokens.pop()
+            return inner
+        return int(token) if token.isdigit() else json.loads(token) if token[0] == '"' else token
+
+    return chain(1)
 
 
 def spell(count: Count, least_precedence: int = 0) -> str:

@@ -10,18 +10,24 @@ import numpy as np
 from scripts.reader.container import Refused, expect
 from scripts.reader.model import Instruction, Launch, Output, Program
 from scripts.reader.shapes import Array
-from scripts.reader.walk import expect_full_stacks, parameters, run_module
+from scripts.reader.variables import Variables
+from scripts.reader.walk import parameters, run_module
 
 ENTRY = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_void_p), ctypes.c_uint32, ctypes.c_uint32)
 
 
 def run_kernels(program: Program, inputs: Sequence[Array]) -> list[Array]:
     expect("host" in program.meta.targets, "the program has no code for the host")
-    expect(not program.meta.variables, "only fixed shapes run here")
+    variables = Variables(program, inputs)
     ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
     with tempfile.TemporaryDirectory(prefix="mxray-") as folder:
-        returned = Host(program, Path(folder)).run(0, [memory_of(tensor.tobytes()) for tensor in inputs])
-    return [shape.view(memory) for (_, shape), memory in zip(program.meta.outputs, returned, strict=True)]
+        returned = Host(program, variables, Path(folder)).run(
+            0, [memory_of(tensor.tobytes()) for tensor in inputs]
+        )
+    return [
+        variables.shape(shape).view(memory)
+        for (_, shape), memory in zip(program.meta.outputs, returned, strict=True)
+    ]
 
 
 def memory_of(contents: bytes) -> Array:
@@ -29,58 +35,72 @@ def memory_of(contents: bytes) -> Array:
     return np.frombuffer(contents, np.uint8).copy()
 
 
-def copy_at_once(sources: Sequence[Array], targets: Sequence[Array]) -> None:
-    for source, target in zip([source.copy() for source in sources], targets, strict=True):
-        target[:] = source
-
-
 class Host:
     """Here a value is its memory, as an array of bytes."""
 
-    def __init__(self, program: Program, folder: Path) -> None:
-        self.program, self.folder = program, folder
+    def __init__(self, program: Program, variables: Variables, folder: Path) -> None:
+        self.program, self.variables, self.folder = program, variables, folder
         # Not zeros, so that a kernel that counts on a cleared arena shows.
         self.arena = np.full(program.meta.scratch_bytes, 0xFF, np.uint8)
 
     def run(self, module: int, arguments: Sequence[Array]) -> list[Array]:
         return run_module(self.program, module, arguments, self.execute)
 
+    def size(self, result: Output) -> int:
+        return self.variables.shape(result.shape).size
+
     def place(self, result: Output) -> Array:
+        if result.shape.free:
+            return np.full(self.size(result), 0xFF, np.uint8)
         expect(result.scratch is not None or result.shape.size == 0, f"{result.shape} has no place")
         return self.arena[result.scratch :][: result.shape.size]
+
+    def copied(self, sources: Sequence[Array], targets: Sequence[Output]) -> list[Array]:
+        """As if all at once."""
+        places = list(map(self.place, targets))
+        for source, place in zip([source.copy() for source in sources], places, strict=True):
+            place[:] = source
+        return places
 
     def execute(self, instruction: Instruction, operands: list[Array]) -> list[Array]:
         match instruction.op:
             case "parameter" | "reshape":
-                return [operands[0][: instruction.results[0].shape.size]]
+                return [operands[0][: self.size(instruction.results[0])]]
             case "constant" if instruction.data:
                 return [memory_of(instruction.data.read())]
-        results = [self.place(result) for result in instruction.results]
-        match instruction.op:
+            case "check":
+                self.variables.check(instruction)
+            case "measure":
+                self.variables.measure(instruction, operands[0].view(np.int64))
             case "dispatch" if instruction.launch:
+                results = list(map(self.place, instruction.results))
                 self.launch(instruction.launch, operands + results)
+                return results
             case "if":
                 branch = instruction.submodules[0 if operands[0].any() else 1]
-                copy_at_once(self.run(branch, self.filled(branch, operands[1:])), results)
+                returned = self.run(branch, self.filled(branch, operands[1:]))
+                self.variables.join(instruction, branch)
+                return self.copied(returned, instruction.results)
             case "loop":
-                self.loop(instruction, operands, results)
+                return self.loop(instruction, operands)
             case op:
                 raise Refused(f"{op} is not compiled to a kernel")
-        return results
+        return []
 
     def launch(self, launch: Launch, arguments: list[Array]) -> None:
-        expect(
-            not launch.sizings and not launch.scalars, "only a launch of one size and no scalars runs here"
-        )
         code = launch.kernel.code["host"]
         path = self.folder / f"{code.hash:x}.so"
         if not path.exists():
             path.write_bytes(code.read())
         entry = ENTRY((f"{launch.kernel.symbol}.launch", ctypes.CDLL(str(path))))
-        pointers = (ctypes.c_void_p * len(arguments))(*(argument.ctypes.data for argument in arguments))
+        words = [
+            *(argument.ctypes.data for argument in arguments),
+            *map(self.variables.value, launch.scalars),
+        ]
+        sizing = launch.on("host")
         # Last first, to rely on their order being free.
-        for workgroup in reversed(range(launch.grid // launch.workgroup)):
-            entry(pointers, workgroup, workgroup + 1)
+        for workgroup in reversed(range(self.variables.value(sizing.grid) // sizing.workgroup)):
+            entry((ctypes.c_void_p * len(words))(*words), workgroup, workgroup + 1)
 
     def filled(self, branch: int, captures: list[Array]) -> list[Array]:
         """The memory of a branch's parameters, which holds the captures."""
@@ -91,18 +111,28 @@ class Host:
                 arguments[-1][:] = capture
         return arguments
 
-    def loop(self, instruction: Instruction, operands: list[Array], results: list[Array]) -> None:
-        (body,), carried = instruction.submodules, instruction.attributes["carried"]
-        counter, *state = map(self.place, parameters(self.program, body)[: 2 + carried])
-        trips, iteration = operands[0].view(np.int64).item(), 0
-        copy_at_once(operands[1 : 2 + carried], state)
-        while iteration < trips and state[0].any():
-            counter.view(np.int64)[0] = iteration
-            returned = self.run(body, [counter, *state, *operands[2 + carried :]])
-            for part, stack in zip(returned[1 + carried :], results[carried:], strict=True):
-                room = stack[iteration * len(part) :][: len(part)]
-                room[:] = part[: len(room)]
-            copy_at_once(returned[: 1 + carried], state)
-            iteration += 1
-        expect_full_stacks(instruction, iteration)
-        copy_at_once(state[1:], results[:carried])
+    def loop(self, instruction: Instruction, operands: list[Array]) -> list[Array]:
+        (body,), carried, variables = (
+            instruction.submodules,
+            instruction.attributes["carried"],
+            self.variables,
+        )
+        counter, *own = parameters(self.program, body)[: 2 + carried]
+        trips, slices, lengths = operands[0].view(np.int64).item(), list[list[Array]](), []
+        first = instruction.operands[2 : 2 + carried]
+        variables.carry(instruction, [variables.shape(self.program.output(it).shape).dims for it in first])
+        state = self.copied(operands[1 : 2 + carried], own)
+        while len(slices) < trips and state[0].any():
+            count = self.copied([np.array([len(slices)], np.int64).view(np.uint8)], [counter])
+            returned = self.run(body, [*count, *state, *operands[2 + carried :]])
+            slices.append([part.copy() for part in returned[1 + carried :]])
+            made = variables.returned(body)
+            lengths.append(made[1 + carried :])
+            variables.carry(instruction, made[1 : 1 + carried])
+            state = self.copied(returned[: 1 + carried], own)
+        variables.stack(instruction, lengths)
+        stacks = [
+            memory_of(b"".join(each[at].tobytes() for each in slices))
+            for at in range(len(instruction.results) - carried)
+        ]
+        return self.copied([*state[1:], *stacks], instruction.results)

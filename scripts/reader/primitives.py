@@ -176,6 +176,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "convert": convert,
     "bitcast": lambda x, to: x.view(TYPES[to]),
     "iota": lambda len: np.arange(len),
+    "extents": lambda values: np.array(values, np.int64),
     "reshape": lambda x, dims: x.reshape(dims),
     "transpose": lambda x, perm: x.transpose(perm),
     "broadcast": lambda x, dims: np.broadcast_to(x, dims),

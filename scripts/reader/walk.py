@@ -36,8 +36,3 @@ def run_module(
 def parameters(program: Program, module: int) -> list[Output]:
     instructions = (program.instructions[at] for at in program.modules[module].instructions)
     return [instruction.results[0] for instruction in instructions if instruction.op == "parameter"]
-
-
-def expect_full_stacks(loop: Instruction, iterations: int) -> None:
-    lengths = {stack.shape.dims[0] for stack in loop.results[loop.attributes["carried"] :]}
-    expect(lengths <= {iterations}, "a loop's iterations do not fit its stacks")

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -36,6 +36,10 @@ def minilm(file: str = "model.onnx") -> Model:
     return Model(path, sentence, ["--dim", "batch_size=1", "--dim", f"sequence_length={SEQUENCE_LENGTH}"])
 
 
+def free_minilm(longest: int = 512) -> Model:
+    return replace(minilm(), flags=["--dim=batch_size=1..8", f"--dim=sequence_length=1..{longest}"])
+
+
 def quantized_minilm() -> Model:
     return minilm("model_quantized.onnx")
 
@@ -45,6 +49,13 @@ def sentence(seed: int) -> Inputs:
     random = np.random.default_rng(seed)
     mask = (np.arange(SEQUENCE_LENGTH)[None] < random.integers(80, 120)).astype(np.int64)
     ids = random.integers(1000, 30000, mask.shape) * mask
+    return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(mask)}
+
+
+def sentences(batch: int, length: int) -> Inputs:
+    """Random words, with more padding in each row."""
+    mask = (np.arange(length) < length - np.arange(batch)[:, None]).astype(np.int64)
+    ids = np.random.default_rng(0).integers(1000, 30000, mask.shape) * mask
     return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(mask)}
 
 

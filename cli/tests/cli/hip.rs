@@ -3,6 +3,7 @@
 use crate::{
     debug,
     models::{compiled, *},
+    shapes,
     support::*,
 };
 use mxray_format::{
@@ -83,6 +84,33 @@ fn a_graph_is_captured_once_and_replayed() {
 
     debug::assert_breakpoints_hit_on_every_replay(machine.command("debug", &["--device", "hip"]));
     assert_eq!(machine.calls(calls), [2, 2, 6, 2]);
+}
+
+#[test]
+fn a_growing_cache_stays_on_the_gpu() {
+    let machine = Machine::new("decoder", &shapes::RANGES);
+    let out = machine.scratch.path("out.npz");
+    let transfers = |replays| {
+        finish(machine.command("run", &["--graph", "-o", &out, "--repeat", replays]).args(shapes::FEEDS))
+            .ok();
+        machine.calls(["hipMemcpyWithStream", "hipModuleLoadData"])
+    };
+    assert_eq!(transfers("1"), transfers("4"));
+    shapes::assert_generated(&out);
+
+    finish(&mut machine.command("run", &["--graph", "--repeat", "5"])).ok();
+    assert_eq!(machine.calls(["hipStreamBeginCapture", "hipGraphLaunch"]), [1, 5]);
+}
+
+#[test]
+fn lengths_that_data_decides_are_read_back_from_the_gpu() {
+    let machine = Machine::new("varying", &["--dim", "*=0..100"]);
+    let out = machine.scratch.path("out.npz");
+    for flags in [&[][..], &["--graph", "--repeat", "2"]] {
+        finish(machine.command("run", flags).args(["-o", &out])).ok();
+        shapes::assert_outputs("varying", &out, 3);
+        assert_eq!(machine.calls(["hipSetDevice 1"]), [1]);
+    }
 }
 
 #[test]

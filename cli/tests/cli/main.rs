@@ -23,6 +23,7 @@ mod prompt;
 mod random_graphs;
 mod reading;
 mod run;
+mod shapes;
 mod support;
 mod terminal;
 mod texts;

@@ -65,8 +65,19 @@ pub fn filled(scratch: &Scratch, name: &str, dims: &[u64], value: f32) -> String
 /// Checks the output that a run wrote into a folder against ONNX Runtime's.
 #[track_caller]
 pub fn assert_matches_reference(name: &str, folder: &str) {
-    let (shape, found) = load(&format!("{folder}/0.npy"));
-    let (expected_shape, expected) = load(&fixture(&format!("models/{name}.output.0.npy")));
+    assert_close(
+        name,
+        load(&format!("{folder}/0.npy")),
+        load(&fixture(&format!("models/{name}.output.0.npy"))),
+    );
+}
+
+#[track_caller]
+pub fn assert_close(
+    name: &str,
+    (shape, found): (TensorType, Vec<f64>),
+    (expected_shape, expected): (TensorType, Vec<f64>),
+) {
     assert_eq!(shape, expected_shape, "{name}");
     let largest = expected.iter().fold(0.0, |most, element| element.abs().max(most));
     let allowed = largest * if shape.element() == Element::F16 { 2e-3 } else { 1e-5 };

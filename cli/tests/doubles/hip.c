@@ -48,7 +48,7 @@ _Static_assert(hipMemcpyHostToDevice == 1 && hipMemcpyDeviceToHost == 2, "kinds"
 _Static_assert(hipMemcpyDeviceToDevice == 3 && hipStreamCaptureModeThreadLocal == 1, "kinds");
 _Static_assert(hipEventDisableSystemFence == 0x20000000, "flags");
 
-enum { MAX_ARGUMENTS = 64, MAX_ALLOCATIONS = 8 };
+enum { MAX_ARGUMENTS = 64, MAX_ALLOCATIONS = 64 };
 
 /* A launch, a copy or an event's recording. */
 struct work {
@@ -66,7 +66,7 @@ struct hipGraphExec { struct ihipGraph graph; };
 struct ihipStream_t { struct ihipGraph waiting, *capture; };
 struct ihipEvent_t { unsigned long recorded_at; };
 struct ihipModule_t { const char *image; size_t bytes; };
-struct ihipModuleSymbol_t { void (*entry)(void *const *, uint32_t, uint32_t); unsigned arguments; };
+struct ihipModuleSymbol_t { void (*entry)(void *const *, uint32_t, uint32_t); unsigned pointers, arguments; };
 
 static struct { char *start; size_t bytes; } allocations[MAX_ALLOCATIONS], pinned;
 static int initialised, stream_gpu, live_objects;
@@ -191,6 +191,7 @@ hipError_t hipSetDevice(int gpu) {
 
 hipError_t hipMalloc(void **pointer, size_t bytes) {
     ENTER(" %zu", bytes);
+    REQUIRE(!only_stream || !only_stream->capture);
     int at = 0;
     while (allocations[at].start) REQUIRE(++at < MAX_ALLOCATIONS);
     *pointer = mmap(NULL, bytes, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -206,6 +207,8 @@ hipError_t hipFree(void *pointer) {
     ENTER("");
     int at = 0;
     while (allocations[at].start != pointer) REQUIRE(++at < MAX_ALLOCATIONS);
+    REQUIRE(!only_stream || !only_stream->capture);
+    if (only_stream) drain(only_stream);
     munmap(pointer, allocations[at].bytes);
     allocations[at].start = NULL;
     live_objects--;
@@ -279,7 +282,8 @@ hipError_t hipModuleGetFunction(hipFunction_t *function, hipModule_t module, con
     snprintf(text, sizeof text, "%s.kd", name);
     REQUIRE(occurrences(module, text));
     *function = calloc(1, sizeof **function);
-    (*function)->arguments = occurrences(module, "global_buffer");
+    (*function)->pointers = occurrences(module, "global_buffer");
+    (*function)->arguments = (*function)->pointers + occurrences(module, "by_value");
     REQUIRE((*function)->arguments <= MAX_ARGUMENTS);
 
     glob_t objects;
@@ -304,7 +308,7 @@ hipError_t hipModuleLaunchKernel(hipFunction_t function, unsigned grid_x, unsign
     struct work work = {.function = function, .workgroups = grid_x};
     for (unsigned at = 0; at < function->arguments; at++) {
         work.arguments[at] = *(void **)parameters[at];
-        REQUIRE(on_device(work.arguments[at], 0));
+        REQUIRE(at >= function->pointers || on_device(work.arguments[at], 0));
     }
     return enqueue(stream, work);
 }

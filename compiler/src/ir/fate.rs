@@ -3,7 +3,7 @@
 use super::graph::Graph;
 use super::ids::{InstructionId, Value};
 use super::op::{Op, View};
-use mxray_format::model::{EntityId, Fate, ModuleKind, RewriteId, Role, TensorId};
+use mxray_format::model::{EntityId, Fate, ModuleKind, Origin, RewriteId, Role, TensorId};
 use rustc_hash::FxHashMap;
 
 impl Graph {
@@ -56,6 +56,11 @@ impl Graph {
     /// Whether the compiler took an instruction's value, as it does one that decides a shape.
     pub fn was_evaluated(&self, id: InstructionId) -> bool {
         self[id].origins.iter().any(|origin| self.evaluated.contains_key(&origin.entity))
+    }
+
+    /// Whether these are the origins of something that was made for a node that no output depends on.
+    pub fn is_unneeded(&self, origins: &[Origin]) -> bool {
+        origins.iter().any(|origin| self.unneeded.contains(&origin.entity))
     }
 
     /// The live value that holds each source tensor, where one does.

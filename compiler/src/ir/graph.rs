@@ -29,6 +29,8 @@ pub struct Graph {
     pub(super) merged: FxHashMap<EntityId, RewriteId>,
     /// The result of each node that makes a few numbers from free extents.
     pub(super) worked_out: FxHashMap<EntityId, Vec<Extent>>,
+    /// Nodes that no output depends on, whose checks go with their work.
+    pub(super) unneeded: FxHashSet<EntityId>,
     pub(super) variables: Variables,
     /// The size of the arena, once memory is planned.
     pub(super) scratch_bytes: u64,

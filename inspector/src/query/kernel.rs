@@ -5,7 +5,7 @@ use crate::{Error, Result, text};
 use mxray_format::{
     code::{Catalog, Function},
     migraphx,
-    model::{BlobId, InstructionId, KernelId, Output, TensorType, Value, op},
+    model::{BlobId, Dim, InstructionId, KernelId, Output, TensorType, Value, op},
 };
 use mxray_llvm::KernelMetadata;
 use std::{
@@ -191,6 +191,19 @@ impl Inspector {
             }
         }
         Ok(arguments)
+    }
+
+    /// The counts that a dispatch passes by value after its tensors, each with its offset in the kernarg segment.
+    pub(crate) fn scalars_of(&self, row: &NamedRow) -> Result<Vec<(Dim, Option<u64>)>> {
+        let Some(launch) = row.instruction.launch.as_ref().filter(|it| !it.scalars().is_empty()) else {
+            return Ok(Vec::new());
+        };
+        let (offsets, first) =
+            (self.argument_offsets(row)?, row.instruction.inputs.len() + row.instruction.results.len());
+        Ok((first..)
+            .zip(launch.scalars())
+            .map(|(at, count)| (count.clone(), offsets.get(at).copied()))
+            .collect())
     }
 
     /// A value's name, shape and place.

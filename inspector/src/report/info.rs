@@ -88,7 +88,10 @@ pub fn describe(printer: &mut Printer, subject: &Subject) -> Result<()> {
     facts.fields("inputs", interface(&about.inputs));
     facts.fields("outputs", interface(&about.outputs));
     let given: HashSet<_> = about.inputs.iter().flat_map(|(_, shape)| shape.dims()).collect();
-    let (free, measured) = about.variables.iter().partition(|it| given.contains(&Dim::variable(&it.name)));
+    let (free, measured) = about
+        .variables
+        .iter()
+        .partition(|it| it.least == it.greatest || given.contains(&Dim::variable(&it.name)));
     let ranges = |list: Vec<&Variable>| {
         text::some_of(list.iter().map(|it| format!("{}={}", it.name, it.spell_range())), 12)
     };

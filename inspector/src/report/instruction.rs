@@ -46,6 +46,10 @@ fn instruction_json(
             "histogram": values.histogram,
         })
     });
+    let scalars = inspector
+        .scalars_of(&found.row)?
+        .into_iter()
+        .map(|(count, offset)| json!({ "value": count.to_string(), "kernarg_offset": offset }));
     let formula = inspector.varying_grid(instruction).map(|grid| grid.to_string());
     let more = json!({
     "module": found.module,
@@ -63,6 +67,7 @@ fn instruction_json(
     "code": found.code.as_ref().ok().and_then(Option::as_ref).map(json::code),
     "same_code": json::indices(&found.same_code),
     "arguments": json::arguments(&found.arguments),
+    "scalars": scalars.collect::<Value>(),
     "body": json::indices(&found.body),
     "inputs": json::indices(&found.inputs),
     "users": json::indices(&found.users),

@@ -286,7 +286,8 @@ impl Backend for OnGpu {
     }
 
     fn reserve(&mut self, buffer: usize, bytes: u64) -> Result<()> {
-        let (old, held) = self.buffers[buffer];
+        // Even an empty tensor gets an address.
+        let ((old, held), bytes) = (self.buffers[buffer], bytes.max(1));
         if bytes <= held {
             return Ok(());
         }

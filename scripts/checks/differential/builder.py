@@ -72,6 +72,8 @@ class Builder(Draws):
         self.values: list[Value] = []
         """What later nodes may take as operands."""
         self.depth = self.names = 0
+        self.needs_elements = False
+        """Whether some row has asked for an operand that is not empty."""
         self.skipped: Counter[tuple[str, str]] = Counter()
 
     def finish(self) -> Graph:
@@ -193,6 +195,7 @@ class Builder(Draws):
         """A first operand for the current row, of a rank in this range and of up to `most` elements. It is
         usually a recent result, cast or reshaped if need be."""
         types, rank = self.types(), min(max(self.one_of(0, 1, 2, 2, 3, 3, 3, 4, 4, 5), least), greatest)
+        self.needs_elements |= not empty
         sized = [x for x in self.values if x.size <= most and (x.size or empty)]
         fitting = [x for x in sized if x.dtype in types and least <= x.rank <= greatest]
         if fitting and self.chance(0.85):

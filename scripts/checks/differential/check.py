@@ -5,16 +5,23 @@ import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from scripts.checks.differential import fates
 from scripts.checks.differential.cases import Case
+from scripts.checks.differential.freeing import RANGES
 from scripts.checks.differential.graph import model_proto
 from scripts.checks.differential.tensors import BF16, F32, FLOATS, Tensor, distance
 from scripts.support.common import GUARDED, MXRAY, Array, scratch_folder
 
 TIMEOUT = 300
+NEEDS_FIXED = re.compile(
+    r"\b(Attention|\w*Conv\w*|DFT|STFT|GatherND|ScatterND|Squeeze)(?: \(.*: |\) inside )it needs (a|the)"
+)
+"""The operators of which docs/shapes.md says that some length must be fixed."""
+REFUSED = "it needs a fixed length"
 
 
 @dataclass
@@ -32,14 +39,16 @@ def storable(values: Array) -> Array:
 def write(case: Case, folder: Path) -> list[list[str]]:
     """Writes the model and its inputs. Returns the arguments that compile and run it there."""
     (folder / "model.onnx").write_bytes(model_proto(case.graph).SerializeToString())
-    bindings = []
-    for name, values in case.graph.inputs.items():
-        np.save(folder / f"{name}.npy", storable(values))
-        bindings += ["--input", f"{name}={name}.npy"]
-    return [
-        ["compile", "model.onnx", "-o", "model.mxray", *case.flags],
-        ["run", "model.mxray", "--device", "host", *bindings, "--output-dir", "outputs"],
-    ]
+    axes = [symbol for name in case.graph.inputs for symbol in case.graph.symbols.get(name, []) if symbol]
+    dims = [f"--dim={kind}_*={RANGES[kind]}" for kind in sorted({axis.split("_")[0] for axis in axes})]
+    commands = [["compile", "model.onnx", "-o", "model.mxray", *case.flags, *dims]]
+    for at, graph in enumerate(case.runs()):
+        arrays: dict[str, Any] = {name: storable(values) for name, values in graph.inputs.items()}
+        np.savez(folder / f"inputs{at}.npz", **arrays)
+        commands.append(
+            ["run", "model.mxray", "--device=host", f"--input=inputs{at}.npz", f"--output=outputs{at}.npz"]
+        )
+    return commands
 
 
 def mxray(arguments: list[str], folder: Path) -> str:
@@ -54,6 +63,8 @@ def mxray(arguments: list[str], folder: Path) -> str:
         )
     except subprocess.TimeoutExpired as expired:
         raise Fault(f"`{arguments[0]}` hangs", f"for {TIMEOUT} s") from expired
+    if done.returncode == 4 and (refusal := NEEDS_FIXED.search(done.stderr)):
+        raise Fault(REFUSED, refusal[1])
     if done.returncode:
         # The message's last words tell one refusal from another.
         words = " ".join(re.findall(r"\b[a-z]+\b", done.stderr)[-3:])
@@ -80,8 +91,10 @@ def check(case: Case) -> Fault | None:
         try:
             for arguments in write(case, folder):
                 mxray(arguments, folder)
-            for at, (name, expected) in enumerate(case.graph.outputs.items()):
-                compare(name, expected, np.load(folder / f"outputs/{at}.npy"))
+            for at, graph in enumerate(case.runs()):
+                with np.load(folder / f"outputs{at}.npz") as found:
+                    for name, expected in graph.outputs.items():
+                        compare(name, expected, found[name])
             nodes, instructions = (
                 [
                     json.loads(line)

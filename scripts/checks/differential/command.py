@@ -19,9 +19,9 @@ from pathlib import Path
 
 import numpy as np
 
-from scripts.checks.differential.cases import BATCH, Case, generate
-from scripts.checks.differential.check import Fault, check, storable, write
-from scripts.checks.differential.graph import describe, side_by_side
+from scripts.checks.differential.cases import BATCH, Case, generate, together
+from scripts.checks.differential.check import REFUSED, Fault, check, storable, write
+from scripts.checks.differential.graph import describe
 from scripts.checks.differential.shrink import shrink
 from scripts.checks.differential.tally import Tally
 from scripts.support.common import MXRAY, ROOT
@@ -65,13 +65,20 @@ def try_batch(seeds: list[int], keep: Path) -> tuple[Tally, list[str]]:
     for seed in seeds:
         case, skipped = generate(seed)
         cases.append(case)
-        tally.count(case.graph, case.flags)
         tally.skipped += skipped
-    whole = Case(side_by_side([case.graph for case in cases]), cases[0].flags)
-    if not (shared_fault := check(whole)):
-        return tally, []
-    alone = [([seed], case, fault) for seed, case in zip(seeds, cases, strict=True) if (fault := check(case))]
-    return tally, [report(*failure, keep) for failure in alone or [(seeds, whole, shared_fault)]]
+    whole = together(cases)
+    shared_fault = check(whole)
+    faults = [shared_fault and check(case) for case in cases]
+    failures = []
+    for seed, case, fault in zip(seeds, cases, faults, strict=True):
+        if fault and fault.kind == REFUSED and case.is_free:
+            tally.refused[fault.detail] += 1
+            continue
+        tally.count(case)
+        failures += [([seed], case, fault)] if fault else []
+    if shared_fault and not any(faults):
+        failures.append((seeds, whole, shared_fault))
+    return tally, [report(*failure, keep) for failure in failures]
 
 
 def report(seeds: list[int], case: Case, fault: Fault, keep: Path) -> str:

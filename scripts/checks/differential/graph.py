@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -56,6 +57,12 @@ class Graph:
     nodes: list[Node] = field(default_factory=list)
     outputs: dict[str, Tensor] = field(default_factory=dict)
     """What each output must be."""
+    symbols: dict[str, list[str | None]] = field(default_factory=dict)
+    """For inputs, the names of their free axes."""
+
+    def declared_shape(self, name: str) -> list[int | str]:
+        shape = self.inputs[name].shape
+        return [symbol or size for size, symbol in zip_longest(shape, self.symbols.get(name, []))]
 
 
 def nested(nodes: Iterable[Node]) -> Iterator[Node]:
@@ -83,10 +90,11 @@ def side_by_side(graphs: Sequence[Graph]) -> Graph:
         whole.initializers |= graph.initializers
         whole.nodes += graph.nodes
         whole.outputs |= graph.outputs
+        whole.symbols |= graph.symbols
     return whole
 
 
-def declared(name: str, dtype: DType, shape: Sequence[int] | None = None) -> onnx.ValueInfoProto:
+def declared(name: str, dtype: DType, shape: Sequence[int | str] | None = None) -> onnx.ValueInfoProto:
     return helper.make_tensor_value_info(name, code(dtype), shape)
 
 
@@ -116,8 +124,8 @@ def model_proto(graph: Graph) -> onnx.ModelProto:
     proto = helper.make_graph(
         [node_proto(node) for node in graph.nodes],
         "random",
-        [declared(name, values.dtype, values.shape) for name, values in graph.inputs.items()],
-        [declared(name, tensor.values.dtype, tensor.values.shape) for name, tensor in graph.outputs.items()],
+        [declared(name, values.dtype, graph.declared_shape(name)) for name, values in graph.inputs.items()],
+        [declared(name, tensor.values.dtype) for name, tensor in graph.outputs.items()],
         [numpy_helper.from_array(values, name) for name, values in graph.initializers.items()],
     )
     return model_of(proto, graph.opset)
@@ -127,7 +135,8 @@ def describe(graph: Graph) -> Iterator[str]:
     """A line for each leaf and node."""
     for name, values in (graph.inputs | graph.initializers).items():
         elements = f" {values.ravel().tolist()}" if values.size <= 8 else ""
-        yield f"{name}: {values.dtype}{list(values.shape)}{elements}"
+        free = f" as {graph.declared_shape(name)}" if any(graph.symbols.get(name, [])) else ""
+        yield f"{name}: {values.dtype}{list(values.shape)}{free}{elements}"
     for node in nested(graph.nodes):
         settings = [
             f"{name}={value}" for name, value in node.attributes.items() if not isinstance(value, Body)

@@ -14,7 +14,7 @@ import onnx
 import onnxruntime
 from onnx import helper
 
-from scripts.checks.differential.graph import Node, declared, model_of, node_proto
+from scripts.checks.differential.graph import Graph, Node, declared, model_of, node_proto
 from scripts.checks.differential.tensors import (
     F32,
     F64,
@@ -26,6 +26,7 @@ from scripts.checks.differential.tensors import (
     Skip,
     Tensor,
     code,
+    exactly,
     working_type,
 )
 from scripts.support.common import Array
@@ -50,6 +51,25 @@ def evaluate(nodes: Iterable[Node], opset: int, scope: Scope) -> Scope:
             raise Skip("too large")
         scope.update(zip(node.outputs, results, strict=True))
     return scope
+
+
+def tensors(graph: Graph) -> Scope:
+    leaves = {name: exactly(values, True) for name, values in (graph.inputs | graph.initializers).items()}
+    try:
+        return evaluate(graph.nodes, graph.opset, leaves)
+    except (ValueError, IndexError, ZeroDivisionError) as error:
+        raise Skip("its shapes no longer fit") from error
+
+
+def settled(graph: Graph) -> Graph:
+    """The graph without the leaves that nothing reads, and with its outputs worked out anew."""
+    scope, read = tensors(graph), set(graph.outputs).union(*(node.reads() for node in graph.nodes))
+    return replace(
+        graph,
+        inputs={name: values for name, values in graph.inputs.items() if name in read},
+        initializers={name: values for name, values in graph.initializers.items() if name in read},
+        outputs={name: scope[name] for name in graph.outputs},
+    )
 
 
 @dataclass(frozen=True)
@@ -102,6 +122,8 @@ class Call:
             f"in{at}": x if isinstance(x, list) else np.asarray(x, order="C") for at, x in enumerate(operands)
         }
         key = "".join(x.dtype.char for x in feed.values() if not isinstance(x, list))
+        if self.node.op in ("Einsum", "Unique") and any(np.size(x) == 0 for x in operands):
+            raise Skip("it would end ONNX Runtime's process")
         try:
             if key not in self.sessions:
                 self.sessions[key] = onnxruntime.InferenceSession(self.model(feed), OPTIONS)

@@ -8,8 +8,8 @@ import numpy as np
 from scripts.checks.differential.cases import Case
 from scripts.checks.differential.check import Fault, check
 from scripts.checks.differential.graph import Graph, needed
-from scripts.checks.differential.reference import Scope, evaluate
-from scripts.checks.differential.tensors import I64, Skip, exactly
+from scripts.checks.differential.reference import settled, tensors
+from scripts.checks.differential.tensors import I64, Skip
 from scripts.support.common import Array
 
 Candidates = Callable[[Graph], Iterator[Graph]]
@@ -20,37 +20,19 @@ MAX_TRIES = 200
 def shrink(case: Case, fault: Fault) -> tuple[Case, Fault]:
     """Takes each smaller graph that has the same kind of fault."""
     tries = 0
+    case = next((one for one in case.each_run() if (found := check(one)) and found.kind == fault.kind), case)
     steps: list[Candidates] = [fewer_outputs, fewer_nodes, smaller_sizes]
     for candidates in steps:
         pending = candidates(case.graph)
         while tries < MAX_TRIES and (graph := next(pending, None)):
             try:
-                smaller = replace(case, graph=settled(graph))
+                smaller = replace(case, graph=settled(graph), later=())
             except Skip:
                 continue
             tries += 1
             if (found := check(smaller)) and found.kind == fault.kind:
                 case, fault, pending = smaller, found, candidates(smaller.graph)
     return case, fault
-
-
-def tensors(graph: Graph) -> Scope:
-    leaves = {name: exactly(values, True) for name, values in (graph.inputs | graph.initializers).items()}
-    try:
-        return evaluate(graph.nodes, graph.opset, leaves)
-    except (ValueError, IndexError) as error:
-        raise Skip("its shapes no longer fit") from error
-
-
-def settled(graph: Graph) -> Graph:
-    """The graph without the leaves that nothing reads, and with its outputs worked out anew."""
-    scope, read = tensors(graph), set(graph.outputs).union(*(node.reads() for node in graph.nodes))
-    return replace(
-        graph,
-        inputs={name: values for name, values in graph.inputs.items() if name in read},
-        initializers={name: values for name, values in graph.initializers.items() if name in read},
-        outputs={name: scope[name] for name in graph.outputs},
-    )
 
 
 def fewer_outputs(graph: Graph) -> Iterator[Graph]:

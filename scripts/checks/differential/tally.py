@@ -5,8 +5,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from textwrap import fill
 
-from scripts.checks.differential.graph import Graph, needed
-from scripts.checks.differential.operators import ROWS
+from scripts.checks.differential.cases import Case
+from scripts.checks.differential.graph import needed
+from scripts.checks.differential.operators import FREE_ROWS, ROWS
 from scripts.checks.differential.tensors import TYPES
 
 WIDTH = 110
@@ -19,9 +20,14 @@ class Tally:
     types: Counter[str] = field(default_factory=Counter)
     elements: Counter[str] = field(default_factory=Counter)
     skipped: Counter[tuple[str, str]] = field(default_factory=Counter)
+    refused: Counter[str] = field(default_factory=Counter)
 
-    def count(self, graph: Graph, flags: Iterable[str]) -> None:
+    def count(self, case: Case) -> None:
         """A node counts if an output with a defined element depends on it."""
+        graph, flags = (
+            case.graph,
+            [*case.flags, *["free"] * case.is_free, *["further runs"] * len(case.later)],
+        )
         self.flags.update(["all", *(flag for flag in flags if flag not in ("--arch", "host"))])
         compared = {name: tensor for name, tensor in graph.outputs.items() if not tensor.unknown.all()}
         self.operators.update(node.op for node in needed(graph.nodes, compared))
@@ -35,11 +41,12 @@ class Tally:
             getattr(self, counter.name).update(getattr(other, counter.name))
 
     def show(self) -> None:
-        operators = sorted({row.op for row in ROWS})
+        operators = sorted({row.op for row in ROWS + FREE_ROWS})
         show("graphs", self.flags.most_common())
         show("elements", self.elements.items())
         show("outputs", ((dtype.name, self.types[dtype.name]) for dtype in TYPES))
         show(f"nodes of {len(self.operators)} operators", ((op, self.operators[op]) for op in operators))
+        show("graphs refused, since a length must be fixed", self.refused.most_common())
         for reason in sorted({reason for reason, _ in self.skipped}):
             counts = Counter({op: count for (its, op), count in self.skipped.items() if its == reason})
             show(f"{counts.total()} nodes left out because {reason}; most often", counts.most_common(8))

@@ -38,13 +38,17 @@ def described(code: bytes) -> dict[str, object]:
 
 def promised(launch: Launch, operands: int, results: int, target: str) -> dict[str, object]:
     offsets, accesses = launch.kernel.argument_offsets, ["read_only"] * operands + ["write_only"] * results
+    require(
+        len(offsets) == len(accesses) + len(launch.scalars), f"{launch.kernel.symbol} has other arguments"
+    )
     kernel = {
         ".name": launch.kernel.symbol,
         ".symbol": f"{launch.kernel.symbol}.kd",
         ".args": [
             {".offset": offset, ".size": 8, ".value_kind": "global_buffer", ".actual_access": access}
-            for offset, access in zip(offsets, accesses, strict=True)
-        ],
+            for offset, access in zip(offsets, accesses, strict=False)
+        ]
+        + [{".offset": offset, ".size": 8, ".value_kind": "by_value"} for offset in offsets[len(accesses) :]],
         ".kernarg_segment_size": max(offsets) + 8,
         ".reqd_workgroup_size": [launch.workgroup, 1, 1],
         ".uses_dynamic_stack": False,

@@ -117,13 +117,22 @@ CONTROL = """
 return %0, %1, %2, %3, %4
 """
 
+MEASURED = """
+measure %count variables=[n]
+check left=n relation=le right=4 message="too many"
+%0 = slice %a starts=["4-n"] steps=[1] dims=[n] : f32[n]
+%1 = extents values=["(n-7)/2", "(n-7)%3", "max(n*n,5)"]
+return %0, %1
+"""
+
 
 @dataclass(frozen=True)
 class Case:
     name: str
     inputs: dict[str, Array]
     text: str
-    """All of a program but its parameters."""
+    """All of a program but its parameters and variables."""
+    variables: str = ""
 
 
 def each_returned(name: str, inputs: dict[str, Array], lines: list[str]) -> Case:
@@ -140,6 +149,8 @@ def cases() -> Iterator[Case]:
     yield each_returned("narrow sums", narrow, NARROW_SUMS.strip().splitlines())
     counts = {"trips": np.array(9), "never": np.array(-1), "limit": np.array(2), "go": np.array(True)}
     yield Case("control", counts | {"a": np.array([1, 2], "f4"), "b": np.array([3, 4], "f4")}, CONTROL)
+    inputs = {"count": np.array([2]), "a": np.arange(4, dtype="f4")}
+    yield Case("variables", inputs, MEASURED, "variable n min=0 max=9\n")
 
 
 def pointwise(name: str) -> Case:
@@ -200,7 +211,7 @@ def indexing(name: str) -> Case:
 
 
 def compiled(case: Case, folder: Path, as_constants: bool) -> Program:
-    text = ""
+    text = case.variables
     for name, tensor in case.inputs.items():
         bits = ", ".join(map(hex, tensor.view(f"u{tensor.itemsize}").ravel().tolist()))
         shape = f"{NAMES[tensor.dtype]}[{','.join(map(str, tensor.shape))}]"
@@ -220,7 +231,7 @@ def same_results(case: Case, folder: Path) -> str:
     folded = compiled(case, folder, as_constants=True)
     # What is left to compute would be computed by the reader, and compared with itself.
     left = {it.op for it in folded.final if it.operands} & (PRIMITIVES.keys() - {"reshape", "broadcast"})
-    require(not left or len(written.modules) > 1, f"mxray does not fold {sorted(left)}")
+    require(not left or len(written.modules) > 1 or case.variables, f"mxray does not fold {sorted(left)}")
     ways = {"the kernel": run_kernels(program, inputs), "folding": interpret(folded, [])}
     for way, results in ways.items():
         for maker, found, wanted in zip(makers, results, meant, strict=True):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from scripts.reader.blobs import Blob
+from scripts.reader.counts import spell
 from scripts.reader.decode import ROLES
 from scripts.reader.model import Entity, Instruction, Origin, Program
 from scripts.reader.shapes import Shape
@@ -36,6 +37,7 @@ def info(program: Program) -> Json:
         "rewrites": len(program.rewrites),
         "passes": meta.passes,
         "build_id": meta.build_id,
+        "dims": [{"name": name, "min": it[0], "max": it[-1]} for name, it in meta.variables.items()],
     }
 
 
@@ -97,13 +99,14 @@ def instruction(program: Program, at: int) -> Json:
         "dispatch": module.owner if module.kind == "body" else None,
         "attributes": attribute(own.attributes),
         "results": [{"name": result.name or None, "shape": str(result.shape)} for result in own.results],
-        "grid": sizing.greatest_grid if sizing else None,
+        "grid": sizing.grid if sizing and isinstance(sizing.grid, int) else None,
+        "grid_formula": spell(sizing.grid) if sizing and not isinstance(sizing.grid, int) else None,
         "workgroup": sizing.workgroup if sizing else None,
         "body": list(body(program, own)),
     }
     if launch and launch.kernel.argument_offsets:
         outputs = [*map(program.output, own.operands), *own.results]
-        pairs = zip(outputs, launch.kernel.argument_offsets, strict=True)
+        pairs = zip(outputs, launch.kernel.argument_offsets[: len(outputs)], strict=True)
         traced["arguments"] = [{"shape": str(it.shape), "kernarg_offset": offset} for it, offset in pairs]
     if own.data:
         traced["statistics"] = statistics(own.results[0].shape, own.data)
@@ -162,6 +165,7 @@ def story(program: Program, at: int) -> Json:
         "inputs": [tensor(program, port) for port in own.inputs if port is not None],
         "outputs": [tensor(program, port) for port in own.outputs if port is not None],
         "callers": callers(program, own),
+        "extents": own.metadata.get("mxray.extents") if own.fate == "folded" else None,
         "history": history(program, at) if program.rewrites else [],
     }
 

@@ -1,4 +1,4 @@
-"""What no compiled file has: the values of narrow types, and counts that a run decides."""
+"""What no compiled file has: the values of narrow types, and launches that differ by target."""
 
 from itertools import pairwise
 from pathlib import Path

@@ -32,7 +32,9 @@ class Samples:
         return path
 
     def compiled(self, model: Path) -> Path:
-        return self.make(model.name, "compile", model, "--arch", "host", "--arch", "gfx942")
+        axes = [axis for it in onnx.load(model).graph.input for axis in it.type.tensor_type.shape.dim]
+        dims = ["--dim", "*=0..1000"] * any(axis.dim_param for axis in axes)
+        return self.make(model.name, "compile", model, "--arch", "host", "--arch", "gfx942", *dims)
 
     def converted(self, mxr: Path) -> Path:
         return self.make(mxr.name, "migrate", mxr)
@@ -73,6 +75,8 @@ class Samples:
         return {
             "large compressed weights, and namesakes": self.annotated,
             "variables, sizings, scalars and narrow types": lambda: FREE,
+            "free dimensions": lambda: self.compiled(ROOT / "fixtures/models/decoder.onnx"),
+            "lengths from data": lambda: self.compiled(ROOT / "fixtures/models/varying.onnx"),
             "inferred origins": self.inferred,
             "MIGraphX's submodules": lambda: self.converted(MXR_FOLDER / "loop.gfx942.v8.mxr"),
             "MIGraphX's dynamic shapes": lambda: self.converted(MXR_FOLDER / "mlp_dyn.v7.json"),

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from scripts.reader.counts import Count, spell
+from scripts.reader.counts import Count, greatest, spell
 from scripts.reader.model import Instruction, Launch, Origin, Output, Program, Value
 from scripts.support.common import require
 
@@ -30,17 +30,6 @@ def listed(opening: str, items: list[str]) -> str:
 
 def ordinal(earlier: int) -> str:
     return f"~{earlier + 1}" if earlier else ""
-
-
-def bounded(count: Count, greatest: int) -> str:
-    return spell(count) + ("" if isinstance(count, int) else f"<={greatest}")
-
-
-def launch_text(launch: Launch) -> str:
-    text = f"  launch {launch.kernel.symbol} grid={launch.grid} workgroup={launch.workgroup}"
-    for it in launch.sizings:
-        text += f" on {it.target or '*'} grid={bounded(it.grid, it.greatest_grid)} workgroup={it.workgroup}"
-    return text + (f" scalars=[{','.join(map(spell, launch.scalars))}]" if launch.scalars else "")
 
 
 @dataclass
@@ -76,8 +65,28 @@ class Text:
     def tail(self, instruction: Instruction) -> str:
         text = listed(" : ", [self.place(result) for result in instruction.results])
         if instruction.launch:
-            text += launch_text(instruction.launch)
+            text += self.launch(instruction.launch)
         return text + listed("  from ", [self.origin(origin, instruction) for origin in instruction.origins])
+
+    def bounded(self, count: Count, most: int) -> str:
+        return spell(count) + ("" if greatest(count, self.program.meta.variables) == most else f"<={most}")
+
+    def launch(self, launch: Launch) -> str:
+        sizes = [
+            f"grid={self.bounded(it.grid, it.greatest_grid)} workgroup={it.workgroup}"
+            for it in launch.sizings
+        ]
+        parts = [f"grid={launch.grid} workgroup={launch.workgroup}"]
+        parts += [f"on {it.target or '*'} {size}" for it, size in zip(launch.sizings, sizes, strict=True)]
+        for it in launch.sizings[:1]:
+            if (it.target, it.greatest_grid, it.workgroup) == (
+                "",
+                launch.grid,
+                launch.workgroup,
+            ) and not isinstance(it.grid, int):
+                parts[:2] = sizes[:1]
+        parts += [f"scalars=[{','.join(map(spell, launch.scalars))}]"] * bool(launch.scalars)
+        return f"  launch {launch.kernel.symbol} {' '.join(parts)}"
 
     def label(self, value: Value) -> str:
         instruction, result = self.program.instructions[value.instruction], self.program.output(value)
@@ -89,7 +98,7 @@ class Text:
 
     def place(self, result: Output) -> str:
         shape = result.shape
-        text = shape.text_with(map(bounded, shape.free or shape.dims, shape.dims))
+        text = shape.text_with(map(self.bounded, shape.free or shape.dims, shape.dims))
         return text + ("" if result.scratch is None else f" at {result.scratch}")
 
     def origin(self, origin: Origin, instruction: Instruction) -> str:

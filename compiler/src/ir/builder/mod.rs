@@ -25,6 +25,8 @@ pub struct Builder {
     graph: Graph,
     /// How many of the variables, the first ones, are lengths of inputs.
     input_variables: usize,
+    /// The instruction that sets each of the others.
+    setters: FxHashMap<Extent, InstructionId>,
     /// The modules under construction, the main one first.
     open: Vec<Submodule>,
     /// The entities being lowered, the innermost last.
@@ -61,8 +63,15 @@ impl Builder {
             stages: Vec::new(),
             offers: FxHashMap::default(),
             values: FxHashMap::default(),
+            setters: FxHashMap::default(),
             used_up: FxHashSet::default(),
         }
+    }
+
+    /// Says which nodes no output depends on.
+    pub fn with_unneeded(mut self, nodes: FxHashSet<EntityId>) -> Self {
+        self.graph.unneeded = nodes;
+        self
     }
 
     /// Whatever is inserted from here to the matching [`end`](Self::end) stands for `path`: one
@@ -143,8 +152,9 @@ impl Builder {
         if self.open.iter().any(|module| module.checked.contains(&check.demand)) {
             return;
         }
+        let stays = !self.graph.is_unneeded(&origins);
         let module = self.innermost();
-        module.checked.insert(check.demand);
+        module.checked.extend(stays.then_some(check.demand));
         let (module, rank) = (module.id, module.settled.max(FIRST_RANK));
         let origins = origins.into_iter().map(|origin| Origin { role: Role::Inserted, ..origin });
         let id = self.push(
@@ -170,6 +180,7 @@ impl Builder {
     fn settle(&mut self, id: InstructionId, variables: Vec<Extent>) {
         if !variables.is_empty() {
             self.innermost().settled = self.graph[id].life.rank;
+            self.setters.extend(variables.iter().map(|&variable| (variable, id)));
             self.graph.edit(id).sets = variables;
         }
     }

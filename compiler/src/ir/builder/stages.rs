@@ -4,6 +4,8 @@ use super::Builder;
 use crate::ir::graph::Instruction;
 use crate::ir::{Array, Extent, Graph, InstructionId, IrError, Op, Value, result_of};
 use mxray_format::model::Role;
+use rustc_hash::FxHashSet;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Stage {
@@ -92,20 +94,31 @@ impl Builder {
 
     /// Says what keeps a value from being constant.
     pub fn not_constant(&self, value: Value) -> IrError {
-        let cone = self.graph.operands_first([value.instruction], |_| true);
-        let is_input = |id: &&InstructionId| {
-            self.graph[**id].module == Graph::MAIN && self.is_parameter(result_of(**id))
-        };
-        let inputs = cone.iter().filter(is_input).map(|&id| self.graph[result_of(id)].name.clone());
-        self.varies(inputs.collect(), cone.iter().flat_map(|&id| self.graph[id].extents()))
+        self.causes(vec![value.instruction], Vec::new())
     }
 
-    /// The same for extents, and whatever else depends on these inputs.
-    pub fn varies(&self, inputs: Vec<String>, extents: impl IntoIterator<Item = Extent>) -> IrError {
-        let variables = &self.graph.variables;
-        let positions = Extent::variables_of(extents).into_iter().filter_map(|it| variables.position(it));
-        let names =
-            positions.filter(|&at| at < self.input_variables).map(|at| variables.list()[at].name.clone());
-        IrError::NotConstant { inputs, variables: names.collect() }
+    /// The same for an extent.
+    pub fn not_fixed(&self, extent: Extent) -> IrError {
+        self.causes(Vec::new(), vec![extent])
+    }
+
+    /// The inputs and their dimensions that all these depend on, also through lengths that are read back.
+    fn causes(&self, mut roots: Vec<InstructionId>, mut extents: Vec<Extent>) -> IrError {
+        let (graph, mut seen, mut inputs) = (&self.graph, FxHashSet::default(), Vec::new());
+        let mut positions = BTreeSet::new();
+        while !(roots.is_empty() && extents.is_empty()) {
+            for id in graph.operands_first(std::mem::take(&mut roots), |id| seen.insert(id)) {
+                if graph[id].module == Graph::MAIN && self.is_parameter(result_of(id)) {
+                    inputs.push(graph[result_of(id)].name.clone());
+                }
+                extents.extend(graph[id].extents());
+            }
+            for variable in Extent::variables_of(std::mem::take(&mut extents)) {
+                roots.extend(self.setters.get(&variable));
+                positions.extend(graph.variables.position(variable).filter(|&at| at < self.input_variables));
+            }
+        }
+        let variables = positions.into_iter().map(|at| graph.variables.list()[at].name.clone()).collect();
+        IrError::NotConstant { inputs, variables }
     }
 }

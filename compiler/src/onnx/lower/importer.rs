@@ -55,7 +55,9 @@ impl Importer {
     pub fn new(source: &Rc<Source>, inputs: &Rc<Inputs>) -> Self {
         let count = source.tensors.len();
         let bindings = Bindings { items: vec![None; count], shapes: vec![None; count], inserted: Vec::new() };
-        let builder = Builder::new(eval::evaluate, inputs.variables().clone()).into();
+        let builder = Builder::new(eval::evaluate, inputs.variables().clone())
+            .with_unneeded(source.unneeded_nodes())
+            .into();
         let (contents, is_strict) = Default::default();
         Self {
             source: source.clone(),

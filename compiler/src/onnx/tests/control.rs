@@ -34,7 +34,10 @@ fn a_constant_condition_inlines_its_branch() {
 #[test]
 fn branches_of_different_shapes_leave_a_length_free_unless_the_condition_is_given() {
     let model = branching("", "a = Neg(x)", "b = ReduceSum(x)");
-    assert_eq!(import(&model).unwrap().facts.variables, [mxray_format::model::Variable::new("y.0", 1, 2)]);
+    assert_eq!(
+        import(&model).unwrap().facts.variables,
+        [mxray_format::model::Variable::new("If_0.length", 1, 2)]
+    );
     let options = offering(&[("c", "bool[] 0")]);
     let imported = import_with(&model, &options).unwrap();
     check_run(&imported, &["f32[2] 1 2"], &["f32[1] 13"]);
@@ -67,7 +70,7 @@ fn a_loop_may_run_until_its_data_stops_it() {
     let mut stacking = body();
     stacking.output.push(stacking.output[1].clone());
     let model = looping("x:f32[]", "n = i64[] 50; y, all = Loop(n, _, x)", "all", stacking);
-    assert_eq!(import(&model).unwrap().facts.outputs[0].1.to_string(), "f32[all.0]");
+    assert_eq!(import(&model).unwrap().facts.outputs[0].1.to_string(), "f32[Loop_0.iterations]");
 }
 
 #[test]

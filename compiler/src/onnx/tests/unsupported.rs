@@ -65,7 +65,7 @@ fn non_zero_has_a_free_length_unless_its_input_is_constant() {
     let facts = import(&recent(graph("x:f32[3]", "y = NonZero(x)", "y"))).unwrap().facts;
     assert_eq!(
         (facts.variables[0].spell_range(), facts.outputs[0].1.to_string()),
-        ("0..3".into(), "i64[1,y.1]".into())
+        ("0..3".into(), "i64[1,NonZero_0.count]".into())
     );
     check(&recent(graph("", "x = f32[2,2] 0 5 -1 nan; y = NonZero(x)", "y")), &[], &["i64[2,3] 0 1 1 1 0 1"]);
 }

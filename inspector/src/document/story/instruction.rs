@@ -57,7 +57,7 @@ impl Teller<'_> {
             Topic::Maker,
             particulars.made_by.iter().map(|(pass, rule)| Entry::plain(mention::rewrite(pass, rule))),
         );
-        story.tell(Topic::Arguments, arguments(&particulars.arguments));
+        story.tell(Topic::Arguments, arguments(&particulars.arguments).into_iter().chain(self.scalars(row)?));
         if self.is_browsed {
             let modules = row.instruction.submodules.iter().map(|&module| mention::module(inspector, module));
             story.tell(Topic::Submodules, modules.collect::<Result<Vec<_>>>()?.into_iter().flatten());
@@ -117,8 +117,18 @@ impl Teller<'_> {
             }
         }
         self.tell_launch(&row, &Ok(Some(assembly.code)), &mut story);
-        story.tell(Topic::Arguments, arguments(&self.inspector.arguments_of(&row)?));
+        story.tell(
+            Topic::Arguments,
+            arguments(&self.inspector.arguments_of(&row)?).into_iter().chain(self.scalars(&row)?),
+        );
         Ok(story)
+    }
+
+    fn scalars(&self, row: &NamedRow) -> Result<impl Iterator<Item = Entry>> {
+        let entry = |(count, offset)| {
+            kernarg(offset).and("takes", Voice::Faint).and("u64", Voice::Faint).and(count, Voice::Name)
+        };
+        Ok(self.inspector.scalars_of(row)?.into_iter().map(entry))
     }
 
     fn tell_launch(&self, row: &NamedRow, code: &Result<Option<KernelCode>, String>, story: &mut Story) {
@@ -155,12 +165,15 @@ fn values(statistics: &Statistics) -> Vec<Entry> {
     [Entry::new(statistics, voice)].into_iter().chain(spread).collect()
 }
 
+fn kernarg(offset: Option<u64>) -> Entry {
+    Entry::new(offset.map(|offset| format!("{offset:#04x}")).unwrap_or_default(), Voice::Faint)
+}
+
 pub fn arguments(arguments: &[KernelArgument]) -> Vec<Entry> {
     let entry = |argument: &KernelArgument| {
-        let offset = argument.kernarg_offset.map(|offset| format!("{offset:#04x}")).unwrap_or_default();
         let access = if argument.is_result { "writes" } else { "reads" };
         let entry =
-            Entry::new(offset, Voice::Faint).and(access, Voice::Faint).and(&argument.shape, Voice::Faint);
+            kernarg(argument.kernarg_offset).and(access, Voice::Faint).and(&argument.shape, Voice::Faint);
         entry
             .and(&argument.name, Voice::Name)
             .to(Link::Instruction(argument.source.instruction))

@@ -13,6 +13,7 @@ from scripts.checks.differential.operators import (
     recurrent,
     reductions,
     resampling,
+    selection,
     sequences,
     shapes,
     signals,
@@ -37,3 +38,5 @@ ROWS = [
     *control.ROWS,
     *sequences.ROWS,
 ]
+FREE_ROWS = [*selection.ROWS, *control.FREE_ROWS]
+"""Those whose shapes always depend on data."""

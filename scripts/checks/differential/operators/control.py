@@ -56,7 +56,7 @@ def loop(g: Builder) -> None:
     g.require(g.depth < MAX_DEPTH)
     carried = g.values[-g.between(1, 2) :] or [g.fresh(g.favourite, g.shape(2, 300))]
     stacks = g.chance(0.5)
-    # Scan outputs need a length that is known when compiling.
+    # With no iteration, ONNX does not say what shape a scan output has.
     trips = g.given(np.array(g.between(int(stacks), 4)), 1 if stacks else 0.5)
     condition = g.given(np.array(stacks or g.chance(0.9)), 1 if stacks else 0.5)
     with g.subgraph() as nodes:
@@ -98,6 +98,34 @@ def scan(g: Builder) -> None:
     g.node("Scan", [state, x], attributes, 2)
 
 
+def uneven_branches(g: Builder) -> None:
+    g.require(g.depth < MAX_DEPTH)
+    x, branches = g.operand(1, most=2000), {}
+    for name in ("then_branch", "else_branch"):
+        with g.subgraph() as nodes:
+            branches[name] = body([], nodes, [g.apply("Concat", *[x] * g.between(1, 3), axis=g.axis(x.rank))])
+    g.node("If", [g.like(BOOL, ())], branches, rule=g.row.rule)
+
+
+def growing_loop(g: Builder) -> None:
+    """It may stop early, and stacks its counter."""
+    g.require(g.depth < MAX_DEPTH)
+    x = g.operand(1, most=500)
+    trips, condition = g.given(np.array(g.between(1, 4))), g.given(np.array(True))
+    with g.subgraph() as nodes:
+        count, going, own = [
+            parameter(g, first) for first in (exactly(np.array(0)), exactly(np.array(True)), g.scope[x.name])
+        ]
+        goes_on = g.apply("Less", count, g.given(np.array(g.between(0, 3))))
+        outputs = [
+            goes_on,
+            g.apply("Concat", own, g.one_of(own, x), axis=g.axis(x.rank)),
+            g.apply("Identity", count),
+        ]
+        attributes = {"body": body([count, going, own], nodes, outputs, scalars=2)}
+    g.node("Loop", [trips, condition, x], attributes, 2, g.row.rule)
+
+
 def part(x: Tensor, index: int, axis: int) -> Tensor:
     return Tensor(np.asarray(x.values.take(index, axis)), np.asarray(x.error.take(index, axis)), x.verbatim)
 
@@ -125,7 +153,12 @@ def branched(call: Call) -> list[Tensor]:
     return then if call.operands[0].values.all() else otherwise
 
 
-def looped(call: Call) -> list[Tensor]:
+def taken(call: Call) -> list[Tensor]:
+    require_exact(*call.operands)
+    return run(call, "then_branch" if call.operands[0].values.all() else "else_branch", [])
+
+
+def looped(call: Call, may_grow: bool = False) -> list[Tensor]:
     trips, going, *carried = call.operands
     slices = []
     for count in range(int(trips.values)):
@@ -133,7 +166,7 @@ def looped(call: Call) -> list[Tensor]:
         if not going.values:
             break
         going, *results = run(call, "body", [exactly(np.array(count, I64)), going, *carried])
-        require_same_shapes(carried, results)
+        require_same_shapes([] if may_grow else carried, results)
         carried = results[: len(carried)]
         slices.append(results[len(carried) :])
     return [*carried, *(stacked(parts, 0) for parts in zip(*slices, strict=True))]
@@ -155,4 +188,8 @@ ROWS = [
     Row("If", 7, conditional, branched, weight=1.5),
     Row("Loop", 7, loop, looped, weight=1.5),
     Row("Scan", 9, scan, scanned),
+]
+FREE_ROWS = [
+    Row("If", 11, uneven_branches, taken, weight=3),
+    Row("Loop", 11, growing_loop, lambda call: looped(call, may_grow=True), weight=3),
 ]

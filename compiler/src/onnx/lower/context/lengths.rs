@@ -29,7 +29,7 @@ impl Cx {
 
     /// A length that must not be free.
     pub fn fixed(&self, extent: Extent) -> Result<u64> {
-        Ok(extent.fixed().ok_or_else(|| self.builder().varies(Vec::new(), [extent]))?)
+        Ok(extent.fixed().ok_or_else(|| self.builder().not_fixed(extent))?)
     }
 
     pub fn all_fixed(&self, extents: &[Extent]) -> Result<Vec<u64>> {
@@ -155,13 +155,17 @@ impl<'a> Val<'a> {
     }
 
     pub fn length_up_to(self, what: &str, bound: Extent) -> Result<Extent> {
-        ensure!(self.elements() == 1, "{} must have one element", self.shape());
-        Ok(self.lengths_up_to(what, bound)?[0])
+        Ok(self.single()?.lengths_up_to(what, bound)?[0])
     }
 
     /// The one element of a value, if it follows from constants and variables.
     pub fn formula(self) -> Result<Option<Extent>> {
-        ensure!(self.elements() == 1, "{} must have one element", self.shape());
-        Ok(self.formulas()?[0])
+        Ok(self.single()?.formulas()?[0])
+    }
+
+    /// Demands that it has one element, and gives it a fixed shape.
+    pub fn single(self) -> Result<Self> {
+        demand!(self.cx, self.elements().equals(1), "{} must have one element", self.shape());
+        if self.shape().is_free() { self.scalar_shaped() } else { Ok(self) }
     }
 }

@@ -117,8 +117,7 @@ impl<'a> Val<'a> {
 
     /// The one element of a [required](Self::require) value.
     pub fn number(self) -> Result<Scalar> {
-        ensure!(self.elements() == 1, "{} must have one element", self.shape());
-        eval::splat(&self.require()?).ok_or_else(|| invalid!("{} has no value", self.shape()))
+        eval::splat(&self.single()?.require()?).ok_or_else(|| invalid!("{} has no value", self.shape()))
     }
 
     pub fn int(self) -> Result<i64> {

@@ -27,7 +27,8 @@ fn is_true(condition: Val) -> Result<bool> {
 }
 
 fn conditional(cx: &Cx) -> Result<Vec<Item<'_>>> {
-    let (condition, branches) = (cx.input(0)?, [cx.subgraph("then_branch")?, cx.subgraph("else_branch")?]);
+    let (condition, branches) =
+        (cx.input(0)?.single()?, [cx.subgraph("then_branch")?, cx.subgraph("else_branch")?]);
     if cx.attempt().inlines() || condition.known().is_some() {
         cx.mark_evaluated();
         return branches[usize::from(!is_true(condition)?)].inline(Vec::new());

@@ -84,7 +84,7 @@ fn one_hot(cx: &Cx) -> Result<Val<'_>> {
     let rank = indices.rank() + 1;
     let axis = normalize_axis(cx.attr_or("axis", -1)?, rank)?;
     let depth = depth.length("depth")?;
-    ensure!(values.dims() == [2], "the values must be a pair, not {}", values.shape());
+    cx.same(&values.dims(), &[2.into()], || format!("the values must be a pair, not {}", values.shape()))?;
     let is_hot = from_start(indices, depth).unsqueeze(axis)?.eq(cx.iota_on(depth, axis, rank)?);
     Ok(values.narrow(0, 1, 1)?.when(is_hot, values.narrow(0, 0, 1)?))
 }

@@ -16,7 +16,7 @@ use crate::onnx::fault;
 use crate::options::Wording;
 use mxray_format::Bytes;
 use mxray_format::model::{self, Element, Entity, EntityId, Facts, Tensor, TensorId, TensorType};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use std::{collections::BTreeMap, path::Path, rc::Rc};
 
 /// Whether the compiler has an operator of this domain and name in this opset.
@@ -97,6 +97,26 @@ impl Source {
             ancestors.filter(|&id| id == node || self.nodes[id.index()].body.is_some()).collect();
         path.reverse();
         path
+    }
+
+    /// The nodes that no output depends on.
+    pub fn unneeded_nodes(&self) -> FxHashSet<EntityId> {
+        let mut results = FxHashMap::<_, Vec<TensorId>>::default();
+        for graph in &self.graphs {
+            let owner = graph.nodes.first().and_then(|node| self.entities[node.index()].parent);
+            results.entry(owner).or_default().extend(&graph.outputs);
+        }
+        let (mut pending, mut is_needed) =
+            (results.remove(&None).unwrap_or_default(), vec![false; self.entities.len()]);
+        while let Some(tensor) = pending.pop() {
+            if let Some(id) = self.tensors[tensor.index()].producer
+                && !std::mem::replace(&mut is_needed[id.index()], true)
+            {
+                pending.extend(self.entities[id.index()].inputs.iter().flatten());
+                pending.extend(results.remove(&Some(id)).into_iter().flatten());
+            }
+        }
+        (0..self.nodes.len()).filter(|&at| !is_needed[at]).map(EntityId::at).collect()
     }
 
     /// Fails on the first initializer whose data is missing or malformed.
