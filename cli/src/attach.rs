@@ -8,7 +8,7 @@ use crate::{
 use mxray_compiler::{ImportOptions, open_model};
 use mxray_format::{
     Bytes, Category, Content, Program, Setting, map_unpacked,
-    model::{Dialect, Facts},
+    model::{Dialect, Facts, Sizes, Variable},
 };
 use mxray_inspector::attach::{Comparison, Source};
 use std::{
@@ -115,14 +115,20 @@ impl Context {
         read().map_err(|error: Error| error.about(path))
     }
 
-    /// A model with the program's extents for the dimensions that it leaves open.
+    /// A model with the program's extents for the dimensions that it leaves open. A free one is as small as it can be
+    /// without being 0.
     fn shaped(&self, model: &Model, program: &Facts) -> Arc<Source> {
         let fixed = program
             .inputs
             .iter()
             .filter(|(name, it)| it.spelling().is_none() && model.open_inputs.contains(name));
         let mut options = model.options.clone();
-        options.shapes = fixed.map(|(name, shape)| (name.clone(), shape.extents().into())).collect();
+        let mut sizes = Sizes::default();
+        for Variable { name, least, .. } in &program.variables {
+            sizes.set(name, *least.max(&1)..=*least.max(&1));
+        }
+        options.shapes =
+            fixed.map(|(name, shape)| (name.clone(), sizes.settle_shape(shape).extents().into())).collect();
         options.shapes.sort();
         let kept = || model.shaped.lock().unwrap_or_else(PoisonError::into_inner);
         if options.shapes.is_empty() {

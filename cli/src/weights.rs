@@ -8,7 +8,7 @@ use crate::{
 use mxray_compiler::{ImportOptions, Options, open_model};
 use mxray_format::{
     Category, Program, Setting, VERSION,
-    model::{Blob, BlobId, Builder, Dialect, Facts, InstructionId},
+    model::{Blob, BlobId, Builder, Dialect, Facts, InstructionId, Sizes},
 };
 use mxray_inspector::{
     Inspector,
@@ -92,8 +92,15 @@ impl Context {
         }
         let model = open_model(path, source.contents, &self.worded(ImportOptions::default()))?;
         let mut options = Options::default();
-        options.import.shapes =
-            light.inputs.iter().map(|(name, shape)| (name.clone(), shape.extents().into())).collect();
+        let sizes = Sizes::new(&light.variables);
+        for (name, shape) in &light.inputs {
+            let least =
+                |dim| sizes.range(&dim).and_then(|range| u64::try_from(*range.start()).ok()).unwrap_or(0);
+            options.import.shape_range(
+                name,
+                shape.dims().zip(shape.extents()).map(|(dim, &most)| least(dim)..=most).collect(),
+            );
+        }
         // Whatever keeps it from compiling shows as weights that it lacks.
         let compiled = Context::new().compile_without_code(path, &options).unwrap_or_default();
         let stored = model.constants.into_iter().map(|(_, array)| Blob::new(array.data));

@@ -143,7 +143,7 @@ mod tests {
         };
         for (line, start, expected) in [
             ("b", 0, &["backtrace", "break"][..]),
-            ("info ", 0, &["info args", "info breakpoints", "info dispatches"]),
+            ("info ", 0, &["info args", "info breakpoints", "info dispatches", "info sizes"]),
             ("info d", 0, &["info dispatches"]),
             ("break /a", 6, &["/a/Add", "/a/Mul"]),
             (" p  x ", 4, &["x y"]),

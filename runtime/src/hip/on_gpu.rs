@@ -38,8 +38,8 @@ pub(crate) struct OnGpu {
     functions: Vec<Handle>,
     /// Before and after a timed dispatch.
     events: [Handle; 2],
-    /// For each range of steps, the work that it last came to and, if that is recorded, the graph and its executable.
-    graphs: HashMap<Range<usize>, (Vec<Work>, Option<[Handle; 2]>)>,
+    /// For each range of steps.
+    graphs: HashMap<Range<usize>, Captured>,
     /// All of the above that lasts as long as the plan and must be released, oldest first, each with the function that does it.
     owned: Vec<(Handle, Release)>,
     /// Copies of the code objects, which HIP may read for as long as their modules are loaded. Given one
@@ -55,6 +55,9 @@ thread_local! {
     /// The GPU that this thread last chose.
     static SELECTED: Cell<Option<i32>> = const { Cell::new(None) };
 }
+
+/// The work that some steps last came to and, if that is recorded, the graph and its executable.
+type Captured = (Vec<Work>, Option<[Handle; 2]>);
 
 type Release = unsafe extern "C" fn(Handle) -> Status;
 

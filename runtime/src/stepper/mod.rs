@@ -10,7 +10,7 @@ use crate::{
 };
 use mxray_format::{
     Program,
-    model::{Array, Geometry, InstructionId, KernelId, TensorType, Value},
+    model::{Array, Dim, Geometry, InstructionId, KernelId, TensorType, Value},
 };
 use sizing::Sizing;
 use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
@@ -203,16 +203,11 @@ impl Stepper {
     /// Readies a loop's body for an iteration, or says that none is left.
     fn begin_iteration(&mut self, body: &Loop, Counter { iteration, trips }: Counter) -> Result<bool> {
         let goes_on = iteration < trips && self.scalar(body.condition)? != [0];
-        match &body.length {
-            Some(length)
-                if let Some(variable) =
-                    length.name().filter(|&name| body.sets.iter().any(|it| it == name)) =>
-            {
-                if !goes_on {
-                    self.set(body.instruction, variable, iteration.into())?;
-                }
-            }
-            Some(length)
+        let variable =
+            body.length.as_ref().and_then(Dim::name).filter(|&name| body.sets.iter().any(|it| it == name));
+        match (variable, &body.length) {
+            (Some(variable), _) if !goes_on => self.set(body.instruction, variable, iteration.into())?,
+            (None, Some(length))
                 if let length = self.length(length)?
                     && goes_on == (iteration == length) =>
             {

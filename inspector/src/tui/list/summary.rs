@@ -10,10 +10,12 @@ use crate::{
     text,
     tui::place::Place,
 };
-use mxray_format::model::{Class, TensorType};
+use mxray_format::model::{Class, Dim, TensorType};
 
 /// No row has room for more nodes or operands than this, and an instruction may have any number.
 const MOST: usize = Inspector::BRIEF;
+
+const SHAPE_WIDTH: usize = 18;
 
 /// An instruction of a graph. It leads with its nodes' scope, since kernel names repeat.
 pub fn instruction_row(inspector: &Inspector, row: &NamedRow) -> Result<Row> {
@@ -33,7 +35,7 @@ pub fn instruction_row(inspector: &Inspector, row: &NamedRow) -> Result<Row> {
         };
         cells.push(what.share(5));
     }
-    cells.push(cell(dims(row), Tone::Faint).left(18).needs(66));
+    cells.push(cell(dims(row), Tone::Faint).left(SHAPE_WIDTH).needs(66));
     let name = row.kernel.as_deref().or(row.tensor_name()).unwrap_or(&row.label);
     Ok(Row::new(cells).at(Place::Instruction(row.id)).named(name))
 }
@@ -48,7 +50,7 @@ pub fn line_row(inspector: &Inspector, row: &NamedRow, tone: Tone) -> Result<Row
         cell(&row.label, Tone::Faint).left(label_width(inspector)),
         cell(words.join(" "), tone).share(4),
         path(name, Tone::Faint).share(5),
-        cell(dims(row), Tone::Faint).left(18).needs(66),
+        cell(dims(row), Tone::Faint).left(SHAPE_WIDTH).needs(66),
     ];
     Ok(Row::new(cells).at(Place::Instruction(row.id)).named(name))
 }
@@ -84,10 +86,41 @@ fn scalar(inspector: &Inspector, row: &NamedRow) -> Result<Option<String>> {
 /// The results' types and dimensions. Strides are left to the details.
 fn dims(row: &NamedRow) -> String {
     let Some(shape) = row.shape().filter(|shape| shape.spelling().is_none()) else { return row.shapes() };
-    let (first, results) = (TensorType::new(shape.element(), shape.extents()), &row.instruction.results);
+    let spelled = |dim: fn(Dim) -> Dim| {
+        TensorType::with_dims(shape.element(), shape.dims().map(dim).zip(shape.extents().to_vec()))
+            .to_string()
+    };
+    let first = Some(spelled(|dim| dim))
+        .filter(|whole| text::width(whole) <= SHAPE_WIDTH)
+        .unwrap_or_else(|| spelled(initials));
+    let results = &row.instruction.results;
     match results.len() {
-        1 => first.to_string(),
+        1 => first,
         count if results.iter().all(|result| result.shape == *shape) => format!("{first}×{count}"),
         count => format!("{first} +{}", count - 1),
+    }
+}
+
+/// With `sl` for `sequence_length`. The details have the whole names.
+fn initials(dim: Dim) -> Dim {
+    if let Some(name) = dim.name() {
+        let words = name.split(|letter: char| !letter.is_alphabetic());
+        return Dim::variable(&words.filter_map(|word| word.chars().next()).collect::<String>());
+    }
+    let combined = dim.operands().and_then(|(arithmetic, operands)| {
+        operands.iter().cloned().map(initials).reduce(|left, right| left.combine(arithmetic, right))
+    });
+    combined.unwrap_or(dim)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mxray_format::model::Attribute;
+
+    #[test]
+    fn variables_are_shortened_to_their_initials() {
+        let dim = Dim::of(&Attribute::Text("(past_sequence_length+NonZero_0.count)*64".into())).unwrap();
+        assert_eq!(initials(dim).to_string(), "(psl+Nc)*64");
     }
 }
