@@ -26,6 +26,9 @@ pub struct ImportOptions {
     /// Whether the program is for other values than those [offered](Self::offer) too. It then computes each shape that
     /// they decide when it runs, as it does once a dimension is free.
     pub inputs_vary: bool,
+    /// Whether the program is wanted for running, so that one with opaque instructions is not suggested.
+    pub is_to_run: bool,
+    pub(crate) literals: Vec<(String, String)>,
     pub(crate) dim_ranges: Vec<Variable>,
     pub(crate) shape_ranges: Vec<(String, Vec<RangeInclusive<u64>>)>,
     pub(crate) bound: Vec<(String, Array)>,
@@ -66,6 +69,11 @@ impl ImportOptions {
         self.offered.push((input.into(), value));
     }
 
+    /// Binds an input to a value in words, such as `true` or `1,3,224`, which takes the input's type and shape.
+    pub fn bind_literal(&mut self, input: impl Into<String>, value: impl Into<String>) {
+        self.literals.push((input.into(), value.into()));
+    }
+
     pub(crate) fn constants(&self) -> Vec<(String, Array)> {
         both_forms(&self.constants, &self.bound)
     }
@@ -75,7 +83,10 @@ impl ImportOptions {
     }
 
     pub(crate) fn binds_an_input(&self) -> bool {
-        !(self.dim_settings().is_empty() && self.shape_settings().is_empty() && self.constants().is_empty())
+        !(self.dim_settings().is_empty()
+            && self.shape_settings().is_empty()
+            && self.constants().is_empty()
+            && self.literals.is_empty())
     }
 
     pub(crate) fn names_an_input(&self) -> bool {

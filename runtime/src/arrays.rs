@@ -3,6 +3,7 @@
 use crate::{Error, Result};
 use half::bf16;
 use mxray_format::model::{Array, Element, TensorType};
+use std::collections::HashMap;
 
 /// The index on each axis of the element at `position`, counting row by row.
 pub fn coordinates(dims: &[u64], mut position: u64) -> Vec<u64> {
@@ -60,25 +61,57 @@ pub(crate) fn no_memory(bytes: u64) -> Error {
 
 /// Every element that the data holds, as the nearest `f64`.
 pub(crate) fn elements(array: &Array) -> impl Iterator<Item = f64> {
-    let element = array.shape.element();
-    array.data.chunks_exact(element.bytes() as usize).filter_map(move |bytes| element.read(bytes))
+    let span = TensorType::new(Element::U8, array.shape.extents())
+        .with_strides(array.shape.strides().unwrap_or_default())
+        .bytes();
+    array.shape.element().read_all(&array.data).take(span as usize)
 }
 
-/// Rounds a packed `f32` array to `bf16`, which `.npy` files cannot hold.
-pub(crate) fn narrowed(array: &Array) -> Array {
-    converted(array, Element::BF16, |bytes| bf16::from_f32(f32::from_le_bytes(bytes)).to_le_bytes())
+/// The type that stands for this one where NumPy has none.
+pub(crate) fn carrier(element: Element) -> Element {
+    match element {
+        _ if element != Element::BF16 && !element.is_narrow() => element,
+        _ if element.is_float() => Element::F32,
+        _ if element.is_signed() => Element::I8,
+        _ => Element::U8,
+    }
 }
 
-/// Widens a packed `bf16` array to `f32`, exactly.
-pub(crate) fn widened(array: &Array) -> Array {
-    converted(array, Element::F32, |bytes| bf16::from_le_bytes(bytes).to_f32().to_le_bytes())
+/// The same values, exactly, in a type that NumPy has.
+pub fn widened(array: &Array) -> Array {
+    let (values, element) = (elements(array), carrier(array.shape.element()));
+    let data: Vec<u8> = match element {
+        _ if element == array.shape.element() => return array.clone(),
+        Element::F32 => values.flat_map(|value| (value as f32).to_le_bytes()).collect(),
+        _ => values.map(|value| value as i8 as u8).collect(),
+    };
+    Array::new(
+        TensorType::new(element, array.shape.extents())
+            .with_strides(array.shape.strides().unwrap_or_default()),
+        data,
+    )
 }
 
-fn converted<const FROM: usize, const TO: usize>(
-    array: &Array,
-    element: Element,
-    convert: impl Fn([u8; FROM]) -> [u8; TO],
-) -> Array {
-    let data: Vec<u8> = array.data.as_chunks().0.iter().flat_map(|&bytes| convert(bytes)).collect();
-    Array::new(TensorType::new(element, array.shape.extents()), data)
+/// Undoes that for a packed array. It rounds to `bf16`, and fails with a value that a narrow type lacks.
+pub(crate) fn narrowed(array: &Array, element: Element) -> Result<Array, f64> {
+    let shape = TensorType::new(element, array.shape.extents());
+    if element == Element::BF16 {
+        return Ok(Array::new(
+            shape,
+            Vec::from_iter(elements(array).flat_map(|value| bf16::from_f32(value as f32).to_le_bytes())),
+        ));
+    }
+    let (key, bits) =
+        (|value: f64| if value.is_nan() { u64::MAX } else { value.to_bits() }, element.bits() as usize);
+    let codes: HashMap<_, _> = (0..=u8::MAX >> (8 - bits))
+        .rev()
+        .filter_map(|code| Some((key(element.read(&[code])?), code)))
+        .collect();
+    let mut data = vec![0; shape.bytes() as usize];
+    for (at, value) in elements(array).enumerate() {
+        // Adding 0 takes the sign off a zero.
+        let code = codes.get(&key(value)).or(codes.get(&key(value + 0.0))).ok_or(value)?;
+        data[at * bits / 8] |= code << (at * bits % 8);
+    }
+    Ok(Array::new(shape, data))
 }

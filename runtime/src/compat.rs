@@ -94,7 +94,7 @@ pub struct Settings {
 
 impl Default for Settings {
     fn default() -> Self {
-        let run::Options { replays, feeds, graph, profile, check_finite, references, keep_values } =
+        let run::Options { replays, feeds, graph, profile, check_finite, references, keep_values, .. } =
             Default::default();
         Self { replays, feeds, graph, profile, check_finite, references, keep_values }
     }
@@ -103,7 +103,7 @@ impl Default for Settings {
 impl From<Settings> for run::Options {
     fn from(settings: Settings) -> Self {
         let Settings { replays, feeds, graph, profile, check_finite, references, keep_values } = settings;
-        Self { replays, feeds, graph, profile, check_finite, references, keep_values }
+        Self { replays, feeds, graph, profile, check_finite, references, keep_values, ..Self::default() }
     }
 }
 

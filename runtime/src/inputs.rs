@@ -3,7 +3,7 @@
 use crate::{Error, Result, arrays};
 use mxray_format::{
     Program,
-    model::{Array, Dim, Element, Facts, Sizes, TensorType, Variable},
+    model::{Array, Dim, Facts, Sizes, TensorType, Variable},
 };
 use std::collections::{HashMap, HashSet};
 
@@ -45,11 +45,17 @@ pub(crate) fn arrange(
 
 fn conform(name: &str, array: &Array, expected: &TensorType) -> Result<Array> {
     let given = arrays::packed(array)?;
-    let narrows = (given.shape.element(), expected.element()) == (Element::F32, Element::BF16);
+    let narrows = given.shape.element() != expected.element()
+        && given.shape.element() == arrays::carrier(expected.element());
     if !may_be_alike(&given.shape, expected) || !(narrows || given.shape.element() == expected.element()) {
         return Err(Error::Data(format!("input {name} must be {expected}, not {}", given.shape)));
     }
-    Ok(if narrows { arrays::narrowed(&given) } else { given })
+    if !narrows {
+        return Ok(given);
+    }
+    let lacks =
+        |value| Error::Data(format!("input {name} holds {value}, which is no {}", expected.element()));
+    arrays::narrowed(&given, expected.element()).map_err(lacks)
 }
 
 /// Whether two shapes have the same lengths wherever both are fixed.

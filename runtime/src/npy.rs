@@ -74,10 +74,7 @@ pub fn write(array: &Array, path: &Path) -> Result<()> {
 
 /// A file's header, and its data.
 pub(crate) fn encode(array: &Array) -> Result<[Bytes; 2]> {
-    let mut array = arrays::packed(array)?;
-    if array.shape.element() == Element::BF16 {
-        array = arrays::widened(&array);
-    }
+    let array = arrays::packed(&arrays::widened(array))?;
     let (element, dims) = (array.shape.element(), array.shape.extents());
     let Some((_, code)) = TYPES.iter().find(|row| row.0 == element).filter(|_| dims.len() <= MAX_AXES) else {
         return Err(Error::Unsupported(format!("a .npy file cannot hold {}", array.shape)));

@@ -120,6 +120,10 @@ impl References {
     }
 
     fn difference(&self, found: &Array, expected: &Array) -> Option<Difference> {
+        let widened = |array: &Array| {
+            if array.shape.element().is_narrow() { arrays::widened(array) } else { array.clone() }
+        };
+        let (found, expected) = (&widened(found), &widened(expected));
         let element = found.shape.element();
         let comparable = element == expected.shape.element()
             || (element.is_float() && expected.shape.element().is_float());

@@ -14,9 +14,9 @@ def statistics(shape: Shape, data: bytes) -> dict[str, Any]:
     if shape.type == "other":
         return {"fingerprint": fingerprint(np.zeros(0))}
     stored = shape.stored_values(data)
-    if shape.bits < 8:
-        return {"fingerprint": fingerprint(stored[:: 8 // shape.bits])}
-    return summary(shape.values(data).ravel()) | {"fingerprint": fingerprint(stored)}
+    return summary(shape.values(data).ravel()) | {
+        "fingerprint": fingerprint(stored[:: max(8 // shape.bits, 1)])
+    }
 
 
 def summary(values: Array) -> dict[str, Any]:

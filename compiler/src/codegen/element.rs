@@ -34,12 +34,35 @@ impl<'f> Elements<'f> {
             if shape.elements() == elements {
                 self.for_line(line, || {
                     let value = pointwise::to_memory(self.get(line, position, finished), shape.dtype);
-                    self.machine
-                        .element_address(pointer, value.ty, position)
-                        .store(value, shape.dtype.size());
+                    self.store(pointer, shape, position, value);
                 });
             }
         }
+    }
+
+    fn store(&self, pointer: Register<'f>, shape: &Shape, position: &Index, value: Register<'f>) {
+        let (address, shift) = self.locate(pointer, shape.dtype, position);
+        let Some(shift) = shift else { return address.store(value, shape.dtype.size()) };
+        // Other work-items write the rest of the byte. The last one clears the bits that are left over.
+        let mask = value.like((1 << shape.dtype.bits()) - 1);
+        let is_last = self.machine.register(position).compare("eq", self.machine.count(shape.elements() - 1));
+        address.update("and", !mask.unless(is_last, -1).apply("shl", shift));
+        address.update("or", (value & mask).apply("shl", shift));
+    }
+
+    /// The address of an element and, if it shares its byte, its lowest bit there.
+    fn locate(
+        &self,
+        pointer: Register<'f>,
+        dtype: DType,
+        offset: &Index,
+    ) -> (Register<'f>, Option<Register<'f>>) {
+        if dtype.bits() >= 8 {
+            return (self.machine.element_address(pointer, memory_type(dtype), offset), None);
+        }
+        let (byte, slot) = offset.divide(8 / dtype.bits());
+        let shift = self.machine.register(&(slot * dtype.bits())).resize(Type::Int(8), false);
+        (self.machine.element_address(pointer, Type::Int(8), &byte), Some(shift))
     }
 
     pub fn get(&self, line: usize, position: &Index, finished: Finished<'_, 'f>) -> Register<'f> {
@@ -80,10 +103,10 @@ impl<'f> Elements<'f> {
         let operands = || self.pointwise_operands(line, position, finished);
         match op {
             Op::Parameter => {
-                let ty = memory_type(shape.dtype);
-                let address =
-                    self.machine.element_address(self.arguments[line], ty, &in_memory(shape, position));
-                pointwise::from_memory(address.load(ty, shape.dtype.size()), shape.dtype)
+                let (address, shift) =
+                    self.locate(self.arguments[line], shape.dtype, &in_memory(shape, position));
+                let loaded = address.load(memory_type(shape.dtype), shape.dtype.size());
+                pointwise::from_memory(shift.map_or(loaded, |shift| loaded.apply("lshr", shift)), shape.dtype)
             }
             Op::Constant(array) => pointwise::constant(
                 self.machine.function,
@@ -127,6 +150,7 @@ impl<'f> Elements<'f> {
             | Op::Dispatch
             | Op::Check(_)
             | Op::Measure { .. }
+            | Op::Draw { .. }
             | Op::Opaque { .. }
             | Op::Return => {
                 unreachable!("{} has no element in a kernel", op.name())
@@ -274,6 +298,23 @@ pub fn memory_offset(body: &Body, line: usize, position: Extent) -> Option<Exten
         (line, position) = (body[line].inputs[0], through_view(view, body, line, &position));
     }
     (body[line].op == Op::Parameter).then(|| in_memory(&body[line].shape, &position).constant.0)
+}
+
+/// The same for the codes that a line is decoded from, which are the first operand of each step.
+pub fn code_offset(body: &Body, line: usize, position: Extent) -> Option<Extent> {
+    let (mut line, mut position) = (line, Index::from(position));
+    loop {
+        let Line { op, inputs, shape } = &body[line];
+        (line, position) = match op {
+            Op::Parameter => return Some(in_memory(shape, &position).constant.0),
+            Op::View(view) => (inputs[0], through_view(view, body, line, &position)),
+            Op::Gather { axis: 0 } if body[inputs[0]].shape.dims.len() == 1 => (inputs[1], position),
+            _ if op.is_pointwise() => {
+                (inputs[0], broadcast(&body[inputs[0]].shape.dims, &shape.dims, &position))
+            }
+            _ => return None,
+        };
+    }
 }
 
 fn is_loaded(body: &Body, line: usize) -> bool {

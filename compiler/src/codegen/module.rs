@@ -51,7 +51,11 @@ pub fn write(
     let machine = Machine::new(&function, platform, known, index_type, schedule.work_items);
     let debug = DebugInfo::new(source, body, optimize);
     let declared = |(number, (argument, &line)): (usize, (&Register, &usize))| {
-        let access = if number < lines.len() - body.results().len() { "readonly" } else { "writeonly" };
+        let access = match body[line].shape.dtype.bits() {
+            _ if number < lines.len() - body.results().len() => "readonly",
+            8.. => "writeonly",
+            _ => "",
+        };
         argument.declared(&format!("noalias {access} align {}", body[line].shape.dtype.size()))
     };
     let mut parameters: Vec<_> = arguments.iter().zip(&lines).enumerate().map(declared).collect();

@@ -1,9 +1,9 @@
-//! Pointwise primitives on registers. `f16` and `bf16` are held as `float`, `bool` as `i1`.
+//! Pointwise primitives on registers. `f16` and `bf16` are held as `float`, `bool` as `i1`, and a narrow type as `i8`.
 
 use super::llvm_ir::{Function, Register, Type};
 use super::maths;
 use crate::eval::{Scalar, integer_range};
-use crate::ir::{Binary, Compare, DType, Unary};
+use crate::ir::{Binary, Compare, DType, NarrowFloat, Unary};
 
 pub fn register_type(dtype: DType) -> Type {
     match dtype {
@@ -37,7 +37,7 @@ pub fn from_memory(stored: Register, dtype: DType) -> Register {
     match dtype {
         DType::Bool => stored.compare("ne", 0),
         DType::BF16 => stored.resize(Type::Int(32), false).apply("shl", 16).cast("bitcast", Type::Float),
-        _ => stored.resize(register_type(dtype), false),
+        _ => low_bits(stored.resize(register_type(dtype), false), dtype),
     }
 }
 
@@ -56,11 +56,51 @@ pub fn round(value: Register, dtype: DType) -> Register {
     if matches!(dtype, DType::F16 | DType::BF16) {
         from_memory(to_memory(value, dtype), dtype)
     } else {
-        value
+        low_bits(value, dtype)
     }
 }
 
+/// What an element of fewer than 8 bits is, whatever the bits above it are.
+fn low_bits(value: Register, dtype: DType) -> Register {
+    match 8 - dtype.bits() as i64 {
+        spare @ 1.. => {
+            value.apply("shl", spare).apply(if dtype.is_signed() { "ashr" } else { "lshr" }, spare)
+        }
+        _ => value,
+    }
+}
+
+/// A narrow float's bits go to their places in an `f32`, which is then off by the difference of the biases.
+fn decode(code: Register, dtype: DType) -> Register {
+    let code = code.resize(Type::Int(32), false);
+    let Some(layout) = NarrowFloat::of(dtype) else {
+        return code
+            .apply("shl", 23)
+            .unless(code.compare("eq", 0), 0x40_0000)
+            .unless(code.compare("eq", 0xff), 0x7fc0_0000)
+            .cast("bitcast", Type::Float);
+    };
+    let magnitude = code & (layout.sign_bit - 1);
+    let mut size = magnitude.apply("shl", layout.shift()).cast("bitcast", Type::Float)
+        * 2f64.powi(127 - layout.bias as i32);
+    if layout.nan.is_some() {
+        let is_nan = if layout.has_one_zero() {
+            code.compare("eq", layout.sign_bit)
+        } else {
+            magnitude.compare("ugt", layout.greatest)
+        };
+        size = size.unless(is_nan, f64::NAN);
+    }
+    if let Some(infinity) = layout.infinity {
+        size = size.unless(magnitude.compare("eq", infinity), f64::INFINITY);
+    }
+    size.unless(code.compare("uge", layout.sign_bit), -size)
+}
+
 pub fn convert(x: Register, from: DType, to: DType) -> Register {
+    if from.is_narrow() && from.element().is_float() {
+        return convert(decode(x, from), DType::F32, to);
+    }
     let ty = register_type(to);
     let converted = match (from.is_float(), to.is_float()) {
         (true, _) if to == DType::Bool => x.compare("une", 0.0),

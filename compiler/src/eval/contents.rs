@@ -74,7 +74,11 @@ impl Term {
 impl Contents {
     /// The elements of a value, row by row, if it is a list.
     pub fn of(&mut self, graph: &Graph, value: Value) -> Option<Vec<Term>> {
-        let is_list = |id: InstructionId| graph[id].op.is_pure() && graph[id].results[0].shape.is_list();
+        let is_list = |id: InstructionId| {
+            graph[id].op.is_pure()
+                && graph[id].results[0].shape.is_list()
+                && !graph[id].results[0].shape.dtype.is_narrow()
+        };
         for id in graph.operands_first([value.instruction], |id| is_list(id) && !self.0.contains_key(&id)) {
             let terms = self.work_out(graph, id).unwrap_or_else(|| unknown(graph, crate::ir::result_of(id)));
             self.0.insert(id, terms);

@@ -53,7 +53,7 @@ impl<'a> Evaluation<'a> {
             Op::Select => {
                 Copied(self.operands[if value(0) == Scalar::Int(0) { 2 } else { 1 }].broadcast_bytes(at))
             }
-            Op::Convert { .. } => Computed(value(0)),
+            Op::Convert { .. } => Computed(value(0).decoded(self.operands[0].array.shape.dtype)),
             Op::Bitcast { .. } => Copied(self.operands[0].broadcast_bytes(at)),
             Op::View(view) => Copied(self.viewed(view, at)),
             Op::SliceAt { steps, dims } => Copied(self.sliced(steps, dims, at)),
@@ -77,6 +77,7 @@ impl<'a> Evaluation<'a> {
             | Op::Dispatch
             | Op::Check(_)
             | Op::Measure { .. }
+            | Op::Draw { .. }
             | Op::Opaque { .. }
             | Op::Return => {
                 unreachable!("{} is not computed from operands", self.op.name())
@@ -227,13 +228,12 @@ impl Operand<'_> {
 
     /// The element whose coordinate on each axis `coordinate` gives.
     fn bytes_at(&self, coordinate: impl Fn(usize) -> u64) -> &[u8] {
-        let size = self.array.shape.dtype.size() as usize;
         let axes = self.dims().iter().zip(&self.strides).enumerate();
         let element: u64 = axes
             .filter(|(_, (dim, _))| **dim != 1)
             .map(|(axis, (_, stride))| coordinate(axis) * stride)
             .sum();
-        &self.array.data[element as usize * size..][..size]
+        super::packing::element(self.array, element)
     }
 
     fn at(&self, coordinate: impl Fn(usize) -> u64) -> Scalar {

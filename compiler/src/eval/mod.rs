@@ -3,6 +3,7 @@
 
 mod contents;
 mod element;
+mod packing;
 mod scalar;
 
 pub use contents::{Contents, Term};
@@ -24,18 +25,21 @@ pub fn array_of(
 ) -> Array {
     let mut data = Vec::new();
     elements.into_iter().for_each(|element| element.store(dtype, &mut data));
-    Array { shape: Layout::new(dtype, dims), data: data.into() }
+    Array { shape: Layout::new(dtype, dims), data: packing::pack(dtype, data) }
 }
 
 /// The elements that an array stores: all of them, in order, if it is packed.
 pub fn elements(array: &Array) -> impl Iterator<Item = Scalar> {
-    let dtype = array.shape.dtype;
-    array.data.chunks_exact(dtype.size() as usize).map(move |bytes| Scalar::load(dtype, bytes))
+    stored(array).map(|bytes| Scalar::load(array.shape.dtype, bytes))
+}
+
+fn stored(array: &Array) -> impl Iterator<Item = &[u8]> {
+    (0..array.shape.span()).map(|position| packing::element(array, position))
 }
 
 /// The one value that fills an array.
 pub fn splat(array: &Array) -> Option<Scalar> {
-    let mut stored = array.data.chunks_exact(array.shape.dtype.size() as usize);
+    let mut stored = stored(array);
     let first = stored.next()?;
     stored.all(|other| other == first).then(|| Scalar::load(array.shape.dtype, first))
 }
@@ -100,7 +104,7 @@ pub fn layout(op: &Op, operands: &[&Layout], result: &Layout) -> Layout {
         }
         (Op::View(View::Transpose { perm }), [x]) => repeats(x, perm[axis]),
         (Op::View(View::Reshape { .. }) | Op::View(View::Window { .. }) | Op::Gather { .. }, [x, ..]) => {
-            x.bytes() == x.dtype.size()
+            x.span() == 1
         }
         _ => false,
     };
@@ -122,7 +126,7 @@ pub fn steps_per_element(op: &Op, operands: &[&Layout]) -> u64 {
 fn fill(op: &Op, operands: &[&Array], result: &Layout, layout: &Layout) -> Result<Array, IrError> {
     let shapes: Vec<_> = operands.iter().map(|array| &array.shape).collect();
     let held = shapes.iter().map(|shape| shape.bytes()).fold(MAX_GROWTH, u64::saturating_add);
-    let steps = (layout.bytes() / layout.dtype.size()).saturating_mul(steps_per_element(op, &shapes));
+    let steps = layout.span().saturating_mul(steps_per_element(op, &shapes));
     if layout.bytes() > held || steps > MAX_STEPS {
         return Err(IrError::TooLarge(format!(
             "a constant of shape {result} is too large to evaluate while compiling"
@@ -133,5 +137,5 @@ fn fill(op: &Op, operands: &[&Array], result: &Layout, layout: &Layout) -> Resul
     let evaluation = Evaluation::new(op, operands, result.dtype);
     let mut data = Vec::with_capacity(layout.bytes() as usize);
     for_each_index(&stored.collect::<Vec<_>>(), |at| evaluation.append(at, &mut data));
-    Ok(Array { shape: layout.clone(), data: data.into() })
+    Ok(Array { shape: layout.clone(), data: packing::pack(layout.dtype, data) })
 }

@@ -14,7 +14,7 @@ use Scalar::{Float, Int};
 
 /// The least and greatest value of an integer type.
 pub fn integer_range(dtype: DType) -> (i128, i128) {
-    let bits = if dtype == DType::Bool { 1 } else { dtype.size() * 8 };
+    let bits = if dtype == DType::Bool { 1 } else { dtype.bits() };
     if dtype.is_signed() { (-1 << (bits - 1), (1 << (bits - 1)) - 1) } else { (0, (1 << bits) - 1) }
 }
 
@@ -30,7 +30,17 @@ impl Scalar {
         Int(i128::from_le_bytes(wide)).convert(dtype)
     }
 
-    /// Appends the element, converted to `dtype`.
+    /// The number that an element of this type stands for. That of a narrow float is held as its bits.
+    pub fn decoded(self, dtype: DType) -> Self {
+        match self {
+            Int(bits) if dtype.element().is_float() => {
+                Float(dtype.element().read(&[bits as u8]).unwrap_or(f64::NAN))
+            }
+            _ => self,
+        }
+    }
+
+    /// Appends the element, converted to `dtype`, in whole bytes.
     pub fn store(self, dtype: DType, out: &mut Vec<u8>) {
         match (self.convert(dtype), dtype) {
             (Int(value), _) => out.extend_from_slice(&value.to_le_bytes()[..dtype.size() as usize]),
@@ -73,7 +83,7 @@ impl Scalar {
                 Int((value as i128).clamp(least, greatest))
             }
             (Int(value), _) => {
-                let spare = 128 - to.size() * 8;
+                let spare = 128 - to.bits();
                 Int(if to.is_signed() { value << spare >> spare } else { value & integer_range(to).1 })
             }
         }

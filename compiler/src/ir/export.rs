@@ -35,7 +35,8 @@ impl Graph {
         }
         let fates = self.fates(file.entities().len());
         for (entity, (fate, step)) in file.entities_mut().iter_mut().zip(fates) {
-            (entity.fate, entity.decided_by) = (fate, Some(step));
+            (entity.fate, entity.decided_by) =
+                (if entity.obstacle().is_some() { Fate::Opaque } else { fate }, Some(step));
         }
         for (&node, extents) in &self.worked_out {
             if file[node].fate == Fate::Folded {

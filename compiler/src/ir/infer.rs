@@ -76,6 +76,9 @@ fn infer_unchecked(op: &Op, operands: &[&Shape], checks: &mut Checks) -> Result<
         ensure!(widens(a) && widens(b), "{name} cannot sum {} and {} in {to}", a.dtype, b.dtype);
         Ok(to)
     };
+    let computes = matches!(op, Op::Unary(_) | Op::Binary(_) | Op::Compare(_) | Op::Reduce { .. })
+        || op.is_contraction();
+    operands.iter().try_for_each(|x| takes(!(computes && x.dtype.is_narrow()), x.dtype).map(drop))?;
     let (dtype, dims) = match op {
         Op::Constant(array) => {
             let [] = exactly(name, operands)?;
@@ -119,11 +122,13 @@ fn infer_unchecked(op: &Op, operands: &[&Shape], checks: &mut Checks) -> Result<
         }
         Op::Convert { to } => {
             let [x] = exactly(name, operands)?;
+            let wraps = !to.element().is_float() && !x.dtype.element().is_float();
+            ensure!(wraps || !to.is_narrow(), "{name} cannot make {to} of {}", x.dtype);
             (*to, x.dims.clone())
         }
         Op::Bitcast { to } => {
             let [x] = exactly(name, operands)?;
-            let fits = to.size() == x.dtype.size() && *to != DType::Bool && x.dtype != DType::Bool;
+            let fits = to.bits() == x.dtype.bits() && *to != DType::Bool && x.dtype != DType::Bool;
             ensure!(fits, "the bits of {} cannot be read as {to}", x.dtype);
             (*to, x.dims.clone())
         }
@@ -222,6 +227,7 @@ fn infer_unchecked(op: &Op, operands: &[&Shape], checks: &mut Checks) -> Result<
         | Op::Dispatch
         | Op::Check(_)
         | Op::Measure { .. }
+        | Op::Draw { .. }
         | Op::Opaque { .. }
         | Op::Return => {
             return Err(IrError::Invalid(format!("{name} computes nothing")));

@@ -13,6 +13,7 @@ mod history;
 mod ids;
 mod infer;
 mod lift;
+mod narrow;
 mod op;
 mod rewriter;
 mod spelling;
@@ -28,6 +29,7 @@ pub use extent::{Arithmetic, Axes, Check, Checks, Demand, Extent, Variables, vol
 pub use graph::Graph;
 pub use ids::{InstructionId, Value, result_of};
 pub use infer::{MAX_LENGTH, broadcast_dims, check_limits, infer};
+pub use narrow::NarrowFloat;
 pub use op::{Binary, Compare, Kind, Op, Reduction, Unary, View, start_range};
 pub use rewriter::{Outline, Rewriter};
 pub use tensor::{Array, DType, Layout, Shape};

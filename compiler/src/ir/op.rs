@@ -88,6 +88,10 @@ pub enum Op {
     Measure {
         variables: Vec<Extent>,
     },
+    /// A random `u64`, new each time.
+    Draw {
+        stream: u64,
+    },
     Opaque {
         op_type: String,
     },
@@ -256,9 +260,15 @@ impl Op {
             Concat { .. } | Gather { .. } => Kind::Copying,
             Reduce { .. } => Kind::Reduction,
             Dot { .. } | Convolution { .. } => Kind::Contraction,
-            Parameter | If | Loop { .. } | Dispatch | Check(_) | Measure { .. } | Opaque { .. } | Return => {
-                Kind::Structure
-            }
+            Parameter
+            | If
+            | Loop { .. }
+            | Dispatch
+            | Check(_)
+            | Measure { .. }
+            | Draw { .. }
+            | Opaque { .. }
+            | Return => Kind::Structure,
         }
     }
 

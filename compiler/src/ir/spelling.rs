@@ -94,6 +94,7 @@ spellings! {
     Loop { carried },
     Dispatch {},
     Measure { variables },
+    Draw { stream },
     Opaque { op_type },
     Return {},
 }

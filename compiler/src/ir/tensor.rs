@@ -38,6 +38,16 @@ dtypes! {
     BF16 = BF16,
     F32 = F32,
     F64 = F64,
+    I4 = I4,
+    U4 = U4,
+    I2 = I2,
+    U2 = U2,
+    F4E2M1 = F4E2M1,
+    F8E4M3FN = F8E4M3FN,
+    F8E4M3FNUZ = F8E4M3FNUZ,
+    F8E5M2 = F8E5M2,
+    F8E5M2FNUZ = F8E5M2FNUZ,
+    F8E8M0 = F8E8M0,
 }
 
 impl DType {
@@ -49,13 +59,23 @@ impl DType {
         self.element().name()
     }
 
-    /// The bytes in one element.
+    /// The bytes in one element, rounded up.
     pub fn size(self) -> u64 {
         self.element().bytes()
     }
 
+    pub fn bits(self) -> u64 {
+        self.element().bits().into()
+    }
+
+    /// Whether it is only moved and converted, and not computed with.
+    pub fn is_narrow(self) -> bool {
+        self.element().is_narrow()
+    }
+
+    /// A narrow float is none: the compiler holds its bits, as an unsigned integer.
     pub fn is_float(self) -> bool {
-        self.element().is_float()
+        self.element().is_float() && !self.is_narrow()
     }
 
     pub fn is_signed(self) -> bool {
@@ -177,11 +197,22 @@ impl Layout {
 
     /// The bytes from the first element to the end of the last.
     pub fn bytes(&self) -> u64 {
-        if self.strides.is_empty() {
+        if self.strides.is_empty() && self.dtype.bits() >= 8 {
             self.elements().saturating_mul(self.dtype.size())
         } else {
             self.stored().bytes()
         }
+    }
+
+    /// The elements from the first to the last.
+    pub fn span(&self) -> u64 {
+        Self { dtype: DType::U8, ..self.clone() }.bytes()
+    }
+
+    /// Whether these may be a quantised weight's codes, which must not grow before a kernel needs them.
+    pub fn holds_codes(&self) -> bool {
+        const LEAST_BYTES: u64 = 1024;
+        self.dtype.bits() <= 8 && self.dtype != DType::Bool && self.bytes() >= LEAST_BYTES
     }
 }
 

@@ -124,6 +124,7 @@ pub(super) fn check_control(graph: &Graph, id: InstructionId) -> Result<(), IrEr
         }
         (Op::Parameter, [], []) if results.len() == 1 => Ok(()),
         (Op::Return, _, []) if results.is_empty() => Ok(()),
+        (Op::Draw { .. }, [], []) if let [key] = &results[..] => expect_one(key, DType::U64, "a draw"),
         (Op::Opaque { .. }, _, []) => Ok(()),
         _ => Err(IrError::Invalid("it has the wrong number of operands, results or submodules".into())),
     }

@@ -28,9 +28,11 @@ pub fn import(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<Impo
     let purpose = if options.allow_unsupported { Purpose::Showing } else { Purpose::Compiling };
     let Lowered { graph, shapes, facts, failures, notices, .. } =
         lower::lower(&source, &inputs, &TABLE, purpose)?;
-    let graph = graph.ok_or_else(|| failures.error(&source, inputs.notices(), options.allow_unsupported))?;
+    let graph = graph.ok_or_else(|| failures.error(&source, inputs.notices(), options))?;
     let notices = inputs.notices().iter().cloned().chain(notices).chain(failures.notice(&source)).collect();
-    let (entities, tensors) = source.into_tables(shapes);
+    let reasons = failures.reasons(&source);
+    let (mut entities, tensors) = source.into_tables(shapes);
+    reasons.into_iter().for_each(|(node, reason)| entities[node.index()].set_obstacle(reason));
     Ok(Imported { graph, entities, tensors, facts, notices })
 }
 

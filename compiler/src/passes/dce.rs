@@ -9,7 +9,8 @@ pub fn run(rewriter: &mut Rewriter) -> Result<(), IrError> {
         let instruction = &rewriter[id];
         let is_used = instruction.use_count() > 0
             || matches!(instruction.op, Op::Parameter | Op::Return)
-            || matches!(instruction.op, Op::Check(_)) && !rewriter.is_unneeded(&instruction.origins)
+            || matches!(instruction.op, Op::Check(_) | Op::Opaque { .. })
+                && !rewriter.is_unneeded(&instruction.origins)
             || instruction.sets.iter().any(|variable| needed.contains(variable));
         match (instruction.is_live(), is_used) {
             (true, false) => {

@@ -16,7 +16,9 @@ pub fn run(rewriter: &mut Rewriter) -> Result<(), IrError> {
         fold_extents(rewriter)?;
     }
     let mut shared = FxHashMap::default();
-    for id in frontier(rewriter, folded_layout, |id, layout| !is_free_in_a_kernel(rewriter, id, layout)) {
+    let mut coded = FxHashSet::default();
+    let foresee = |graph: &Graph, id, layouts: &_| folded_layout(graph, id, layouts, &mut coded);
+    for id in frontier(rewriter, foresee, |id, layout| !is_free_in_a_kernel(rewriter, id, layout)) {
         let expression = rewriter.operands_first([id], |_| true);
         let array = evaluate(rewriter, &expression, &mut shared)?;
         let mut patch = rewriter.patch("evaluate");
@@ -98,15 +100,18 @@ fn frontier<T>(
     frontier
 }
 
-/// The layout that an instruction's value would have, if it can be folded at a fair price.
+/// The layout that an instruction's value would have, if it can be folded at a fair price. `coded` are those that
+/// come from a quantised weight.
 fn folded_layout(
     graph: &Graph,
     id: InstructionId,
     layouts: &FxHashMap<InstructionId, Layout>,
+    coded: &mut FxHashSet<InstructionId>,
 ) -> Option<Layout> {
     let instruction = Some(&graph[id]).filter(|instruction| instruction.op.is_pure())?;
     let (op, result) = (&instruction.op, &instruction.results[0].shape.fixed()?);
     if op.as_constant().is_some() {
+        coded.extend(result.holds_codes().then_some(id));
         return Some(result.clone());
     } else if op.extents().iter().any(|extent| extent.is_free()) {
         return None;
@@ -114,7 +119,10 @@ fn folded_layout(
     let operands: Vec<_> =
         instruction.inputs.iter().map(|input| layouts.get(&input.instruction)).collect::<Option<_>>()?;
     let layout = eval::layout(op, &operands, result);
-    let largest = operands.iter().map(|operand| operand.bytes()).fold(SMALL_BYTES, u64::max);
+    let is_coded = instruction.inputs.iter().any(|input| coded.contains(&input.instruction));
+    coded.extend(is_coded.then_some(id));
+    let largest =
+        operands.iter().map(|operand| operand.bytes()).fold(if is_coded { 0 } else { SMALL_BYTES }, u64::max);
     let steps = eval::steps_per_element(op, &operands);
     let is_quick = steps <= 1 || steps.saturating_mul(layout.elements()) <= MAX_STEPS;
     (layout.bytes() <= largest && is_quick).then_some(layout)
@@ -141,7 +149,7 @@ fn is_free_in_a_kernel(graph: &Graph, id: InstructionId, layout: &Layout) -> boo
     match &instruction.op {
         Op::Iota { .. } => graph[result_of(id)].name.is_empty(),
         Op::View(View::Reshape { .. }) => assists,
-        op => op.is_view() && (assists || layout.bytes() > SMALL_BYTES),
+        op => op.is_view() && (assists || layout.bytes() > SMALL_BYTES || layout.holds_codes()),
     }
 }
 

@@ -3,7 +3,7 @@
 use super::value::Value;
 use crate::model::{Element, TensorType};
 
-const TYPES: [(&str, Element); 13] = [
+const TYPES: [(&str, Element); 17] = [
     ("bool_type", Element::BOOL),
     ("half_type", Element::F16),
     ("bf16_type", Element::BF16),
@@ -15,6 +15,10 @@ const TYPES: [(&str, Element); 13] = [
     ("int16_type", Element::I16),
     ("uint32_type", Element::U32),
     ("int32_type", Element::I32),
+    ("fp8e4m3fn_type", Element::F8E4M3FN),
+    ("fp8e4m3fnuz_type", Element::F8E4M3FNUZ),
+    ("fp8e5m2_type", Element::F8E5M2),
+    ("fp8e5m2fnuz_type", Element::F8E5M2FNUZ),
     ("uint64_type", Element::U64),
     ("int64_type", Element::I64),
 ];

@@ -127,6 +127,15 @@ impl Element {
         self.bits() < if self.is_float() { 16 } else { 8 }
     }
 
+    /// Every whole element in these bytes, also of a type whose elements share them, as the nearest `f64`.
+    pub fn read_all(self, data: &[u8]) -> impl Iterator<Item = f64> {
+        let bits = self.bits() as usize;
+        (0..data.len() * 8 / bits).filter_map(move |at| match at * bits % 8 {
+            0 => self.read(&data[at * bits / 8..]),
+            shift => self.read(&[data[at * bits / 8] >> shift]),
+        })
+    }
+
     fn row(self) -> &'static Row {
         &ROWS[usize::from(self.0)]
     }

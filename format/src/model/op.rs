@@ -48,3 +48,6 @@ pub const OPAQUE: &str = "opaque";
 
 /// Ends a module. Its operands are the module's results, and it has none of its own.
 pub const RETURN: &str = "return";
+
+/// Gives a new random `u64` each time it runs, from the run's seed and its attribute `stream`.
+pub const DRAW: &str = "draw";

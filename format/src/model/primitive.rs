@@ -41,6 +41,7 @@ primitives! {
     Dispatch = op::DISPATCH, Kernel;
     Check = op::CHECK, Other;
     Measure = op::MEASURE, Other;
+    Draw = op::DRAW, Other;
     Opaque = op::OPAQUE, Kernel;
     Return = op::RETURN, Other;
     Reshape = op::RESHAPE, View;

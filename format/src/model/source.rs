@@ -10,6 +10,8 @@ use std::borrow::Cow;
 const OUTSIDE: &str = "mxray.outside";
 /// Another, whose value is the node's result in terms of the variables.
 const EXTENTS: &str = "mxray.extents";
+/// Another, whose value says why the node is opaque.
+const OBSTACLE: &str = "mxray.obstacle";
 
 /// A node, initializer, input or output of the source graph.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -71,6 +73,17 @@ impl Entity {
     pub fn set_extents(&mut self, extents: String) {
         self.metadata.retain(|(key, _)| key != EXTENTS);
         self.metadata.push((EXTENTS.into(), extents));
+    }
+
+    /// Why it could not be compiled.
+    pub fn obstacle(&self) -> Option<&str> {
+        self.metadata.iter().find(|(key, _)| key == OBSTACLE).map(|(_, reason)| reason.as_str())
+    }
+
+    /// Gives it an [`obstacle`](Self::obstacle).
+    pub fn set_obstacle(&mut self, reason: String) {
+        self.metadata.retain(|(key, _)| key != OBSTACLE);
+        self.metadata.push((OBSTACLE.into(), reason));
     }
 
     /// The word for what became of it: its fate's, or `outside`.

@@ -6,7 +6,7 @@ use crate::{
     text::{self, safe},
 };
 use mxray_format::model::{Array, Element, TensorType};
-use mxray_runtime::arrays::{coordinates, packed};
+use mxray_runtime::arrays::{coordinates, packed, widened};
 use std::io::Write;
 
 /// A summary lists up to this many elements, where it would otherwise give their statistics.
@@ -78,6 +78,7 @@ fn spread(array: &Array, out: &mut dyn Write) -> Result<()> {
 
 /// Each element in the fewest digits that tell it from every other of its type, or of `f32`.
 fn spelled(array: &Array) -> Result<Vec<String>> {
+    let array = &widened(array);
     let element = array.shape.element();
     let spell = |bytes: &[u8]| {
         let nearest = element.read(bytes).unwrap_or(f64::NAN);
@@ -95,6 +96,7 @@ fn spelled(array: &Array) -> Result<Vec<String>> {
 
 /// The part of an array that NumPy's `array[subscripts]` is, without copying it.
 pub(super) fn slice(array: &Array, subscripts: &str) -> Result<Array> {
+    let array = &if array.shape.element().bits() < 8 { widened(array) } else { array.clone() };
     let (element, dims) = (array.shape.element(), array.shape.extents());
     let mut subscripts: Vec<_> = subscripts.split_terminator(',').map(str::trim).collect();
     if let Some(at) = subscripts.iter().position(|&subscript| subscript == "...") {

@@ -3,6 +3,7 @@
 use super::Inspector;
 use crate::{Result, text};
 use mxray_format::model::{Array, Class, Element, Instruction, InstructionId, TensorType};
+use mxray_runtime::arrays::widened;
 use std::{convert::Infallible, fmt};
 
 pub(super) const BINS: usize = 32;
@@ -57,7 +58,7 @@ impl Inspector {
         }
         Statistics::gather(shape, |visit| {
             for batch in blob.batches()? {
-                elements(shape.element(), &batch?).for_each(&mut *visit);
+                shape.element().read_all(&batch?).for_each(&mut *visit);
             }
             Ok(())
         })
@@ -68,6 +69,7 @@ impl Statistics {
     /// Summarises an array in time proportional to its stored size, however far it is broadcast.
     /// `None` if its element type is not one that we can read.
     pub fn of_array(array: &Array) -> Option<Self> {
+        let array = &if array.shape.element().bits() < 8 { widened(array) } else { array.clone() };
         let Ok(found) = Self::gather::<Infallible>(&array.shape, |visit| {
             for_each_stored(array, visit);
             Ok(())
@@ -80,9 +82,19 @@ impl Statistics {
         shape: &TensorType,
         pass: impl Fn(&mut dyn FnMut(f64)) -> Result<(), E>,
     ) -> Result<Option<Self>, E> {
-        if shape.element() == Element::OTHER || shape.element().bits() < 8 {
+        if shape.element() == Element::OTHER {
             return Ok(None);
         }
+        // A last byte may have room to spare.
+        let pass = |visit: &mut dyn FnMut(f64)| {
+            let mut left = if shape.element().bits() < 8 { stored_axes(shape).1 } else { u64::MAX };
+            pass(&mut |value| {
+                if let Some(rest) = left.checked_sub(1) {
+                    left = rest;
+                    visit(value);
+                }
+            })
+        };
         let mut found = Self { histogram: vec![0; BINS], ..Self::default() };
         let (mut least, mut greatest, mut finite) = (f64::INFINITY, f64::NEG_INFINITY, 0u64);
         pass(&mut |value| {
@@ -126,10 +138,6 @@ impl fmt::Display for Statistics {
     }
 }
 
-fn elements(element: Element, data: &[u8]) -> impl Iterator<Item = f64> {
-    data.chunks_exact(element.bytes() as usize).filter_map(move |bytes| element.read(bytes))
-}
-
 /// The extent and stride of each axis that is not broadcast, and the number of elements along them.
 fn stored_axes(shape: &TensorType) -> (Vec<(u64, u64)>, u64) {
     let axes = shape.extents().iter().copied().zip(shape.effective_strides());
@@ -146,7 +154,7 @@ fn leaves_gaps(shape: &TensorType, bytes: u64) -> bool {
 /// Visits the elements in the order of their storage, and a broadcast one just once.
 fn for_each_stored(Array { shape, data, .. }: &Array, mut visit: impl FnMut(f64)) {
     if !leaves_gaps(shape, data.len() as u64) {
-        return elements(shape.element(), data).for_each(visit);
+        return shape.element().read_all(data).for_each(visit);
     }
     let (size, (axes, distinct)) = (shape.element().bytes() as usize, stored_axes(shape));
     for mut index in 0..distinct {

@@ -64,6 +64,7 @@ pub fn nodes(
                 "name": entity.name,
                 "op_type": entity.op_type,
                 "fate": entity.fate_name(),
+                "obstacle": entity.obstacle(),
                 "instructions": json::indices(&node.instructions),
                 "symbol": node.symbol,
                 "inferred": inferred,

@@ -66,5 +66,6 @@ fn story_json(inspector: &Inspector, story: &Account) -> Result<Value> {
         "target": json::known(inspector.target()),
         "source": json::source(&story.source),
         "extents": entity.extents(),
+        "obstacle": entity.obstacle(),
     }))
 }

@@ -76,6 +76,7 @@ fn touched(plan: &Plan, step: &Step) -> Vec<Memory> {
     match step {
         Step::Work(work) => work.places().iter().map(|place| place.memory).collect(),
         Step::Measure(measure) => vec![measure.values],
+        Step::Draw { key, .. } => vec![*key],
         Step::Branch { condition, .. } => vec![*condition],
         &Step::Enter(at) => {
             plan.loops[at].slices.iter().map(|slice| slice.1).chain([plan.loops[at].trips]).collect()

@@ -136,6 +136,7 @@ impl Lowering<'_> {
                 op::RESHAPE => self.view(&site, site.operands.first())?,
                 op::CHECK => self.check(&site)?,
                 op::MEASURE => self.measure(&site)?,
+                op::DRAW => vec![self.draw(&site)?],
                 op::CONSTANT => vec![self.constant(&site)?],
                 op::DISPATCH => self.dispatch(&site)?,
                 op::IF => self.branch(&site)?,
@@ -188,6 +189,17 @@ impl Lowering<'_> {
         Ok(Error::Unsupported(format!(
             "the program cannot run: {node} is opaque, because {operator} is not supported"
         )))
+    }
+
+    fn draw(&mut self, site: &Site) -> Result<Stored> {
+        let key = self.scratch(site, site.only_result()?, self.plan.steps.len())?;
+        match site.attribute("stream") {
+            Some(&Attribute::Int(stream)) if key.place.bytes == Count::Fixed(8) => {
+                self.plan.steps.push(Step::Draw { stream: stream as u64, key: key.place.memory });
+                Ok(key)
+            }
+            _ => Err(site.invalid("needs a stream, and makes one u64")),
+        }
     }
 
     fn constant(&mut self, site: &Site) -> Result<Stored> {

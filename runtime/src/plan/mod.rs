@@ -40,12 +40,12 @@ pub fn check_runnable(program: &Program) -> Result<()> {
 
 /// Refuses a type that a file can hold, but a plan cannot.
 fn check_type(holder: impl Display, shape: &TensorType) -> Result<()> {
-    let lack = match shape.strides() {
-        _ if shape.element().is_narrow() => "narrow element types",
-        Some(_) if !shape.is_fixed() => "free dimensions with strides",
-        _ => return Ok(()),
-    };
-    Err(Error::Unsupported(format!("this mxray runs no {lack}, and {holder} is {shape}")))
+    match shape.strides() {
+        Some(_) if !shape.is_fixed() => Err(Error::Unsupported(format!(
+            "this mxray runs no free dimensions with strides, and {holder} is {shape}"
+        ))),
+        _ => Ok(()),
+    }
 }
 
 #[derive(Default)]
@@ -89,6 +89,11 @@ pub(crate) enum Step {
     Work(Work<Count>),
     Check(Box<Check>),
     Measure(Box<Measure>),
+    /// Writes the next random `u64` of a stream.
+    Draw {
+        stream: u64,
+        key: Memory,
+    },
     /// Comes before the copies of a branch or a loop whose shapes are free.
     Bind(Box<Binding>),
     /// Goes on if the condition is set, else to the step `otherwise`.

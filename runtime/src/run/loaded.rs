@@ -4,7 +4,7 @@ use super::options::Options;
 use crate::{
     Device, Result, inputs,
     plan::{self, Plan},
-    stepper::Stepper,
+    stepper::{Draws, Stepper},
 };
 use mxray_format::Program;
 
@@ -33,7 +33,8 @@ impl Loaded {
     }
 
     pub(super) fn upload(program: &Program, plan: Plan, device: &Device, options: Options) -> Result<Self> {
-        let stepper = Stepper::load(program, plan, device, options.graph)?;
+        let mut stepper = Stepper::load(program, plan, device, options.graph)?;
+        stepper.draws = Draws::new(options.seed);
         Ok(Self { program: program.clone(), options, stepper })
     }
 

@@ -24,6 +24,8 @@ pub struct Options {
     pub references: Option<References>,
     /// Give each value memory of its own, which [`Run::read`](super::Run::read) needs.
     pub keep_values: bool,
+    /// It decides the random numbers of all runs. Each replay, and each later run, draws new ones.
+    pub seed: u64,
 }
 
 impl Default for Options {
@@ -36,6 +38,7 @@ impl Default for Options {
             check_finite: false,
             references: None,
             keep_values: false,
+            seed: 0,
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::{
     Cause, Device, Error, NonFinite, Result, finite, inputs,
     profile::{self, Timing},
     references::Comparison,
-    stepper::Reading,
+    stepper::{Draws, Reading},
 };
 use mxray_format::{
     Program,
@@ -92,6 +92,8 @@ impl<L: BorrowMut<Loaded>> Run<L> {
         (self.replay, self.pending, self.compared) = (1, None, false);
         self.mentioned.clear();
         self.timings.clear();
+        let Loaded { options, stepper, .. } = self.loaded.borrow_mut();
+        stepper.draws = Draws::new(options.seed);
         self.loaded.borrow_mut().entered()?.start(&self.inputs, false)
     }
 

@@ -1,6 +1,9 @@
 //! Walks a plan's steps on a device, one replay at a time.
 
+mod draws;
 mod sizing;
+
+pub(crate) use draws::Draws;
 
 use crate::{
     Device, Error, Result, arrays,
@@ -29,6 +32,7 @@ pub enum Reading {
 
 pub(crate) struct Stepper {
     pub plan: Arc<Plan>,
+    pub draws: Draws,
     program: Program,
     backend: Box<dyn Backend>,
     use_graphs: bool,
@@ -58,6 +62,7 @@ impl Stepper {
         let (program, (sizing, given, graphs)) = (program.clone(), Default::default());
         Ok(Self {
             plan: plan.into(),
+            draws: Draws::default(),
             program,
             backend,
             use_graphs,
@@ -176,6 +181,10 @@ impl Stepper {
         match plan.steps[at] {
             Step::Check(ref check) => self.check(check)?,
             Step::Measure(ref measure) => self.measure(measure)?,
+            Step::Draw { stream, key } => {
+                let key = self.address(key, size_of::<u64>())?;
+                self.backend.write(key, &self.draws.next(at, stream).to_le_bytes())?;
+            }
             Step::Bind(ref binding) => self.bind(binding, true)?,
             Step::Branch { condition, otherwise } if self.scalar(condition)? == [0] => next = otherwise,
             Step::Jump(to) => next = to,

@@ -119,9 +119,7 @@ def body(program: Program, dispatch: Instruction) -> range:
 
 
 def statistics(shape: Shape, blob: Blob) -> Json | None:
-    if shape.bits < 8:
-        return None
-    stored = np.array(blob.statistics["range"]) if blob.is_absent else shape.stored_values(blob.read())
+    stored = np.array(blob.statistics["range"]) if blob.is_absent else shape.values(blob.read()).ravel()
     finite = stored[np.isfinite(stored)].tolist()
     return {"min": min(finite, default=None), "max": max(finite, default=None)}
 

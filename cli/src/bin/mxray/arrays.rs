@@ -21,6 +21,18 @@ pub struct NamedFile {
     pub path: PathBuf,
 }
 
+impl NamedFile {
+    /// What stands in the place of the file, if that is numbers or truth values and no file has that name.
+    pub fn literal(&self) -> Option<&str> {
+        let is_value = |word: &str| {
+            word.is_empty() || word.parse::<f64>().is_ok() || word.to_lowercase().parse::<bool>().is_ok()
+        };
+        self.path
+            .to_str()
+            .filter(|text| text.split([',', '[', ']', ' ']).all(is_value) && !self.path.exists())
+    }
+}
+
 impl std::str::FromStr for NamedFile {
     type Err = &'static str;
 
@@ -58,7 +70,7 @@ pub fn split(text: &str, fits: impl Fn(&str, &str) -> bool) -> Option<(&str, &st
     splits.find(|(left, right)| fits(left, right)).or_else(|| text.rsplit_once('='))
 }
 
-pub fn read(files: &[NamedFile]) -> Result<Vec<(String, Array)>> {
+fn read(files: &[NamedFile]) -> Result<Vec<(String, Array)>> {
     files
         .iter()
         .map(|NamedFile { name, path }| Ok((name.clone(), mxray::read_array_named(path, name)?)))

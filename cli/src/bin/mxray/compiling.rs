@@ -1,10 +1,6 @@
 //! The flags for compiling, of `compile` and of every command that is handed a model.
 
-use crate::{
-    arrays::{self, NamedFile},
-    failure::Result,
-    output,
-};
+use crate::{arrays::NamedFile, failure::Result, output};
 use mxray::{CompileOptions, DebugSource, ImportOptions, model::Variable};
 use std::{collections::HashMap, ops::RangeInclusive, sync::Once};
 
@@ -21,8 +17,8 @@ pub struct CompileFlags {
     /// The shape of an input, such as image=1x3x224x224 or image=1..8x3x224x224
     #[arg(long, value_name = "INPUT=DIMS", value_parser = shape, help_heading = HEADING)]
     shape: Vec<(String, Vec<RangeInclusive<u64>>)>,
-    /// Bind an input to a constant, from a .npy or .pb file
-    #[arg(long = "const", value_name = "INPUT=FILE", help_heading = HEADING)]
+    /// Bind an input to a constant, from a .npy or .pb file or a literal such as true or 1,3,224
+    #[arg(long = "const", value_name = "INPUT=FILE|VALUE", help_heading = HEADING)]
     constants: Vec<NamedFile>,
     /// Give each node kernels of its own, and store every tensor
     #[arg(long, help_heading = HEADING)]
@@ -59,7 +55,13 @@ impl CompileFlags {
         let mut import = ImportOptions::default();
         self.dim.iter().for_each(|dim| import.dim_range(&dim.name, dim.least..=dim.greatest));
         self.shape.iter().for_each(|(input, axes)| import.shape_range(input, axes.clone()));
-        arrays::read(&self.constants)?.into_iter().for_each(|(name, array)| import.bind(name, array));
+        let last: HashMap<_, _> = self.constants.iter().map(|file| (&file.name, file)).collect();
+        for file in self.constants.iter().filter(|&file| std::ptr::eq(last[&file.name], file)) {
+            match file.literal() {
+                Some(literal) => import.bind_literal(&file.name, literal),
+                None => import.bind(&file.name, mxray::read_array_named(&file.path, &file.name)?),
+            }
+        }
         import.allow_unsupported = self.allow_unsupported;
         Ok(import)
     }

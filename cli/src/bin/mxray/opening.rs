@@ -80,7 +80,8 @@ impl OpenFlags {
     }
 
     pub fn open_source(&self, source: Source) -> Result<Shown> {
-        let options = self.options(&source)?;
+        let mut options = self.options(&source)?;
+        options.compile.import.allow_unsupported = true;
         let opened = self.narrow(context().open_source(source, &options)?)?;
         let (file, inspector) = (opened.file().clone(), opened.inspector());
         let inspector = match self.compile.arch.first() {

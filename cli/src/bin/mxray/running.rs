@@ -28,10 +28,10 @@ pub struct RunFlags {
     /// An input, from a .npy file or an ONNX .pb tensor; or a .npz file of inputs by name
     #[arg(long, value_name = "[NAME=]FILE")]
     input: Vec<Given>,
-    /// Write the outputs by name, bf16 as f32; - is standard output
+    /// Write the outputs by name, bf16 and narrow types widened; - is standard output
     #[arg(short, long, value_name = "OUT.npz", value_parser = saving::file())]
     output: Option<PathBuf>,
-    /// Write the outputs here as 0.npy, 1.npy and so on, bf16 as f32
+    /// Write the outputs here as 0.npy, 1.npy and so on, bf16 and narrow types widened
     #[arg(long, value_name = "DIR", value_parser = saving::folder())]
     output_dir: Option<PathBuf>,
     /// How many threads run kernels on the host [default: one for each core]
@@ -43,6 +43,9 @@ pub struct RunFlags {
     /// Make an output the input of the next replay; a * in each pairs many, as in 'present.*=past.*'
     #[arg(long, value_name = "OUTPUT=INPUT")]
     feed: Vec<String>,
+    /// Decides the values of random operators, which are the same on every device
+    #[arg(long, value_name = "N", default_value_t)]
+    seed: u64,
     /// On a GPU, capture the dispatches into a HIP graph, and replay that while shapes repeat
     #[arg(long)]
     graph: bool,
@@ -95,6 +98,7 @@ impl RunFlags {
         self.claim_results(program.facts())?;
         let mut options = self.feeding(program.facts())?;
         options.replays = self.repeat;
+        options.seed = self.seed;
         options.graph = self.graph;
         options.profile = self.profile.is_some();
         options.check_finite = self.check_finite;
@@ -123,6 +127,7 @@ impl RunFlags {
     fn prepare(&self, source: Source, devices: &[Device], inputs: Vec<(String, Array)>) -> Result<Runnable> {
         let flags = &self.source.flags;
         let mut options = flags.options(&source)?;
+        options.compile.import.is_to_run = true;
         options.compile.import.inputs_vary = !self.feed.is_empty();
         let bound: Vec<_> =
             inputs.iter().map(|input| input.0.clone()).filter(|name| flags.compile.binds(name)).collect();

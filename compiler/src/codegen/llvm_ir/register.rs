@@ -216,6 +216,11 @@ impl<'f> Register<'f> {
         self.function.compute(ty, format_args!("load {ty}, {self}, align {alignment}"))
     }
 
+    /// Combines a byte in memory with this one, at once.
+    pub fn update(self, opcode: &str, byte: Self) {
+        self.function.statement(format_args!("atomicrmw {opcode} {self}, {byte} monotonic, align 1"));
+    }
+
     pub fn store(self, value: Self, alignment: u64) {
         self.function.statement(format_args!("store {value}, {self}, align {alignment}"));
     }

@@ -3,7 +3,7 @@
 //! A convolution has a product for each group: its weights times a matrix with a column for each
 //! output pixel. That matrix is never stored; its elements are read where they lie.
 
-use crate::codegen::element::{Elements, any, broadcast, memory_offset};
+use crate::codegen::element::{Elements, any, broadcast, code_offset, memory_offset};
 use crate::codegen::llvm_ir::Register;
 use crate::codegen::machine::Index;
 use crate::ir::{Extent, Op, dims, volume};
@@ -66,7 +66,18 @@ impl Product {
         let offset = |position| memory_offset(body, self.factors[side], position);
         let are_neighbours =
             |(first, next): (Extent, Extent)| matches!((next - first).number(), Some(1 | -1));
-        self.depth.most() > 1 && offset(Extent::ZERO).zip(offset(step)).map_or(side == 0, are_neighbours)
+        let code = |position| code_offset(body, self.factors[side], position);
+        let are_codes_near = || {
+            code(Extent::ZERO)
+                .zip(code(step))
+                .map(|(first, next)| matches!((next - first).number(), Some(0 | 1)))
+        };
+        self.depth.most() > 1
+            && offset(Extent::ZERO)
+                .zip(offset(step))
+                .map(are_neighbours)
+                .or_else(are_codes_near)
+                .unwrap_or(side == 0)
     }
 
     /// An element of a factor, or zero where `beyond` holds.

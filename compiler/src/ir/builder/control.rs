@@ -125,6 +125,7 @@ impl Builder {
     ) -> Result<Vec<Value>, IrError> {
         let (mut shapes, own) = (body.parameters[2..].to_vec(), sets.clone());
         for slice in body.returns.iter().skip(1 + carried.len()) {
+            ensure!(slice.dtype.bits() >= 8, "a loop cannot stack {slice}, whose elements share bytes");
             let mut dims = dims![length, &slice.dims];
             for dim in &mut dims[1..] {
                 if self.is_inside(&body, *dim) || dim.variables().iter().any(|it| own.contains(it)) {

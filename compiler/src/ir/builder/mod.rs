@@ -203,6 +203,15 @@ impl Builder {
         self.graph[value.instruction].op == Op::Parameter
     }
 
+    pub fn draw(&mut self, stream: u64) -> Result<Value, IrError> {
+        Ok(self.insert_control(Op::Draw { stream }, &[], vec![Shape::new(DType::U64, [])], Vec::new())?[0])
+    }
+
+    /// Names a part of a sequence, which is no tensor of the source graph.
+    pub fn name(&mut self, value: Value, name: &str) {
+        self.graph.edit_result(value).name = name.into();
+    }
+
     /// Inserts an instruction that stands for an unsupported node.
     pub fn opaque(
         &mut self,

@@ -1,19 +1,17 @@
 //! The nodes that could not be lowered, and one message for all of them.
 
 use super::table::{Row, Table};
-use crate::Error;
 use crate::onnx::fault::{Fault, first_of, invalid, unsupported};
 use crate::onnx::read::Source;
 use crate::options::Setting;
+use crate::{Error, ImportOptions};
 use mxray_format::model::EntityId;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 /// Faults in the order in which they were met. A node in an unrolled loop may have several.
 #[derive(Default)]
 pub struct Failures {
     faults: Vec<(EntityId, Fault)>,
-    /// The first unsupported node that has an output of unknown shape.
-    pub shapeless: Option<EntityId>,
 }
 
 impl Failures {
@@ -60,8 +58,12 @@ impl Failures {
 
     /// A line for each operator and reason, with how many nodes it holds for and the first of them.
     pub fn unsupported(&self, source: &Source) -> Vec<String> {
-        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        let (mut groups, mut ends) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (node, fault) in self.faults.iter().filter(|(_, fault)| fault.is_unsupported()) {
+            if node.index() >= source.nodes.len() {
+                ends.push(format!("{}: {fault}", source.describe(*node)));
+                continue;
+            }
             let entity = &source.entities[node.index()];
             let operator = [&entity.domain[..], &entity.op_type].join(".");
             groups
@@ -77,41 +79,72 @@ impl Failures {
             let count = if nodes.len() == 1 { "1 node".into() } else { format!("{} nodes", nodes.len()) };
             format!("{} ({count}: {}): {reason}", operator.escape_debug(), first_of(symbols, 2))
         };
-        groups.into_iter().map(line).collect()
+        ends.into_iter().chain(groups.into_iter().map(line)).collect()
     }
 
-    /// Why there is no program. Shapes that do not fit may be due to the `guesses` of dimensions.
-    pub fn error(&self, source: &Source, guesses: &[String], allow_unsupported: bool) -> Error {
+    /// Why there is no program, after what to do about it. Shapes that do not fit may be due to the `guesses` of
+    /// dimensions.
+    pub fn error(&self, source: &Source, guesses: &[String], options: &ImportOptions) -> Error {
         if let Some(damage) = self.damage(source) {
             return Error::Invalid([&[damage.to_string()], guesses].concat().join("\n"));
         }
-        let needs_input = |fault: &Fault| !remedies(source, fault).is_empty();
-        if self.faults.iter().all(|(_, fault)| !fault.is_unsupported() || needs_input(fault)) {
-            return Error::Unsupported(format!(
-                "some values must be known when compiling:{}",
-                self.listed(source)
-            ));
-        }
-        let advice = match self.shapeless {
-            Some(node) if allow_unsupported => format!(
-                "\n{} cannot be kept as an opaque instruction: add the shapes of its outputs to `value_info`",
-                source.describe(node)
-            ),
-            None if !allow_unsupported => {
-                format!(
-                    "\n{} compiles the rest, to inspect but not to run",
-                    source.wording.name(Setting::AllowUnsupported)
-                )
-            }
-            _ => String::new(),
+        let blockers = self.faults.iter().filter(|(_, fault)| fault.is_unsupported());
+        let settings: Vec<_> = blockers.map(|(_, fault)| remedies(source, fault)).collect();
+        let lead = if settings.iter().all(|own| !own.is_empty()) {
+            let all = Vec::from_iter(BTreeSet::from_iter(settings.into_iter().flatten()));
+            format!("add {}, since some values must be known when compiling", all.join(" "))
+        } else if options.is_to_run {
+            "it can be inspected, but not run, since the model has unsupported operators".into()
+        } else {
+            let setting = source.wording.name(Setting::AllowUnsupported);
+            format!(
+                "add {setting} for a program to inspect but not to run, since the model has unsupported operators"
+            )
         };
-        Error::Unsupported(format!("the model has unsupported operators:{}{advice}", self.listed(source)))
+        Error::Unsupported(format!("{lead}:{}", self.listed(source)))
+    }
+
+    /// Why each node that failed, or is inside one that did, is not compiled.
+    pub fn reasons(&self, source: &Source) -> BTreeMap<EntityId, String> {
+        let mut reasons = BTreeMap::new();
+        // For each node that only follows or holds an unsupported one, that one.
+        let mut causes = BTreeMap::new();
+        for (node, fault) in self.faults.iter().filter(|(_, fault)| fault.is_unsupported()) {
+            reasons.entry(*node).or_insert_with(|| reason(source, fault));
+            causes.insert(*node, *node);
+        }
+        for &(node, _) in self.faults.iter().filter(|(node, _)| node.index() < source.nodes.len()) {
+            let reads = |node: EntityId| {
+                source.entities[node.index()]
+                    .inputs
+                    .iter()
+                    .flatten()
+                    .filter_map(|tensor| source.tensors[tensor.index()].producer)
+            };
+            let mut suspects =
+                reads(node).chain(source.nodes_inside(node).flat_map(|inner| reads(inner).chain([inner])));
+            let Some(cause) = causes.get(&node).or_else(|| suspects.find_map(|it| causes.get(&it))).copied()
+            else {
+                continue;
+            };
+            causes.insert(node, cause);
+            for follower in source.nodes_inside(node).chain([node]) {
+                reasons.entry(follower).or_insert_with(|| {
+                    format!("its shapes are not known, because of {}", source.describe(cause))
+                });
+            }
+        }
+        reasons
     }
 
     /// What the user must know of a program that was made in spite of them.
     pub fn notice(&self, source: &Source) -> Option<String> {
-        (self.count() > 0)
-            .then(|| format!("this program does not run, because these are opaque:{}", self.listed(source)))
+        (self.count() > 0).then(|| {
+            format!(
+                "this program does not run, because these are opaque, as is what needs their shapes:{}",
+                self.listed(source)
+            )
+        })
     }
 
     fn listed(&self, source: &Source) -> String {
@@ -123,7 +156,7 @@ impl Failures {
 fn reason(source: &Source, fault: &Fault) -> String {
     match &remedies(source, fault)[..] {
         [] => fault.to_string(),
-        settings => format!("{fault}; fix it with {}", settings.join(" ")),
+        settings => format!("{fault} ({})", settings.join(" ")),
     }
 }
 

@@ -3,8 +3,8 @@
 use crate::Error;
 use crate::eval::{self, Contents};
 use crate::ir::{Builder, Graph, IrError, Named, Op, Shape, Stage, Submodule, Value, Variables};
-use crate::onnx::fault::{Fault, Result, ensure, unsupported};
-use crate::onnx::read::{Input, Inputs, Source};
+use crate::onnx::fault::{Fault, Result, ensure};
+use crate::onnx::read::{Input, Inputs, Parts, Source};
 use mxray_format::model::{EntityId, Facts, TensorId, TensorType, Variable};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -14,6 +14,8 @@ use std::rc::Rc;
 pub enum Item<T> {
     Tensor(T),
     Sequence(Vec<T>),
+    /// An optional that is empty. One that is not is what it holds.
+    Nothing,
 }
 
 impl<T> Item<T> {
@@ -21,6 +23,7 @@ impl<T> Item<T> {
         match self {
             Self::Tensor(value) => Item::Tensor(convert(value)),
             Self::Sequence(values) => Item::Sequence(values.into_iter().map(convert).collect()),
+            Self::Nothing => Item::Nothing,
         }
     }
 
@@ -28,6 +31,7 @@ impl<T> Item<T> {
         match self {
             Self::Tensor(value) => vec![value],
             Self::Sequence(values) => values,
+            Self::Nothing => Vec::new(),
         }
     }
 }
@@ -161,8 +165,7 @@ impl Importer {
         tensor: TensorId,
         insert: impl FnOnce(&mut Builder) -> std::result::Result<Value, IrError>,
     ) -> Result<Value> {
-        let (entity, mut value) =
-            (self.source.tensors[tensor.index()].producer.unwrap_or_default(), Value::default());
+        let (entity, mut value) = (self.maker(tensor), Value::default());
         self.bind(entity, &[Some(tensor)], || {
             value = insert(&mut self.builder.borrow_mut())?;
             Ok(vec![Item::Tensor(value)])
@@ -170,47 +173,67 @@ impl Importer {
         Ok(value)
     }
 
-    pub fn input(&self, tensor: TensorId, input: &Input) -> crate::Result<Value> {
-        let value = self.define(tensor, |builder| match input {
+    /// Inserts an input's tensors, and gives each with its name.
+    pub fn input(&self, tensor: TensorId, parts: &Parts<(String, Input)>) -> Result<Vec<(String, Value)>> {
+        let insert = |builder: &mut Builder, input: &Input| match input {
             Input::Constant(array) => builder.op(Op::Constant(array.clone()), &[]),
             Input::Parameter(shape, offer) => builder.parameter(shape.clone(), offer.clone()),
-        });
-        value.map_err(|fault| fault.about(format_args!("input {:?}", self.source.name(tensor))))
-    }
-
-    /// `None` if a node that it needs failed.
-    pub fn output(&self, tensor: TensorId) -> crate::Result<Option<Value>> {
-        let fault = match self.item(tensor) {
-            Ok(Item::Tensor(value)) => return Ok(Some(value)),
-            Err(Fault::Upstream) => return Ok(None),
-            Ok(Item::Sequence(_)) => unsupported!("it is a sequence, and a program gives only tensors"),
-            Err(fault) => fault,
         };
-        Err(fault.about(format_args!("output {:?}", self.source.name(tensor))))
+        let mut named = Vec::new();
+        match parts {
+            Parts::Tensor((name, input)) => {
+                named.push((name.clone(), self.define(tensor, |builder| insert(builder, input))?))
+            }
+            Parts::Sequence(parts) => self.bind(self.maker(tensor), &[Some(tensor)], || {
+                let builder = &mut self.builder.borrow_mut();
+                for (name, input) in parts {
+                    let value = insert(builder, input)?;
+                    builder.name(value, name);
+                    named.push((name.clone(), value));
+                }
+                Ok(vec![Item::Sequence(named.iter().map(|part| part.1).collect())])
+            })?,
+            Parts::Nothing => self.alias(tensor, Item::Nothing),
+            Parts::Unsupported(fault) => return Err(fault.clone()),
+        }
+        Ok(named)
     }
 
-    pub fn facts(&self, inputs: &[Value], outputs: &[Value]) -> Facts {
+    /// The entity that defines a tensor.
+    pub fn maker(&self, tensor: TensorId) -> EntityId {
+        self.source.tensors[tensor.index()].producer.unwrap_or_default()
+    }
+
+    /// An output's tensors, each with its name.
+    pub fn output(&self, tensor: TensorId) -> Result<Vec<(String, Value)>> {
+        let name = self.source.name(tensor);
+        Ok(match self.item(tensor)? {
+            Item::Tensor(value) => vec![(name.into(), value)],
+            item => (0..).map(|at| format!("{name}.{at}")).zip(item.into_parts()).collect(),
+        })
+    }
+
+    pub fn facts(&self, inputs: Vec<(String, Value)>, outputs: Vec<(String, Value)>) -> Facts {
         let (source, builder) = (&self.source, self.builder.borrow());
         let sizes = builder.graph().sizes();
-        let describe =
-            |(&tensor, &value)| (source.name(tensor).into(), builder.shape(value).packed().stored(&sizes));
+        let describe = |(name, value)| (name, builder.shape(value).packed().stored(&sizes));
         let (free, bound): (Vec<_>, Vec<_>) =
-            source.main().inputs.iter().zip(inputs).partition(|(_, value)| builder.is_parameter(**value));
+            inputs.into_iter().partition(|(_, value)| builder.is_parameter(*value));
         let replaced = source.defaults.iter().filter(|tensor| self.inputs.replaced.contains_key(tensor));
-        let constants = bound.into_iter().map(|(tensor, _)| tensor).chain(replaced);
-        let constants = constants.map(|&tensor| ("const".into(), source.name(tensor).into()));
+        let constants =
+            bound.into_iter().map(|(name, _)| name).chain(replaced.map(|&tensor| source.name(tensor).into()));
         let mut facts = source.facts.clone();
         facts.inputs = free.into_iter().map(describe).collect();
-        facts.outputs = source.main().outputs.iter().zip(outputs).map(describe).collect();
-        facts.options = self.inputs.options.iter().cloned().chain(constants).collect();
+        facts.outputs = outputs.into_iter().map(describe).collect();
+        facts.options =
+            self.inputs.options.iter().cloned().chain(constants.map(|name| ("const".into(), name))).collect();
         facts
     }
 
-    /// Ends the program with the graph's outputs.
-    pub fn finish(&self, outputs: Vec<Value>) -> crate::Result<Graph> {
-        let returned: Vec<_> = self.source.outputs.iter().copied().zip(outputs).collect();
+    /// Ends the program with the values of the graph's outputs.
+    pub fn finish(&self, returned: &[(EntityId, Value)]) -> crate::Result<Graph> {
         let builder = self.builder.replace(Builder::new(eval::evaluate, Variables::default()));
-        builder.finish(&returned).map_err(|error| Error::Internal(error.to_string()))
+        builder.finish(returned).map_err(|error| Error::Internal(error.to_string()))
     }
 
     /// The shape that each tensor got.

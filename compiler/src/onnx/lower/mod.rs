@@ -10,12 +10,12 @@ mod table;
 
 pub use super::fault::{Fault, Result};
 pub(super) use super::fault::{demand, ensure, invalid, unsupported};
-pub use context::{Attempt, Cx, Item, Operand, Subgraph, Val, normalize_axes, normalize_axis};
+pub use context::{Attempt, Cx, Item, Operand, Rounding, Subgraph, Val, normalize_axes, normalize_axis};
 pub use failures::Failures;
 pub use table::{Lowering, OperatorSet, Row, Table};
 
 use super::read::{Inputs, Source};
-use crate::ir::{Graph, Value};
+use crate::ir::Graph;
 use importer::Importer;
 use lessons::Lessons;
 use mxray_format::model::{Array, Facts, TensorId, TensorType};
@@ -65,20 +65,28 @@ pub fn lower(
 
 fn lower_model(nodes: &Rc<Nodes>, purpose: Purpose) -> crate::Result<Lowered> {
     let (importer, source) = (&nodes.importer, &nodes.importer.source);
-    let inputs = importer.inputs.bound.iter().map(|(tensor, input)| importer.input(*tensor, input));
-    let inputs: Vec<_> = inputs.collect::<crate::Result<_>>()?;
+    let (mut inputs, mut outputs, mut returned) = (Vec::new(), Vec::new(), Vec::new());
+    let fail = |entity, fault| nodes.failures.borrow_mut().add(entity, fault);
+    for (tensor, parts) in &importer.inputs.bound {
+        importer
+            .input(*tensor, parts)
+            .map_or_else(|fault| fail(importer.maker(*tensor), fault), |parts| inputs.extend(parts));
+    }
     source.main().nodes.iter().for_each(|&node| nodes.lower_node(node));
-    let outputs = source.main().outputs.iter().map(|&tensor| importer.output(tensor));
-    let outputs: Option<Vec<Value>> = outputs.collect::<crate::Result<_>>()?;
+    for (&tensor, &entity) in source.main().outputs.iter().zip(&source.outputs) {
+        let parts = importer.output(tensor).map_err(|fault| fail(entity, fault)).unwrap_or_default();
+        returned.extend(parts.iter().map(|part| (entity, part.1)));
+        outputs.extend(parts);
+    }
     let failures = nodes.failures.take();
     let folded = if purpose == Purpose::Folding { folded::operands(importer) } else { Vec::new() };
     let may_finish =
         failures.count() == 0 || purpose != Purpose::Compiling && failures.damage(source).is_none();
     let (mut facts, mut graph, shapes, variables) =
         (Facts::default(), None, importer.take_shapes(), importer.variables());
-    if let Some(outputs) = outputs.filter(|_| may_finish) {
-        facts = importer.facts(&inputs, &outputs);
-        graph = Some(importer.finish(outputs)?);
+    if may_finish {
+        facts = importer.facts(inputs, outputs);
+        graph = Some(importer.finish(&returned)?);
     }
     facts.variables = variables;
     Ok(Lowered { graph, shapes, facts, failures, notices: nodes.notices(), folded })

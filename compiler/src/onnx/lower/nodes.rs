@@ -192,32 +192,32 @@ impl Nodes {
         self.importer.bind(id, &rest, || Ok(items))
     }
 
-    /// Records a node's fault. If it is only unsupported, an opaque instruction gives those of its
-    /// outputs whose shapes the model declares.
+    /// Records a node's fault, and puts an opaque instruction in its place, which reads all that is there of what it
+    /// would read. If the node itself is unsupported, that gives those of its outputs whose shapes the model declares.
     fn give_up(&self, id: EntityId, fault: Fault) {
-        let entity = &self.importer.source.entities[id.index()];
+        let (importer, source) = (&self.importer, &self.importer.source);
+        let entity = &source.entities[id.index()];
         let outputs = || entity.outputs.iter().flatten().copied();
-        outputs().for_each(|tensor| self.importer.forget(tensor));
-        let is_unsupported = fault.is_unsupported();
+        outputs().for_each(|tensor| importer.forget(tensor));
+        let (is_unsupported, is_invalid) = (fault.is_unsupported(), matches!(fault, Fault::Invalid(_)));
         self.failures.borrow_mut().add(id, fault);
-        if !is_unsupported {
+        if is_invalid {
             return;
         }
-        let declared = |tensor: TensorId| {
-            Some((Some(tensor), self.importer.inputs.declared_shape(&self.importer.source, tensor)?))
-        };
-        let (known, shapes): (Vec<_>, Vec<_>) = outputs().filter_map(declared).unzip();
-        // An initializer of a type that we lack is left out. Any other missing operand stops it.
-        let items = entity.inputs.iter().flatten().map(|&tensor| self.importer.item(tensor));
-        let items: Result<Vec<_>> =
-            items.filter(|item| !item.as_ref().is_err_and(Fault::is_unsupported)).collect();
-        let inserted = self.importer.bind(id, &known, || {
-            let operands: Vec<_> = items?.into_iter().flat_map(Item::into_parts).collect();
-            let results = self.importer.builder.borrow_mut().opaque(&entity.op_type, &operands, shapes)?;
+        let declared =
+            |tensor: TensorId| Some((Some(tensor), importer.inputs.declared_shape(source, tensor)?));
+        let (known, shapes): (Vec<_>, Vec<_>) =
+            outputs().filter(|_| is_unsupported).filter_map(declared).unzip();
+        let captured =
+            source.nodes_inside(id).flat_map(|inner| source.entities[inner.index()].inputs.iter().flatten());
+        let captured = captured.filter_map(|&tensor| importer.value(tensor));
+        let captured: Vec<_> = captured.filter(|&value| importer.builder.borrow().is_local(value)).collect();
+        let items = entity.inputs.iter().flatten().flat_map(|&tensor| importer.item(tensor));
+        let operands: Vec<_> = items.flat_map(Item::into_parts).chain(captured).collect();
+        // Should even this fail, the node's outputs stay unknown.
+        let _ = importer.bind(id, &known, || {
+            let results = importer.builder.borrow_mut().opaque(&entity.op_type, &operands, shapes)?;
             Ok(results.into_iter().map(Item::Tensor).collect())
         });
-        if inserted.is_err() || known.len() < outputs().count() {
-            self.failures.borrow_mut().shapeless.get_or_insert(id);
-        }
     }
 }

@@ -68,6 +68,9 @@ impl Reader {
 
     pub fn sparse(&mut self, tensor: &SparseTensorProto) -> Result<Array> {
         let shape = shape_of(tensor.values.data_type, &tensor.dims)?;
+        if shape.dtype.bits() < 8 {
+            return Err(unsupported!("a sparse tensor of {} is not supported", shape.dtype));
+        }
         self.dense_bytes = self.dense_bytes.saturating_add(shape.bytes());
         if self.dense_bytes > MAX_DENSE_BYTES {
             return Err(unsupported!("sparse tensors are made dense, and {shape} takes them past 512 MiB"));

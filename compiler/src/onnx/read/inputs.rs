@@ -1,11 +1,13 @@
 //! Gives the graph's inputs their shapes, from the model and the user's options.
 
+use super::literal;
 use super::proto::{Dimension, TensorType};
+use super::slots::{Given, Parts, Settings, Slot};
 use super::source::Source;
 use super::symbols::{Symbols, check_range, is_sum, spell as spell_setting};
 use super::types::element_type;
-use crate::ir::{Array, Extent, Layout, Shape, Variables};
-use crate::onnx::fault::{Fault, some_of};
+use crate::ir::{Array, DType, Extent, Layout, Shape, Variables};
+use crate::onnx::fault::Fault;
 use crate::options::Setting;
 use crate::{Error, ImportOptions, Result};
 use mxray_format::model::{self, TensorId, Variable};
@@ -15,7 +17,7 @@ use std::ops::RangeInclusive;
 #[derive(Default)]
 pub struct Inputs {
     /// In the graph's order.
-    pub bound: Vec<(TensorId, Input)>,
+    pub bound: Vec<(TensorId, Parts<(String, Input)>)>,
     /// What the user gave in place of initializers that are listed as inputs.
     pub replaced: FxHashMap<TensorId, Array>,
     /// Whether an input's offer is bound where it decides a shape, which could also be computed.
@@ -31,50 +33,32 @@ pub enum Input {
     Parameter(Shape, Option<Array>),
 }
 
-/// What the options say of one input. The last of each kind counts.
-#[derive(Clone, Copy, Default)]
-struct Given<'a> {
-    shape: Option<&'a [RangeInclusive<u64>]>,
-    constant: Option<&'a model::Array>,
-    sample: Option<&'a model::Array>,
-}
-
-impl<'a> Given<'a> {
-    fn array(self) -> Option<&'a model::Array> {
-        self.constant.or(self.sample)
-    }
-}
-
 impl Inputs {
     pub fn bind(source: &Source, options: &ImportOptions) -> Result<Self> {
-        let (shapes, constants, samples) = (options.shape_settings(), options.constants(), options.samples());
-        let given = gather(source, &shapes, &constants, &samples)?;
-        let given = |tensor| given.get(&tensor).copied().unwrap_or_default();
-        let declare = |&tensor: &TensorId| Ok((tensor, declared_type(source, tensor)?, given(tensor)));
-        let declared: Vec<_> = source.main().inputs.iter().map(declare).collect::<Result<_>>()?;
+        let (shapes, mut constants, samples) =
+            (options.shape_settings(), options.constants(), options.samples());
+        constants.extend(literals(source, options)?);
+        let mut settings = Settings::default();
+        shapes.iter().for_each(|(name, dims)| settings.of(Setting::Shape, name).shape = Some(dims));
+        constants
+            .iter()
+            .for_each(|(name, array)| settings.of(Setting::Constant, name).constant = Some(array));
+        samples.iter().for_each(|(name, array)| settings.of(Setting::Sample, name).sample = Some(array));
+        let declared = settings.slots(source)?;
+        let slots: Vec<_> = declared.iter().flat_map(|input| input.1.all()).collect();
         let symbols = Symbols::new(
-            declared.iter().flat_map(|input| input.1.dims()),
+            slots.iter().flat_map(|slot| slot.declared.dims()),
             options.dim_settings(),
             source.wording,
         )?;
         let mut inputs = Self { symbols, ..Self::default() };
-        inputs.set_symbols(&declared);
-        for &(tensor, declared, given) in &declared {
-            let shape = inputs.shape(source, tensor, declared, given)?;
-            let array = |array: &model::Array| Array {
-                shape: Layout::new(shape.dtype, array.shape.extents()),
-                data: array.data.clone(),
-            };
-            let input = match given {
-                Given { constant: Some(constant), .. } => Input::Constant(array(constant)),
-                Given { sample, .. } => {
-                    Input::Parameter(shape.clone(), sample.filter(|_| !shape.is_free()).map(array))
-                }
-            };
-            inputs.bound.push((tensor, input));
+        inputs.set_symbols(&slots);
+        for (tensor, parts) in &declared {
+            let parts = inputs.parts(source, *tensor, parts, options.allow_unsupported)?;
+            inputs.bound.push((*tensor, parts));
         }
         for &tensor in &source.defaults {
-            if let Some(array) = given(tensor).array() {
+            if let Some(array) = settings.get(source.name(tensor)).and_then(Given::array) {
                 check_array(source.name(tensor), array, &source.declared_shape(tensor).unwrap_or_default())?;
                 inputs.replaced.extend(Array::of(array).map(|array| (tensor, array)));
             }
@@ -83,6 +67,61 @@ impl Inputs {
         inputs.options.extend(inputs.symbols.chosen().map(|setting| ("dim".into(), setting)));
         inputs.options.sort();
         Ok(inputs)
+    }
+
+    fn parts(
+        &mut self,
+        source: &Source,
+        tensor: TensorId,
+        parts: &Parts<Slot>,
+        is_lenient: bool,
+    ) -> Result<Parts<(String, Input)>> {
+        let name = source.name(tensor);
+        let mut note_empty = |part: String| {
+            let setting = source.wording.of(Setting::Shape, &format!("{part}=2x3"));
+            self.symbols.notices.push(format!(
+                "input {name:?} is not given, so it is empty; fill it with {setting} or the like"
+            ));
+        };
+        Ok(match parts {
+            Parts::Tensor(slot) => match self.input(source, slot) {
+                Err(Error::Usage(reason)) if is_lenient && slot.declared.shape.is_none() => {
+                    Parts::Unsupported(Fault::Unsupported(reason))
+                }
+                input => Parts::Tensor(input?),
+            },
+            Parts::Sequence(slots) => {
+                if slots.is_empty() {
+                    note_empty(format!("{name}.0"));
+                }
+                Parts::Sequence(slots.iter().map(|slot| self.input(source, slot)).collect::<Result<_>>()?)
+            }
+            Parts::Nothing => {
+                let holds_tensor = source.declared[&tensor]
+                    .optional_type
+                    .iter()
+                    .flat_map(|it| &it.elem_type)
+                    .any(|it| it.tensor_type.is_some());
+                note_empty(if holds_tensor { name.into() } else { format!("{name}.0") });
+                Parts::Nothing
+            }
+            Parts::Unsupported(fault) => Parts::Unsupported(fault.clone()),
+        })
+    }
+
+    fn input(&mut self, source: &Source, slot: &Slot) -> Result<(String, Input)> {
+        let shape = self.shape(source, slot)?;
+        let array = |array: &model::Array| Array {
+            shape: Layout::new(shape.dtype, array.shape.extents()),
+            data: array.data.clone(),
+        };
+        let is_exact =
+            |sample: &&model::Array| !shape.is_free() && sample.shape.element() == shape.dtype.element();
+        let input = match slot.given {
+            Given { constant: Some(constant), .. } => Input::Constant(array(constant)),
+            Given { sample, .. } => Input::Parameter(shape.clone(), sample.filter(is_exact).map(array)),
+        };
+        Ok((slot.name.clone(), input))
     }
 
     pub fn variables(&self) -> &Variables {
@@ -96,9 +135,9 @@ impl Inputs {
 
     /// What is given for one input sets its symbols for the others too. A dimension's own name counts for most, then
     /// a shape, then a glob, and last an array.
-    fn set_symbols(&mut self, inputs: &[(TensorId, &TensorType, Given)]) {
+    fn set_symbols(&mut self, inputs: &[&Slot]) {
         let symbols = &mut self.symbols;
-        let axes = inputs.iter().flat_map(|&(_, declared, given)| {
+        let axes = inputs.iter().flat_map(|&&Slot { declared, given, .. }| {
             let named = declared.dims().iter().enumerate();
             named.filter_map(move |(axis, dim)| Some((dim.symbol()?, axis, declared, given)))
         });
@@ -138,14 +177,8 @@ impl Inputs {
         Some(Shape::new(element_type(declared.elem_type.into()).ok()?, dims))
     }
 
-    fn shape(
-        &mut self,
-        source: &Source,
-        tensor: TensorId,
-        declared: &TensorType,
-        given: Given,
-    ) -> Result<Shape> {
-        let name = source.name(tensor);
+    fn shape(&mut self, source: &Source, slot: &Slot) -> Result<Shape> {
+        let &Slot { tensor, ref name, declared, given } = slot;
         let about = |fault: Fault| fault.about(format_args!("input {name:?}"));
         let dtype = element_type(declared.elem_type.into()).map_err(about)?;
         let of_array =
@@ -202,6 +235,10 @@ impl Inputs {
             let taken = |(dim, &extent): (&Extent, &u64)| dim.fixed().unwrap_or(extent);
             let lengths =
                 dims.iter().zip(array.shape.extents().iter().chain(std::iter::repeat(&0))).map(taken);
+            // It also takes a wider type in place of one that NumPy lacks.
+            let is_carried = given.constant.is_none() && (dtype.is_narrow() || dtype == DType::BF16);
+            let retyped = model::Array::new(Layout::new(dtype, array.shape.extents()).stored(), Vec::new());
+            let array = if is_carried { &retyped } else { array };
             check_array(
                 name,
                 array,
@@ -242,46 +279,20 @@ impl Inputs {
     }
 }
 
-fn gather<'a>(
-    source: &Source,
-    shapes: &'a [(String, Vec<RangeInclusive<u64>>)],
-    constants: &'a [(String, model::Array)],
-    samples: &'a [(String, model::Array)],
-) -> Result<FxHashMap<TensorId, Given<'a>>> {
-    let inputs = &source.main().inputs;
-    let by_name: FxHashMap<_, _> =
-        inputs.iter().chain(&source.defaults).map(|&tensor| (source.name(tensor), tensor)).collect();
-    let find = |setting: Setting, name: &str| {
-        by_name.get(name).copied().ok_or_else(|| {
-            let names = some_of(inputs.iter().map(|&tensor| format!("{:?}", source.name(tensor))));
-            Error::Usage(format!(
-                "{} names {name:?}, which is no input of the model; it has {names}",
-                source.wording.name(setting)
-            ))
-        })
+fn literals(source: &Source, options: &ImportOptions) -> Result<Vec<(String, model::Array)>> {
+    let parse = |(name, text): &(String, String)| {
+        let input =
+            source.main().inputs.iter().chain(&source.defaults).find(|&&tensor| source.name(tensor) == name);
+        // A name that is no input's is refused along with those of the other settings.
+        let Some(declared) = input.and_then(|tensor| source.declared.get(tensor)?.tensor_type.as_ref())
+        else {
+            return Ok((name.clone(), model::Array::new(model::TensorType::default(), Vec::new())));
+        };
+        let array = literal::parse(text, declared)
+            .map_err(|reason| Error::Usage(format!("{text:?} does not fit input {name:?}: {reason}")))?;
+        Ok((name.clone(), array.stored()))
     };
-    let mut given = FxHashMap::<_, Given>::default();
-    for (name, dims) in shapes {
-        given.entry(find(Setting::Shape, name)?).or_default().shape = Some(dims);
-    }
-    for (name, array) in constants {
-        given.entry(find(Setting::Constant, name)?).or_default().constant = Some(array);
-    }
-    for (name, array) in samples {
-        given.entry(find(Setting::Sample, name)?).or_default().sample = Some(array);
-    }
-    Ok(given)
-}
-
-fn declared_type(source: &Source, tensor: TensorId) -> Result<&TensorType> {
-    let name = source.name(tensor);
-    let declared =
-        source.declared.get(&tensor).ok_or_else(|| Error::Invalid(format!("input {name:?} has no type")))?;
-    declared.tensor_type.as_ref().ok_or_else(|| {
-        Error::Unsupported(format!(
-            "input {name:?} is a sequence, a map or an optional; only tensors are supported"
-        ))
-    })
+    options.literals.iter().map(parse).collect()
 }
 
 fn check_array(name: &str, array: &model::Array, expected: &model::TensorType) -> Result<()> {

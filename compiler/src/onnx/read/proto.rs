@@ -167,6 +167,17 @@ pub struct ValueInfoProto {
 pub struct TypeProto {
     #[prost(message, optional, tag = "1")]
     pub tensor_type: Option<TensorType>,
+    #[prost(message, optional, boxed, tag = "4")]
+    pub sequence_type: Option<Box<Holder>>,
+    #[prost(message, optional, boxed, tag = "9")]
+    pub optional_type: Option<Box<Holder>>,
+}
+
+/// The type of a sequence, or of an optional.
+#[derive(Clone, Message)]
+pub struct Holder {
+    #[prost(message, optional, tag = "1")]
+    pub elem_type: Option<TypeProto>,
 }
 
 #[derive(Clone, Message)]

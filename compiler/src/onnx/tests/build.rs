@@ -91,7 +91,10 @@ pub fn value_info(text: &str) -> ValueInfoProto {
     let r#type = (!declared.is_empty()).then(|| {
         let (dtype, dims) = split_type(declared);
         let shape = Some(TensorShapeProto { dim: dims.map(dimension).collect() });
-        TypeProto { tensor_type: Some(TensorType { elem_type: type_code(dtype), shape }) }
+        TypeProto {
+            tensor_type: Some(TensorType { elem_type: type_code(dtype), shape }),
+            ..TypeProto::default()
+        }
     });
     ValueInfoProto { name: bytes(name), r#type, ..ValueInfoProto::default() }
 }

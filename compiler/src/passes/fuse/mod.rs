@@ -1,6 +1,7 @@
 //! Outlines all computation into kernels.
 //!
-//! Indexing is copied into each kernel that reads through it, as are short formulas of free extents. Every other
+//! Indexing is copied into each kernel that reads through it, as are short formulas of free extents and the
+//! decoding of quantised weights. Every other
 //! primitive is computed by exactly one kernel, which it shares with the producers that it can follow element by
 //! element.
 

@@ -2,12 +2,14 @@
 
 use super::Fusion;
 use super::sharing::{passed_scalars, scalar};
-use crate::ir::{Binary, Graph, InstructionId, Kind, Op, Unary, View, result_of};
+use crate::ir::{Binary, DType, Graph, InstructionId, Kind, Op, Unary, View, result_of};
 use crate::passes::MAX_COPIED_ORIGINS;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A longer chain of views is stored part way, so that copying it into its readers stays cheap.
 const MAX_INLINE_CHAIN: u32 = 12;
+/// The same for decoding a quantised weight, with its scales and zero points.
+const MAX_DECODING: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Placement {
@@ -29,6 +31,8 @@ impl Placements {
         let mut chains_of: FxHashMap<_, (u32, usize)> = FxHashMap::default();
         // The inline ones that read nothing but constants, and whether a variable is in each.
         let mut formulas = FxHashMap::default();
+        let widenings = widenings(graph, order);
+        let decodings = decodings(graph, order);
         for &id in order {
             let instruction = &graph[id];
             let is_given =
@@ -50,6 +54,12 @@ impl Placements {
             let placement = match &instruction.op {
                 _ if scalar(graph, id).is_some() && !passed.contains(&id) && !is_kept() => Placement::Inline,
                 op if !op.is_pure() || op.as_constant().is_some() => Placement::Outside,
+                _ if (decodings.contains(&id) && is_formula || widenings.contains(&id))
+                    && length <= MAX_DECODING
+                    && !is_kept() =>
+                {
+                    Placement::Inline
+                }
                 // With fixed shapes it would have been folded, and needed no kernel either.
                 _ if is_free && is_quick(graph, id) && length <= MAX_INLINE_CHAIN && !is_kept() => {
                     Placement::Inline
@@ -93,6 +103,47 @@ impl Placements {
     pub fn get(&self, id: InstructionId) -> Placement {
         self.0.get(&id).copied().unwrap_or(Placement::Outside)
     }
+}
+
+/// The quick steps that make a weight of constant codes, and those that only prepare their other operands.
+fn decodings(graph: &Graph, order: &[InstructionId]) -> FxHashSet<InstructionId> {
+    let (mut constant, mut decodings) = (FxHashSet::default(), FxHashSet::default());
+    for &id in order {
+        let (op, inputs) = (&graph[id].op, &graph[id].inputs);
+        let is_cheap = op.is_pure()
+            && (is_quick(graph, id)
+                || !matches!(op.kind(), Kind::Pointwise | Kind::Reduction | Kind::Contraction));
+        if is_cheap && inputs.iter().all(|input| constant.contains(&input.instruction)) {
+            constant.insert(id);
+            let holds_codes = op.as_constant().is_some_and(|array| array.shape.holds_codes());
+            decodings.extend(
+                (holds_codes || inputs.iter().any(|input| decodings.contains(&input.instruction)))
+                    .then_some(id),
+            );
+        }
+    }
+    for &id in order.iter().rev().filter(|id| constant.contains(id)) {
+        if graph.users(id).all(|user| decodings.contains(&user)) {
+            decodings.insert(id);
+        }
+    }
+    decodings
+}
+
+/// The steps within a node that widen codes for a product alone, which can take them as it loads them.
+fn widenings(graph: &Graph, order: &[InstructionId]) -> FxHashSet<InstructionId> {
+    let mut widenings = FxHashSet::default();
+    for &id in order.iter().rev() {
+        let widens = matches!(graph[id].op, Op::Convert { to: DType::I32 } | Op::Binary(Binary::Sub));
+        if widens
+            && graph.shape(result_of(id)).dtype == DType::I32
+            && graph[result_of(id)].name.is_empty()
+            && graph.users(id).all(|user| graph[user].op.is_contraction() || widenings.contains(&user))
+        {
+            widenings.insert(id);
+        }
+    }
+    widenings
 }
 
 /// Whether it costs little to do again for each element that is read.

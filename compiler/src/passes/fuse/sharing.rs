@@ -51,7 +51,7 @@ pub fn passed_scalars(graph: &Graph, order: &[InstructionId]) -> FxHashSet<Instr
 /// The one element that a constant stores.
 pub fn scalar(graph: &Graph, id: InstructionId) -> Option<&Bytes> {
     let array = graph[id].op.as_constant()?;
-    (array.shape.bytes() == array.shape.dtype.size()).then_some(&array.data)
+    (array.shape.span() == 1).then_some(&array.data)
 }
 
 /// Of items that each have a place and a number, those in a place that has too many different numbers.

@@ -105,7 +105,7 @@ fn fate(inspector: &Inspector, story: &Account) -> Result<String> {
         Fate::Folded => "it was evaluated while compiling",
         Fate::Merged => "it is a duplicate of another node",
         Fate::Removed => "it does nothing, or nothing uses it",
-        Fate::Opaque => "it is not supported",
+        Fate::Opaque => entity.obstacle().unwrap_or("it is not supported"),
         Fate::Unknown if entity.is_outside() => {
             "the program is a part of the model, and this node is not in it"
         }

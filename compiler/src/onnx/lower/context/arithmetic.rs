@@ -108,21 +108,27 @@ impl<'a> Val<'a> {
     }
 
     pub fn cast(self, to: DType) -> Self {
-        if self.dtype() == to { self } else { self.pointwise(Op::Convert { to }, &[self]) }
+        match self.dtype() {
+            from if from == to => self,
+            from if to.is_narrow() && (from.element().is_float() || to.element().is_float()) => {
+                self.narrowed(to)
+            }
+            _ => self.pointwise(Op::Convert { to }, &[self]),
+        }
     }
 
     pub fn bitcast(self, to: DType) -> Self {
         if self.dtype() == to { self } else { self.pointwise(Op::Bitcast { to }, &[self]) }
     }
 
-    /// An `f16` or `bf16` as `f32`, so that a formula of several steps is rounded once.
+    /// A float of fewer bits as `f32`, so that a formula of several steps is rounded once.
     pub fn wide(self) -> Self {
         self.wider_type().map_or(self, |wider| self.cast(wider))
     }
 
     /// The type of the [`wide`](Self::wide) value, if that is another.
     pub fn wider_type(self) -> Option<DType> {
-        matches!(self.dtype(), DType::F16 | DType::BF16).then_some(DType::F32)
+        (self.dtype().element().is_float() && self.dtype().bits() < 32).then_some(DType::F32)
     }
 
     /// The formula on the [`wide`](Self::wide) value, rounded to this one's type.

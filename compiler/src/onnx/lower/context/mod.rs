@@ -14,12 +14,14 @@
 mod arithmetic;
 mod attributes;
 mod lengths;
+mod narrow;
 mod subgraph;
 mod value;
 
 pub use crate::onnx::fault::{Fault, Result};
 use crate::onnx::fault::{demand, ensure, invalid};
 pub use arithmetic::Operand;
+pub use narrow::Rounding;
 pub use subgraph::{Attempt, Branch, Broken, Subgraph};
 
 use super::importer::{self, Importer};
@@ -95,12 +97,17 @@ impl Cx {
     pub fn sequence(&self, position: usize) -> Result<Vec<Val<'_>>> {
         match self.item(position)? {
             Item::Sequence(list) => Ok(list),
-            Item::Tensor(_) => Err(invalid!("input {position} must be a sequence")),
+            _ => Err(invalid!("input {position} must be a sequence")),
         }
     }
 
     pub fn optional(&self, position: usize) -> Option<Val<'_>> {
-        self.item(position).ok()?.tensor().map_err(|fault| self.deferred.set(fault)).ok()
+        self.item(position)
+            .ok()
+            .filter(|item| !matches!(item, Item::Nothing))?
+            .tensor()
+            .map_err(|fault| self.deferred.set(fault))
+            .ok()
     }
 
     pub fn input(&self, position: usize) -> Result<Val<'_>> {
@@ -168,6 +175,12 @@ impl Cx {
         self.constant(Array { shape, ..array_of(dtype, [], stored) })
     }
 
+    /// A `u64` that is new each time the node runs. Nodes with the same `seed` get the same ones.
+    pub fn draw(&self, seed: Option<f64>) -> Result<Val<'_>> {
+        let stream = seed.map_or(self.id.0.into(), |seed| (1 << 32) + u64::from((seed as f32).to_bits()));
+        Ok(self.val(self.builder().draw(stream)?))
+    }
+
     /// The `i64` vector 0, 1, … `len` − 1.
     pub fn iota(&self, len: impl Into<Extent>) -> Result<Val<'_>> {
         self.op(Op::Iota { len: len.into() }, &[])
@@ -208,6 +221,7 @@ impl<'a> Item<'a> {
         match self {
             Self::Tensor(value) => Ok(value),
             Self::Sequence(_) => Err(invalid!("it has a sequence where a tensor is needed")),
+            Self::Nothing => Err(invalid!("it has an empty optional where a tensor is needed")),
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use super::{LATEST, Row, general, multi, row};
 use crate::ir::{Binary, DType};
-use crate::onnx::lower::{Cx, Operand, Result, Val, ensure, unsupported};
+use crate::onnx::lower::{Cx, Operand, Result, Rounding, Val, ensure, unsupported};
 use std::f64::consts::LN_2;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
@@ -69,8 +69,8 @@ pub const ROWS: &[Row] = &[
         let shift = cx.choice("direction", &[("LEFT", Binary::Shl), ("RIGHT", Binary::Shr)])?;
         binary(cx, |x, count| x.binary(shift, count))
     }),
-    row("Cast", 6..=LATEST, |cx| Ok(cx.input(0)?.cast(cx.attr("to")?))),
-    row("CastLike", 15..=LATEST, |cx| binary(cx, |x, like| x.cast(like.dtype()))),
+    row("Cast", 6..=LATEST, |cx| cast(cx.input(0)?, cx.attr("to")?)),
+    row("CastLike", 15..=LATEST, |cx| cast(cx.input(0)?, cx.input(1)?.dtype())),
     row("BitCast", 26..=LATEST, bit_cast),
     general("Identity", 1..=LATEST, |cx| Ok(vec![cx.item(0)?])),
     multi("Dropout", 7..=LATEST, dropout),
@@ -188,9 +188,22 @@ fn is_inf(cx: &Cx) -> Result<Val<'_>> {
     }
 }
 
+fn cast(x: Val<'_>, to: DType) -> Result<Val<'_>> {
+    if !to.is_narrow() || x.dtype() == to {
+        return Ok(x.cast(to));
+    } else if !to.element().is_float() {
+        return Ok(x.cast(DType::I32).cast(to));
+    }
+    let rounding = x.cx.choice(
+        "round_mode",
+        &[("up", Rounding::Up), ("down", Rounding::Down), ("nearest", Rounding::Nearest)],
+    )?;
+    Ok(x.encoded(to, x.cx.attr_or("saturate", true)?, rounding))
+}
+
 fn bit_cast(cx: &Cx) -> Result<Val<'_>> {
     let (x, to): (_, DType) = (cx.input(0)?, cx.attr("to")?);
-    ensure!(x.dtype().size() == to.size(), "{} and {to} differ in size", x.dtype());
+    ensure!(x.dtype().bits() == to.bits(), "{} and {to} differ in size", x.dtype());
     // The only bits that a `bool` can have are those of the numbers 0 and 1.
     Ok(if [x.dtype(), to].contains(&DType::Bool) { x.cast(to) } else { x.bitcast(to) })
 }

@@ -24,6 +24,7 @@ mod pad;
 mod patches;
 mod pool;
 mod quantize;
+mod random;
 mod recurrent;
 mod reduce;
 mod regions;
@@ -70,10 +71,11 @@ const FAMILIES: &[(&str, &[Row])] = &[
     ("Attention", attention::ROWS),
     ("Recurrent", recurrent::ROWS),
     ("Quantisation", quantize::ROWS),
+    ("Random numbers", random::ROWS),
     ("Losses", loss::ROWS),
     ("Signals", signal::ROWS),
     ("Control flow", control::ROWS),
-    ("Sequences", sequence::ROWS),
+    ("Sequences and optionals", sequence::ROWS),
     ("Text", ngrams::ROWS),
 ];
 

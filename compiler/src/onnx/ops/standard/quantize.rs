@@ -3,8 +3,8 @@
 use super::matrix::matmul;
 use super::windows::convolve;
 use super::{LATEST, Row, gguf, multi, packing, row};
-use crate::ir::{DType, Reduction};
-use crate::onnx::lower::{Cx, Result, Val, ensure};
+use crate::ir::{DType, Extent, Reduction};
+use crate::onnx::lower::{Cx, Result, Rounding, Val, ensure};
 
 pub const ROWS: &[Row] = &[
     row("ConvInteger", 10..=LATEST, |cx| integer_convolution(cx.inputs()?, [cx.optional(2), cx.optional(3)])),
@@ -20,7 +20,7 @@ pub const ROWS: &[Row] = &[
 ];
 
 /// A scale or zero point for the whole tensor, or for each place on one axis, ready to broadcast.
-fn along<'a>(parameter: Val<'a>, x: Val, axis: i64) -> Result<Val<'a>> {
+pub fn along<'a>(parameter: Val<'a>, x: Val, axis: i64) -> Result<Val<'a>> {
     if parameter.elements() == 1 {
         return parameter.scalar_shaped();
     }
@@ -37,54 +37,75 @@ fn spread_over<'a>(parameter: Val<'a>, x: Val) -> Result<Val<'a>> {
     }
     let (axis, mut blocks) = (x.axis(axis)?, x.dims());
     blocks[axis] = blocks[axis].div_ceil(block);
-    parameter.fitting(&blocks, "a scale or zero point")?.gather(axis, cx.iota(x.dim(axis)?)? / block)
+    repeated(parameter.fitting(&blocks, "a scale or zero point")?, axis, block, x.dim(axis)?)
+}
+
+/// Each element `times` in a row on an axis, up to this length. It is only indexing.
+pub fn repeated(x: Val<'_>, axis: usize, times: u64, length: Extent) -> Result<Val<'_>> {
+    let (mut spread, mut joined) = (x.dims(), x.dims());
+    spread.insert(axis + 1, times.into());
+    joined[axis] = x.dim(axis)? * times;
+    x.unsqueeze(axis + 1)?.broadcast(spread)?.reshape(joined)?.narrow(axis, 0, length)
 }
 
 /// The same for an operand of a matrix product, whose parameters may have batch axes too.
-fn per_line<'a>(parameter: Val<'a>, x: Val, axis: i64) -> Result<Val<'a>> {
+pub fn per_line<'a>(parameter: Val<'a>, x: Val, axis: i64) -> Result<Val<'a>> {
     if parameter.rank() > 1 { Ok(parameter) } else { along(parameter, x, axis) }
 }
 
 /// The nearest codes of this type. Converting to an integer saturates.
-fn encode<'a>(scaled: Val<'a>, zero_point: Option<Val<'a>>, dtype: DType) -> Val<'a> {
+pub fn encode<'a>(scaled: Val<'a>, zero_point: Option<Val<'a>>, dtype: DType) -> Val<'a> {
     let rounded = scaled.wide().round();
     zero_point.map_or(rounded, |zero_point| rounded + zero_point.cast(rounded.dtype())).cast(dtype)
 }
 
 /// Codes less their zero point, in a type that holds the difference.
-fn centred<'a>(codes: Val<'a>, zero_point: Option<Val<'a>>, dtype: DType) -> Result<Val<'a>> {
+pub fn centred<'a>(codes: Val<'a>, zero_point: Option<Val<'a>>, dtype: DType) -> Result<Val<'a>> {
     ensure!(!codes.dtype().is_float(), "quantised values must be integers, not {}", codes.dtype());
     let codes = codes.cast(dtype);
     Ok(zero_point.map_or(codes, |zero_point| codes - zero_point.cast(dtype)))
 }
 
-fn quantize_linear(cx: &Cx) -> Result<Val<'_>> {
+pub fn quantize_linear(cx: &Cx) -> Result<Val<'_>> {
     let [x, scale] = cx.inputs()?;
     let zero_point = cx.optional(2).map(|zero_point| spread_over(zero_point, x)).transpose()?;
     let dtype = cx.maybe_type("output_dtype")?.or(zero_point.map(Val::dtype)).unwrap_or(DType::U8);
     let precision = cx.maybe_type("precision")?.or(scale.wider_type()).unwrap_or(scale.dtype());
     let precision = if precision.is_float() { precision } else { DType::F64 };
-    Ok(encode(x.cast(precision) / spread_over(scale, x)?.cast(precision), zero_point, dtype))
+    let scaled = x.cast(precision) / spread_over(scale, x)?.cast(precision);
+    if !(dtype.is_narrow() && dtype.element().is_float()) {
+        return Ok(encode(scaled, zero_point, dtype));
+    }
+    let shifted = zero_point.map_or(scaled.wide(), |zero_point| scaled.cast(DType::F32) + zero_point.wide());
+    Ok(shifted.encoded(dtype, cx.attr_or("saturate", true)?, Rounding::Up))
 }
 
-fn dequantize_linear(cx: &Cx) -> Result<Val<'_>> {
+pub fn dequantize_linear(cx: &Cx) -> Result<Val<'_>> {
     let [x, scale] = cx.inputs()?;
     let zero_point = cx.optional(2).map(|zero_point| spread_over(zero_point, x)).transpose()?;
-    let dtype = cx.maybe_type("output_dtype")?.unwrap_or(scale.dtype());
+    let dtype = cx.maybe_type("output_dtype")?.unwrap_or(if scale.dtype().is_narrow() {
+        DType::F32
+    } else {
+        scale.dtype()
+    });
     Ok((centred(x, zero_point, DType::F32)? * spread_over(scale, x)?.cast(DType::F32)).cast(dtype))
 }
 
 fn dynamic_quantize_linear(cx: &Cx) -> Result<Vec<Val<'_>>> {
-    let x = cx.input(0)?;
+    Ok(quantized_dynamically(cx.input(0)?)?.into())
+}
+
+/// The codes, their scale and their zero point.
+pub fn quantized_dynamically(x: Val<'_>) -> Result<[Val<'_>; 3]> {
     let axes: Vec<_> = (0..x.rank()).collect();
     let least = x.reduce(Reduction::Min, &axes)?.scalar_shaped()?.min(0);
     let greatest = x.reduce(Reduction::Max, &axes)?.scalar_shaped()?.max(0);
     let scale = ((greatest - least) / 255).when(greatest.ne(least), 1);
     let zero_point = encode(-least / scale, None, DType::U8);
-    Ok(vec![encode(x / scale, Some(zero_point), DType::U8), scale, zero_point])
+    Ok([encode(x / scale, Some(zero_point), DType::U8), scale, zero_point])
 }
 
-fn integer_matmul<'a>([a, b]: [Val<'a>; 2], zero_points: [Option<Val<'a>>; 2]) -> Result<Val<'a>> {
+pub fn integer_matmul<'a>([a, b]: [Val<'a>; 2], zero_points: [Option<Val<'a>>; 2]) -> Result<Val<'a>> {
     let a_zero = zero_points[0].map(|zero_point| per_line(zero_point, a, -2)).transpose()?;
     let b_zero = zero_points[1].map(|zero_point| per_line(zero_point, b, -1)).transpose()?;
     matmul(centred(a, a_zero, DType::I32)?, centred(b, b_zero, DType::I32)?, Val::dot)

@@ -1,4 +1,4 @@
-//! Sequences. One exists only while compiling, as a list of values, so its length must be known.
+//! Sequences and optionals. A sequence exists only while compiling, as a list of values, so its length must be known.
 
 use super::slice::{concat, parts};
 use super::{LATEST, Row, general};
@@ -31,7 +31,45 @@ pub const ROWS: &[Row] = &[
     }),
     general("SplitToSequence", 11..=LATEST, split),
     general("ConcatFromSequence", 11..=LATEST, join),
+    general("SequenceMap", 17..=LATEST, map),
+    general("Optional", 15..=LATEST, |cx| Ok(vec![held(cx).unwrap_or(Item::Nothing)])),
+    general("OptionalGetElement", 15..=LATEST, |cx| {
+        Ok(vec![held(cx).ok_or_else(|| invalid!("its optional is empty"))?])
+    }),
+    general("OptionalHasElement", 15..=LATEST, |cx| {
+        tensor(cx.full(DType::Bool, &[], u64::from(held(cx).is_some()))?)
+    }),
 ];
+
+fn held(cx: &Cx) -> Option<Item<'_>> {
+    let item = cx.item(0).ok().filter(|item| !matches!(item, Item::Nothing));
+    if !matches!(item, Some(Item::Tensor(_))) {
+        cx.mark_evaluated();
+    }
+    item
+}
+
+/// The body is lowered once for each tensor.
+fn map(cx: &Cx) -> Result<Vec<Item<'_>>> {
+    let (body, inputs) = (cx.subgraph("body")?, cx.items_from(0)?);
+    let mut outputs = vec![Vec::new(); body.output_count()];
+    for at in 0..cx.sequence(0)?.len() {
+        let argument = |input: &Item<'_>| match input {
+            Item::Sequence(list) => list
+                .get(at)
+                .map(|part| Item::Tensor(cx.val(part.value)))
+                .ok_or_else(|| invalid!("its sequences differ in length")),
+            other => Ok(other.clone().map(|part| cx.val(part.value))),
+        };
+        for (output, made) in
+            outputs.iter_mut().zip(body.inline(inputs.iter().map(argument).collect::<Result<_>>()?)?)
+        {
+            output.push(made.tensor()?);
+        }
+    }
+    cx.mark_evaluated();
+    Ok(outputs.into_iter().map(Item::Sequence).collect())
+}
 
 fn tensor(value: Val<'_>) -> Result<Vec<Item<'_>>> {
     Ok(vec![Item::Tensor(value)])

@@ -21,10 +21,6 @@ pub const ROWS: &[Row] = &[
     row("DepthToSpace", 1..=LATEST, depth_to_space),
     row("SpaceToDepth", 1..=LATEST, space_to_depth),
     // An optional that is present is its tensor, and no other can be made.
-    row("OptionalGetElement", 15..=LATEST, |cx| cx.input(0)),
-    row("OptionalHasElement", 15..=LATEST, |cx| {
-        cx.full(DType::Bool, &[], u64::from(cx.optional(0).is_some()))
-    }),
 ];
 
 fn reshape(cx: &Cx) -> Result<Val<'_>> {

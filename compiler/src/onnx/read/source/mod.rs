@@ -85,6 +85,7 @@ impl Source {
     pub fn describe(&self, node: EntityId) -> String {
         let entity = &self.entities[node.index()];
         match entity.name.is_empty() {
+            _ if node.index() >= self.nodes.len() => format!("{} {:?}", entity.kind.name(), entity.name),
             true => format!("node {}", entity.symbol(node)),
             false => format!("node {:?} ({})", entity.name, entity.op_type),
         }
@@ -97,6 +98,15 @@ impl Source {
             ancestors.filter(|&id| id == node || self.nodes[id.index()].body.is_some()).collect();
         path.reverse();
         path
+    }
+
+    /// The nodes of a node's subgraphs or function, at any depth.
+    pub fn nodes_inside(&self, node: EntityId) -> impl Iterator<Item = EntityId> {
+        let inner = |node: EntityId| {
+            self.nodes[node.index()].graphs().flat_map(|graph| &self.graphs[graph].nodes).copied()
+        };
+        let mut pending: Vec<_> = inner(node).collect();
+        std::iter::from_fn(move || pending.pop().inspect(|&node| pending.extend(inner(node))))
     }
 
     /// The nodes that no output depends on.
