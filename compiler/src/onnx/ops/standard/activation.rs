@@ -60,7 +60,7 @@ pub fn elu(x: Val<'_>, alpha: f64) -> Val<'_> {
     x.expm1().scaled(alpha).when(x.lt(0), x)
 }
 
-fn swish(x: Val<'_>, alpha: f64) -> Val<'_> {
+pub fn swish(x: Val<'_>, alpha: f64) -> Val<'_> {
     x * x.scaled(alpha).sigmoid()
 }
 
@@ -69,16 +69,18 @@ pub fn softplus(x: Val<'_>) -> Val<'_> {
     x.max(0) + (-x.abs()).exp().log1p()
 }
 
+pub fn exact_gelu(x: Val<'_>) -> Val<'_> {
+    x * 0.5 * ((x * FRAC_1_SQRT_2).erf() + 1.0)
+}
+
+pub fn tanh_gelu(x: Val<'_>) -> Val<'_> {
+    x * 0.5 * (((x + x.square() * x * 0.044715) * FRAC_2_PI.sqrt()).tanh() + 1.0)
+}
+
 /// Exact or approximate, as the node's attribute says.
 fn gelu(x: Val<'_>) -> Result<Val<'_>> {
     let approximate = x.cx.choice("approximate", &[("none", false), ("tanh", true)])?;
-    Ok(x.widened(|x| {
-        let step = match approximate {
-            true => ((x + x.square() * x * 0.044715) * FRAC_2_PI.sqrt()).tanh(),
-            false => (x * FRAC_1_SQRT_2).erf(),
-        };
-        x * 0.5 * (step + 1.0)
-    }))
+    Ok(x.widened(if approximate { tanh_gelu } else { exact_gelu }))
 }
 
 fn gated<'a>(cx: &'a Cx, activation: impl FnOnce(Val<'a>) -> Result<Val<'a>>) -> Result<Val<'a>> {

@@ -14,14 +14,36 @@ pub const ROWS: &[Row] = &[
 ];
 
 /// `[batch, heads, sequence, size]`. An input of rank 3 has as many heads as this attribute says.
-fn by_heads<'a>(x: Val<'a>, attribute: &str) -> Result<Val<'a>> {
+pub fn by_heads<'a>(x: Val<'a>, attribute: &str) -> Result<Val<'a>> {
     if x.rank() == 3 { split_heads(x, x.cx.attr::<u64>(attribute)?)?.move_axis(2, 1) } else { Ok(x) }
 }
 
-/// Undoes [`by_heads`] for a result that has the layout of `input`.
-fn laid_out_like<'a>(input: Val, y: Val<'a>) -> Result<Val<'a>> {
+/// Undoes [`by_heads`].
+pub fn merged_heads(y: Val<'_>) -> Result<Val<'_>> {
     let [batch, heads, sequence, size] = y.shaped()?;
-    if input.rank() == 3 { y.move_axis(1, 2)?.reshape([batch, sequence, heads * size]) } else { Ok(y) }
+    y.move_axis(1, 2)?.reshape([batch, sequence, heads * size])
+}
+
+/// The same for a result that has the layout of `input`.
+pub fn laid_out_like<'a>(input: Val, y: Val<'a>) -> Result<Val<'a>> {
+    if input.rank() == 3 { merged_heads(y) } else { Ok(y) }
+}
+
+/// The product of each query with each key, at least as `f32`. The default scale undoes its growth with their size.
+pub fn scaled_products<'a>(queries: Val<'a>, keys: Val<'a>, scale: Option<f64>) -> Result<Val<'a>> {
+    let default = (queries.cx.fixed(queries.dim(3)?)? as f64).sqrt().recip() as f32;
+    Ok(grouped_dot(queries, keys.transposed()?)?.scaled(scale.unwrap_or(default.into())))
+}
+
+/// Scores within the node's `softcap`.
+pub fn capped(scores: Val<'_>) -> Result<Val<'_>> {
+    let cap = scores.cx.attr_or("softcap", 0.0)?;
+    Ok(if cap > 0.0 { (scores / cap).tanh() * cap } else { scores })
+}
+
+/// The sums of the values by these weights, at least as `f32`.
+pub fn weighted<'a>(weights: Val<'a>, values: Val<'a>) -> Result<Val<'a>> {
+    grouped_dot(weights.cast(values.wider_type().unwrap_or(values.dtype())), values)
 }
 
 fn attention(cx: &Cx) -> Result<Vec<Val<'_>>> {
@@ -34,10 +56,8 @@ fn attention(cx: &Cx) -> Result<Vec<Val<'_>>> {
         (keys, values) = (cx.concat(&[cx.input(4)?, keys], 2)?, cx.concat(&[cx.input(5)?, values], 2)?);
     }
 
-    let scale = cx.attr_or("scale", (cx.fixed(queries.dim(3)?)? as f64).sqrt().recip())?;
-    let products = grouped_dot(queries, keys.transposed()?)?.scaled(scale);
-    let cap = cx.attr_or("softcap", 0.0)?;
-    let capped = if cap > 0.0 { (products / cap).tanh() * cap } else { products };
+    let products = scaled_products(queries, keys, cx.maybe("scale")?)?;
+    let capped = capped(products)?;
     let masked = mask(capped, past)?;
     let scores = masked.unwrap_or(capped);
     // The scores are at least `f32` already, and are never rounded on their way.
@@ -45,8 +65,7 @@ fn attention(cx: &Cx) -> Result<Vec<Val<'_>>> {
         .cast(cx.maybe_type("softmax_precision")?.filter(|&to| to == DType::F64).unwrap_or(scores.dtype()));
     let weights = if masked.is_some() { masked_softmax(precise)? } else { precise.softmax(&[3])? };
     let weights = weights.cast(scores.dtype());
-    let y =
-        grouped_dot(weights.cast(values.wider_type().unwrap_or(values.dtype())), values)?.cast(input.dtype());
+    let y = weighted(weights, values)?.cast(input.dtype());
 
     let stage: usize = cx.attr_or("qk_matmul_output_mode", 0)?;
     ensure!(stage < 4, "attribute `qk_matmul_output_mode` is {stage}, not from 0 to 3");
@@ -104,9 +123,17 @@ fn masked_softmax(scores: Val<'_>) -> Result<Val<'_>> {
 fn rotary_embedding(cx: &Cx) -> Result<Val<'_>> {
     let [input, cosines, sines] = cx.inputs()?;
     let x = by_heads(input, "num_heads")?;
-    let [batch, heads, sequence, size] = x.shaped()?;
-    let rotated =
-        Some(cx.attr_or("rotary_embedding_dim", 0u64)?).filter(|&dim| dim > 0).map_or(size, Extent::from);
+    let rotated = Some(cx.attr_or("rotary_embedding_dim", 0u64)?)
+        .filter(|&dim| dim > 0)
+        .map_or(x.dim(3)?, Extent::from);
+    let [cosines, sines] = [cosines, sines]
+        .map(|cache| cx.optional(3).map_or(Ok(cache), |positions| cache.gather(0, positions)));
+    laid_out_like(input, rotate(x, [cosines?, sines?], rotated, cx.attr_or("interleaved", false)?)?)
+}
+
+/// Turns the first `rotated` elements of each head, in pairs, by cosines and sines `[batch, sequence, rotated / 2]`.
+pub fn rotate<'a>(x: Val<'a>, angles: [Val<'a>; 2], rotated: Extent, interleaved: bool) -> Result<Val<'a>> {
+    let (cx, [batch, heads, sequence, size]) = (x.cx, x.shaped()?);
     demand!(
         cx,
         (rotated.min(size) / 2 * 2).equals(rotated),
@@ -114,22 +141,18 @@ fn rotary_embedding(cx: &Cx) -> Result<Val<'_>> {
     );
 
     // The two elements of a pair are neighbours, or one in each half.
-    let (split, pair_axis) = match cx.attr_or("interleaved", false)? {
+    let (split, pair_axis) = match interleaved {
         true => (dims![rotated / 2, 2], 4),
         false => (dims![2, rotated / 2], 3),
     };
     let pairs = x.narrow(3, 0, rotated)?.wide().reshape(dims![batch, heads, sequence, split])?;
-    let [cosines, sines] = [cosines, sines].map(|cache| {
-        let rows = cx.optional(3).map_or(Ok(cache), |positions| cache.gather(0, positions))?;
+    let [cosines, sines] = angles.map(|rows| {
         rows.wide().broadcast([batch, sequence, rotated / 2])?.unsqueeze(1)?.unsqueeze(pair_axis)
     });
     let signs = cx.array(pairs.dtype(), [2], [-1, 1])?.on_axis(pair_axis, 5)?;
     let turned = pairs * cosines? + pairs.reverse(pair_axis)? * (sines? * signs);
-    let mut y = turned.cast(x.dtype()).reshape([batch, heads, sequence, rotated])?;
-    if rotated != size {
-        y = cx.concat(&[y, x.narrow(3, rotated, size - rotated)?], 3)?;
-    }
-    laid_out_like(input, y)
+    let y = turned.cast(x.dtype()).reshape([batch, heads, sequence, rotated])?;
+    if rotated == size { Ok(y) } else { cx.concat(&[y, x.narrow(3, rotated, size - rotated)?], 3) }
 }
 
 /// A sum of products rather than a `dot`, so that the chosen experts' weights are read in place.

@@ -10,8 +10,12 @@ pub const ROWS: &[Row] = &[row("Conv", 1..=LATEST, conv), row("ConvTranspose", 1
 
 fn conv(cx: &Cx) -> Result<Val<'_>> {
     let [x, weights] = cx.inputs()?;
-    let sums = convolve(x, weights, cx.optional(2).and(x.wider_type()))?;
-    Ok(add_bias(sums, 2)?.cast(x.dtype()))
+    Ok(biased_convolution(x, weights)?.cast(x.dtype()))
+}
+
+/// It is [`wide`](Val::wide) if the node has a bias.
+pub fn biased_convolution<'a>(x: Val<'a>, weights: Val<'a>) -> Result<Val<'a>> {
+    add_bias(convolve(x, weights, x.cx.optional(2).and(x.wider_type()))?, 2)
 }
 
 /// One product gives the patch that each input pixel adds to the output. A convolution of the input

@@ -53,7 +53,7 @@ pub const ROWS: &[Row] = &[
     row("LessOrEqual", 12..=LATEST, |cx| binary(cx, Val::le)),
     row("Greater", 7..=LATEST, |cx| binary(cx, Val::gt)),
     row("GreaterOrEqual", 12..=LATEST, |cx| binary(cx, Val::ge)),
-    row("IsNaN", 9..=LATEST, |cx| unary(cx, |x| x.ne(x))),
+    row("IsNaN", 9..=LATEST, |cx| unary(cx, |x| x.wide().ne(x.wide()))),
     row("IsInf", 10..=LATEST, is_inf),
     row("Where", 9..=LATEST, |cx| cx.inputs().map(|[condition, a, b]| a.when(condition, b))),
     row("Not", 1..=LATEST, |cx| unary(cx, Val::not)),
@@ -179,7 +179,7 @@ fn acosh(x: Val<'_>) -> Val<'_> {
 }
 
 fn is_inf(cx: &Cx) -> Result<Val<'_>> {
-    let x = cx.input(0)?;
+    let x = cx.input(0)?.wide();
     match (cx.attr_or("detect_negative", true)?, cx.attr_or("detect_positive", true)?) {
         (true, true) => Ok(x.abs().eq(f64::INFINITY)),
         (true, false) => Ok(x.eq(f64::NEG_INFINITY)),
@@ -192,7 +192,10 @@ fn cast(x: Val<'_>, to: DType) -> Result<Val<'_>> {
     if !to.is_narrow() || x.dtype() == to {
         return Ok(x.cast(to));
     } else if !to.element().is_float() {
-        return Ok(x.cast(DType::I32).cast(to));
+        let whole = x.cast(DType::I32);
+        // ONNX leaves a float that is out of range undefined. Its reference implementation gives 0.
+        let lacks = whole.cast(to).cast(DType::I32).ne(whole);
+        return Ok(if x.dtype().element().is_float() { whole.unless(lacks, 0) } else { whole }.cast(to));
     }
     let rounding = x.cx.choice(
         "round_mode",
@@ -213,7 +216,7 @@ fn dropout(cx: &Cx) -> Result<Vec<Val<'_>>> {
     let training = cx.optional(2).map_or(Ok(0), Val::int)? != 0;
     if training && cx.optional(1).map_or(Ok(0.5), |ratio| ratio.number().map(|ratio| ratio.as_f64()))? != 0.0
     {
-        return Err(unsupported!("training mode draws random numbers; export the model for inference"));
+        return Err(unsupported!("training mode is not supported; export the model for inference"));
     }
     if cx.output_count() < 2 {
         return Ok(vec![x]);

@@ -5,7 +5,7 @@ use crate::onnx::lower::{Cx, Result, Val, ensure};
 
 pub const ROWS: &[Row] = &[
     row("MatMul", 1..=LATEST, |cx| matmul(cx.input(0)?, cx.input(1)?, Val::dot)),
-    row("Gemm", 7..=LATEST, gemm),
+    row("Gemm", 7..=LATEST, |cx| Ok(wide_gemm(cx)?.cast(cx.input(0)?.dtype()))),
 ];
 
 type Dot<'a> = fn(Val<'a>, Val<'a>) -> Result<Val<'a>>;
@@ -18,7 +18,8 @@ pub fn matmul<'a>(a: Val<'a>, b: Val<'a>, dot: Dot<'a>) -> Result<Val<'a>> {
     product.squeeze(&added.into_iter().flatten().collect::<Vec<_>>())
 }
 
-fn gemm(cx: &Cx) -> Result<Val<'_>> {
+/// Gemm, before its result is rounded.
+pub fn wide_gemm(cx: &Cx) -> Result<Val<'_>> {
     let [a, b] = cx.inputs()?;
     b.shaped::<2>()?;
     ensure!(a.dtype() == b.dtype(), "A is {} but B is {}", a.dtype(), b.dtype());
@@ -31,5 +32,5 @@ fn gemm(cx: &Cx) -> Result<Val<'_>> {
     let product = term(matmul(a, b, Val::wide_dot)?, alpha);
     let sum = cx.optional(2).filter(|_| beta != 0.0).map_or(product, |c| product + term(c, beta));
     cx.same(&sum.dims(), &product.dims(), || format!("C does not broadcast to {}", product.shape()))?;
-    Ok(sum.reshape(product.dims())?.cast(a.dtype()))
+    sum.reshape(product.dims())
 }

@@ -8,7 +8,9 @@ pub const ROWS: &[Row] = &[
     multi("BatchNormalization", 7..=LATEST, batch),
     // Before opset 17 it is ONNX Runtime's operator of the same name and meaning.
     multi("LayerNormalization", 1..=LATEST, layer),
-    row("RMSNormalization", 23..=LATEST, root_mean_square),
+    row("RMSNormalization", 23..=LATEST, |cx| Ok(root_mean_square(cx)?[0])),
+    // ONNX Runtime's name for the same, which it keeps in this domain.
+    multi("SimplifiedLayerNormalization", 1..=LATEST, root_mean_square),
     row("InstanceNormalization", 1..=LATEST, instance),
     row("GroupNormalization", 18..=LATEST, group),
     row("MeanVarianceNormalization", 9..=LATEST, mean_variance),
@@ -75,7 +77,7 @@ fn batch_training(cx: &Cx) -> Result<Vec<Val<'_>>> {
 }
 
 /// Scales and shifts each channel.
-fn affine<'a>(x: Val<'a>, scale: Val<'a>, bias: Val<'a>) -> Result<Val<'a>> {
+pub fn affine<'a>(x: Val<'a>, scale: Val<'a>, bias: Val<'a>) -> Result<Val<'a>> {
     Ok(x * scale.cast(x.dtype()).per_channel(x)? + bias.cast(x.dtype()).per_channel(x)?)
 }
 
@@ -95,11 +97,11 @@ fn layer(cx: &Cx) -> Result<Vec<Val<'_>>> {
     Ok([y].into_iter().chain(statistics.map(|statistic| statistic.cast(stash))).collect())
 }
 
-fn root_mean_square(cx: &Cx) -> Result<Val<'_>> {
+fn root_mean_square(cx: &Cx) -> Result<Vec<Val<'_>>> {
     let [x, scale] = cx.inputs()?;
     let wide = x.wide();
-    let normalized = wide * inverse_deviation(wide.square().mean(&x.axes_from(cx.attr_or("axis", -1)?)?)?)?;
-    Ok((normalized * scale.cast(wide.dtype())).cast(scale.dtype()))
+    let inverse = inverse_deviation(wide.square().mean(&x.axes_from(cx.attr_or("axis", -1)?)?)?)?;
+    Ok(vec![(wide * inverse * scale.cast(wide.dtype())).cast(scale.dtype()), inverse])
 }
 
 fn instance(cx: &Cx) -> Result<Val<'_>> {
@@ -107,13 +109,18 @@ fn instance(cx: &Cx) -> Result<Val<'_>> {
     Ok(affine(Moments::of(x, &x.axes_from(2)?)?.standardized()?, scale, bias)?.cast(x.dtype()))
 }
 
+/// `x [N, C, …]` as `[N, groups, …]`, each group with a mean of 0 and a variance of 1.
+pub fn standardized_in_groups(x: Val<'_>, groups: u64) -> Result<Val<'_>> {
+    let dims = x.at_least(2)?;
+    let misfit = || format!("{} channels do not fit {groups} group(s)", dims[1]);
+    x.cx.same(&dims![groups.min(1), dims[1] % groups], &dims![1, 0], misfit)?;
+    let grouped = x.reshape(dims![dims[0], groups, dims[1] / groups * volume(&dims[2..])])?;
+    Moments::of(grouped, &[2])?.standardized()
+}
+
 fn group(cx: &Cx) -> Result<Val<'_>> {
     let [x, scale, bias] = cx.inputs()?;
-    let (dims, groups): (_, u64) = (x.at_least(2)?, cx.attr("num_groups")?);
-    let misfit = || format!("{} channels do not fit {groups} group(s)", dims[1]);
-    cx.same(&dims![groups.min(1), dims[1] % groups], &dims![1, 0], misfit)?;
-    let grouped = x.reshape(dims![dims[0], groups, dims[1] / groups * volume(&dims[2..])])?;
-    let standardized = Moments::of(grouped, &[2])?.standardized()?;
+    let (dims, standardized) = (x.dims(), standardized_in_groups(x, cx.attr("num_groups")?)?);
     // Opset 18 scales each group, and opset 21 each channel.
     let y = match cx.opset() < 21 {
         true => affine(standardized, scale, bias)?.reshape(dims)?,

@@ -18,15 +18,18 @@ const MAX_SELECTED: u64 = 32;
 fn top_k(cx: &Cx, k: impl FnOnce(Extent) -> Result<Extent>) -> Result<Vec<Val<'_>>> {
     let x = cx.input(0)?;
     let axis = x.axis(cx.attr_or("axis", -1)?)?;
-    let k = k(x.dim(axis)?)?;
-    demand!(cx, k.at_most(x.dim(axis)?), "k is {k}, more than axis {axis} of {} holds", x.shape());
-    let keys = if cx.attr_or("largest", true)? { !ordered_keys(x) } else { ordered_keys(x) };
-    let indices = match k.most() {
+    let indices = top_indices(x, axis, k(x.dim(axis)?)?, cx.attr_or("largest", true)?)?;
+    Ok(vec![take_along(x, axis, indices)?, indices])
+}
+
+pub fn top_indices(x: Val<'_>, axis: usize, k: Extent, largest: bool) -> Result<Val<'_>> {
+    demand!(x.cx, k.at_most(x.dim(axis)?), "k is {k}, more than axis {axis} of {} holds", x.shape());
+    let keys = if largest { !ordered_keys(x) } else { ordered_keys(x) };
+    Ok(match k.most() {
         1 if k == 1 => least(keys, axis, None)?[1],
         1..=MAX_SELECTED => select(keys, axis, k)?,
         _ => sort(keys, axis)?[1].narrow(axis, 0, k)?,
-    };
-    Ok(vec![take_along(x, axis, indices)?, indices])
+    })
 }
 
 /// Integers that are ordered as `x` is.

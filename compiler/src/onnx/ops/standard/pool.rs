@@ -8,7 +8,7 @@ use crate::ir::{DType, Extent, Reduction, dims, volume};
 use crate::onnx::lower::{Cx, Operand, Result, Val, ensure, unsupported};
 
 pub const ROWS: &[Row] = &[
-    row("AveragePool", 1..=LATEST, average_pool),
+    row("AveragePool", 1..=LATEST, |cx| average(cx.input(0)?)),
     row("GlobalAveragePool", 1..=LATEST, |cx| global(cx, Val::mean)),
     row("GlobalLpPool", 2..=LATEST, |cx| global(cx, |x, axes| norm(x, |powers| powers.sum(axes)))),
     row("GlobalMaxPool", 1..=LATEST, |cx| global(cx, |x, axes| x.reduce(Reduction::Max, axes))),
@@ -91,11 +91,10 @@ fn global<'a>(cx: &'a Cx, reduce: impl FnOnce(Val<'a>, &[usize]) -> Result<Val<'
     Ok(reduce(x.wide(), &spatial)?.cast(x.dtype()))
 }
 
-fn average_pool(cx: &Cx) -> Result<Val<'_>> {
-    let x = cx.input(0)?;
+pub fn average(x: Val<'_>) -> Result<Val<'_>> {
     let pool = Pool::of(x)?;
     let sums = pool.reduce(Reduction::Sum, pool.slide(x.wide(), 0)?)?;
-    Ok((sums / pool.counts(sums, cx.attr_or("count_include_pad", false)?)?).cast(x.dtype()))
+    Ok((sums / pool.counts(sums, x.cx.attr_or("count_include_pad", false)?)?).cast(x.dtype()))
 }
 
 fn lp_pool(cx: &Cx) -> Result<Val<'_>> {

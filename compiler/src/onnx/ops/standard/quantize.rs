@@ -13,7 +13,7 @@ pub const ROWS: &[Row] = &[
     multi("DynamicQuantizeLinear", 11..=LATEST, dynamic_quantize_linear),
     row("MatMulInteger", 10..=LATEST, |cx| integer_matmul(cx.inputs()?, [cx.optional(2), cx.optional(3)])),
     row("Pack", 29..=LATEST, packing::pack),
-    row("QLinearConv", 10..=LATEST, qlinear_conv),
+    row("QLinearConv", 10..=LATEST, |cx| qlinear_convolution(cx.input(0)?)),
     row("QLinearMatMul", 10..=LATEST, qlinear_matmul),
     row("QuantizeLinear", 10..=LATEST, quantize_linear),
     row("Unpack", 29..=LATEST, packing::unpack),
@@ -49,13 +49,13 @@ pub fn repeated(x: Val<'_>, axis: usize, times: u64, length: Extent) -> Result<V
 }
 
 /// The same for an operand of a matrix product, whose parameters may have batch axes too.
-pub fn per_line<'a>(parameter: Val<'a>, x: Val, axis: i64) -> Result<Val<'a>> {
+fn per_line<'a>(parameter: Val<'a>, x: Val, axis: i64) -> Result<Val<'a>> {
     if parameter.rank() > 1 { Ok(parameter) } else { along(parameter, x, axis) }
 }
 
 /// The nearest codes of this type. Converting to an integer saturates.
 pub fn encode<'a>(scaled: Val<'a>, zero_point: Option<Val<'a>>, dtype: DType) -> Val<'a> {
-    let rounded = scaled.wide().round();
+    let rounded = if dtype.element().is_float() { scaled.wide() } else { scaled.wide().round() };
     zero_point.map_or(rounded, |zero_point| rounded + zero_point.cast(rounded.dtype())).cast(dtype)
 }
 
@@ -92,23 +92,47 @@ pub fn dequantize_linear(cx: &Cx) -> Result<Val<'_>> {
 }
 
 fn dynamic_quantize_linear(cx: &Cx) -> Result<Vec<Val<'_>>> {
-    Ok(quantized_dynamically(cx.input(0)?)?.into())
+    let Quantized { codes, scale, zero_point } = Quantized::dynamically(cx.input(0)?)?;
+    Ok([codes, scale].into_iter().chain(zero_point).collect())
 }
 
-/// The codes, their scale and their zero point.
-pub fn quantized_dynamically(x: Val<'_>) -> Result<[Val<'_>; 3]> {
-    let axes: Vec<_> = (0..x.rank()).collect();
-    let least = x.reduce(Reduction::Min, &axes)?.scalar_shaped()?.min(0);
-    let greatest = x.reduce(Reduction::Max, &axes)?.scalar_shaped()?.max(0);
-    let scale = ((greatest - least) / 255).when(greatest.ne(least), 1);
-    let zero_point = encode(-least / scale, None, DType::U8);
-    Ok([encode(x / scale, Some(zero_point), DType::U8), scale, zero_point])
+#[derive(Clone, Copy)]
+pub struct Quantized<'a> {
+    pub codes: Val<'a>,
+    pub scale: Val<'a>,
+    pub zero_point: Option<Val<'a>>,
+}
+
+impl<'a> Quantized<'a> {
+    /// From the node's inputs at these positions.
+    pub fn inputs(cx: &'a Cx, [codes, scale, zero_point]: [usize; 3]) -> Result<Self> {
+        Ok(Self { codes: cx.input(codes)?, scale: cx.input(scale)?, zero_point: cx.optional(zero_point) })
+    }
+
+    /// As `u8`, over the range that `x` has.
+    pub fn dynamically(x: Val<'a>) -> Result<Self> {
+        let axes: Vec<_> = (0..x.rank()).collect();
+        let least = x.reduce(Reduction::Min, &axes)?.scalar_shaped()?.min(0);
+        let greatest = x.reduce(Reduction::Max, &axes)?.scalar_shaped()?.max(0);
+        let scale = ((greatest - least) / 255).when(greatest.ne(least), 1);
+        let zero_point = Some(encode(-least / scale, None, DType::U8));
+        Ok(Self { codes: encode(x / scale, zero_point, DType::U8), scale, zero_point })
+    }
+
+    /// The matrix product, as `f32`.
+    pub fn times(self, other: Self) -> Result<Val<'a>> {
+        let sums = integer_matmul([self.codes, other.codes], [self.zero_point, other.zero_point])?;
+        let scale = per_line(self.scale, sums, -2)?.wide() * per_line(other.scale, sums, -1)?.wide();
+        Ok(sums.cast(DType::F32) * scale)
+    }
 }
 
 pub fn integer_matmul<'a>([a, b]: [Val<'a>; 2], zero_points: [Option<Val<'a>>; 2]) -> Result<Val<'a>> {
     let a_zero = zero_points[0].map(|zero_point| per_line(zero_point, a, -2)).transpose()?;
     let b_zero = zero_points[1].map(|zero_point| per_line(zero_point, b, -1)).transpose()?;
-    matmul(centred(a, a_zero, DType::I32)?, centred(b, b_zero, DType::I32)?, Val::dot)
+    // The codes of a QLinearMatMul may be 8-bit floats.
+    let dtype = if [a, b].iter().any(|x| x.dtype().element().is_float()) { DType::F32 } else { DType::I32 };
+    matmul(centred(a, a_zero, dtype)?, centred(b, b_zero, dtype)?, Val::dot)
 }
 
 fn integer_convolution<'a>([x, w]: [Val<'a>; 2], zero_points: [Option<Val<'a>>; 2]) -> Result<Val<'a>> {
@@ -125,8 +149,9 @@ fn qlinear_matmul(cx: &Cx) -> Result<Val<'_>> {
     Ok(encode(sums.cast(DType::F32) * scale, Some(per_line(y_zero, sums, -2)?), y_zero.dtype()))
 }
 
-fn qlinear_conv(cx: &Cx) -> Result<Val<'_>> {
-    let [x, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero] = cx.inputs()?;
+pub fn qlinear_convolution(x: Val<'_>) -> Result<Val<'_>> {
+    let cx = x.cx;
+    let [_, x_scale, x_zero, w, w_scale, w_zero, y_scale, y_zero] = cx.inputs()?;
     let mut sums = integer_convolution([x, w], [Some(x_zero), Some(w_zero)])?;
     if let Some(bias) = cx.optional(8) {
         sums = sums + bias.per_channel(sums)?;

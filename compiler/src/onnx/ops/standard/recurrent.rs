@@ -1,9 +1,10 @@
 //! RNN, GRU and LSTM: one product for all inputs, then a loop over time for each direction.
 
-use super::activation::{elu, softplus};
+use super::named_activation::Activation;
+use super::quantize::Quantized;
 use super::{LATEST, Row, multi};
 use crate::ir::{DType, Extent, dims};
-use crate::onnx::lower::{Cx, Result, Val, ensure, unsupported};
+use crate::onnx::lower::{Cx, Result, Val, ensure};
 
 pub const ROWS: &[Row] = &[
     multi("GRU", 7..=LATEST, |cx| recur(cx, &GRU)),
@@ -11,25 +12,57 @@ pub const ROWS: &[Row] = &[
     multi("RNN", 7..=LATEST, |cx| recur(cx, &RNN)),
 ];
 
-struct Cell {
+pub struct Cell {
     gates: u64,
     /// How many values it carries, the hidden state first.
     states: usize,
     default_activations: &'static [&'static str],
+    /// Whether W and R are transposed codes, with their scales and zero points from input 8 on.
+    is_quantized: bool,
     /// The next states, from the projected input and the states.
     step: for<'a> fn(&Layer<'a>, Val<'a>, &[Val<'a>]) -> Result<Vec<Val<'a>>>,
 }
 
-const RNN: Cell = Cell { gates: 1, states: 1, default_activations: &["Tanh"], step: rnn_step };
-const GRU: Cell = Cell { gates: 3, states: 1, default_activations: &["Sigmoid", "Tanh"], step: gru_step };
-const LSTM: Cell =
-    Cell { gates: 4, states: 2, default_activations: &["Sigmoid", "Tanh", "Tanh"], step: lstm_step };
+const RNN: Cell =
+    Cell { gates: 1, states: 1, default_activations: &["Tanh"], is_quantized: false, step: rnn_step };
+const GRU: Cell = Cell {
+    gates: 3,
+    states: 1,
+    default_activations: &["Sigmoid", "Tanh"],
+    is_quantized: false,
+    step: gru_step,
+};
+const LSTM: Cell = Cell {
+    gates: 4,
+    states: 2,
+    default_activations: &["Sigmoid", "Tanh", "Tanh"],
+    is_quantized: false,
+    step: lstm_step,
+};
+pub const QUANTIZED_LSTM: Cell = Cell { is_quantized: true, ..LSTM };
+
+/// `[inputs, gates × hidden]`.
+#[derive(Clone, Copy)]
+enum Matrix<'a> {
+    Real(Val<'a>),
+    Codes(Quantized<'a>),
+}
+
+impl<'a> Matrix<'a> {
+    /// `x` times some of the columns. Codes always give all of theirs.
+    fn apply(self, x: Val<'a>, columns: impl FnOnce(Val<'a>) -> Result<Val<'a>>) -> Result<Val<'a>> {
+        match self {
+            Self::Real(matrix) => x.dot(columns(matrix)?),
+            Self::Codes(matrix) => Quantized::dynamically(x)?.times(matrix),
+        }
+    }
+}
 
 /// The parameters of one direction. Their last axis holds the gates, one after another.
 struct Layer<'a> {
     hidden: Extent,
-    weights: Val<'a>,
-    recurrence: Val<'a>,
+    weights: Matrix<'a>,
+    recurrence: Matrix<'a>,
     /// Those of the input and of the recurrence.
     biases: Option<[Val<'a>; 2]>,
     peepholes: Option<Val<'a>>,
@@ -40,22 +73,34 @@ struct Layer<'a> {
 impl<'a> Layer<'a> {
     fn of(cx: &'a Cx, cell: &Cell, direction: u64, directions: u64) -> Result<Self> {
         let [x, weights, recurrence] = cx.inputs()?;
-        let hidden = recurrence.dim(2)?;
+        let hidden = recurrence.dim(if cell.is_quantized { 1 } else { 2 })?;
         let width = hidden * cell.gates;
         let own = |all: Val<'a>, dims: &[Extent], name| -> Result<Val<'a>> {
             let all = all.fitting(&dims![directions, dims], name)?;
             Ok(all.narrow(0, direction, 1)?.reshape(dims)?.wide())
+        };
+        let matrix = |all: Val<'a>, inputs, name, scale| -> Result<_> {
+            if !cell.is_quantized {
+                return Ok(Matrix::Real(own(all, &[width, inputs], name)?.transposed()?));
+            }
+            let [scale, zero_point] =
+                [scale, scale + 1].map(|at| cx.input(at)?.narrow(0, direction, 1)?.squeeze(&[0]));
+            Ok(Matrix::Codes(Quantized {
+                codes: own(all, &[inputs, width], name)?,
+                scale: scale?,
+                zero_point: Some(zero_point?),
+            }))
         };
         let biases = cx.optional(3).map(|biases| -> Result<_> {
             let both = own(biases, &[width * 2], "B")?;
             Ok([both.narrow(0, 0, width)?, both.narrow(0, width, width)?])
         });
         let count = cell.default_activations.len();
-        let activations = Activation::all(cx, &cell.default_activations.repeat(directions as usize))?;
+        let activations = activations(cx, &cell.default_activations.repeat(directions as usize))?;
         Ok(Self {
             hidden,
-            weights: own(weights, &[width, x.dim(2)?], "W")?.transposed()?,
-            recurrence: own(recurrence, &[width, hidden], "R")?.transposed()?,
+            weights: matrix(weights, x.dim(2)?, "W", 8)?,
+            recurrence: matrix(recurrence, hidden, "R", 10)?,
             biases: biases.transpose()?,
             peepholes: cx.optional(7).map(|peepholes| own(peepholes, &[hidden * 3], "P")).transpose()?,
             activations: activations[direction as usize * count..][..count].to_vec(),
@@ -69,7 +114,7 @@ impl<'a> Layer<'a> {
 
     /// What a state adds to some of the gates.
     fn feedback(&self, state: Val<'a>, first: u64, count: u64) -> Result<Val<'a>> {
-        let product = state.dot(self.gates(self.recurrence, first, count)?)?;
+        let product = self.recurrence.apply(state, |all| self.gates(all, first, count))?;
         self.biases.map_or(Ok(product), |[_, bias]| Ok(product + self.gates(bias, first, count)?))
     }
 
@@ -110,7 +155,7 @@ fn lstm_step<'a>(layer: &Layer<'a>, input: Val<'a>, states: &[Val<'a>]) -> Resul
     Ok(vec![gate(1, memory)? * layer.activations[2].apply(memory), memory])
 }
 
-fn recur<'a>(cx: &'a Cx, cell: &Cell) -> Result<Vec<Val<'a>>> {
+pub fn recur<'a>(cx: &'a Cx, cell: &Cell) -> Result<Vec<Val<'a>>> {
     let batch_first = cx.attr_or("layout", false)?;
     let swap = |x: Val<'a>| if batch_first { x.move_axis(0, 1) } else { Ok(x) };
     let (dtype, x) = (cx.input(0)?.dtype(), swap(cx.input(0)?)?.wide());
@@ -153,7 +198,7 @@ fn run<'a>(
     if steps == 0 {
         return Ok([initial, &[cx.full(x.dtype(), &dims![0, batch, layer.hidden], 0)?]].concat());
     }
-    let product = x.reshape([steps * batch, features])?.dot(layer.weights)?;
+    let product = layer.weights.apply(x.reshape([steps * batch, features])?, Ok)?;
     let projected = layer.biases.map_or(product, |[bias, _]| product + bias);
     let projected = projected.reshape([steps, batch, layer.hidden * cell.gates])?;
     let lengths = cx.optional(4).map(|given| given.fitting(&[batch], "sequence_lens")?.on_axis(0, 2));
@@ -181,54 +226,13 @@ fn run<'a>(
     Ok(results)
 }
 
-type Formula = fn(Val<'_>, f64, f64) -> Val<'_>;
-
-/// Each function's name, the defaults of as many of α and β as it takes, and its formula.
-const FUNCTIONS: &[(&str, &[f32], Formula)] = &[
-    ("Relu", &[], |x, _, _| x.max(0)),
-    ("Tanh", &[], |x, _, _| x.tanh()),
-    ("Sigmoid", &[], |x, _, _| x.sigmoid()),
-    ("Softsign", &[], |x, _, _| x / (x.abs() + 1)),
-    ("Softplus", &[], |x, _, _| softplus(x)),
-    ("LeakyRelu", &[0.01], |x, alpha, _| x.when(x.ge(0), x * alpha)),
-    ("ThresholdedRelu", &[1.0], |x, alpha, _| x.when(x.gt(alpha), 0)),
-    ("Elu", &[1.0], |x, alpha, _| elu(x, alpha)),
-    ("Affine", &[1.0, 0.0], |x, alpha, beta| x * alpha + beta),
-    ("ScaledTanh", &[1.0, 1.0], |x, alpha, beta| (x * beta).tanh() * alpha),
-    ("HardSigmoid", &[0.2, 0.5], |x, alpha, beta| (x * alpha + beta).clamp(0, 1)),
-];
-
-#[derive(Clone, Copy)]
-struct Activation {
-    formula: Formula,
-    alpha: f64,
-    beta: f64,
-}
-
-impl Activation {
-    /// The node's functions, at least as many as `defaults`. Only those that take an α or β use one up.
-    fn all(cx: &Cx, defaults: &[&str]) -> Result<Vec<Self>> {
-        let names =
-            cx.attr_or("activations", defaults.iter().map(|&name| String::from(name)).collect::<Vec<_>>())?;
-        ensure!(
-            names.len() >= defaults.len(),
-            "attribute `activations` must name {} functions",
-            defaults.len()
-        );
-        let mut alphas = cx.attr_or("activation_alpha", Vec::<f64>::new())?.into_iter();
-        let mut betas = cx.attr_or("activation_beta", Vec::<f64>::new())?.into_iter();
-        let resolve = |name: &String| {
-            let found = FUNCTIONS.iter().find(|function| function.0.eq_ignore_ascii_case(name));
-            let &(_, parameters, formula) =
-                found.ok_or_else(|| unsupported!("the activation {name:?} is not supported"))?;
-            let alpha = parameters.first().map_or(0.0, |&default| alphas.next().unwrap_or(default.into()));
-            let beta = parameters.get(1).map_or(0.0, |&default| betas.next().unwrap_or(default.into()));
-            Ok(Self { formula, alpha, beta })
-        };
-        names.iter().map(resolve).collect()
-    }
-
-    fn apply(self, x: Val<'_>) -> Val<'_> {
-        (self.formula)(x, self.alpha, self.beta)
-    }
+/// The node's functions, at least as many as `defaults`. Only those that take an α or β use one up.
+fn activations(cx: &Cx, defaults: &[&str]) -> Result<Vec<Activation>> {
+    let names =
+        cx.attr_or("activations", defaults.iter().map(|&name| String::from(name)).collect::<Vec<_>>())?;
+    ensure!(names.len() >= defaults.len(), "attribute `activations` must name {} functions", defaults.len());
+    let [alphas, betas] =
+        ["activation_alpha", "activation_beta"].map(|name| cx.attr_or(name, Vec::<f64>::new()));
+    let mut parameters = [alphas?.into_iter(), betas?.into_iter()];
+    names.iter().map(|name| Activation::named(name, |at| parameters[at].next())).collect()
 }
