@@ -106,7 +106,8 @@ impl Inspector {
     }
 
     /// For each scope, how many kernels and library calls work for a node inside it. One that works
-    /// for two scopes counts in both. Reads every instruction outside kernel bodies.
+    /// for two scopes counts in both, but not where it only reads through a view. Reads every
+    /// instruction outside kernel bodies.
     pub fn kernels_by_scope(&self, tree: &ScopeTree) -> Result<Vec<u64>> {
         let mut counts = vec![0; tree.scopes.len()];
         let mut last_counted = vec![None; tree.scopes.len()];
@@ -115,8 +116,8 @@ impl Inspector {
             if self.class_of(&instruction) != Class::Kernel {
                 continue;
             }
-            let scopes =
-                instruction.origins.iter().filter_map(|origin| tree.scope_of.get(origin.entity.index()));
+            let bearers = self.cost_bearers(&instruction)?;
+            let scopes = bearers.iter().filter_map(|node| tree.scope_of.get(node.index()));
             for scope in scopes.chain(&[0]).flat_map(|&scope| tree.outwards(scope)) {
                 if last_counted[scope].replace(id) != Some(id) {
                     counts[scope] += 1;

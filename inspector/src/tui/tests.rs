@@ -301,6 +301,26 @@ fn scopes_fold_and_sum() {
 }
 
 #[test]
+fn a_folded_constant_has_a_row_only_while_it_is_asked_for() {
+    let mut user = User::open(OURS, WIDE);
+    let constants = |user: &User| {
+        let rows = (0..user.app.length(nodes::ID)).map(|at| user.app.row(nodes::ID, at).unwrap().text());
+        rows.filter(|row| row.contains("Constant")).count()
+    };
+    assert_eq!(constants(user.press("Shift-Tab g")), 0);
+    assert_eq!(user.press(": /Constant_1 Enter").copied(), "/Constant_1");
+    assert_eq!(constants(&user), 1);
+    assert_eq!(user.press("j").copied(), "/Sub");
+    assert_eq!(constants(&user), 0);
+    assert_eq!(user.press("b g / op:Constant Enter").copied(), "/Constant_1");
+    assert_eq!(user.press("n").copied(), "/Constant_2");
+    assert_eq!(constants(&user), 1);
+    let inspector = user.app.state.inspector.clone();
+    let all = inspector.node_ids().filter(|&id| inspector.entity(id).unwrap().op_type == "Constant").count();
+    assert_eq!(constants(user.press("Esc f op:Constant Enter")), all);
+}
+
+#[test]
 fn the_selection_follows_its_node_through_every_pass() {
     let mut user = User::open(OURS, NARROW);
     user.press(&format!(": {SOFTMAX} Enter o"));

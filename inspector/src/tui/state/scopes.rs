@@ -101,6 +101,8 @@ impl Measure {
 pub struct Sums {
     /// For each node, whether it is known to do nothing at run time.
     pub is_idle: Vec<bool>,
+    /// 1 for each node that is more than a folded Constant; `None` if there is no such node.
+    pub notable: Option<Measure>,
     pub kernels: Vec<u64>,
     pub bytes: Measure,
     /// In nanoseconds; `None` without a profile.
@@ -109,11 +111,15 @@ pub struct Sums {
 
 impl Sums {
     pub fn of(session: &Session, tree: &ScopeTree) -> Result<Self> {
-        let fate = |node: EntityId| Ok(session.inspector.program().get(node)?.fate);
-        let is_idle =
-            |node| fate(node).map(|fate| !matches!(fate, Fate::Kernel | Fate::Opaque | Fate::Unknown));
+        let (mut is_idle, mut notable) = (Vec::new(), Vec::new());
+        for id in session.inspector.node_ids() {
+            let node = session.inspector.program().get(id)?;
+            is_idle.push(!matches!(node.fate, Fate::Kernel | Fate::Opaque | Fate::Unknown));
+            notable.push(u64::from(node.fate != Fate::Folded || node.op_type != "Constant"));
+        }
         Ok(Self {
-            is_idle: session.inspector.node_ids().map(is_idle).collect::<Result<_>>()?,
+            is_idle,
+            notable: notable.contains(&1).then(|| Measure::new(tree, notable)),
             kernels: session.inspector.kernels_by_scope(tree)?,
             bytes: Measure::new(tree, session.inspector.size(session.length)?.by_node()),
             time: session.profile.as_ref().map(|profile| Measure::new(tree, profile.nodes.clone())),

@@ -143,6 +143,7 @@ impl Pane for Nodes {
         let mut essential = [&selection.nodes[..], &selection.legend].concat();
         essential.sort();
         outline.abridge((!self.was_home).then_some(essential));
+        outline.summon(&linked);
         if own.is_none() {
             // The whole kernel's nodes stay open while the user moves within it.
             outline.reveal(nodes(&selection.legend).into_iter().chain(linked.iter().copied()));

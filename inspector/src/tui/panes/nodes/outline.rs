@@ -5,7 +5,7 @@ use crate::{
     tui::state::Scopes,
 };
 use mxray_format::model::EntityId;
-use std::{cmp::Reverse, sync::Arc};
+use std::{cmp::Reverse, iter::successors, sync::Arc};
 
 /// At first, whole levels of the tree are open as long as they take no more rows than this.
 const OPEN_ROWS: usize = 40;
@@ -28,6 +28,8 @@ pub struct Outline {
     revealed: Vec<usize>,
     /// If set, those scopes show just these of their idle nodes, in order.
     essential: Option<Vec<EntityId>>,
+    /// The folded Constants, and scopes of nothing else, that have a row because they are selected.
+    summoned: Vec<Child>,
     /// The nodes that pass the filter, and for each scope how many of them it holds.
     filter: Option<(Arc<Matches>, Vec<u64>)>,
     /// Which scopes were open before there was a filter.
@@ -51,6 +53,7 @@ impl Outline {
             opened,
             revealed: Vec::new(),
             essential: None,
+            summoned: Vec::new(),
             filter: None,
             rows: Vec::new(),
         };
@@ -93,6 +96,18 @@ impl Outline {
             (1..is_around.len()).filter(|&scope| is_around[scope] && !self.opened[scope]).collect();
         if revealed != self.revealed {
             self.revealed = revealed;
+            self.rebuild();
+        }
+    }
+
+    /// Gives a row to those of these that are too minor for one, until the next call.
+    pub fn summon(&mut self, children: &[Child]) {
+        let outwards = |&child| successors(Some(child), |&child| self.scopes.parent(child).map(Child::Scope));
+        let mut summoned: Vec<_> =
+            children.iter().flat_map(|child| outwards(child).take_while(|&it| self.is_minor(it))).collect();
+        summoned.sort_unstable_by_key(sort_key);
+        if summoned != self.summoned {
+            self.summoned = summoned;
             self.rebuild();
         }
     }
@@ -146,7 +161,9 @@ impl Outline {
             {
                 let start = pending.len();
                 let is_whole = !self.is_abridged(scope);
-                let has_row = |&&child: &&Child| self.passes(child) && (is_whole || self.is_essential(child));
+                let has_row = |&&child: &&Child| {
+                    self.passes(child) && !self.is_left_out(child) && (is_whole || self.is_essential(child))
+                };
                 pending.extend(self.scopes.tree.scopes[scope].children.iter().filter(has_row));
                 if let Some(measure) = measure {
                     pending[start..].sort_by_key(|&child| Reverse(measure.of(child)));
@@ -161,8 +178,26 @@ impl Outline {
         self.essential.is_some() && !self.opened[scope] && self.revealed.binary_search(&scope).is_ok()
     }
 
+    /// Whether it is a folded Constant, or holds nothing else. Exporters write one for each literal.
+    fn is_minor(&self, child: Child) -> bool {
+        self.scopes.sums.notable.as_ref().is_some_and(|notable| notable.of(child) == 0)
+    }
+
+    fn is_left_out(&self, child: Child) -> bool {
+        self.filter.is_none()
+            && self.is_minor(child)
+            && self.summoned.binary_search_by_key(&sort_key(&child), sort_key).is_err()
+    }
+
     fn is_essential(&self, child: Child) -> bool {
         let (Child::Node(node), Some(essential)) = (child, &self.essential) else { return true };
         self.scopes.sums.is_idle.get(node.index()) != Some(&true) || essential.binary_search(&node).is_ok()
+    }
+}
+
+fn sort_key(child: &Child) -> (bool, usize) {
+    match *child {
+        Child::Scope(scope) => (false, scope),
+        Child::Node(node) => (true, node.index()),
     }
 }

@@ -11,7 +11,7 @@ use crate::{
         state::Scopes,
     },
 };
-use mxray_format::model::{EntityId, Fate};
+use mxray_format::model::{Entity, EntityId, Fate};
 
 /// Deeper rows are not indented further, which would leave no room for their names.
 const DEEPEST_INDENT: usize = 12;
@@ -52,6 +52,8 @@ pub fn node_row(inspector: &Inspector, id: EntityId, is_in_scope: bool) -> Resul
     let operator = if name.contains(&node.op_type) { String::new() } else { format!(" {}", node.op_type) };
     let (name_tone, fate_tone) = match node.fate {
         Fate::Kernel => (Tone::Plain, Tone::Good),
+        // The node that it waits for should stand out.
+        Fate::Opaque if lacks_a_shape(inspector, &node)? => (Tone::Plain, Tone::Faint),
         Fate::Opaque => (Tone::Plain, Tone::Bad),
         Fate::Unknown => (Tone::Plain, Tone::Faint),
         _ => (Tone::Faint, Tone::Faint),
@@ -60,4 +62,13 @@ pub fn node_row(inspector: &Inspector, id: EntityId, is_in_scope: bool) -> Resul
     let cells =
         [path(format!("{name}{operator}"), name_tone).share(1), cell(fate, fate_tone).right(fate.len())];
     Ok(Row::new(cells).at(Place::Node(id)).named(symbol))
+}
+
+fn lacks_a_shape(inspector: &Inspector, node: &Entity) -> Result<bool> {
+    for &input in node.inputs.iter().flatten() {
+        if inspector.program().get(input)?.shape.is_none() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
