@@ -135,5 +135,5 @@ fn a_context_that_is_missing_elsewhere_or_not_migraphxs_is_said_to_be() {
     };
     dump(false, b"gone.mxr").fails(3, "\"gone.mxr\" is missing");
     dump(false, fixture("mxr/mlp.v8.mxr").as_bytes()).fails(3, "leaves the model's folder");
-    dump(true, b"an engine of another provider").fails(4, "EPContext");
+    dump(true, b"an engine of another provider").fails(0, "opaque").fails(0, "EPContext");
 }

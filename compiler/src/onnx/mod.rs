@@ -25,7 +25,11 @@ pub fn import(path: &Path, bytes: Bytes, options: &ImportOptions) -> Result<Impo
     let source = source(path, bytes, options)?;
     source.check_data()?;
     let inputs = Rc::new(Inputs::bind(&source, options)?);
-    let purpose = if options.allow_unsupported { Purpose::Showing } else { Purpose::Compiling };
+    let purpose = match options.allow_unsupported {
+        true if inputs.notices().is_empty() => Purpose::Showing,
+        true => Purpose::Guessing,
+        false => Purpose::Compiling,
+    };
     let Lowered { graph, shapes, facts, failures, notices, .. } =
         lower::lower(&source, &inputs, &TABLE, purpose)?;
     let graph = graph.ok_or_else(|| failures.error(&source, inputs.notices(), options))?;

@@ -59,18 +59,21 @@ pub fn nodes(
         let (entity, inferred) = (&node.entity, inspector.is_inferred(&node)?);
         if rows.printer.is_json() {
             let decided_by = entity.decided_by.map(|id| inspector.pass_and_rule(id)).transpose()?.flatten();
-            rows.printer.json(json!({
+            let mut row = json!({
                 "id": id.0,
                 "name": entity.name,
                 "op_type": entity.op_type,
                 "fate": entity.fate_name(),
-                "obstacle": entity.obstacle(),
                 "instructions": json::indices(&node.instructions),
                 "symbol": node.symbol,
                 "inferred": inferred,
                 "pass": decided_by.map(|(pass, _)| pass),
                 "parent": entity.parent.map(|parent| parent.0),
-            }))?;
+            });
+            if let Some(obstacle) = entity.obstacle() {
+                row["obstacle"] = obstacle.into();
+            }
+            rows.printer.json(row)?;
             continue;
         }
         let fate = format!("{}{}", entity.fate_name(), if inferred { INFERRED } else { "" });

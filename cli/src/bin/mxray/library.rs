@@ -56,8 +56,12 @@ fn flag(setting: Setting, value: Option<&str>) -> String {
         Setting::Partition => "--partition",
         _ => "an option",
     };
-    let file = if matches!(setting, Setting::Constant | Setting::Sample) { "=FILE.npy" } else { "" };
-    value.map_or_else(|| name.into(), |value| format!("{name} {value}{file}"))
+    let rest = match setting {
+        Setting::Constant => "=VALUE",
+        Setting::Sample => "=FILE.npy",
+        _ => "",
+    };
+    value.map_or_else(|| name.into(), |value| format!("{name} {value}{rest}"))
 }
 
 /// The same for a setting as the compiler names it.

@@ -128,10 +128,11 @@ impl Failures {
                 continue;
             };
             causes.insert(node, cause);
-            for follower in source.nodes_inside(node).chain([node]) {
-                reasons.entry(follower).or_insert_with(|| {
-                    format!("its shapes are not known, because of {}", source.describe(cause))
-                });
+            reasons.entry(node).or_insert_with(|| {
+                format!("its shapes are not known, because of {}", source.describe(cause))
+            });
+            for inner in source.nodes_inside(node) {
+                reasons.entry(inner).or_insert_with(|| format!("it is inside {}", source.describe(node)));
             }
         }
         reasons

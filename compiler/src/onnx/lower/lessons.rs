@@ -53,6 +53,15 @@ impl Lessons {
         self.abandoned.get(&node).cloned()
     }
 
+    /// Takes the nodes that were invalid for unsupported from now on.
+    pub fn excuse(&mut self) {
+        for fault in self.abandoned.values_mut() {
+            if let Fault::Invalid(reason) = fault {
+                *fault = Fault::Unsupported(std::mem::take(reason));
+            }
+        }
+    }
+
     pub fn abandon(&mut self, failures: &[(EntityId, Fault)]) {
         self.abandoned.extend(failures.iter().cloned());
     }

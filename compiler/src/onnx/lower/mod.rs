@@ -41,7 +41,9 @@ pub enum Purpose {
     Compiling,
     /// As much of it as can be, with opaque instructions for the rest.
     Showing,
-    /// The same, to learn the values of constant tensors.
+    /// The same for inputs that were guessed, so that a node that they do not suit is opaque too.
+    Guessing,
+    /// The same as showing, to learn the values of constant tensors.
     Folding,
 }
 
@@ -57,7 +59,10 @@ pub fn lower(
         let nodes = Nodes::new(Importer::new(source, inputs), table, lessons);
         let lowered = lower_model(&nodes, purpose)?;
         lessons = nodes.lessons_from(&lowered.failures);
-        if lowered.graph.is_none() || lessons.count() == known {
+        if purpose == Purpose::Guessing {
+            lessons.excuse();
+        }
+        if lowered.graph.is_none() && purpose != Purpose::Guessing || lessons.count() == known {
             return Ok(lowered);
         }
     }

@@ -90,6 +90,12 @@ impl Nodes {
 
     pub fn lower_node(self: &Rc<Self>, id: EntityId) {
         let abandoned = self.lessons.borrow().abandoned(id);
+        // The nodes inside it are not tried again, and may be what is at fault.
+        for inner in abandoned.iter().flat_map(|_| self.importer.source.nodes_inside(id)) {
+            if let Some(fault) = self.lessons.borrow().abandoned(inner) {
+                self.failures.borrow_mut().add(inner, fault);
+            }
+        }
         if let Err(fault) = abandoned.map_or_else(|| self.try_each_way(id), Err) {
             self.give_up(id, fault);
         }

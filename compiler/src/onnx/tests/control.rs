@@ -101,11 +101,9 @@ fn a_sequence_is_a_list_known_while_compiling() {
     let statements = "parts = SplitToSequence(x) keepdims=0; n = SequenceLength(parts); none = SequenceEmpty(); \
                       all = Loop(n, _, none); most = SequenceErase(all); y = ConcatFromSequence(most) axis=0 new_axis=1";
     check(&looping("x:f32[3]", statements, "y", body), &["f32[3] 1 2 3"], &["f32[2] -3 -2"]);
-    fails(
-        import(&recent(graph("x:f32[3]", "y = SequenceConstruct(x)", "y"))),
-        4,
-        &["output \"y\"", "sequence"],
-    );
+    let pair = recent(graph("x:f32[1]", "minus = Neg(x); y = SequenceConstruct(x, minus)", "y"));
+    let outputs = check(&pair, &["f32[1] 2"], &["f32[1] 2", "f32[1] -2"]).facts.outputs;
+    assert_eq!([&outputs[0].0, &outputs[1].0], ["y.0", "y.1"]);
 }
 
 #[test]
