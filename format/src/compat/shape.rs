@@ -109,7 +109,12 @@ pub struct Shape {
 
 impl From<Shape> for TensorType {
     fn from(Shape { dtype, dims, strides, spelling }: Shape) -> Self {
-        Self { element: dtype.into(), extents: dims, strides, spelling, free: None }
+        let ty = Self { element: dtype.into(), extents: dims, strides, spelling, free: None };
+        // `DType` lacks the 8-bit floats, so only the spelling names them.
+        let named = ty.spelling().and_then(|spelling| Element::from_name(spelling.split_once('[')?.0));
+        let named = named.filter(|element| dtype == DType::Other && element.bits() == 8);
+        let exact = named.map(|element| Self { element, spelling: None, ..ty.clone() });
+        exact.filter(|exact| exact.to_string() == ty.to_string()).unwrap_or(ty)
     }
 }
 

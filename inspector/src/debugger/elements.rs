@@ -96,7 +96,12 @@ fn spelled(array: &Array) -> Result<Vec<String>> {
 
 /// The part of an array that NumPy's `array[subscripts]` is, without copying it.
 pub(super) fn slice(array: &Array, subscripts: &str) -> Result<Array> {
-    let array = &if array.shape.element().bits() < 8 { widened(array) } else { array.clone() };
+    if array.shape.element().bits() < 8 {
+        // A part may start within a byte.
+        let Array { shape, data, .. } = slice(&widened(array), subscripts)?;
+        let spelling = TensorType::new(array.shape.element(), shape.extents()).to_string();
+        return Ok(Array::new(shape.spelled(spelling), data));
+    }
     let (element, dims) = (array.shape.element(), array.shape.extents());
     let mut subscripts: Vec<_> = subscripts.split_terminator(',').map(str::trim).collect();
     if let Some(at) = subscripts.iter().position(|&subscript| subscript == "...") {

@@ -5,7 +5,7 @@ use mxray_format::{
     Category,
     model::{Array, Builder, Element, TensorType},
 };
-use mxray_runtime::{npy, run::Options};
+use mxray_runtime::{arrays, run::Options};
 
 fn doubling() -> Builder {
     builder(&format!("%x = parameter : f32[2]\n{}\nreturn %y", dispatch("%y = add %x, %x", 2, 0)))
@@ -67,27 +67,21 @@ fn a_program_that_cannot_run_says_why() {
 }
 
 #[test]
-fn what_only_the_format_has_room_for_is_unsupported() {
-    let with_launch = |more: &str| {
-        let sum = dispatch("%y = add %x, %x", 2, 0).replace("workgroup=1", &format!("workgroup=1 {more}"));
-        format!("%x = constant [1, 2] : f32[2]\n{sum}\nreturn %y")
-    };
-    for (source, words) in [
-        (with_launch("").replace("%a = parameter : f32", "%a = parameter : i4"), "instruction 3 is i4[2]"),
-        ("%x = constant 1 : f8e5m2[3]\nreturn".into(), "instruction 0 is f8e5m2[3]"),
-        ("%x = parameter : u2[3]\nreturn %x".into(), "x is u2[3]"),
-    ] {
-        let error = run(&source, &[]).unwrap_err();
-        assert!(error.category() == Category::Unsupported && error.to_string().contains(words), "{error}");
-    }
-    assert_eq!(run(&with_launch(""), &[]).unwrap(), [[2.0, 4.0]]);
+fn a_narrow_argument_must_have_the_type_of_its_parameter() {
+    let sum = dispatch("%y = add %x, %x", 2, 0).replace("%a = parameter : f32", "%a = parameter : i4");
+    refused(builder(&format!("%x = constant [1, 2] : f32[2]\n{sum}\nreturn %y")), &[], "about argument 0");
 }
 
 #[test]
-fn elements_that_share_bytes_are_not_moved() {
-    let transposed = TensorType::new(Element::U4, [2, 2]).with_strides([1, 2]);
-    let error = npy::write(&Array::new(transposed, vec![0; 2]), "unwritten.npy".as_ref()).unwrap_err();
-    assert!(error.to_string().contains("share bytes"), "{error}");
+fn elements_that_share_bytes_are_moved_only_once_widened() {
+    let transposed = Array::new(TensorType::new(Element::U4, [2, 2]).with_strides([1, 2]), vec![0x21, 0x43]);
+    let error = arrays::packed(&transposed).unwrap_err();
+    assert!(
+        error.category() == Category::Unsupported && error.to_string().contains("share bytes"),
+        "{error}"
+    );
+    let wide = arrays::packed(&arrays::widened(&transposed)).unwrap();
+    assert_eq!(wide, Array::new(TensorType::new(Element::U8, [2, 2]), vec![1, 3, 2, 4]));
 }
 
 #[test]

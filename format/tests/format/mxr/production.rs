@@ -165,6 +165,26 @@ fn shapes_of_every_kind_are_spelled_and_sized() {
 }
 
 #[test]
+fn an_8_bit_float_is_a_type_whose_values_are_read() {
+    for (name, ours, values) in [
+        ("fp8e4m3fn_type", "f8e4m3fn[2]", [1.0, -448.0]),
+        ("fp8e4m3fnuz_type", "f8e4m3fnuz[2]", [0.5, -224.0]),
+        ("fp8e5m2_type", "f8e5m2[2]", [0.5, -f64::INFINITY]),
+        ("fp8e5m2fnuz_type", "f8e5m2fnuz[2]", [0.25, -32768.0]),
+    ] {
+        let (pair, bytes) = (shape(name, &[2], &[1]), [0x38, if name.contains("e4") { 0xfe } else { 0xfc }]);
+        let operator = json!({ "literal": { "shape": pair, "data": [bin(&bytes)] }, "id": "w" });
+        let file = file(8, vec![node("@0", "hip::hip_copy_literal", pair, operator, &[])]);
+        let program = open(&file);
+        let shape = program.get(InstructionId(0)).unwrap().results.remove(0).shape;
+        assert_eq!(shape.to_string(), ours);
+        assert_eq!(Vec::from_iter(shape.element().read_all(&data(&program, 0))), values);
+        assert!(print(&program)[1].ends_with(&format!("{name}, {{2}}, {{1}}")), "{:?}", print(&program));
+        assert_eq!(export(&program), file);
+    }
+}
+
+#[test]
 fn modules_may_be_shared_unused_or_empty() {
     let choose = |label| running(node(label, "select_module", row(1), json!([]), &["x"]), &["dim_1"]);
     let inner = |label| vec![node(label, "relu", row(1), json!([]), &["x"])];

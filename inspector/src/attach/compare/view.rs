@@ -37,7 +37,8 @@ pub struct Layout {
 }
 
 impl View {
-    /// `None` if it has no elements, or none that we can read, or if they overlap or lie outside the data.
+    /// `None` if it has no elements, or none that we can read, or if they overlap or lie outside the data. Also for a
+    /// narrow type, whose rounding would pass for other values.
     pub fn new(shape: &TensorType, data: Bytes) -> Option<Self> {
         let element = shape.element();
         let axes = shape
@@ -50,7 +51,7 @@ impl View {
         let stored = data.len() / element.bytes() as usize;
         let count = axes.iter().try_fold(1usize, |count, axis| count.checked_mul(axis.extent))?;
         let is_sound = shape.elements() > 0 && count <= stored && shape.bytes() <= data.len() as u64;
-        (is_sound && element != Element::OTHER && element.bits() >= 8).then_some(Self {
+        (is_sound && element != Element::OTHER && !element.is_narrow()).then_some(Self {
             element,
             data,
             offset: 0,
