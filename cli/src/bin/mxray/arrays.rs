@@ -110,6 +110,11 @@ pub fn read_inputs(
 fn inputs_in(path: &Path, facts: &Facts, options: &Options) -> Result<Vec<(String, Array)>> {
     let [inputs, outputs] =
         [&facts.inputs, &facts.outputs].map(|side| side.iter().map(|it| &it.0).collect::<HashSet<_>>());
+    // A model lists a sequence as a whole.
+    let is_in_sequence = |name: &str| {
+        let (whole, position) = name.rsplit_once('.').unwrap_or_default();
+        position.parse::<usize>().is_ok() && inputs.contains(&whole.to_owned())
+    };
     let (mut fed, mut plain, mut strangers) = (Vec::new(), Vec::new(), Vec::new());
     for (name, array) in mxray::read_arrays(path)? {
         match options.fed_input(&name).filter(|_| outputs.contains(&name)) {
@@ -123,6 +128,7 @@ fn inputs_in(path: &Path, facts: &Facts, options: &Options) -> Result<Vec<(Strin
             Some(input) => fed.push((input, array)),
             None if inputs.contains(&name) => plain.push((name, array)),
             None if outputs.contains(&name) => {}
+            None if is_in_sequence(&name) => plain.push((name, array)),
             None => strangers.push(name),
         }
     }

@@ -6,6 +6,7 @@ use crate::ir::{Builder, Graph, IrError, Named, Op, Shape, Stage, Submodule, Val
 use crate::onnx::fault::{Fault, Result, ensure};
 use crate::onnx::read::{Input, Inputs, Parts, Source};
 use mxray_format::model::{EntityId, Facts, TensorId, TensorType, Variable};
+use rustc_hash::FxHashMap;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -52,6 +53,8 @@ pub struct Importer {
     pub contents: RefCell<Contents>,
     /// Whether a node around the one being lowered is being tried with no shape that depends on data.
     pub is_strict: Cell<bool>,
+    /// The number of each random node's latest copy.
+    pub draws: RefCell<FxHashMap<EntityId, u64>>,
     bindings: RefCell<Bindings>,
 }
 
@@ -62,13 +65,14 @@ impl Importer {
         let builder = Builder::new(eval::evaluate, inputs.variables().clone())
             .with_unneeded(source.unneeded_nodes())
             .into();
-        let (contents, is_strict) = Default::default();
+        let (contents, is_strict, draws) = Default::default();
         Self {
             source: source.clone(),
             inputs: inputs.clone(),
             builder,
             contents,
             is_strict,
+            draws,
             bindings: bindings.into(),
         }
     }

@@ -178,7 +178,10 @@ impl Cx {
     /// A `u64` that is new each time the node runs. Nodes with the same `seed` get the same ones.
     pub fn draw(&self, seed: Option<f64>) -> Result<Val<'_>> {
         let stream = seed.map_or(self.id.0.into(), |seed| (1 << 32) + u64::from((seed as f32).to_bits()));
-        Ok(self.val(self.builder().draw(stream)?))
+        // Each copy of a node, as in an unrolled loop, needs numbers of its own.
+        let copies =
+            *self.importer().draws.borrow_mut().entry(self.id).and_modify(|it| *it += 1).or_default();
+        Ok(self.val(self.builder().draw(stream + (copies << 33))?))
     }
 
     /// The `i64` vector 0, 1, … `len` − 1.

@@ -35,7 +35,10 @@ impl Val<'_> {
                     Rounding::Down => 0,
                     Rounding::Nearest => 0x40_0000,
                 };
-                ((bits + carry) >> 23).min(if saturates { 0xfe } else { 0xff }).unless(x.ne(x), 0xff)
+                // The least power is subnormal in `f32`.
+                let normal = bits.min(0x7f80_0000) + (bits - (1 << 23)).min(0);
+                let code = ((normal.max(0) + carry) >> 23).min(if saturates { 0xfe } else { 0xff });
+                code.unless(if saturates { x.ne(x) } else { normal.lt(0) }, 0xff)
             }
         };
         code.cast(if to.bits() == 8 { DType::U8 } else { DType::U4 }).bitcast(to)

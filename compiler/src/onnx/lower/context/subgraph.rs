@@ -214,8 +214,10 @@ impl<'a> Subgraph<'a> {
     ) -> Result<Vec<Val<'a>>> {
         let items = || Ok(values(&arguments()?).into_iter().map(importer::Item::Tensor).collect());
         self.cx.importer().bind(self.cx.id, &self.inputs(count)?, items)?;
-        let tensor =
-            |item: Item<'a>| item.tensor().map_err(|_| Fault::Varies("a subgraph gives a sequence".into()));
+        let tensor = |item: Item<'a>| {
+            item.tensor()
+                .map_err(|_| Fault::Varies("a subgraph gives a sequence or an empty optional".into()))
+        };
         self.lower()?.into_iter().map(tensor).collect()
     }
 
