@@ -8,21 +8,22 @@ from pathlib import Path
 import numpy as np
 
 from scripts.reader.container import Refused, expect
+from scripts.reader.draws import Draws
 from scripts.reader.model import Instruction, Launch, Output, Program
-from scripts.reader.shapes import Array
+from scripts.reader.shapes import Array, bytes_of
 from scripts.reader.variables import Variables
 from scripts.reader.walk import parameters, run_module
 
 ENTRY = ctypes.CFUNCTYPE(None, ctypes.POINTER(ctypes.c_void_p), ctypes.c_uint32, ctypes.c_uint32)
 
 
-def run_kernels(program: Program, inputs: Sequence[Array]) -> list[Array]:
+def run_kernels(program: Program, inputs: Sequence[Array], seed: int = 0) -> list[Array]:
     expect("host" in program.meta.targets, "the program has no code for the host")
     variables = Variables(program, inputs)
     ctypes.CDLL("libm.so.6", ctypes.RTLD_GLOBAL)
     with tempfile.TemporaryDirectory(prefix="mxray-") as folder:
-        returned = Host(program, variables, Path(folder)).run(
-            0, [memory_of(tensor.tobytes()) for tensor in inputs]
+        returned = Host(program, variables, Draws(seed), Path(folder)).run(
+            0, [memory_of(bytes_of(tensor)) for tensor in inputs]
         )
     return [
         variables.shape(shape).view(memory)
@@ -38,8 +39,8 @@ def memory_of(contents: bytes) -> Array:
 class Host:
     """Here a value is its memory, as an array of bytes."""
 
-    def __init__(self, program: Program, variables: Variables, folder: Path) -> None:
-        self.program, self.variables, self.folder = program, variables, folder
+    def __init__(self, program: Program, variables: Variables, draws: Draws, folder: Path) -> None:
+        self.program, self.variables, self.draws, self.folder = program, variables, draws, folder
         # Not zeros, so that a kernel that counts on a cleared arena shows.
         self.arena = np.full(program.meta.scratch_bytes, 0xFF, np.uint8)
 
@@ -72,6 +73,8 @@ class Host:
                 self.variables.check(instruction)
             case "measure":
                 self.variables.measure(instruction, operands[0].view(np.int64))
+            case "draw":
+                return self.copied([memory_of(self.draws.next(instruction).tobytes())], instruction.results)
             case "dispatch" if instruction.launch:
                 results = list(map(self.place, instruction.results))
                 self.launch(instruction.launch, operands + results)

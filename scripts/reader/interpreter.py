@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from scripts.reader.container import expect
+from scripts.reader.draws import Draws
 from scripts.reader.model import Instruction, Program
 from scripts.reader.primitives import evaluate
 from scripts.reader.shapes import Array
@@ -13,14 +14,15 @@ from scripts.reader.variables import Variables
 from scripts.reader.walk import parameters, run_module
 
 
-def interpret(program: Program, inputs: Sequence[Array]) -> list[Array]:
-    return Interpreter(program, Variables(program, inputs)).run(0, inputs)
+def interpret(program: Program, inputs: Sequence[Array], seed: int = 0) -> list[Array]:
+    return Interpreter(program, Variables(program, inputs), Draws(seed)).run(0, inputs)
 
 
 @dataclass(frozen=True)
 class Interpreter:
     program: Program
     variables: Variables
+    draws: Draws
 
     def run(self, module: int, arguments: Sequence[Array]) -> list[Array]:
         return run_module(self.program, module, arguments, self.execute)
@@ -49,6 +51,8 @@ class Interpreter:
             case "measure":
                 self.variables.measure(instruction, operands[0])
                 return []
+            case "draw":
+                return [self.draws.next(instruction)]
             case "if":
                 results = self.run(
                     branch := instruction.submodules[0 if operands[0].item() else 1], operands[1:]

@@ -55,7 +55,17 @@ VALUES: dict[str, list[float]] = {
 BITS = {name: len(values).bit_length() - 1 for name, values in VALUES.items()}
 
 
-def unpack(name: str, data: bytes) -> NDArray[np.float64]:
-    """Every element that the bytes have room for."""
+def patterns(name: str, data: bytes) -> NDArray[np.uint8]:
+    """The bits of every element that the bytes have room for."""
     shifted = np.frombuffer(data, np.uint8)[:, None] >> np.arange(0, 8, BITS[name])
-    return np.array(VALUES[name], np.float64)[shifted.ravel() % len(VALUES[name])]
+    return (shifted.ravel() % len(VALUES[name])).astype(np.uint8)
+
+
+def unpack(name: str, data: bytes) -> NDArray[np.float64]:
+    return np.array(VALUES[name], np.float64)[patterns(name, data)]
+
+
+def pack(name: str, elements: bytes) -> bytes:
+    """From a byte for each element."""
+    bits = np.unpackbits(np.frombuffer(elements, np.uint8)[:, None], 1, BITS[name], "little")
+    return np.packbits(bits, bitorder="little").tobytes()

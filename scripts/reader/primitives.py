@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from scripts.reader.shapes import TYPES, Array, Shape
+from scripts.reader import narrow
+from scripts.reader.shapes import ALL_TYPES, NAMES, NARROW_TYPES, TYPES, Array, Shape
 
-NARROW_FLOATS = (TYPES["f16"], TYPES["bf16"])
+HALVES = (TYPES["f16"], TYPES["bf16"])
 
 
 def evaluate(op: str, operands: list[Array], attributes: dict[str, Any], result: Shape) -> Array:
@@ -20,7 +21,7 @@ def evaluate(op: str, operands: list[Array], attributes: dict[str, Any], result:
 
 
 def widened(x: Array) -> Array:
-    return x.astype(np.float32) if x.dtype in NARROW_FLOATS else x
+    return x.astype(np.float32) if x.dtype in HALVES else x
 
 
 def is_float(x: Array) -> bool:
@@ -65,8 +66,12 @@ def shift(direction: Callable[[int, int], int], a: Array, b: Array) -> Array:
 
 
 def convert(x: Array, to: str) -> Array:
-    dtype = TYPES[to]
-    if dtype in NARROW_FLOATS:
+    dtype, name = ALL_TYPES[to], NAMES[x.dtype]
+    if name in NARROW_TYPES:
+        x = np.array(narrow.VALUES[name])[x.view(np.uint8)]
+    if to in NARROW_TYPES:
+        return (x.astype(np.uint8) % (1 << narrow.BITS[to])).view(dtype)
+    if dtype in HALVES:
         return x.astype(np.float32).astype(dtype)
     if is_float(x) and dtype.kind in "iu":
         least, greatest = np.iinfo(dtype).min, np.iinfo(dtype).max
@@ -174,7 +179,7 @@ PRIMITIVES: dict[str, Callable[..., Any]] = {
     "ge": np.greater_equal,
     "select": np.where,
     "convert": convert,
-    "bitcast": lambda x, to: x.view(TYPES[to]),
+    "bitcast": lambda x, to: x.view(ALL_TYPES[to]),
     "iota": lambda len: np.arange(len),
     "extents": lambda values: np.array(values, np.int64),
     "reshape": lambda x, dims: x.reshape(dims),

@@ -23,6 +23,26 @@ TYPES: dict[str, np.dtype[Any]] = {
     "bf16": np.dtype(ml_dtypes.bfloat16),
     "other": np.dtype("V1"),
 }
+NARROW_TYPES: dict[str, np.dtype[Any]] = {
+    "i4": np.dtype(ml_dtypes.int4),
+    "u4": np.dtype(ml_dtypes.uint4),
+    "i2": np.dtype(ml_dtypes.int2),
+    "u2": np.dtype(ml_dtypes.uint2),
+    "f4e2m1": np.dtype(ml_dtypes.float4_e2m1fn),
+    "f8e4m3fn": np.dtype(ml_dtypes.float8_e4m3fn),
+    "f8e4m3fnuz": np.dtype(ml_dtypes.float8_e4m3fnuz),
+    "f8e5m2": np.dtype(ml_dtypes.float8_e5m2),
+    "f8e5m2fnuz": np.dtype(ml_dtypes.float8_e5m2fnuz),
+    "f8e8m0": np.dtype(ml_dtypes.float8_e8m0fnu),
+}
+"""In an array, each element has a byte to itself."""
+ALL_TYPES = TYPES | NARROW_TYPES
+NAMES = {dtype: name for name, dtype in ALL_TYPES.items()}
+
+
+def bytes_of(tensor: Array) -> bytes:
+    name = NAMES[tensor.dtype]
+    return narrow.pack(name, tensor.tobytes()) if name in NARROW_TYPES else tensor.tobytes()
 
 
 @dataclass(frozen=True)
@@ -39,8 +59,8 @@ class Shape:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        expect(self.type in TYPES, f"NumPy cannot view {self.type} in place")
-        return TYPES[self.type]
+        expect(self.type in ALL_TYPES, f"there is no type {self.type}")
+        return ALL_TYPES[self.type]
 
     @property
     def bits(self) -> int:
@@ -71,7 +91,9 @@ class Shape:
         return replace(self, type="f64").view(self.stored_values(data))
 
     def view(self, memory: Any) -> Array:
-        """The start of a buffer as a tensor of this shape, without a copy."""
+        """The start of a buffer as a tensor of this shape, without a copy unless its elements share bytes."""
+        if self.bits < 8:
+            memory = narrow.patterns(self.type, memory)
         strides = [stride * self.dtype.itemsize for stride in self.strides]
         return np.ndarray(self.dims, self.dtype, memory, strides=strides or None)
 

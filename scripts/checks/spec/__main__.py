@@ -47,6 +47,7 @@ def main(folder: Path) -> None:
         run(f"run: {model.stem}", runs.same_outputs, model, made)
     for case in edges.cases():
         run(f"edges: {case.name}", edges.same_results, case, folder)
+    run("edges: draws", edges.same_draws, folder)
     run("edges: every operator", edges.every_operator_is_tried)
     checks.finish()
 

@@ -12,16 +12,18 @@ from typing import Any
 import numpy as np
 
 from scripts.checks.spec.page import operators
+from scripts.reader import narrow
 from scripts.reader.decode import read_program
 from scripts.reader.history import after_pass
 from scripts.reader.host import run_kernels
 from scripts.reader.interpreter import interpret
 from scripts.reader.model import Program
 from scripts.reader.primitives import PRIMITIVES
-from scripts.reader.shapes import TYPES, Array
+from scripts.reader.shapes import ALL_TYPES, NAMES, NARROW_TYPES, TYPES, Array
 from scripts.support.common import mxray, require
 
-NAMES = {dtype: name for name, dtype in TYPES.items() if name != "other"}
+WIDE = [name for name in TYPES if name != "other"]
+NARROW_INTEGERS = [name for name in NARROW_TYPES if name not in narrow.FLOATS]
 FUNCTIONS = ["exp", "expm1", "log", "log1p", "sin", "cos", "atan", "tanh", "erf"]
 CLOSE = {"f16": 2**-10, "bf16": 2**-7, "f32": 2**-20, "f64": 2**-40}
 """The relative error that is allowed to those functions and to `pow`."""
@@ -74,7 +76,7 @@ convolution %x, %filters strides=[2] dilations=[2] low=[3] high=[1] groups=2
 """
 
 # In f16 itself, 2048 + 1 is 2048.
-NARROW_SUMS = """
+HALF_SUMS = """
 reduce_sum %row axes=[1]
 dot %row, %column
 dot %row, %other to=f32
@@ -125,6 +127,22 @@ check left=n relation=le right=4 message="too many"
 return %0, %1
 """
 
+DRAWS = """
+%trips = constant 3 : i64[]
+%go = constant true : bool[]
+%0 = draw stream=0 : u64[]
+%1 = draw stream=0 : u64[]
+%2 = draw stream=9223372036854775807 : u64[]
+%3 = loop %trips, %go carried=0 : u64[3]
+  module again {
+    %i = parameter : i64[]
+    %go = parameter : bool[]
+    %key = draw stream=0 : u64[]
+    return %go, %key
+  }
+return %0, %1, %2, %3
+"""
+
 
 @dataclass(frozen=True)
 class Case:
@@ -141,12 +159,13 @@ def each_returned(name: str, inputs: dict[str, Array], lines: list[str]) -> Case
 
 
 def cases() -> Iterator[Case]:
-    yield from map(pointwise, NAMES.values())
+    yield from map(pointwise, WIDE)
+    yield from map(moving, NARROW_TYPES)
     yield from map(indexing, ["i8", "f32"])
     row = np.array([[2048, 1, 1, 1, 1]], np.float16)
     other, holed = np.full((5, 1), 1.5, TYPES["bf16"]), np.array([1, math.nan, 2], np.float16)
-    narrow = {"row": row, "column": np.ones_like(row.T), "other": other, "holed": holed}
-    yield each_returned("narrow sums", narrow, NARROW_SUMS.strip().splitlines())
+    halves = {"row": row, "column": np.ones_like(row.T), "other": other, "holed": holed}
+    yield each_returned("sums of halves", halves, HALF_SUMS.strip().splitlines())
     counts = {"trips": np.array(9), "never": np.array(-1), "limit": np.array(2), "go": np.array(True)}
     yield Case("control", counts | {"a": np.array([1, 2], "f4"), "b": np.array([3, 4], "f4")}, CONTROL)
     inputs = {"count": np.array([2]), "a": np.arange(4, dtype="f4")}
@@ -161,7 +180,8 @@ def pointwise(name: str) -> Case:
     unary = ["not"] * (not is_float) + ["neg", "abs"] * (not is_bool)
     binary = ["min", "max", "eq", "ne", "lt", "le", "gt", "ge"] + ["and", "or", "xor"] * (not is_float)
     binary += ["add", "sub", "mul", "div", "rem"] * (not is_bool)
-    lines = ["select %which, %a, %b", *(f"convert %a to={to}" for to in NAMES.values() if to != name)]
+    lines = ["select %which, %a, %b", *(f"convert %a to={to}" for to in WIDE if to != name)]
+    lines += [f"convert %a to={to}" for to in NARROW_INTEGERS if not is_float]
     if is_float:
         unary += ["floor", "ceil", "round", "sqrt"]
         c, d = np.meshgrid(*[np.array(MODERATE, dtype)] * 2)
@@ -172,6 +192,28 @@ def pointwise(name: str) -> Case:
     if not is_bool:
         lines.append(f"bitcast %a to={'u' if name[0] == 'i' else 'i'}{8 * dtype.itemsize}")
     lines += [f"{op} %a" for op in unary] + [f"{op} %a, %b" for op in binary]
+    return each_returned(name, inputs, lines)
+
+
+def moving(name: str) -> Case:
+    """A narrow type's every pattern, in tensors whose rows end inside a byte."""
+
+    def counting(*dims: int) -> Array:
+        patterns = (np.arange(math.prod(dims)) * 7 + 1) % len(narrow.VALUES[name])
+        return patterns.astype(np.uint8).reshape(dims).view(ALL_TYPES[name])
+
+    inputs = indexing("i8").inputs | {
+        "a": counting(257),
+        "which": np.arange(257) % 3 == 0,
+        "x": counting(3, 4, 5),
+        "fill": counting(),
+        "empty": counting(2, 0),
+    }
+    lines = [line for line in INDEXING.strip().splitlines() if not line.startswith(("reduce", "dot", "conv"))]
+    lines += ["select %which, %a, %fill", *(f"convert %a to={to}" for to in WIDE)]
+    lines += [f"convert %a to={to}" for to in NARROW_INTEGERS if name in NARROW_INTEGERS and to != name]
+    bits = narrow.BITS | {"u8": 8}
+    lines += [f"bitcast %a to={to}" for to in bits if bits[to] == bits[name] and to != name]
     return each_returned(name, inputs, lines)
 
 
@@ -242,8 +284,22 @@ def same_results(case: Case, folder: Path) -> str:
     return f"{len(meant)} results, {sum(result.size for result in meant)} elements"
 
 
+def same_draws(folder: Path) -> str:
+    """The numbers come from the runtime, so here `mxray` runs the program."""
+    program, seeds = compiled(Case("draws", {}, DRAWS), folder, as_constants=False), [0, 7, 2**64 - 1]
+    for seed in seeds:
+        mxray("run", folder / "case.mxray", "--device=host", f"--seed={seed}", "--output-dir", folder)
+        found = [np.load(folder / f"{at}.npy").tolist() for at in range(len(program.meta.outputs))]
+        for run in (interpret, run_kernels):
+            meant = [result.tolist() for result in run(program, [], seed)]
+            require(found == meant, f"with the seed {seed} mxray draws {found}, SPEC.md {meant}")
+    return f"{len(seeds)} seeds"
+
+
 def differences(op: str, found: Array, wanted: Array) -> Array:
     name, dtype = NAMES[wanted.dtype], wanted.dtype
+    if name in NARROW_TYPES:
+        return np.asarray(found.view(np.uint8) != wanted.view(np.uint8))
     if name not in CLOSE:
         return np.asarray(found != wanted)
     found, wanted = found.astype(np.float64), wanted.astype(np.float64)
@@ -255,7 +311,7 @@ def differences(op: str, found: Array, wanted: Array) -> Array:
 
 
 def every_operator_is_tried() -> str:
-    tried = {word for case in cases() for word in case.text.split()}
+    tried = {word for case in cases() for word in case.text.split()} | set(DRAWS.split())
     # The compiler makes the first, and the second has no meaning.
     untried = operators() - tried - {"dispatch", "opaque"}
     require(not untried, f"no case has {sorted(untried)}")

@@ -15,6 +15,8 @@ from scripts.reader.history import after_pass
 from scripts.reader.model import Program
 from scripts.support.common import ROOT, execute, mxray, records, require, scratch_folder
 
+OBSTACLE = "mxray.obstacle"
+
 
 def same_reports(path: Path) -> str:
     program = read_program(path.read_bytes())
@@ -136,6 +138,9 @@ def same_source(model: Path, path: Path) -> str:
     for node, entity in zip(nodes, program.entities[: program.meta.nodes], strict=True):
         metadata = {entry.key: entry.value for entry in node.metadata_props}
         ports = ["" if at is None else program.tensors[at].name for at in entity.inputs + entity.outputs]
+        if entity.fate == "opaque":
+            require(entity.metadata.get(OBSTACLE), f"nothing says why {node.op_type} is opaque")
+            metadata[OBSTACLE] = entity.metadata[OBSTACLE]
         stated = (node.domain, node.doc_string, metadata, [*node.input, *node.output])
         read = (entity.domain, entity.doc, entity.metadata, ports)
         require(read == stated, f"the model has {stated}, the reader {read}")
