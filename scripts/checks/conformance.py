@@ -2,9 +2,9 @@
 
 A case passes if it runs on the host within its own tolerance and compiles for gfx942. Any other
 case must be refused with status 4 and a message that names the cause, or be one of those that
-conformance_rounding.toml explains. The list also records the inputs that each case needs as
-constants, so data that stops going through kernels is a diff. A case whose data decides a shape
-runs twice: with that data known when compiling, and without.
+conformance_rounding.toml explains, or expect the numbers of NumPy's random generator. The list also
+records the inputs that each case needs as constants, so data that stops going through kernels is a
+diff. A case whose data decides a shape runs twice: with that data known when compiling, and without.
 
     python -m scripts.checks.conformance
     python -m scripts.checks.conformance resize pool --cache target/onnx-cases
@@ -21,7 +21,7 @@ import sys
 import tomllib
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,6 +35,8 @@ from scripts.support.common import GUARDED, MXRAY, Array, scratch_folder
 
 EXPECTED = Path(__file__).with_suffix(".tsv")
 ROUNDING = tomllib.loads(EXPECTED.with_name("conformance_rounding.toml").read_text())["cases"]
+RANDOM = re.compile(r"test_bernoulli.*")
+"""ONNX names no generator, so only the type, the shape and the possible values of these can be held to."""
 CASE_COUNT = 2228
 BFLOAT16_RTOL = 2**-6
 """What ONNX's own runner allows an output of that type."""
@@ -53,11 +55,15 @@ class Case:
     rtol: float
     atol: float
 
+    def graph(self) -> onnx.GraphProto:
+        return onnx.load_from_string(self.model).graph
+
 
 class Verdict(enum.Enum):
     PASS = "pass"
     REFUSED = "refused"
     ROUNDING = "rounding"
+    RANDOM = "random"
     WRONG = "wrong"
     CRASHED = "crashed"
 
@@ -80,12 +86,26 @@ def as_array(value: Any) -> Array:
     return numpy_helper.to_array(value) if isinstance(value, TensorProto) else np.asarray(value)
 
 
-def is_bfloat16(array: Array) -> bool:
-    return array.dtype.name == "bfloat16"
+def tensors(declared: Iterable[onnx.ValueInfoProto], values: Iterable[Array]) -> list[tuple[str, Array]]:
+    """As a program names them: those of a sequence `s` are `s.0`, `s.1`…, and an empty optional has none."""
+    named = []
+    for info, value in zip(declared, values, strict=True):
+        if info.type.HasField("tensor_type") or value.dtype != object:
+            named.append((info.name, value))
+        elif value.ndim:
+            named += [(f"{info.name}.{at}", as_array(part)) for at, part in enumerate(value)]
+    return named
 
 
 def fits_npy(array: Array) -> bool:
     return issubclass(array.dtype.type, np.number | np.bool)
+
+
+def widened(array: Array) -> Array:
+    """The same values in the type that mxray writes where NumPy has none."""
+    if fits_npy(array):
+        return array
+    return array.astype({"int": np.int8, "uin": np.uint8}.get(array.dtype.name[:3], np.float32))
 
 
 def generate_cases() -> list[Case]:
@@ -135,12 +155,13 @@ def causes(graph: onnx.GraphProto) -> Iterator[str]:
 
 
 def difference(case: Case, got: Array, expected: Array) -> str | None:
-    rtol = case.rtol
-    if is_bfloat16(expected):
-        expected, rtol = expected.astype(np.float32), max(rtol, BFLOAT16_RTOL)
+    rtol = max(case.rtol, BFLOAT16_RTOL) if expected.dtype.name == "bfloat16" else case.rtol
+    expected = widened(expected)
     if (got.dtype, got.shape) != (expected.dtype, expected.shape):
         return f"is {got.dtype}{list(got.shape)}, not {expected.dtype}{list(expected.shape)}"
-    if expected.dtype.kind == "f":
+    if RANDOM.fullmatch(case.name):
+        close = np.isin(got, expected)
+    elif expected.dtype.kind == "f":
         close = np.isclose(got.astype(float), expected.astype(float), rtol, case.atol, equal_nan=True)
     else:
         close = got == expected
@@ -160,18 +181,21 @@ class Trial:
 
     def check(self, on_gpu: bool) -> Outcome:
         (self.folder / "model.onnx").write_bytes(self.case.model)
-        bindings = {}
-        for index, (name, array) in enumerate(self.case.inputs.items()):
+        bindings, declared = {}, {value.name: value for value in self.case.graph().input}
+        inputs = tensors((declared[name] for name in self.case.inputs), self.case.inputs.values())
+        for index, (name, array) in enumerate(inputs):
             if fits_npy(array):
                 np.save(self.folder / f"input{index}.npy", array)
                 bindings[name] = f"{name}=input{index}.npy"
-            elif is_bfloat16(array):
+            elif array.dtype.kind not in "OSU":
                 onnx.save_tensor(numpy_helper.from_array(array), self.folder / f"input{index}.pb")
                 bindings[name] = f"{name}=input{index}.pb"
         # An input that no file can hold is left out, so the model must be refused without it.
         outcome = self.run_on_host(bindings)
-        if on_gpu and outcome.verdict in (Verdict.PASS, Verdict.ROUNDING):
-            return self.compile_for_gpu(bindings, outcome)
+        if on_gpu and outcome.verdict in (Verdict.PASS, Verdict.ROUNDING, Verdict.RANDOM):
+            plain = {name for name, value in declared.items() if value.type.HasField("tensor_type")}
+            parts = {name: "x".join(map(str, array.shape)) for name, array in inputs if name not in plain}
+            return self.compile_for_gpu(bindings, parts, outcome)
         return outcome
 
     def call(self, command: str, *arguments: str, file: str = "model.onnx") -> tuple[int, str]:
@@ -186,17 +210,14 @@ class Trial:
 
     def run_on_host(self, bindings: dict[str, str], file: str = "model.onnx") -> Outcome:
         inputs = [f"--input={binding}" for binding in bindings.values()]
-        status, message = self.call("run", "--device=host", "--output-dir=out", *inputs, file=file)
+        status, message = self.call("run", "--device=host", "--output=out.npz", *inputs, file=file)
         if status != 0:
-            graph = onnx.load_from_string(self.case.model).graph
-            if status == UNSUPPORTED_STATUS and set(causes(graph)) & set(re.findall(r'"[^"]+"|\w+', message)):
+            words = set(re.findall(r'"[^"]+"|\w+', message))
+            if status == UNSUPPORTED_STATUS and words.intersection(causes(self.case.graph())):
                 return Outcome(Verdict.REFUSED, message)
             return Outcome(Verdict.CRASHED, f"status {status}: {message}")
-        written = len(list(self.folder.glob("out/*.npy")))
-        if written != len(self.case.outputs):
-            return Outcome(Verdict.WRONG, f"{written} outputs, not {len(self.case.outputs)}")
         if (fault := self.fault(self.case)) is None:
-            return Outcome(Verdict.PASS)
+            return Outcome(Verdict.RANDOM if RANDOM.fullmatch(self.case.name) else Verdict.PASS)
         for group in ROUNDING:
             bounded = replace(self.case, atol=group["within"])
             if re.fullmatch(group["names"], self.case.name) and not self.fault(bounded):
@@ -204,20 +225,28 @@ class Trial:
         return Outcome(Verdict.WRONG, fault)
 
     def fault(self, case: Case) -> str | None:
-        for index, expected in enumerate(case.outputs):
-            if fault := difference(case, np.load(self.folder / f"out/{index}.npy"), expected):
-                return f"output {index} {fault}"
+        outputs = dict(tensors(case.graph().output, case.outputs))
+        with np.load(self.folder / "out.npz") as written:
+            if written.files != list(outputs):
+                return f"the outputs are {written.files}, not {list(outputs)}"
+            for name, expected in outputs.items():
+                if fault := difference(case, written[name], expected):
+                    return f"output {name} {fault}"
         return None
 
     def has_free_dimensions(self) -> bool:
         info = subprocess.check_output([MXRAY, "info", "--json", self.folder / "model.mxray"])
         return bool(json.loads(info)["dims"])
 
-    def compile_for_gpu(self, bindings: dict[str, str], on_host: Outcome) -> Outcome:
-        """Binds an input only once the compiler has asked for it."""
+    def compile_for_gpu(self, bindings: dict[str, str], parts: dict[str, str], on_host: Outcome) -> Outcome:
+        """Binds an input only once the compiler has asked for it.
+
+        A sequence or an optional holds what is named when compiling, so `parts` has the shapes of those.
+        """
         constants: list[str] = []
         while True:
             bound = [f"--const={bindings[name]}" for name in constants]
+            bound += [f"--shape={name}={shape}" for name, shape in parts.items() if name not in constants]
             status, message = self.call("compile", "--arch=gfx942", "-o", "model.mxray", *bound)
             if status == 0:
                 if self.has_free_dimensions():
@@ -256,7 +285,7 @@ def check_all(cases: Sequence[Case], options: argparse.Namespace) -> dict[str, O
             folder.mkdir(parents=True, exist_ok=True)
             return Trial(options.flag, case, folder).check(not options.host_only)
 
-    quiet = {Verdict.PASS} if options.verbose else {Verdict.PASS, Verdict.REFUSED, Verdict.ROUNDING}
+    quiet = {Verdict.PASS} if options.verbose else set(Verdict) - {Verdict.WRONG, Verdict.CRASHED}
     outcomes = {}
     with ThreadPoolExecutor(options.jobs) as pool:
         for case, outcome in zip(chosen, pool.map(check, chosen), strict=True):

@@ -11,10 +11,12 @@ lacks an operator, the onnx package's reference implementation gives the answer.
 import itertools
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
+import ml_dtypes
 import numpy as np
-from onnx import helper
+from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
 from scripts.checks.conformance import Case, Verdict, argument_parser, check_all
@@ -299,6 +301,37 @@ def contractions() -> Iterator[Case]:
     yield case("Attention", 25, [*heads, None, None, ints(2, 5)], right_window_size=1)
 
 
+def narrow_types() -> Iterator[Case]:
+    """Exactly, and on tensors whose rows end inside a byte."""
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    ties = halves[np.isfinite(halves)].astype(np.float32)[::16]
+    x = np.concatenate([ties, *(np.nextafter(ties, np.float32(side)) for side in (-np.inf, np.inf))])
+    cases = [case("Cast", 25, [x], to=TensorProto.FLOAT4E2M1)]
+    eights = [getattr(TensorProto, f"FLOAT8{name}") for name in ("E4M3FN", "E4M3FNUZ", "E5M2", "E5M2FNUZ")]
+    for more in combinations(to=eights, saturate=[0, 1]):
+        cases.append(case("Cast", 25, [np.append(x, floats(np.inf, -np.inf, np.nan, 1e38))], **more))
+    powers = np.concatenate([np.abs(x), floats(1, 1.2, 1.5, 2, 3) * np.float32(2**-127), floats(1e-44, 3e38)])
+    for mode in ("up", "down", "nearest"):
+        cases.append(case("Cast", 25, [powers], to=TensorProto.FLOAT8E8M0, round_mode=mode))
+    wholes = [TensorProto.INT4, TensorProto.UINT4, TensorProto.INT2, TensorProto.UINT2]
+    with np.errstate(invalid="ignore"):
+        for each, to in itertools.product((normal(7, 3) * 9, integers(-40, 40, 7, 3)), wholes):
+            cases.append(case("Cast", 25, [each], to=to))
+    for to, axis in itertools.product([*wholes, *eights], (0, 1)):
+        dtype, blocks = helper.tensor_dtype_to_np_dtype(to), [(3, 9), (7, 3)][axis]
+        scales = np.exp2(integers(-3, 2, *blocks, dtype=np.float32))
+        zeros = integers(0, 2 if to in wholes else 1, *blocks).astype(dtype)
+        cases.append(case("QuantizeLinear", 25, [normal(7, 9) * 3, scales, zeros], axis=axis, block_size=3))
+        codes = cases[-1].outputs[0]
+        cases.append(case("DequantizeLinear", 25, [codes, scales, zeros], axis=axis, block_size=3))
+        cases.append(case("Transpose", 25, [codes]) if axis else case("Pad", 25, [codes, ints(1, 0, 1, 2)]))
+    special = floats(0, 1.5, np.nan, np.inf, -np.inf).astype(ml_dtypes.float8_e5m2)
+    cases += [case("IsNaN", 25, [special]), case("IsInf", 25, [special], detect_negative=0)]
+    cache = normal(2, 5, 3).astype(ml_dtypes.int4)
+    cases.append(case("TensorScatter", 25, [cache, cache[:, 3:], ints(1, 2)]))
+    return (replace(each, rtol=0, atol=0) for each in cases)
+
+
 def freeze(cases: Sequence[Case]) -> None:
     folder = ROOT / "fixtures/operators"
     for stem, start in FROZEN.items():
@@ -314,7 +347,17 @@ def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--freeze", action="store_true", help="only write the cases of fixtures/operators")
     options = parser.parse_args()
-    families = (pools, resizes, samplers, recurrences, quantised, packed, indexing, contractions)
+    families = (
+        pools,
+        resizes,
+        samplers,
+        recurrences,
+        quantised,
+        packed,
+        indexing,
+        contractions,
+        narrow_types,
+    )
     cases = [each for family in families for each in family()]
     if options.freeze:
         freeze(cases)
