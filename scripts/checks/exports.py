@@ -1,8 +1,10 @@
-"""Checks mxray on PyTorch's exports of distilgpt2 (by its newer exporter), ViT (by the older) and SmolLM2.
+"""Checks mxray on exports from PyTorch: distilgpt2 (by its newer exporter), ViT, a detector and SmolLM2.
 
 Usage: python -m scripts.checks.exports [WORD]...    runs the checks whose names hold any WORD, or all
 
-Not run by CI. Needs torch, transformers, onnxscript and optimum-onnx besides requirements.txt.
+Not run by CI. Needs torch, torchvision, transformers and onnxscript besides requirements.txt. The first
+export of SmolLM2 needs optimum-onnx, and that in 4 bits onnxruntime-genai; each asks for its own
+version of transformers.
 """
 
 import re
@@ -14,10 +16,12 @@ from typing import Any
 import numpy as np
 import onnx
 import torch
+import torchvision
 import transformers
 
 from scripts.checks.models import compiled, outputs_match
-from scripts.checks.shapes import TARGETS, expected_outputs, run, worst_error
+from scripts.checks.published import matches, with_fates
+from scripts.checks.shapes import expected_outputs, run, worst_error
 from scripts.support.common import Checks, Inputs, execute, mxray, records, reference_session, require
 from scripts.support.models import FOLDER, Model, image
 
@@ -81,16 +85,66 @@ def trace_ends_in_python() -> str:
     return f"{node.name} comes from {Path(file).name}:{line}"
 
 
-def smollm2_generates(steps: int = 20) -> str:
-    """One file takes the prompt, and then each token with the cache that it made itself."""
-    name, path = "HuggingFaceTB/SmolLM2-135M", FOLDER / "smollm2/model.onnx"
+def detector() -> Model:
+    """SSDLite with seeded weights. Its NonMaxSuppression decides how many boxes come out."""
+
+    def picture(seed: int) -> Inputs:
+        return {"images": image(seed)}
+
+    path = FOLDER / "ssdlite.onnx"
     if not path.exists():
-        execute(
-            "optimum-cli", "export", "onnx", "--model", name, "--task=text-generation-with-past", path.parent
+        torch.manual_seed(0)
+        network = torchvision.models.detection.ssdlite320_mobilenet_v3_large(
+            weights=None, weights_backbone=None, num_classes=4, score_thresh=0.4
         )
-    session, tokenizer = reference_session(path), transformers.AutoTokenizer.from_pretrained(path.parent)
+        # With the statistics of real activations, the scores are far enough apart to have one order.
+        for layer in network.modules():
+            if isinstance(layer, torch.nn.BatchNorm2d):
+                layer.momentum = 1
+        batch = torch.from_numpy(np.concatenate([image(seed) for seed in range(8)]))
+        network.head(list(network.backbone(network.transform(batch)[0].tensors).values()))
+        torch.onnx.export(network.eval(), (batch[:1],), path, input_names=["images"], dynamo=False)
+    return Model(path, picture)
+
+
+SMOLLM2 = "HuggingFaceTB/SmolLM2-135M"
+FREE_CACHE = ["--dim=*=1..", "--dim=past_sequence_length=0.."]
+
+
+def smollm2() -> Model:
+    path = FOLDER / "smollm2/model.onnx"
+    if not path.exists():
+        task = "--task=text-generation-with-past"
+        execute("optimum-cli", "export", "onnx", "--model", SMOLLM2, task, path.parent)
+    return Model(path, lambda _: {}, FREE_CACHE)
+
+
+def four_bit_smollm2(exact: bool) -> Model:
+    """As it is written, ONNX Runtime may round each product's activations to 8 bits, and does."""
+    path = FOLDER / "smollm2_int4/model.onnx"
+    if not path.exists():
+        options = "-p", "int4", "-e", "cpu", "--extra_options", "hf_token=false"
+        builder = "onnxruntime_genai.models.builder"
+        execute(sys.executable, "-m", builder, "-m", f"{SMOLLM2}-Instruct", "-o", path.parent, *options)
+    if exact:
+        model = onnx.load(path, load_external_data=False)
+        for attribute in (each for node in model.graph.node for each in node.attribute):
+            if attribute.name == "accuracy_level":
+                attribute.i = 1
+        onnx.save(model, path := path.with_stem("exact"))
+    return Model(path, lambda _: {}, [*FREE_CACHE, "--dim=kv_cache_dim=64"])
+
+
+def generates(source: Callable[[], Model], is_exact: bool = True, steps: int = 20) -> str:
+    """One file takes the prompt, and then each token with the cache that it made itself."""
+    model = source()
+    session = reference_session(model.path)
+    tokenizer = transformers.PreTrainedTokenizerFast(
+        tokenizer_file=str(model.path.with_name("tokenizer.json"))
+    )
     prompt = np.array([tokenizer.encode("A debug symbol is")])
-    caches = [it.name for it in session.get_inputs() if it.name.startswith("past_key_values")]
+    names = {it.name for it in session.get_inputs()}
+    caches = [name for name in names if name.startswith("past_key_values")]
 
     def generate(step: Callable[[Inputs], Inputs]) -> tuple[list[int], Inputs]:
         tokens, new, cache = [], prompt, {it: np.zeros((1, 3, 0, 64), np.float32) for it in caches}
@@ -99,19 +153,18 @@ def smollm2_generates(steps: int = 20) -> str:
                 "attention_mask": np.ones((1, end), np.int64),
                 "position_ids": np.arange(end)[None, -new.size :],
             }
-            outputs = step({"input_ids": new, **places, **cache})
+            outputs = step({"input_ids": new, **{it: places[it] for it in names & places.keys()}, **cache})
             new = outputs["logits"][:, -1:].argmax(-1)
             cache = {it: outputs[it.replace("past_key_values", "present")] for it in caches}
             tokens.append(new.item())
         return tokens, outputs
 
-    with compiled(
-        Model(path, lambda _: {}, ["--dim=*=1..", "--dim=past_sequence_length=0.."]), targets=TARGETS
-    ) as program:
+    with with_fates(model) as program:
         ours, last = generate(lambda inputs: run(program, inputs))
     theirs, expected = generate(lambda inputs: expected_outputs(session, inputs))
     require(ours == theirs, f"the tokens are {ours}, not {theirs}")
-    return f"{tokenizer.decode(ours)!r}; the last outputs are within {worst_error(last, expected):.1e}"
+    error = f"; the last outputs are within {worst_error(last, expected):.1e}" if is_exact else ""
+    return f"{tokenizer.decode(ours)!r}{error}"
 
 
 def main() -> None:
@@ -119,7 +172,10 @@ def main() -> None:
     checks.run("distilgpt2 outputs", outputs_match, distilgpt2)
     checks.run("distilgpt2 trace", trace_ends_in_python)
     checks.run("vit outputs", outputs_match, vit)
-    checks.run("smollm2 generation", smollm2_generates)
+    checks.run("detector outputs", matches, detector)
+    checks.run("fp32 smollm2", generates, smollm2)
+    checks.run("int4 smollm2, exact", generates, lambda: four_bit_smollm2(True))
+    checks.run("int4 smollm2, as written", generates, lambda: four_bit_smollm2(False), False)
     checks.finish()
 
 

@@ -208,7 +208,7 @@ def fused() -> Iterator[Case]:
         yield case("FusedConv", inputs, activation=name, activation_params=parameters, **window)
     first = (image, kernel, standard("Conv", image, kernel, bias, **window))
     *last, answer = (each.transpose(0, 2, 3, 1).copy() for each in first)
-    yield case("NhwcConv", [*last, bias], expected=[answer], **window)
+    yield case("NhwcConv", [last[0], last[1], bias], expected=[answer], **window)
 
 
 def blocks() -> Iterator[Case]:
@@ -298,7 +298,7 @@ def experts() -> Iterator[Case]:
             spread = scale.reshape(4, rows, -1).repeat(more["block_size"] or 32, axis=2)
             plain += [(whole.astype(np.float32) - 2 ** (bits - 1)) * spread, normal(4, rows)]
             packed += [whole if bits == 8 else whole[..., ::2] | whole[..., 1::2] << 4, scale, plain[-1]]
-        # ONNX Runtime's QMoE always normalises on a CPU, and is inexact for blocks of 8 bits. Its MoE is neither.
+        # ONNX Runtime's QMoE always normalises on a CPU, and is inexact for 8-bit blocks, unlike its MoE.
         normalises = more["normalize_routing_weights"]
         exact = case("MoE", [x, logits, *plain], normalize_routing_weights=normalises, **gated).outputs
         answer = None if normalises and not (bits == 8 and each) else exact

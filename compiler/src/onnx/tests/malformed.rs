@@ -1,6 +1,6 @@
 //! Every row of the table, on nodes of random inputs and attributes. None may panic.
 
-use super::build::attribute;
+use super::build::{attribute, bytes};
 use super::*;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -28,7 +28,8 @@ const TENSORS: &[&str] = &[
 ];
 
 const INTEGERS: &str = "axis batch_dims block_size blocksize ceil_mode end group hidden_size k keepdims \
-    kv_num_heads num_groups num_heads num_outputs output_height p q_num_heads rotary_embedding_dim size start to";
+    kv_num_heads num_groups num_heads num_outputs output_height p q_num_heads rotary_embedding_dim size start to \
+    K N bits channels_last do_rotary gather_axis groups opset quant_type quantize_axis swiglu_fusion transBatchA";
 const INTEGER_VALUES: &str = "0 1 1 2 -1 16777216 9223372036854775807 -9223372036854775808";
 const LISTS: &str =
     "axes dilations ends kernel_shape output_padding output_shape pads perm split starts strides";
@@ -51,7 +52,7 @@ impl Random {
     }
 }
 
-fn random_graph(op_type: &str, random: &mut Random) -> GraphProto {
+fn random_graph(row: &Row, random: &mut Random) -> GraphProto {
     let inputs =
         &["a", "b", "c", "d", "e", "f", "g", "h", "i"][..[0, 1, 1, 2, 2, 3, 3, 4, 5, 9][random.below(10)]];
     let mut tensor = "";
@@ -64,7 +65,9 @@ fn random_graph(op_type: &str, random: &mut Random) -> GraphProto {
         statements += &format!("{name} = {tensor};");
     }
     let outputs = random.word("y y y y,z y,_,z");
-    let mut graph = graph("", &format!("{statements} {outputs} = {op_type}({})", inputs.join(",")), "y");
+    let node = format!("{outputs} = {}({})", row.op_type, inputs.join(","));
+    let mut graph = graph("", &format!("{statements} {node}"), "y");
+    graph.node[0].domain = bytes(row.domain);
     for (names, values) in [(INTEGERS, INTEGER_VALUES), (LISTS, LIST_VALUES), (WORDS, WORD_VALUES)] {
         for name in names.split_whitespace() {
             if random.below(3) == 0 {
@@ -83,7 +86,8 @@ fn no_node_makes_a_lowering_panic() {
     for row in families().flat_map(|family| family.1) {
         for case in 0..cases {
             let opset = if case % 2 == 0 { *row.opsets.end() } else { *row.opsets.start() };
-            let model = model(opset, random_graph(row.op_type, &mut random));
+            let mut model = model(opset, random_graph(row, &mut random));
+            model.opset_import[0].domain = bytes(row.domain);
             let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| import(&model)));
             match outcome.unwrap_or_else(|_| panic!("{} panics in {model:?}", row.op_type)) {
                 Ok(_) => lowered += 1,

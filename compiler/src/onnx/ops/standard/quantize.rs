@@ -43,8 +43,8 @@ fn spread_over<'a>(parameter: Val<'a>, x: Val) -> Result<Val<'a>> {
 /// Each element `times` in a row on an axis, up to this length. It is only indexing.
 pub fn repeated(x: Val<'_>, axis: usize, times: u64, length: Extent) -> Result<Val<'_>> {
     let (mut spread, mut joined) = (x.dims(), x.dims());
-    spread.insert(axis + 1, times.into());
     joined[axis] = x.dim(axis)? * times;
+    spread.insert(axis + 1, times.into());
     x.unsqueeze(axis + 1)?.broadcast(spread)?.reshape(joined)?.narrow(axis, 0, length)
 }
 

@@ -44,6 +44,8 @@ fn dft(cx: &Cx, axis: i64) -> Result<Val<'_>> {
 
 fn stft(cx: &Cx) -> Result<Val<'_>> {
     let (signal, step, window) = (cx.input(0)?, cx.input(1)?.count()?, cx.optional(2));
+    // PyTorch leaves out the last axis of a real signal.
+    let signal = if signal.rank() == 2 { signal.unsqueeze(2)? } else { signal };
     let [_, samples, parts] = signal.shaped()?;
     let length =
         cx.optional(3).map_or_else(|| cx.fixed(window.map_or(samples, Val::elements)), Val::count)?;
