@@ -261,7 +261,7 @@ def static() -> Iterator[Case]:
         yield case("QLinearLeakyRelu", [*x, *grid()], alpha=0.3)
         yield case("QLinearConcat", [*grid(), *x, *y], axis=1)
         yield case("QLinearWhere", [normal(4) > 0, *x, *y, *grid()])
-        unit = [np.array(1 / 256, np.float32), np.array(np.iinfo(dtype).min, dtype)]
+        unit: list[Array] = [np.array(1 / 256, np.float32), np.array(np.iinfo(dtype).min, dtype)]
         for opset in (11, 13):
             yield case("QLinearSoftmax", [*x, *unit], axis=2, opset=opset)
         for last in (0, 1):

@@ -5,6 +5,7 @@ Usage: python -m scripts.checks.published [WORD]...    runs the checks whose nam
 CI leaves out Whisper and Kokoro, which take minutes and several GB node by node.
 """
 
+import copy
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -41,11 +42,30 @@ def matches(source: Source) -> str:
         return f"within {worst_error(run(program, inputs), expected):.1e}"
 
 
+def exact_outputs(model: onnx.ModelProto, inputs: Inputs) -> Inputs:
+    """ONNX Runtime's MatMulInteger saturates on processors without VNNI. Its product of `i32` does not."""
+    nodes = []
+    for node in model.graph.node:
+        if node.op_type != "MatMulInteger":
+            nodes.append(node)
+            continue
+        a, b, a_zero, b_zero, left, right = (f"{node.output[0]} ({step})" for step in range(6))
+        for given, wide in zip(node.input, (a, b, a_zero, b_zero), strict=True):
+            nodes.append(helper.make_node("Cast", [given], [wide], to=onnx.TensorProto.INT32))
+        nodes.append(helper.make_node("Sub", [a, a_zero], [left]))
+        nodes.append(helper.make_node("Sub", [b, b_zero], [right]))
+        nodes.append(helper.make_node("MatMul", [left, right], node.output))
+    exact = copy.deepcopy(model)
+    del exact.graph.node[:]
+    exact.graph.node.extend(nodes)
+    return expected_outputs(reference_session(exact.SerializeToString()), inputs)
+
+
 def every_tensor(model: onnx.ModelProto, inputs: Inputs) -> Inputs:
     del model.graph.output[:]
     made = (name for node in model.graph.node for name in node.output if name)
     model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in made)
-    return expected_outputs(reference_session(model.SerializeToString()), inputs)
+    return exact_outputs(model, inputs)
 
 
 def take_apart(graph: onnx.GraphProto, tensors: Inputs) -> Inputs:
@@ -81,7 +101,8 @@ def matches_node_by_node(source: Source) -> str:
     errors = {name: relative_error(alone[name], values) for name, values in expected.items()}
     wrong = {name: f"{error:.1e}" for name, error in errors.items() if not error <= TOLERANCE}
     require(not wrong, f"{len(wrong)} tensors are off: {wrong}")
-    return f"{len(errors)} tensors within {max(errors.values()):.1e}; the whole model is {drift:.1e} off"
+    result = f"is {drift:.1e} off" if np.isfinite(drift) else "has another shape"
+    return f"{len(errors)} tensors within {max(errors.values()):.1e}; the whole model's result {result}"
 
 
 def matches_but_for(source: Source, *op_types: str) -> str:
@@ -91,7 +112,7 @@ def matches_but_for(source: Source, *op_types: str) -> str:
     cut = [name for node in whole.graph.node if node.op_type in op_types for name in node.output if name]
     results = [output.name for output in whole.graph.output]
     whole.graph.output.extend(onnx.ValueInfoProto(name=name) for name in cut)
-    expected = expected_outputs(reference_session(whole.SerializeToString()), inputs)
+    expected = exact_outputs(whole, inputs)
     feeds = take_apart(whole.graph, {name: expected[name] for name in cut})
     found = run_changed(model, whole, {**inputs, **feeds})
     error = worst_error(found, {name: expected[name] for name in results})

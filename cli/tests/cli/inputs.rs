@@ -62,3 +62,15 @@ fn an_optional_is_empty_unless_it_is_given() {
         "has bool[] = false\n"
     );
 }
+
+#[test]
+fn a_suggested_flag_is_one_word_for_a_shell() {
+    let scratch = Scratch::new();
+    let model =
+        Graph::default().input("x", vector(F32, "n / 2")).node("y = Neg(x)").output("y").save(&scratch);
+    let compile = ["compile", &model, "--arch=host", "-o", &scratch.path("p.mxray")];
+    let notice = mxray(&compile).stderr;
+    assert!(notice.contains("set it with --dim 'n / 2=N'"), "{notice}");
+    mxray(&[&compile[..], &["--dim", "n / 2=3"]].concat()).ok();
+    assert!(mxray(&["info", &scratch.path("p.mxray")]).ok().contains("f32[3]"));
+}

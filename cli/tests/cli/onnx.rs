@@ -70,6 +70,11 @@ pub fn tensor(element: u64, dims: &[u64]) -> Vec<u8> {
     field(1, [integer(1, element), field(2, dims)].concat())
 }
 
+/// A vector whose length has this name.
+pub fn vector(element: u64, length: &str) -> Vec<u8> {
+    field(1, [integer(1, element), field(2, field(1, field(2, length)))].concat())
+}
+
 pub fn sequence(of: Vec<u8>) -> Vec<u8> {
     field(4, field(1, of))
 }

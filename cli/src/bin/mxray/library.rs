@@ -61,7 +61,12 @@ fn flag(setting: Setting, value: Option<&str>) -> String {
         Setting::Sample => "=FILE.npy",
         _ => "",
     };
-    value.map_or_else(|| name.into(), |value| format!("{name} {value}{rest}"))
+    match value.map(|value| format!("{value}{rest}")) {
+        // Exporters name dimensions by formulas, such as `length / 2`.
+        Some(word) if setting == Setting::Dim && word.contains([' ', '(']) => format!("{name} '{word}'"),
+        Some(word) => format!("{name} {word}"),
+        None => name.into(),
+    }
 }
 
 /// The same for a setting as the compiler names it.
