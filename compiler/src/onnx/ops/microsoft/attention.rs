@@ -2,7 +2,7 @@
 
 use super::grouped::group_query_attention;
 use super::rotary::{rotary_embedding, rotated_from};
-use super::{multi, plus_optional, row, without};
+use super::{given_scale, multi, plus_optional, row, without};
 use crate::ir::{DType, Extent, dims};
 use crate::onnx::lower::{Cx, Result, Row, Val, ensure, invalid};
 use crate::onnx::ops::standard::attention::{by_heads, merged_heads, scaled_products, weighted};
@@ -117,11 +117,6 @@ fn attend<'a>(
     let scores = scores.fitting(&products.dims(), "the masked scores")?;
     let y = merged_heads(weighted(scores.softmax(&[3])?, values)?)?;
     Ok([y, scores].map(|result| result.cast(queries.dtype())))
-}
-
-/// The node's `scale`, where 0 stands for none.
-pub fn given_scale(cx: &Cx) -> Result<Option<f64>> {
-    Ok(cx.maybe("scale")?.filter(|&scale| scale != 0.0))
 }
 
 /// Which keys a mask lets through, ready to broadcast.

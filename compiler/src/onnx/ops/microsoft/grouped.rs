@@ -1,9 +1,8 @@
 //! GroupQueryAttention: a decoder's attention, in which each sequence fills its own part of the cache.
 
-use super::attention::given_scale;
 use super::normalization::rescaled;
 use super::rotary::rotated_at;
-use super::without;
+use super::{given_scale, without};
 use crate::ir::{DType, Extent, dims};
 use crate::onnx::lower::{Cx, Result, Val};
 use crate::onnx::ops::standard::attention::{by_heads, capped, merged_heads, scaled_products, weighted};

@@ -41,6 +41,11 @@ fn plus_optional(x: Val<'_>, position: usize) -> Val<'_> {
     x.cx.optional(position).map_or(x.wide(), |term| x.wide() + term.wide())
 }
 
+/// The node's `scale`, where 0 stands for none.
+fn given_scale(cx: &Cx) -> Result<Option<f64>> {
+    Ok(cx.maybe("scale")?.filter(|&scale| scale != 0.0))
+}
+
 /// Refuses a node that sets one of these attributes, or has one of these inputs.
 fn without(cx: &Cx, attributes: &[&str], inputs: &[(usize, &str)]) -> Result<()> {
     for name in attributes {
