@@ -62,7 +62,14 @@ def combinations(**choices: Sequence[Any]) -> Iterator[dict[str, Any]]:
         yield dict(zip(choices, values, strict=True))
 
 
-def case(op: str, opset: int, inputs: Sequence[Array | None], results: int = 1, **attributes: Any) -> Case:
+def case(
+    op: str,
+    opset: int,
+    inputs: Sequence[Array | None],
+    results: int = 1,
+    expected: list[Array] | None = None,
+    **attributes: Any,
+) -> Case:
     """A model of one node, with the outputs to expect. `None` omits an input or an attribute."""
     names = ["" if array is None else f"x{index}" for index, array in enumerate(inputs)]
     feeds = {name: array for name, array in zip(names, inputs, strict=True) if array is not None}
@@ -79,7 +86,7 @@ def case(op: str, opset: int, inputs: Sequence[Array | None], results: int = 1, 
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10)
     data = model.SerializeToString()
     oracle: Any = reference_session(data) if opset <= RUNTIME_OPSET else ReferenceEvaluator(model)
-    expected = oracle.run(None, feeds)
+    expected = expected or oracle.run(None, feeds)
     settings = [f"{key}={value}".replace(" ", "") for key, value in attributes.items() if value is not None]
     return Case(",".join([f"{op}-{opset}", *settings]), data, feeds, expected, rtol=1e-3, atol=1e-4)
 
@@ -325,6 +332,11 @@ def narrow_types() -> Iterator[Case]:
         codes = cases[-1].outputs[0]
         cases.append(case("DequantizeLinear", 25, [codes, scales, zeros], axis=axis, block_size=3))
         cases.append(case("Transpose", 25, [codes]) if axis else case("Pad", 25, [codes, ints(1, 0, 1, 2)]))
+    # ONNX's reference takes the codes of a QLinearMatMul for integers.
+    a, b, zero = (each.astype(ml_dtypes.float8_e4m3fn) for each in (normal(3, 4), normal(4, 2), floats(0)))
+    product = case("QuantizeLinear", 25, [a.astype(np.float32) @ b.astype(np.float32), floats(0.5), zero])
+    operands = [a, floats(1), zero, b, floats(1), zero, floats(0.5), zero]
+    cases.append(case("QLinearMatMul", 25, operands, expected=product.outputs))
     special = floats(0, 1.5, np.nan, np.inf, -np.inf).astype(ml_dtypes.float8_e5m2)
     cases += [case("IsNaN", 25, [special]), case("IsInf", 25, [special], detect_negative=0)]
     cache = normal(2, 5, 3).astype(ml_dtypes.int4)

@@ -46,6 +46,20 @@ fn the_tensors_of_a_sequence_are_numbered_inputs_and_outputs() {
 }
 
 #[test]
+fn a_sequence_comes_from_an_archive() {
+    let (scratch, other) = (Scratch::new(), Scratch::new());
+    let maker =
+        Graph::default().input("x", tensor(F32, &[2])).node("s = SequenceConstruct(x, x)").output("s");
+    let (x, archive) = (format!("--input=x={}", filled(&other, "x", &[2], 3.0)), other.path("s.npz"));
+    run(&maker.save(&other), &[&x, "-o", &archive]).ok();
+    let model = Graph::default()
+        .input("s", sequence(tensor(F32, &[2])))
+        .node("joined = ConcatFromSequence(s) axis=0")
+        .output("joined");
+    assert_eq!(run(&model.save(&scratch), &["--input", &archive]).ok(), "joined f32[4] = [3, 3, 3, 3]\n");
+}
+
+#[test]
 fn an_optional_is_empty_unless_it_is_given() {
     let scratch = Scratch::new();
     let model = Graph::default()

@@ -58,6 +58,22 @@ fn two_nodes_draw_apart_unless_they_have_the_same_seed() {
 }
 
 #[test]
+fn each_copy_of_a_node_draws_apart() {
+    let body = Graph::default()
+        .input("each", tensor(F32, &[10_000]))
+        .node("drawn = RandomUniformLike(each)")
+        .output("drawn");
+    let graph = Graph::default()
+        .weight("like", F32, &[10_000], vec![0; 40_000])
+        .node("twice = SequenceConstruct(like, like)")
+        .holding("copies = SequenceMap(twice)", [("body", body)])
+        .node("both = ConcatFromSequence(copies) axis=0 new_axis=1")
+        .node("apart = ArgMax(both) axis=0 keepdims=0")
+        .node("y = Cast(apart) to=1");
+    assert_share(&sample(graph), |greater| greater == 1.0, 0.5);
+}
+
+#[test]
 fn uniform_and_normal_values_have_their_distributions() {
     let uniform = sample(Graph::default().node("y = RandomUniform() shape=[100,100] low=-1.0 high=3.0"));
     for (below, chance) in [(-1.0, 0.0), (0.0, 0.25), (1.0, 0.5), (2.6, 0.9), (3.0, 1.0)] {
