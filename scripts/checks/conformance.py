@@ -297,6 +297,14 @@ def check_all(cases: Sequence[Case], options: argparse.Namespace) -> dict[str, O
     return outcomes
 
 
+def check_generated(cases: Sequence[Case], options: argparse.Namespace) -> int:
+    """The exit status for cases that must all pass. They are numbered, since their names can repeat."""
+    for number, each in enumerate(cases):
+        each.name = f"{number}:{each.name:.120}"
+    outcomes = check_all(cases, options)
+    return int(any(outcome.verdict is not Verdict.PASS for outcome in outcomes.values()))
+
+
 def main() -> int:
     parser = argument_parser(__doc__)
     parser.add_argument("--cache", type=Path, metavar="FILE", help="keep the generated cases in FILE")

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 import numpy as np
 import onnx.parser
 
-from scripts.checks.conformance import Case, Verdict, argument_parser, check_all
+from scripts.checks.conformance import Case, argument_parser, check_generated
 from scripts.checks.operator_variants import case, combinations, floats, integers, ints, normal
 from scripts.support.common import Array, reference_session
 
@@ -192,9 +192,7 @@ def control() -> Iterator[Case]:
 def main() -> int:
     options = argument_parser(__doc__).parse_args()
     cases = [each for family in (pointwise, views, reductions, layers, edges, control) for each in family()]
-    for number, each in enumerate(cases):
-        each.name = f"{number}:{each.name:.120}"
-    return int(any(outcome.verdict is not Verdict.PASS for outcome in check_all(cases, options).values()))
+    return check_generated(cases, options)
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from onnx import helper, numpy_helper
 
-from scripts.checks.conformance import Case, Verdict, argument_parser, check_all
+from scripts.checks.conformance import Case, argument_parser, check_generated
 from scripts.checks.operator_variants import RANDOM, combinations, integers, normal
 from scripts.checks.operator_variants import case as standard_case
 from scripts.support.common import Array, reference_session
@@ -309,10 +309,7 @@ def main() -> int:
     options = argument_parser(__doc__).parse_args()
     families = (attention, grouped_attention, normalisations, fused, blocks, dynamic, static, experts)
     cases = [each for family in families for each in family()]
-    for number, each in enumerate(cases):
-        each.name = f"{number}:{each.name:.120}"
-    outcomes = check_all(cases, options)
-    return int(any(outcome.verdict is not Verdict.PASS for outcome in outcomes.values()))
+    return check_generated(cases, options)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ import numpy as np
 from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
 
-from scripts.checks.conformance import Case, Verdict, argument_parser, check_all
+from scripts.checks.conformance import Case, argument_parser, check_generated
 from scripts.support.common import ROOT, Array, reference_session
 
 RANDOM = np.random.default_rng(0)
@@ -374,10 +374,7 @@ def main() -> int:
     if options.freeze:
         freeze(cases)
         return 0
-    for number, each in enumerate(cases):
-        each.name = f"{number}:{each.name:.120}"
-    outcomes = check_all(cases, options)
-    return int(any(outcome.verdict is not Verdict.PASS for outcome in outcomes.values()))
+    return check_generated(cases, options)
 
 
 if __name__ == "__main__":
