@@ -62,6 +62,11 @@ impl Program {
                 or_absent(tables.launch_details.count(), tables.launches.count()),
                 tables.launches.count(),
             ),
+            (
+                "kernel details",
+                or_absent(tables.kernel_details.count(), self.kernel_count()),
+                self.kernel_count(),
+            ),
             ("absences", or_absent(tables.absences.count(), self.blob_count()), self.blob_count()),
         ] {
             require(claimed == found, || format!("it claims {claimed} {what}, where there must be {found}"))?;

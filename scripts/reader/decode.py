@@ -149,15 +149,28 @@ class Decoder:
 
     def kernels(self) -> list[model.Kernel]:
         rows = self.table("kernels")
+        details = self.table("kernel_details") or [{"schedules_end": 0}] * len(rows)
+        schedules = runs(details, "schedules_end", [self.schedule(row) for row in self.table("schedules")])
+        codes = runs(rows, "code_end", self.table("kernel_code"))
         return [
             model.Kernel(
                 symbol=self.strings.text(row["symbol"]),
                 lines=self.strings.numbers(row["lines"]),
                 argument_offsets=self.strings.numbers(row["argument_offsets"]),
                 code={self.strings.text(it["target"]): self.blobs[it["blob"]] for it in code},
+                schedules=own,
             )
-            for row, code in zip(rows, runs(rows, "code_end", self.table("kernel_code")), strict=True)
+            for row, code, own in zip(rows, codes, schedules, strict=True)
         ]
+
+    def schedule(self, row: Row) -> model.Schedule:
+        target, name, details, reason = (
+            self.strings.text(row[field]) for field in ("target", "name", "details", "reason")
+        )
+        counts = self.strings.counts(row["tile"])
+        tile = [count for count in counts if isinstance(count, int)]
+        expect(len(tile) == len(counts), "a tile is not all integers")
+        return model.Schedule(target, name, tile, details, reason)
 
     def attachment(self, row: Row) -> model.Attachment:
         name = self.strings.text(row["name"])

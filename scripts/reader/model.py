@@ -74,12 +74,25 @@ class Origin:
 
 
 @dataclass(frozen=True)
+class Schedule:
+    target: str
+    name: str
+    tile: list[int]
+    details: str
+    reason: str
+
+
+@dataclass(frozen=True)
 class Kernel:
     symbol: str
     lines: list[int]
     argument_offsets: list[int]
     code: dict[str, Blob]
     """By target."""
+    schedules: list[Schedule]
+
+    def schedule_on(self, target: str) -> Schedule | None:
+        return next((schedule for schedule in self.schedules if schedule.target == target), None)
 
 
 @dataclass(frozen=True)

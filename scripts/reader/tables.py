@@ -56,6 +56,8 @@ VERSION_3 = VERSION_2 | {
     "launch_details": layout(u32="scalars sizings_end"),
     "sizings": layout(u64="greatest_grid", u32="workgroup target grid"),
     "absences": layout(u32="statistics"),
+    "kernel_details": layout(u32="schedules_end"),
+    "schedules": layout(u32="target name tile details reason"),
 }
 LAYOUTS = {1: VERSION_1, 2: VERSION_2, 3: VERSION_3}
 

@@ -51,6 +51,7 @@ impl Program {
     }
 
     /// As [`to_builder`](Self::to_builder), but a program that needs version 3 of the format is refused.
+    /// [Schedules](crate::model::Schedule), which only explain, are left out.
     pub fn to_draft(&self) -> Result<Draft> {
         self.to_builder().and_then(whole_draft)
     }
@@ -99,7 +100,7 @@ pub fn parse(text: &str, folder: &Path) -> Result<Draft> {
     text::read(text, folder).and_then(whole_draft)
 }
 
-/// A draft is there to be written again, so it must lose nothing.
+/// A draft is there to be written again, so it must lose nothing that a run needs.
 fn whole_draft(builder: Builder) -> Result<Draft> {
     match builder.needs_version_3() {
         Some(what) => Err(Error::Unsupported(format!("a `Draft` has no room for {what}; use a `Builder`"))),

@@ -37,7 +37,7 @@ impl Builder {
                 "this mxray writes format versions 1 to {VERSION}, not {version}"
             )));
         } else if version < 3
-            && let Some(what) = self.needs_version_3()
+            && let Some(what) = self.needs_version_3().or(self.has_schedules().then_some("schedules"))
         {
             return Err(too_old(version, what));
         }

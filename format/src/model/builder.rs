@@ -143,7 +143,11 @@ impl Builder {
         self.instructions.iter().filter_map(|instruction| instruction.launch.as_ref())
     }
 
-    /// The first thing that it holds of those that came with version 3 of the format.
+    pub(crate) fn has_schedules(&self) -> bool {
+        self.kernels.iter().any(|kernel| !kernel.schedules.is_empty())
+    }
+
+    /// The first thing that it holds of those that came with version 3 of the format, and that a run needs.
     pub(crate) fn needs_version_3(&self) -> Option<&'static str> {
         let lacks_some = self.blobs.iter().any(|blob| blob.absence().is_some());
         let needs = [

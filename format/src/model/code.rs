@@ -5,6 +5,7 @@ use super::dim::Dim;
 use super::history::Life;
 use super::ids::{BlobId, InstructionId, KernelId, ModuleId, RewriteId, Value};
 use super::named::named_enum;
+use super::schedule::Schedule;
 use super::source::Origin;
 use super::tensor::TensorType;
 use std::ops::Range;
@@ -196,12 +197,19 @@ pub struct Kernel {
     pub lines: Vec<u32>,
     /// Each argument's offset in the kernarg segment; empty if only the code object says.
     pub argument_offsets: Vec<u32>,
+    /// One for each target, if its compiler recorded them.
+    pub schedules: Vec<Schedule>,
 }
 
 impl Kernel {
     /// A kernel that has no code so far.
     pub fn new(symbol: impl Into<String>) -> Self {
         Self { symbol: symbol.into(), ..Self::default() }
+    }
+
+    /// Its schedule on a target, if the file says.
+    pub fn schedule_on(&self, target: &str) -> Option<&Schedule> {
+        self.schedules.iter().find(|schedule| schedule.target == target)
     }
 }
 

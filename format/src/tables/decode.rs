@@ -9,8 +9,8 @@ use super::{Summary, Tables, pack, strings, v2, v3};
 use crate::model::{
     Attachment, AttachmentKind, Attributes, BlobId, Code, Dialect, Dim, Element, Entity, EntityId,
     EntityKind, Fate, Geometry, Instruction, InstructionId, Kernel, KernelId, Launch, Life, Module, ModuleId,
-    ModuleKind, Origin, Output, PastInput, Rewrite, RewriteId, Role, Sizing, Tensor, TensorId, TensorType,
-    Value,
+    ModuleKind, Origin, Output, PastInput, Rewrite, RewriteId, Role, Schedule, Sizing, Tensor, TensorId,
+    TensorType, Value,
 };
 use crate::{Error, Result, limits, tables};
 use std::cell::Cell;
@@ -176,6 +176,7 @@ impl<'a> Reader<'a> {
                 code: self.tables.kernel_code.list(previous.code_end..kernel.code_end, code)?,
                 lines: self.numbers(kernel.lines, Ok)?,
                 argument_offsets: self.numbers(kernel.argument_offsets, Ok)?,
+                schedules: self.schedules(id)?,
             })
         })
     }
@@ -328,6 +329,27 @@ impl<'a> Reader<'a> {
             }
             _ => invalid(format!("string {} is not its grid", sizing.grid)),
         }
+    }
+
+    fn schedules(&self, id: KernelId) -> Result<Vec<Schedule>> {
+        if self.tables.kernel_details.count() == 0 {
+            return Ok(Vec::new());
+        }
+        let (previous, detail) = self.tables.kernel_details.with_previous(id.0)?;
+        self.tables.schedules.list(previous.schedules_end..detail.schedules_end, |it| self.schedule(it))
+    }
+
+    fn schedule(&self, schedule: v3::Schedule) -> Result<Schedule> {
+        let Some(tile) = self.dims(schedule.tile)?.iter().map(Dim::fixed).collect() else {
+            return invalid(format!("string {} is not a tile", schedule.tile));
+        };
+        Ok(Schedule {
+            target: self.string(schedule.target)?,
+            name: self.string(schedule.name)?,
+            tile,
+            details: self.string(schedule.details)?,
+            reason: self.string(schedule.reason)?,
+        })
     }
 
     fn life(&self, id: InstructionId, operands: u32) -> Result<Life> {

@@ -2,7 +2,7 @@
 
 use super::v1::{self, NO_SCRATCH, NONE};
 use super::{Rows, pack, strings::Strings, v2, v3};
-use crate::model::{Builder, Instruction, Launch, Life};
+use crate::model::{Builder, Dim, Instruction, Launch, Life};
 use crate::{Error, Result, limits};
 use std::collections::HashMap;
 
@@ -16,6 +16,7 @@ pub fn encode(builder: &Builder) -> Result<Rows> {
     encoder.history()?;
     encoder.launch_details()?;
     encoder.absences()?;
+    encoder.kernel_details()?;
     Ok(Rows { strings: encoder.strings.table, ..encoder.rows })
 }
 
@@ -162,6 +163,26 @@ impl Encoder<'_> {
             }
             let (scalars, sizings_end) = (strings.dims(&launch.scalars)?, rows.sizings.len() as u32);
             rows.launch_details.push(v3::LaunchDetail { scalars, sizings_end });
+        }
+        Ok(())
+    }
+
+    fn kernel_details(&mut self) -> Result<()> {
+        let Self { builder, rows, strings } = self;
+        if !builder.has_schedules() {
+            return Ok(());
+        }
+        for kernel in &builder.kernels {
+            for schedule in &kernel.schedules {
+                rows.schedules.push(v3::Schedule {
+                    target: strings.text(&schedule.target)?,
+                    name: strings.text(&schedule.name)?,
+                    tile: strings.dims(&Vec::from_iter(schedule.tile.iter().copied().map(Dim::from)))?,
+                    details: strings.text(&schedule.details)?,
+                    reason: strings.text(&schedule.reason)?,
+                });
+            }
+            rows.kernel_details.push(v3::KernelDetail { schedules_end: rows.schedules.len() as u32 });
         }
         Ok(())
     }

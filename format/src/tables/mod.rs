@@ -123,4 +123,6 @@ tables! {
     launch_details: Program, since 3, v3::LaunchDetail;
     sizings: Program, since 3, v3::Sizing;
     absences: Program, since 3, v3::Absence;
+    kernel_details: Program, since 3, v3::KernelDetail;
+    schedules: Program, since 3, v3::Schedule;
 }

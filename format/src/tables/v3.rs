@@ -21,4 +21,16 @@ records! {
         target: u32,
         grid: u32,
     }
+
+    KernelDetail, 4 bytes {
+        schedules_end: u32,
+    }
+
+    Schedule, 20 bytes {
+        target: u32,
+        name: u32,
+        tile: u32,
+        details: u32,
+        reason: u32,
+    }
 }

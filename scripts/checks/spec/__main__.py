@@ -39,6 +39,7 @@ def main(folder: Path) -> None:
     run("read: damage", lambda: reports.damage_is_refused(samples.FROZEN + made.of_version_3()))
     run("read: narrow values", free.same_narrow_values, samples.FREE)
     run("read: counts", free.same_counts, samples.FREE)
+    run("read: schedules", free.same_schedules, samples.FREE)
     for name, make in made.to_lose_their_weights().items():
         run(f"absent: {name}", lambda make: absent.same_absences(make(), made), make)
     run("mxr: skeletons", runs.same_mxr_files, made)

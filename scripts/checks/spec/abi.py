@@ -20,8 +20,10 @@ def same_abi(path: Path) -> str:
     dispatches = [(it.launch, len(it.operands), len(it.results)) for it in program.final if it.launch]
     require(dispatches, "it has no dispatch")
     for launch, operands, results in dispatches:
-        require(launch.grid % launch.workgroup == 0, f"{launch.kernel.symbol} has a part of a workgroup")
         for target, blob in launch.kernel.code.items():
+            sizing = launch.on(target)
+            is_whole = sizing.greatest_grid % sizing.workgroup == 0
+            require(is_whole, f"{launch.kernel.symbol} has a part of a workgroup on {target}")
             if target != "host":
                 same(
                     launch.kernel.symbol, described(blob.read()), promised(launch, operands, results, target)
@@ -50,7 +52,7 @@ def promised(launch: Launch, operands: int, results: int, target: str) -> dict[s
         ]
         + [{".offset": offset, ".size": 8, ".value_kind": "by_value"} for offset in offsets[len(accesses) :]],
         ".kernarg_segment_size": max(offsets) + 8,
-        ".reqd_workgroup_size": [launch.workgroup, 1, 1],
+        ".reqd_workgroup_size": [launch.on(target).workgroup, 1, 1],
         ".uses_dynamic_stack": False,
     }
     # A target that names no feature runs with either setting of each.

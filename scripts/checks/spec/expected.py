@@ -9,7 +9,7 @@ import numpy as np
 from scripts.reader.blobs import Blob
 from scripts.reader.counts import spell
 from scripts.reader.decode import ROLES
-from scripts.reader.model import Entity, Instruction, Origin, Program
+from scripts.reader.model import Entity, Instruction, Origin, Program, Schedule
 from scripts.reader.shapes import Shape
 
 Json = dict[str, Any]
@@ -92,7 +92,9 @@ def heading(program: Program, at: int) -> Json:
 def instruction(program: Program, at: int) -> Json:
     own = program.instructions[at]
     module, launch = program.modules[own.module], own.launch
-    sizing = launch.on(next(iter(program.meta.targets), "")) if launch else None
+    target = shown_target(program)
+    sizing = launch.on(target) if launch else None
+    schedule = launch.kernel.schedule_on(target) if launch else None
     traced = {
         **heading(program, at),
         **rewrite(program, own.life.made_by),
@@ -102,6 +104,7 @@ def instruction(program: Program, at: int) -> Json:
         "grid": sizing.grid if sizing and isinstance(sizing.grid, int) else None,
         "grid_formula": spell(sizing.grid) if sizing and not isinstance(sizing.grid, int) else None,
         "workgroup": sizing.workgroup if sizing else None,
+        "schedule": explanation(schedule) if schedule else None,
         "body": list(body(program, own)),
     }
     if launch and launch.kernel.argument_offsets:
@@ -111,6 +114,17 @@ def instruction(program: Program, at: int) -> Json:
     if own.data:
         traced["statistics"] = statistics(own.results[0].shape, own.data)
     return traced
+
+
+def shown_target(program: Program) -> str:
+    """The first GPU or, without one, the first target."""
+    targets = program.meta.targets
+    return next((target for target in targets if target.startswith("gfx")), targets[0] if targets else "")
+
+
+def explanation(schedule: Schedule) -> Json:
+    details, reason = schedule.details or None, schedule.reason or None
+    return {"name": schedule.name, "tile": schedule.tile, "details": details, "reason": reason}
 
 
 def body(program: Program, dispatch: Instruction) -> range:

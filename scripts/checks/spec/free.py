@@ -1,4 +1,4 @@
-"""What no compiled file has: the values of narrow types, and launches that differ by target."""
+"""What no compiled file has: the values of narrow types, and launches and schedules at their extremes."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +10,7 @@ from scripts.checks.spec.compare import same
 from scripts.reader import narrow
 from scripts.reader.counts import evaluate
 from scripts.reader.decode import read_program
+from scripts.reader.model import Schedule
 from scripts.reader.shapes import Array
 from scripts.support.common import require
 
@@ -57,3 +58,16 @@ def same_counts(path: Path) -> str:
     found = [(evaluate(sizing.grid, run), sizing.workgroup) for sizing in sizings]
     same("grids", found, [(512, 256), (4096, 32), (300, 100), (16384, 64)])
     return f"{len(run)} variables"
+
+
+def same_schedules(path: Path) -> str:
+    """Against those that `format/tests/format/version_3/sample.rs` asks for."""
+    (kernel,) = read_program(path.read_bytes()).kernels
+    asked = [
+        Schedule(
+            "gfx942", "matrix tiles", [128, 2**40, 32], "2\N{MULTIPLICATION SIGN}2 waves", "the cheapest"
+        ),
+        Schedule("host", "elements", [], "", ""),
+    ]
+    same("schedules", kernel.schedules, asked)
+    return f"{len(asked)} schedules"

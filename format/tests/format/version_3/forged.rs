@@ -72,6 +72,9 @@ fn wrong_records_are_refused() {
         ("launch_details", 8 + 4, 2, "section sizings has"),
         ("sizings", 16, 0, "not its grid"),
         ("sizings", 2 * 24, 4095, "not its grid"),
+        ("kernel_details", 0, 3, "section schedules has"),
+        ("schedules", 8, 4, "not a list of counts"),
+        ("schedules", 16, huge, "leads out of section strings"),
     ] {
         let forged = forgery(&light()).in_section(section, at, &u32::to_le_bytes(number));
         forged.expect_refusal(ErrorKind::Input, words);
@@ -85,6 +88,7 @@ fn wrong_counts_are_refused() {
         (b"\x80\x02\x90", b"\x80\x03\x90", "not a shape"),
         (b"\xa4step\x01", b"\xa4step\xff", "not a list of counts"),
         (b"\x93\xa1*\xa5batch\x64", b"\x92\xa1*\xa6batchd", "not a list of counts"),
+        (b"\x93\xcc\x80\xcf", b"\x93\xa1n\xcf", "not a tile"),
     ] {
         forgery(&light()).replacing("strings", old, new).expect_refusal(ErrorKind::Input, words);
     }
@@ -164,7 +168,9 @@ proptest! {
 
     #[test]
     fn no_change_of_a_byte_causes_a_panic(
-        section in prop::sample::select(&["meta", "blobs", "strings", "launch_details", "sizings", "absences"]),
+        section in prop::sample::select(&[
+            "meta", "blobs", "strings", "launch_details", "sizings", "absences", "kernel_details", "schedules",
+        ]),
         at in 0..1000usize,
         byte in any::<u8>(),
     ) {

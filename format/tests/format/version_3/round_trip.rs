@@ -15,7 +15,7 @@ fn every_record_comes_back() {
 
     let read = reopened(&written).to_builder().unwrap();
     assert_eq!((read.facts(), read.instructions()), (written.facts(), written.instructions()));
-    assert_eq!(read.tensors(), written.tensors());
+    assert_eq!((read.tensors(), read.kernels()), (written.tensors(), written.kernels()));
     assert_eq!(read.entities()[0].fate_name(), "outside");
     for (read, written) in read.blobs().iter().zip(written.blobs()) {
         assert_eq!((read.size(), read.absence()), (written.size(), written.absence()));
@@ -53,6 +53,28 @@ fn a_target_takes_its_own_size_before_that_for_all() {
     let own = |launch: Launch, grid: u64| launch.with_grid(Some("host"), grid.into(), Geometry::new(grid, 1));
     let twice = own(own(Launch::new(KernelId(0), Geometry::new(8, 4)), 5), 6);
     assert_eq!([on(&twice, "host"), on(&twice, "gfx942")], ["6 <= 6 / 1", "8 <= 8 / 4"]);
+}
+
+#[test]
+fn each_kernel_keeps_its_own_schedules_even_when_stripped() {
+    let mut builder = sample([]);
+    builder.add_kernel(Kernel::new("unexplained"));
+    let last = builder.add_kernel(Kernel::new("sum"));
+    builder[last].schedules.push(Schedule::new("gfx942", "rows"));
+    builder.strip();
+    let program = reopened(&builder);
+    let on = |id, target| program.get(KernelId(id)).unwrap().schedule_on(target).map(Schedule::summary);
+    assert_eq!(on(0, "gfx942").unwrap(), "matrix tiles 128×1099511627776×32, 2×2 waves");
+    assert_eq!([on(0, "host").unwrap(), on(2, "gfx942").unwrap()], ["elements", "rows"]);
+    assert_eq!([on(0, "gfx1100"), on(1, "gfx942"), on(2, "host")], [None, None, None]);
+}
+
+#[test]
+fn schedules_fit_no_earlier_version_and_do_not_stand_in_the_way_of_a_draft() {
+    let mut builder = read("dispatch launch k grid=1 workgroup=1").unwrap();
+    builder[KernelId(0)].schedules.push(Schedule::new("host", "rows"));
+    assert!(in_version(2, &builder).unwrap_err().to_string().contains("schedules"));
+    assert_eq!(Program::build(builder).unwrap().to_draft().unwrap().kernels[0].symbol, "k");
 }
 
 #[test]

@@ -23,7 +23,7 @@ pub fn array(element: Element, count: u64, data: impl Into<Bytes>) -> Array {
 }
 
 /// Instruction 0 is an input of free shape. 1 and 2 are dispatches, the first with sizings and scalars. The
-/// constants follow. Its one node is outside.
+/// constants follow. Their kernel has two schedules. Its one node is outside.
 pub fn sample(constants: impl IntoIterator<Item = Array>) -> Builder {
     let (batch, past) = (Dim::variable("batch"), Dim::variable("past length"));
     let window = past.combine(Add, 1).combine(Least, 128);
@@ -46,6 +46,10 @@ pub fn sample(constants: impl IntoIterator<Item = Array>) -> Builder {
 
     let mut kernel = Kernel::default();
     kernel.symbol = "copy".into();
+    let mut tiled = Schedule::new("gfx942", "matrix tiles");
+    (tiled.tile, tiled.details, tiled.reason) =
+        (vec![128, 1 << 40, 32], "2×2 waves".into(), "the cheapest".into());
+    kernel.schedules = vec![tiled, Schedule::new("host", "elements")];
     let plain = Launch::new(builder.add_kernel(kernel), Geometry::new(16384, 64));
     let items = batch.clone().combine(Multiply, 100);
     let whole = items.clone().combine(Add, 255).combine(Divide, 256).combine(Multiply, 256);
