@@ -10,6 +10,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
     if let (Ok(recovered), Ok(catalog)) = (code::read(&file), code::Catalog::new(file)) {
         for kernel in recovered.builder.kernels() {
             let _ = (catalog.function(&kernel.symbol), catalog.metadata(&kernel.symbol), catalog.lines());
+            let _ = catalog.occupancy(&kernel.symbol, None);
         }
     }
 });

@@ -2,7 +2,7 @@
 
 use super::elf::{Damage, Result};
 use super::functions::{Function, Functions};
-use super::{lines::LineTable, metadata::KernelMetadata, object::Object};
+use super::{lines::LineTable, metadata::KernelMetadata, object::Object, occupancy::Occupancy};
 use crate::Bytes;
 use std::{fmt, sync::OnceLock};
 
@@ -33,6 +33,12 @@ impl Catalog {
     /// What the kernel with this symbol needs. Host code and plain functions do not say.
     pub fn metadata(&self, symbol: &str) -> Result<Option<KernelMetadata>> {
         self.functions.metadata(symbol)
+    }
+
+    /// The occupancy of that kernel in workgroups of this size or, without one, of the largest that it allows.
+    /// `None` if it does not say what it needs, or if this crate does not know what its GPU has.
+    pub fn occupancy(&self, symbol: &str, workgroup_size: Option<u64>) -> Option<Occupancy> {
+        self.functions.occupancy(symbol, workgroup_size)
     }
 
     /// The DWARF line table, which is empty if there is no DWARF.

@@ -1,11 +1,14 @@
 //! Where each function of a code object starts and ends, and what it needs.
 
+use super::descriptor::Descriptor;
 use super::elf::{Damage, Elf, Result};
 use super::legacy;
 use super::metadata::{KernelMetadata, Metadata};
+use super::occupancy::Occupancy;
 use super::processor::Processor;
 use crate::decode_name;
-use object::{Object as _, ObjectSection, ObjectSymbol, SectionIndex, SymbolKind};
+use object::read::elf::ElfSymbol64;
+use object::{LittleEndian, Object as _, ObjectSection, ObjectSymbol, SectionIndex, SymbolKind};
 use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
@@ -33,6 +36,7 @@ pub(super) struct Entry {
     pub symbol: String,
     /// Whether it can be launched, and not only called.
     pub is_kernel: bool,
+    descriptor: Option<Descriptor>,
     section: Option<usize>,
     address: u64,
     size: u64,
@@ -97,6 +101,12 @@ impl Functions {
     pub fn metadata(&self, symbol: &str) -> Result<Option<KernelMetadata>> {
         Ok(self.needs.as_ref().map_err(Damage::clone)?.get(symbol).cloned())
     }
+
+    pub fn occupancy(&self, symbol: &str, workgroup_size: Option<u64>) -> Option<Occupancy> {
+        let (gpu, needs) = (self.processor.as_ref().ok()?.name(), self.needs.as_ref().ok()?.get(symbol)?);
+        let descriptor = self.entries[*self.by_symbol.get(symbol)?].descriptor;
+        Occupancy::of(gpu, needs, descriptor, workgroup_size.unwrap_or(needs.max_workgroup_size))
+    }
 }
 
 impl Entry {
@@ -115,16 +125,18 @@ fn symbols(elf: &Elf<'_>) -> Vec<Entry> {
     let named = elf.dynamic_symbols().chain(elf.symbols()).filter_map(|it| Some((it.name_bytes().ok()?, it)));
     let is_afforded = |name: &[u8]| budget.checked_sub(name.len()).map(|left| budget = left).is_some();
     let named: Vec<_> = named.scan(is_afforded, |is_afforded, it| is_afforded(it.0).then_some(it)).collect();
-    let kernels: HashSet<_> = named.iter().filter_map(|(name, _)| name.strip_suffix(b".kd")).collect();
+    let descriptors = named.iter().filter_map(|(name, symbol)| Some((name.strip_suffix(b".kd")?, symbol)));
+    let descriptors: HashMap<_, _> = descriptors.collect();
     let (mut entries, mut seen) = (Vec::new(), HashSet::new());
     for (name, symbol) in named.iter().filter(|(_, symbol)| !symbol.is_undefined()) {
         let has_old_header = legacy::is_kernel(elf, symbol.elf_symbol());
         // Hand-written assembly may give a kernel's symbol no type.
-        let is_kernel = has_old_header || kernels.contains(name);
+        let is_kernel = has_old_header || descriptors.contains_key(name);
         if (is_kernel || symbol.kind() == SymbolKind::Text) && seen.insert(*name) {
             entries.push(Entry {
                 symbol: decode_name(name).into_owned(),
                 is_kernel,
+                descriptor: descriptors.get(name).and_then(|symbol| descriptor(elf, symbol)),
                 section: symbol.section_index().map(|index| index.0),
                 address: symbol.address(),
                 size: symbol.size(),
@@ -135,6 +147,12 @@ fn symbols(elf: &Elf<'_>) -> Vec<Entry> {
     }
     entries.sort_by_key(|entry| (entry.section, entry.address));
     entries
+}
+
+fn descriptor(elf: &Elf<'_>, symbol: &ElfSymbol64<'_, '_, LittleEndian>) -> Option<Descriptor> {
+    let section = elf.section_by_index(symbol.section_index()?).ok()?;
+    let offset = usize::try_from(symbol.address().checked_sub(section.address())?).ok()?;
+    Descriptor::read(section.data().ok()?.get(offset..)?)
 }
 
 /// A symbol without a size reaches to the `next` function or its section's end, less the padding before that.

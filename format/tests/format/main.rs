@@ -9,6 +9,7 @@ mod forged;
 mod frozen;
 mod history;
 mod mxr;
+mod occupancy;
 mod round_trip;
 mod sample;
 mod text;
