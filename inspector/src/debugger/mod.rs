@@ -54,6 +54,8 @@ enum State {
 impl Debugger {
     /// Debugs a run that has not started, and that keeps its values.
     pub fn of(inspector: Inspector, run: Run) -> Self {
+        // Launch sizes are those of the target that runs.
+        let inspector = inspector.with_target(run.target()).unwrap_or(inspector);
         let breakpoints = Breakpoints::default();
         Self {
             inspector,

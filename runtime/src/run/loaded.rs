@@ -11,6 +11,7 @@ use mxray_format::Program;
 /// A program whose kernels and weights are on a device. It runs any number of times, on one thread at a time.
 pub struct Loaded {
     pub(super) program: Program,
+    pub(super) target: String,
     pub(super) options: Options,
     pub(super) stepper: Stepper,
 }
@@ -35,7 +36,7 @@ impl Loaded {
     pub(super) fn upload(program: &Program, plan: Plan, device: &Device, options: Options) -> Result<Self> {
         let mut stepper = Stepper::load(program, plan, device, options.graph)?;
         stepper.draws = Draws::new(options.seed);
-        Ok(Self { program: program.clone(), options, stepper })
+        Ok(Self { program: program.clone(), target: device.target().into(), options, stepper })
     }
 
     /// The stepper, ready for the calling thread.

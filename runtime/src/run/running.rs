@@ -70,6 +70,11 @@ impl Run {
 }
 
 impl<L: BorrowMut<Loaded>> Run<L> {
+    /// The target whose code it runs: `host`, `gfx942` and the like.
+    pub fn target(&self) -> &str {
+        &self.loaded.borrow().target
+    }
+
     /// Checks these named inputs and copies them to the device. Nothing runs yet.
     pub fn new(loaded: L, inputs: &[(String, Array)]) -> Result<Self> {
         let Loaded { program, stepper, .. } = loaded.borrow();
@@ -107,7 +112,7 @@ impl<L: BorrowMut<Loaded>> Run<L> {
     }
 
     fn advance(&mut self, stop_before: impl Fn(InstructionId) -> bool) -> Result<Stop> {
-        let Loaded { program, options, stepper } = self.loaded.borrow_mut();
+        let Loaded { program, options, stepper, .. } = self.loaded.borrow_mut();
         let one_by_one = options.profile || options.check_finite;
         loop {
             if let Some(dispatch) = self.pending.take() {

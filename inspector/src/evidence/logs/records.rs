@@ -42,6 +42,13 @@ impl Incident {
             && self.evaluation.process.is_empty()
     }
 
+    /// Those that HIP launched, and those that were on the GPU at the end.
+    pub fn kernels(&self) -> impl Iterator<Item = &Kernel> {
+        let at_fault = self.fault.iter().filter_map(|fault| fault.kernel.as_ref());
+        let stopped = self.stops.iter().map(|stop| &stop.kernel);
+        self.launches.process.kernels.iter().chain(&self.dispatches).chain(at_fault).chain(stopped)
+    }
+
     pub fn has_crashed(&self) -> bool {
         self.fault.is_some() || self.stops.iter().any(|stop| !stop.cause.is_empty())
     }

@@ -9,6 +9,7 @@ mod peaks;
 mod providers;
 mod samples;
 mod shapes;
+mod target;
 mod timeline;
 mod times;
 mod work;

@@ -14,7 +14,10 @@ mod waves;
 pub(crate) use waves::Halt;
 
 use super::{Inspector, profile::join::Join};
-use crate::{Error, Result, evidence::Log};
+use crate::{
+    Error, Result,
+    evidence::{Incident, Log},
+};
 use indexmap::{IndexMap, IndexSet};
 use inquiry::Inquiry;
 use mxray_format::model::InstructionId;
@@ -150,19 +153,13 @@ impl Inspector {
         Ok(diagnosis)
     }
 
-    /// The same program, as compiled for the target whose code fits a log's waves best. No log names its GPU.
+    /// The same program, as compiled for the GPU whose launch sizes and code fit a log best. No log names its GPU.
     pub fn with_target_of(&self, log: &Log) -> Result<Self> {
-        let gpus: Vec<_> = self.program.facts().targets.iter().filter(|it| it.starts_with("gfx")).collect();
+        let kernels = || log.incidents.iter().flat_map(Incident::kernels);
         let stops = || log.incidents.iter().flat_map(|incident| &incident.stops);
-        let mut best = (0, self.clone());
-        for target in gpus.iter().filter(|_| gpus.len() > 1 && stops().next().is_some()) {
-            let inspector = self.with_target(target)?;
-            let agreement = waves::agreement(&inspector, stops())?;
-            if agreement > best.0 {
-                best = (agreement, inspector);
-            }
-        }
-        Ok(best.1)
+        self.with_best_target(false, |inspector| {
+            Ok((Join::new(inspector)?.count_fitting(kernels()), waves::agreement(inspector, stops())?))
+        })
     }
 }
 

@@ -82,11 +82,9 @@ pub fn read(paths: &[PathBuf]) -> Result<Trace> {
     Ok(progress::during("reading the trace", |_| Trace::read(paths))?)
 }
 
-/// Joins a trace to the program, as compiled for the GPU that it is from unless the user has `chosen` a target.
+/// Joins a trace to the program, as compiled for the target that it is from unless the user has `chosen` a target.
 pub fn analyse(inspector: Inspector, trace: &Trace, chosen: &[String]) -> Result<(Inspector, Analysis)> {
-    let traced =
-        trace.target().filter(|_| chosen.is_empty()).and_then(|target| inspector.with_target(target).ok());
-    let inspector = traced.unwrap_or(inspector);
+    let inspector = if chosen.is_empty() { inspector.with_target_of_trace(trace)? } else { inspector };
     let analysis = progress::during("placing the trace", |_| inspector.analyse(trace))?;
     Ok((inspector, analysis))
 }

@@ -18,7 +18,7 @@ mod verdict;
 pub(super) use solve::solve;
 pub(crate) use verdict::Verdict;
 
-use crate::evidence::{Process, Stream};
+use crate::evidence::{Kernel, Process, Stream};
 use crate::{Inspector, Result};
 use doubts::Doubts;
 use indexmap::IndexMap;
@@ -80,6 +80,12 @@ impl Join {
         }
         self.doubts.add(process, &fits, &placement.launches, &self.schedule);
         placement
+    }
+
+    /// How many of these kernels the program has, with their names and launch sizes.
+    pub fn count_fitting<'a>(&mut self, kernels: impl Iterator<Item = &'a Kernel>) -> usize {
+        let mut fit = |kernel| self.names.fit(kernel, &self.schedule, &mut self.sets);
+        kernels.filter(|kernel| matches!(fit(kernel), Fit::Slots(_))).count()
     }
 
     /// Whether a launch is a branch or a loop, whose time other launches already hold.

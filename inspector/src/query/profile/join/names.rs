@@ -85,7 +85,8 @@ impl Names {
         by_code.into_iter().zip(by_name).map(|(by_code, by_name)| by_code.unwrap_or(by_name)).collect()
     }
 
-    fn fit(&self, kernel: &Kernel, schedule: &Schedule, sets: &mut Sets) -> Fit {
+    /// By its name and size alone.
+    pub fn fit(&self, kernel: &Kernel, schedule: &Schedule, sets: &mut Sets) -> Fit {
         let mut names =
             kernel.symbol.iter().cloned().chain([kernel.name.clone(), kernel.name.replace(' ', "")]);
         let Some(name) = names.find(|name| self.plain.contains_key(&(name.clone(), None))) else {
