@@ -3,9 +3,9 @@
 use super::{Inspector, NamedRow};
 use crate::{Error, Result, text};
 use mxray_format::{
-    code::{Catalog, Function},
+    code::{Catalog, Function, Occupancy},
     migraphx,
-    model::{BlobId, Dim, InstructionId, KernelId, Output, TensorType, Value, op},
+    model::{BlobId, Dim, Instruction, InstructionId, KernelId, Output, Schedule, TensorType, Value, op},
 };
 use mxray_llvm::KernelMetadata;
 use std::{
@@ -94,6 +94,18 @@ impl Inspector {
 
     fn catalog(&self, blob: BlobId) -> Result<Arc<Catalog>> {
         self.indexes.catalogs.get(blob, "", || Ok(Arc::new(Catalog::new(self.program.blob(blob)?.bytes()?)?)))
+    }
+
+    /// How a dispatch's work is divided on the target, if its compiler recorded that.
+    pub fn schedule_of(&self, dispatch: &Instruction) -> Result<Option<Schedule>> {
+        let kernel = dispatch.launch.as_ref().map(|launch| self.kernel(launch.kernel())).transpose()?;
+        Ok(kernel.and_then(|kernel| kernel.schedule_on(&self.target).cloned()))
+    }
+
+    /// The occupancy of a dispatch's `code` with the workgroups that it has on the target or, if the file has no launch
+    /// sizes, with the largest that the code allows.
+    pub fn occupancy(&self, dispatch: &Instruction, code: &KernelCode) -> Option<Occupancy> {
+        code.object.occupancy(&code.symbol, self.geometry(dispatch).map(|size| size.workgroup().into()))
     }
 
     /// Why a kernel has no machine code for the target; `None` if it has.

@@ -73,7 +73,11 @@ impl Inspector {
     }
 
     pub(super) fn kernel(&self, id: KernelId) -> Result<Arc<Kernel>> {
-        let items = |kernel: &Kernel| kernel.lines.len() + kernel.argument_offsets.len();
+        let items = |kernel: &Kernel| {
+            let texts = kernel.schedules.iter().map(|it| it.name.len() + it.details.len() + it.reason.len());
+            let tiles = kernel.schedules.iter().map(|it| 1 + it.tile.len()).sum::<usize>();
+            kernel.lines.len() + kernel.argument_offsets.len() + tiles + texts.sum::<usize>() / BYTES_PER_ITEM
+        };
         self.indexes.records.kernels.get(id.0, items, || Ok(self.program.get(id)?))
     }
 

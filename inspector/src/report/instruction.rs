@@ -51,6 +51,7 @@ fn instruction_json(
         .into_iter()
         .map(|(count, offset)| json!({ "value": count.to_string(), "kernarg_offset": offset }));
     let formula = inspector.varying_grid(instruction).map(|grid| grid.to_string());
+    let code = found.code.as_ref().ok().and_then(Option::as_ref);
     let more = json!({
     "module": found.module,
     "class": found.row.class.name(),
@@ -64,7 +65,9 @@ fn instruction_json(
     "grid_formula": formula,
     "workgroup": inspector.geometry(instruction).map(|size| size.workgroup()),
     "target": json::known(inspector.target()),
-    "code": found.code.as_ref().ok().and_then(Option::as_ref).map(json::code),
+    "code": code.map(json::code),
+    "schedule": inspector.schedule_of(instruction)?.as_ref().map(json::schedule),
+    "occupancy": code.and_then(|code| inspector.occupancy(instruction, code)).as_ref().map(json::occupancy),
     "same_code": json::indices(&found.same_code),
     "arguments": json::arguments(&found.arguments),
     "scalars": scalars.collect::<Value>(),

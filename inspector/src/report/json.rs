@@ -4,7 +4,10 @@ use crate::{
     Inspector, Result,
     query::{KernelArgument, KernelCode, NamedRow, SourceLocation, Symbol},
 };
-use mxray_format::model::{Attribute, Attributes, EntityId, InstructionId, Variable};
+use mxray_format::{
+    code::Occupancy,
+    model::{Attribute, Attributes, EntityId, InstructionId, Schedule, Variable},
+};
 use serde_json::{Value, json};
 
 pub fn names(symbols: &[Symbol]) -> Value {
@@ -91,6 +94,24 @@ pub fn code(code: &KernelCode) -> Value {
         })
     });
     merged(json!({ "bytes": code.size }), needs.into())
+}
+
+pub fn schedule(schedule: &Schedule) -> Value {
+    let Schedule { name, tile, details, reason, .. } = schedule;
+    json!({ "name": name, "tile": tile, "details": known(details), "reason": known(reason) })
+}
+
+pub fn occupancy(occupancy: &Occupancy) -> Value {
+    json!({
+        "waves": occupancy.waves,
+        "max_waves": occupancy.most_waves,
+        "limits": occupancy.limits.iter().map(|resource| resource.name()).collect::<Value>(),
+        "waves_by": occupancy.room.iter().map(|&(resource, waves)| (resource.name(), waves)).collect::<Value>(),
+        "workgroups": occupancy.workgroups,
+        "per": if occupancy.is_per_wgp { "wgp" } else { "cu" },
+        "workgroup": occupancy.workgroup_size,
+        "waves_per_workgroup": occupancy.waves_per_workgroup,
+    })
 }
 
 pub fn arguments(arguments: &[KernelArgument]) -> Value {

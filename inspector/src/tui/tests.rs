@@ -19,7 +19,10 @@ use crate::{
 };
 use crossterm::event::{Event, KeyCode, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use insta::assert_snapshot;
-use mxray_format::{Bytes, FileKind, Program, map_file, migraphx, model::InstructionId};
+use mxray_format::{
+    Bytes, FileKind, Program, map_file, migraphx,
+    model::{InstructionId, KernelId, Schedule},
+};
 use ratatui::{buffer::Buffer, layout::Rect};
 use std::{
     fmt::Write,
@@ -190,6 +193,31 @@ fn a_narrow_terminal_has_tabs() {
 #[test]
 fn a_migraphx_file_has_the_same_views() {
     assert_snapshot!(User::open(THEIRS, WIDE).press("/ op:softmax Enter").screen());
+}
+
+#[test]
+fn the_details_explain_the_schedule_of_the_target_that_is_shown() {
+    let mut schedule = Schedule::new("gfx942", "matrix tiles");
+    (schedule.tile, schedule.details) =
+        (vec![128, 128, 32], "2×2 waves of 4×4 v_mfma_f32_16x16x16_f16".into());
+    schedule.reason = "the cheapest of 41 tilings for 4096×4096×4096 on 304 compute units: 1024 workgroups, \
+                       bound by the matrix cores"
+        .into();
+    let mut builder = program("frozen/v2/add_exp.mxray").to_builder().unwrap();
+    builder[KernelId(0)].schedules.push(schedule);
+    let program = Program::build(builder).unwrap();
+    // The widest has two columns of details.
+    for size in [NARROW, WIDE, (200, 50)] {
+        let mut user = User::of(session(program.clone()), size);
+        for words in
+            ["schedule  matrix tiles 128×128×32", "why       the cheapest", "bound by the matrix cores"]
+        {
+            user.find(words);
+        }
+        user.press("d").find("occupancy 8 of 8 waves a SIMD");
+        user.press("t").find("occupancy 16 of 16 waves a SIMD");
+        assert!(!user.screen().contains("matrix tiles"));
+    }
 }
 
 #[test]

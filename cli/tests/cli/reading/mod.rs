@@ -11,6 +11,7 @@ mod logs;
 mod names;
 mod prints;
 mod profile;
+mod schedules;
 mod size;
 mod trace;
 mod wide;

@@ -3,7 +3,7 @@
 use super::{
     Story, Teller,
     entry::{Entry, Voice},
-    mention,
+    mention, occupancy,
     topic::Topic,
 };
 use crate::{
@@ -37,7 +37,7 @@ impl Teller<'_> {
         story.tell(Topic::Scratch, scratch);
         let topic = if row.kernel.is_some() { Topic::KernelAttributes } else { Topic::Attributes };
         story.tell(topic, mention::attributes(&row.instruction.attributes));
-        self.tell_launch(row, &particulars.code, &mut story);
+        self.tell_launch(row, &particulars.code, &mut story)?;
         let kernel = row.instruction.launch.as_ref().map(|launch| inspector.explain_no_code(launch.kernel()));
         let no_code = kernel.transpose()?.flatten();
         story.tell(Topic::Code, no_code.map(|reason| Entry::new(format!("none: {reason}"), Voice::Remark)));
@@ -116,7 +116,7 @@ impl Teller<'_> {
                 story.tell(Topic::Encoding, [Entry::plain(bytes.join(" "))]);
             }
         }
-        self.tell_launch(&row, &Ok(Some(assembly.code)), &mut story);
+        self.tell_launch(&row, &Ok(Some(assembly.code)), &mut story)?;
         story.tell(
             Topic::Arguments,
             arguments(&self.inspector.arguments_of(&row)?).into_iter().chain(self.scalars(&row)?),
@@ -131,7 +131,12 @@ impl Teller<'_> {
         Ok(self.inspector.scalars_of(row)?.into_iter().map(entry))
     }
 
-    fn tell_launch(&self, row: &NamedRow, code: &Result<Option<KernelCode>, String>, story: &mut Story) {
+    fn tell_launch(
+        &self,
+        row: &NamedRow,
+        code: &Result<Option<KernelCode>, String>,
+        story: &mut Story,
+    ) -> Result<()> {
         story.tell(Topic::Time, self.time_of_instruction(row.id));
         let launch = self.inspector.geometry(&row.instruction).map(|size| {
             let workgroups = size.grid().div_ceil(size.workgroup().max(1).into());
@@ -140,9 +145,24 @@ impl Teller<'_> {
             Entry::plain(self.inspector.launch_size(&row.instruction)).and_any(count, Voice::Remark)
         });
         story.tell(Topic::Launch, launch);
+        if let Some(schedule) = self.inspector.schedule_of(&row.instruction)? {
+            story.tell(Topic::Schedule, [Entry::plain(schedule.summary())]);
+            story.tell(Topic::Reason, (!schedule.reason.is_empty()).then(|| Entry::plain(&schedule.reason)));
+        }
         match code {
-            Ok(code) => story.tell(Topic::Code, code.iter().map(|code| Entry::plain(code.summary()))),
+            Ok(code) => code.iter().for_each(|code| self.tell_code(row, code, story)),
             Err(problem) => story.tell(Topic::Code, [Entry::new(problem, Voice::Bad)]),
+        }
+        Ok(())
+    }
+
+    fn tell_code(&self, row: &NamedRow, code: &KernelCode, story: &mut Story) {
+        story.tell(Topic::Code, [Entry::plain(code.summary())]);
+        if let (Some(found), Some(needs)) = (self.inspector.occupancy(&row.instruction, code), &code.metadata)
+        {
+            let is_size_assumed = self.inspector.geometry(&row.instruction).is_none();
+            story.tell(Topic::Occupancy, [occupancy::verdict(&found, needs)]);
+            story.tell(Topic::Room, occupancy::room(&found, needs, is_size_assumed));
         }
     }
 

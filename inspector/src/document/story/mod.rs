@@ -6,6 +6,7 @@ mod entry;
 mod instruction;
 pub mod mention;
 mod node;
+mod occupancy;
 mod topic;
 
 pub use entry::{Entry, Voice};
@@ -70,7 +71,7 @@ impl Story {
         let (mut page, mut facts) = (Document::default(), Table::plain());
         for Passage { topic, entries, .. } in &self.passages {
             let key = match topic.form() {
-                Form::Fact(key) => key,
+                Form::Fact(key) | Form::Phrases(key) => key,
                 Form::Target => target,
                 _ => continue,
             };
@@ -111,7 +112,7 @@ impl Passage {
                 }
                 page.section(title, lines);
             }
-            Form::Fact(_) | Form::Target | Form::Absent => {}
+            Form::Fact(_) | Form::Phrases(_) | Form::Target | Form::Absent => {}
         }
         self.omission.iter().for_each(|omission| page.aside(format_args!("  {omission}")));
     }

@@ -5,6 +5,8 @@
 pub enum Form {
     /// Among the facts under the title, with this key.
     Fact(&'static str),
+    /// The same, for a line that a pane may break.
+    Phrases(&'static str),
     /// The same, with the target for a key.
     Target,
     /// A section, with these titles of columns.
@@ -52,6 +54,9 @@ topics! {
     Size = "size", Absent;
     Time = "time", Absent;
     Launch = "launch", Fact("launch");
+    Schedule = "schedule", Phrases("schedule");
+    Reason = "why", Phrases("why");
+    Occupancy = "occupancy", Phrases("occupancy");
     Code = "kernel", Target;
     Nodes = "nodes", Table("Nodes", &[]);
     History = "history", Table("History", &[]);
@@ -60,6 +65,7 @@ topics! {
     Makes = "makes", Fact("makes");
     Attributes = "with", Fact("attributes");
     Arguments = "arguments", Table("Arguments", &[">kernarg", "use", "shape", "tensor"]);
+    Room = "room for", Phrases("room for");
     Scratch = "scratch", Fact("scratch");
     Submodules = "runs", Absent;
     Inputs = "inputs", Table("Inputs", INSTRUCTIONS);

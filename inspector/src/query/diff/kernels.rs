@@ -58,11 +58,12 @@ pub(super) fn compare(a: &Build, b: &Build, targets: &[String], changes: &mut Ch
     let mut read = Pairs::new();
     for works in pairs {
         let inputs = [sides[0].inputs(works[0].id)?, sides[1].inputs(works[1].id)?];
-        compare_operands(sides, works, changes)?;
+        compare_operands(sides, &targets, works, changes)?;
         compare_inputs(sides, &inputs, &partners, changes)?;
         for inspectors in &targets {
             let suffix =
                 if targets.len() > 1 { format!(" ({})", inspectors[0].target()) } else { String::new() };
+            compare_schedules(inspectors, works, &suffix, changes)?;
             compare_code(inspectors, works, &suffix, changes)?;
         }
         changes.concern(|| about(sides, works.map(|work| Some(work.id))))?;
@@ -151,7 +152,12 @@ fn report_regrouping(sides: [&Inspector; 2], alone: &[(usize, &Work)], changes: 
     Ok(())
 }
 
-fn compare_operands(sides: [&Inspector; 2], works: [&Work; 2], changes: &mut Changes) -> Result<()> {
+fn compare_operands(
+    sides: [&Inspector; 2],
+    targets: &[[Inspector; 2]],
+    works: [&Work; 2],
+    changes: &mut Changes,
+) -> Result<()> {
     let instructions = works.map(|work| &*work.instruction);
     let shapes = |side: usize| -> Result<Vec<_>> {
         sides[side]
@@ -167,17 +173,40 @@ fn compare_operands(sides: [&Inspector; 2], works: [&Work; 2], changes: &mut Cha
     {
         changes.compare(Category::Shapes, "operands", [&before, &after].map(instruction::spelled));
     }
-    changes.compare(
-        Category::Shapes,
-        "launch",
-        [0, 1].map(|side| sides[side].launch_size(instructions[side])),
-    );
+    compare_launches(targets, instructions, changes);
     if instructions.iter().all(|instruction| instruction.launch.is_none()) {
         changes.compare(Category::Code, "operator", works.map(|work| work.title.clone()));
         changes.compare_named(Category::Code, "field", instructions.map(|it| spelled(&it.attributes)));
     }
     for (&in_a, &in_b) in instructions[0].inputs.iter().zip(&instructions[1].inputs) {
         compare_views(sides, [in_a, in_b], changes)?;
+    }
+    Ok(())
+}
+
+/// What holds for every target is said once.
+fn compare_launches(targets: &[[Inspector; 2]], instructions: [&Instruction; 2], changes: &mut Changes) {
+    let on = |sides: &[Inspector; 2]| [0, 1].map(|side| sides[side].launch_size(instructions[side]));
+    let mut sizes: Vec<_> = targets.iter().map(on).collect();
+    if sizes.iter().all(|own| *own == sizes[0]) {
+        sizes.pop().into_iter().for_each(|all| changes.compare(Category::Shapes, "launch", all));
+        return;
+    }
+    for (sides, own) in targets.iter().zip(sizes) {
+        changes.compare(Category::Shapes, &format!("launch ({})", sides[0].target()), own);
+    }
+}
+
+/// A file that records none may well have the same, and another reason for the same choice changes nothing.
+fn compare_schedules(
+    sides: &[Inspector; 2],
+    works: [&Work; 2],
+    suffix: &str,
+    changes: &mut Changes,
+) -> Result<()> {
+    let schedule = |side: usize| sides[side].schedule_of(&works[side].instruction);
+    if let (Some(a), Some(b)) = (schedule(0)?, schedule(1)?) {
+        changes.compare(Category::Code, &format!("schedule{suffix}"), [a.summary(), b.summary()]);
     }
     Ok(())
 }

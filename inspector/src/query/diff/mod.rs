@@ -52,7 +52,7 @@ pub enum Category {
     Weights,
     /// Registers, LDS, scratch and spills.
     Registers,
-    /// Machine code, and the settings of library calls.
+    /// Schedules, machine code, and the settings of library calls.
     Code,
 }
 

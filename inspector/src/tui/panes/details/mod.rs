@@ -14,6 +14,7 @@ use crate::{
         task::{Task, job},
     },
 };
+use passage::COLUMN;
 use ratatui::layout::{Constraint, Layout as Split, Position, Rect};
 use story::{Sources, Subject, Told};
 
@@ -24,9 +25,6 @@ pub const PANE: Kind = Kind {
     keys: &[bind(Group::Show, "d", ENLARGE, "details", "enlarge the details and move in them")],
     ..Kind::new(ID, Slot::Bottom, |state| Box::new(Details { story: state.task(), statistics: state.task() }))
 };
-
-/// Without the focus, the rows flow into as many columns of at least this width as fit.
-const COLUMN: u16 = 90;
 
 struct Details {
     story: Task<Subject, Told>,

@@ -7,6 +7,9 @@ use crate::{
 };
 use mxray_format::model::EntityId;
 
+/// Without the focus, the rows flow into as many columns of at least this width as fit.
+pub const COLUMN: u16 = 90;
+
 /// The width of the column that names each fact.
 const LABEL_WIDTH: usize = 9;
 
@@ -25,8 +28,9 @@ pub fn passage_rows(passage: &Passage, legend: &[EntityId], width: usize) -> imp
         }
     }
     match passage.topic.form() {
-        Form::Target => {
-            rows = rows.into_iter().flat_map(|row| wrapped(row, width.saturating_sub(MARGIN))).collect()
+        Form::Target | Form::Phrases(_) => {
+            let column = width / (width / usize::from(COLUMN)).max(1);
+            rows = rows.into_iter().flat_map(|row| wrapped(row, column.saturating_sub(MARGIN))).collect()
         }
         // The innermost call matters most, and only the first rows may be in view.
         Form::Stack(_) => rows.reverse(),
@@ -49,14 +53,17 @@ fn beside(label: &str, width: usize, rows: impl IntoIterator<Item = Row>) -> imp
     })
 }
 
-/// Phrases that commas separate, on as many rows as they need.
+/// Phrases that commas separate, on as many rows as they need. Only one that fits no row is broken between words.
 fn wrapped(row: Row, room: usize) -> Vec<Row> {
     let tone = row.cells.first().map_or(Tone::Plain, |cell| cell.tone);
-    let mut lines = Vec::<String>::new();
-    for phrase in row.text().split_inclusive(", ") {
-        match lines.last_mut().filter(|line| line.len() + phrase.len() <= room) {
-            Some(line) => line.push_str(phrase),
-            None => lines.push(phrase.to_owned()),
+    let (whole, mut lines) = (row.text(), Vec::<String>::new());
+    let pieces = whole
+        .split_inclusive(", ")
+        .flat_map(|phrase| phrase.split_inclusive(if text::width(phrase) > room { " " } else { ", " }));
+    for piece in pieces {
+        match lines.last_mut().filter(|line| text::width(line) + text::width(piece) <= room) {
+            Some(line) => line.push_str(piece),
+            None => lines.push(piece.to_owned()),
         }
     }
     lines.into_iter().map(|line| Row::new([cell(line, tone)])).collect()
