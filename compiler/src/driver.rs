@@ -2,11 +2,14 @@
 
 use crate::imported::Imported;
 use crate::passes::{self, Fusion, Pass};
+use crate::target::Capabilities;
 use crate::{DebugSource, Error, Options, Result, codegen, onnx, textual};
 use mxray_format::model::Builder;
 use mxray_format::{FileKind, map_unpacked};
 use mxray_llvm::{Llvm, Target};
 use std::path::Path;
+
+const DEFAULT_GPU: &str = "gfx942";
 
 /// A compiled program.
 #[derive(Debug)]
@@ -23,8 +26,10 @@ pub struct Built {
 ///
 /// LLVM runs in worker processes, so `main` must call `mxray_llvm::serve_if_worker` first.
 pub fn build(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Built> {
-    let fusion = Fusion { across_nodes: !options.no_fuse, store_all: options.no_fuse || options.unoptimized };
+    let store_all = options.no_fuse || options.unoptimized;
+    let fusion = Fusion { across_nodes: !options.no_fuse, store_all, is_plain: options.plain_kernels };
     let (targets, pipeline) = (targets(options)?, pipeline(options, fusion)?);
+    let capabilities = capabilities(&targets, options)?;
     let unpacked = map_unpacked(path)?;
     let bytes = unpacked.damage.map_or(Ok(unpacked.bytes), |damage| Err(Error::Invalid(damage)))?;
     let imported = if FileKind::of(&bytes) == FileKind::Text {
@@ -48,7 +53,7 @@ pub fn build(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sync
     let mut builder = Builder::new(facts);
     builder.replace_source(entities, tensors);
     let numbering = graph.export(&mut builder);
-    let kernels = codegen::schedule(&graph, &numbering, &mut builder, options);
+    let kernels = codegen::schedule(&graph, &numbering, &mut builder, &capabilities, options);
     drop(graph);
     if !targets.is_empty() {
         codegen::generate(&kernels, &targets, &mut builder, options, progress)?;
@@ -68,6 +73,22 @@ fn targets(options: &Options) -> Result<Vec<Target>> {
     Ok(targets)
 }
 
+/// What each target's kernels are made for. A program without any has the launches of the default GPU.
+fn capabilities(targets: &[Target], options: &Options) -> Result<Vec<(String, Capabilities)>> {
+    let emulated = options.emulate.as_deref().map(Target::parse).transpose()?;
+    if emulated.as_ref().is_some_and(|gpu| gpu.is_host() || !targets.iter().any(Target::is_host)) {
+        return Err(Error::Usage("to emulate a GPU's kernels, name that GPU and compile for the host".into()));
+    }
+    let of = |target: &Target| match &emulated {
+        _ if options.plain_kernels || options.unoptimized => Capabilities::PLAIN,
+        Some(gpu) if target.is_host() => Capabilities::of(gpu),
+        _ => Capabilities::of(target),
+    };
+    let default = [Target::parse(DEFAULT_GPU)?];
+    let targets = if targets.is_empty() { &default } else { targets };
+    Ok(targets.iter().map(|target| (target.name().into(), of(target))).collect())
+}
+
 fn pipeline(options: &Options, fusion: Fusion) -> Result<Vec<&'static Pass>> {
     match &options.passes {
         None => Ok(passes::pipeline(fusion)),
@@ -81,6 +102,8 @@ fn recorded(options: &Options) -> impl Iterator<Item = (String, String)> {
     let set = |is_set: bool| is_set.then(|| "true".into());
     let values = [
         ("no-fuse", set(options.no_fuse)),
+        ("plain-kernels", set(options.plain_kernels)),
+        ("emulate", options.emulate.clone()),
         ("O0", set(options.unoptimized)),
         (
             "debug-source",

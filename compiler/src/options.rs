@@ -168,6 +168,11 @@ pub struct Options {
     /// Whether to store every tensor and turn LLVM's optimiser off. A kernel may still do the work
     /// of several nodes, so that a debugger can step through them.
     pub unoptimized: bool,
+    /// Whether to use only the simplest kernels, the same on every target: no matrix instructions, no steps across the lanes of
+    /// a wave, no fused attention and no split sums.
+    pub plain_kernels: bool,
+    /// A GPU whose schedules the host's code is to follow, with each lane's part in them. It is slow, and serves to check them.
+    pub emulate: Option<String>,
     /// What DWARF lines point at.
     pub debug_source: DebugSource,
     /// The passes to run in place of the usual ones. With targets, `fuse` and `memory` follow.

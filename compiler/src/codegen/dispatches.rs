@@ -11,22 +11,24 @@ use rustc_hash::FxHashMap;
 /// A distinct kernel.
 pub struct Scheduled {
     pub(super) plan: Plan,
-    pub(super) schedule: Schedule,
+    /// One for each target.
+    pub(super) schedules: Vec<Schedule>,
     /// The first dispatch that launches it.
     pub(super) dispatch: model::InstructionId,
     /// What that dispatch calls each line of the body.
     pub(super) names: Vec<String>,
 }
 
-/// Adds the kernels to the file, as yet without code, and the launches.
+/// Adds the kernels to the file, as yet without code, and the launches. There is at least one target.
 pub fn schedule(
     graph: &Graph,
     numbering: &Numbering,
     file: &mut Builder,
+    targets: &[(String, Capabilities)],
     options: &Options,
 ) -> Vec<Scheduled> {
     let (mut kernels, mut known) = (Vec::<Scheduled>::new(), FxHashMap::default());
-    let (target, sizes) = (Capabilities::shared_by_all(), graph.sizes());
+    let sizes = graph.sizes();
     // Debug information that speaks of one dispatch makes its kernel differ from the others.
     let is_shared = options.debug_source == DebugSource::Kernel && !options.unoptimized;
     for id in graph.top_level() {
@@ -37,17 +39,30 @@ pub fn schedule(
                 let mut kernel = Kernel::new(format!("{}_{}", plan.body.summary(), kernels.len()));
                 let count = plan.body.arguments().len() + plan.body.variables().len();
                 kernel.argument_offsets = (0..count as u32).map(|number| number * 8).collect();
-                let (schedule, names) = (Schedule::of(plan, &target), debug_names(graph, id, &lines, file));
-                kernels.push(Scheduled { plan: plan.clone(), schedule, dispatch, names });
+                let schedules = Vec::from_iter(targets.iter().map(|(_, target)| Schedule::of(plan, target)));
+                let targets = targets.iter().filter(|(name, _)| file.facts().targets.contains(name));
+                kernel.schedules = targets.zip(&schedules).map(|((name, _), it)| it.explain().stored(name)).collect();
+                let names = debug_names(graph, id, &lines, file);
+                kernels.push(Scheduled { plan: plan.clone(), schedules, dispatch, names });
                 file.add_kernel(kernel)
             });
-        let Scheduled { plan, schedule, .. } = &kernels[kernel.index()];
-        let grid = (schedule.workgroups() * schedule.work_items).stored();
-        let geometry = Geometry::new(sizes.greatest(&grid).unwrap_or(u64::MAX), schedule.work_items as u32);
-        let launch = Launch::new(kernel, geometry)
+        let Scheduled { plan, schedules, .. } = &kernels[kernel.index()];
+        let sized = |schedule: &Schedule| {
+            let grid = (schedule.workgroups() * schedule.work_items).stored();
+            (Geometry::new(sizes.greatest(&grid).unwrap_or(u64::MAX), schedule.work_items as u32), grid)
+        };
+        let (geometry, grid) = sized(&schedules[0]);
+        let mut launch = Launch::new(kernel, geometry)
             .with_scalars(plan.body.variables().into_iter().map(Extent::stored).collect());
-        file[dispatch].launch =
-            Some(if grid.fixed().is_some() { launch } else { launch.with_grid(None, grid, geometry) });
+        if grid.fixed().is_none() {
+            launch = launch.with_grid(None, grid.clone(), geometry);
+        }
+        for ((target, _), (its_geometry, its_grid)) in targets.iter().zip(schedules.iter().map(sized)) {
+            if (its_geometry, &its_grid) != (geometry, &grid) {
+                launch = launch.with_grid(Some(target), its_grid, its_geometry);
+            }
+        }
+        file[dispatch].launch = Some(launch);
     }
     kernels
 }

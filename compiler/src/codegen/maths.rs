@@ -4,6 +4,7 @@
 //! are series or are fitted while compiling, so there is no table of coefficients to get wrong.
 
 use super::llvm_ir::{Register, Type};
+use crate::target::Platform;
 use std::f64::consts::{FRAC_2_PI, FRAC_2_SQRT_PI, FRAC_PI_2, LN_2, LOG2_E, PI, SQRT_2};
 
 /// What `LN_2` and `FRAC_PI_2` lack of the true numbers.
@@ -15,7 +16,11 @@ const FRAC_2_PI_DIGITS: [u32; 8] =
 
 /// One choice for `float` and another for `double`.
 fn by_width<T>(x: Register, single: T, double: T) -> T {
-    if x.ty == Type::Float { single } else { double }
+    if is_single(x) { single } else { double }
+}
+
+fn is_single(x: Register) -> bool {
+    x.ty.bits() == 32
 }
 
 fn abs(x: Register) -> Register {
@@ -89,18 +94,33 @@ fn small_expm1(x: Register) -> Register {
 }
 
 pub fn exp(x: Register) -> Register {
-    if x.ty == Type::Float {
+    // On the host LLVM would call the C library for each lane.
+    if is_single(x) && x.function.platform == Platform::Gpu {
         return x.intrinsic("exp", &[]);
     }
-    let x = with_sign(at_most(abs(x), 800.0), x);
-    let doublings = nearest(x * LOG2_E);
-    let rest = fused(doublings, -LN_2_REST, fused(doublings, -LN_2, x));
+    let x = with_sign(at_most(abs(x), by_width(x, 110.0, 800.0)), x);
+    let (integer, fraction_bits, bias) = (Type::int(x.ty.bits()), by_width(x, 23, 52), by_width(x, 127, 1023));
+    // Beside this, a number is rounded to a whole one, which the lowest bits of the sum then hold.
+    let rounder = x.like(1.5 * 2f64.powi(fraction_bits as i32));
+    let sum = fused(x, LOG2_E, rounder);
+    let (doublings, ln_2) = (sum - rounder, by_width(x, f64::from(LN_2 as f32), LN_2));
+    let rest = fused(doublings, ln_2 - LN_2 - LN_2_REST, fused(doublings, -ln_2, x));
     // Two factors reach the subnormals and infinity, which one exponent field cannot.
-    let doublings = doublings.truncate(Type::Int(32), true).resize(Type::Int(64), true);
+    let doublings = sum.cast("bitcast", integer) - rounder.cast("bitcast", integer);
     let half = doublings.apply("ashr", 1);
     let [first, second] =
-        [half, doublings - half].map(|power| (power + 1023).apply("shl", 52).cast("bitcast", Type::Double));
+        [half, doublings - half].map(|power| (power + bias).apply("shl", fraction_bits).cast("bitcast", x.ty));
     (small_expm1(rest) + 1.0) * first * second
+}
+
+/// eˣ as a weight in a softmax, for a `float` that is not positive. On a GPU its error grows with |x|, while the weight
+/// shrinks far faster.
+pub fn weight(x: Register) -> Register {
+    if x.function.platform == Platform::Host {
+        return exp(x);
+    }
+    let power = x * LOG2_E;
+    Register::of_lanes((0..x.lanes()).map(|lane| power.lane(lane).intrinsic("amdgcn.exp2", &[])))
 }
 
 pub fn expm1(x: Register) -> Register {
@@ -108,16 +128,16 @@ pub fn expm1(x: Register) -> Register {
 }
 
 pub fn log(x: Register) -> Register {
-    if x.ty == Type::Float {
+    if is_single(x) {
         return x.intrinsic("log", &[]);
     }
     let subnormal = x.compare("olt", f64::MIN_POSITIVE);
-    let bits = x.unless(subnormal, x * 2f64.powi(54)).cast("bitcast", Type::Int(64));
+    let bits = x.unless(subnormal, x * 2f64.powi(54)).cast("bitcast", Type::int(64));
     // Counting from √½ puts the mantissa between that and √2.
     let exponent = (bits - (SQRT_2 / 2.0).to_bits() as i64).apply("ashr", 52);
-    let mantissa = (bits - exponent.apply("shl", 52)).cast("bitcast", Type::Double);
+    let mantissa = (bits - exponent.apply("shl", 52)).cast("bitcast", Type::DOUBLE);
     let exponent =
-        exponent.unless(subnormal, exponent - 54).resize(Type::Int(32), true).cast("sitofp", Type::Double);
+        exponent.unless(subnormal, exponent - 54).resize(Type::int(32), true).cast("sitofp", Type::DOUBLE);
     let ratio = (mantissa - 1.0) / (mantissa + 1.0);
     let series = ratio * polynomial(ratio * ratio, (0..11).map(|k| 2.0 / f64::from(2 * k + 1)));
     fused(exponent, LN_2, fused(exponent, LN_2_REST, series))
@@ -162,13 +182,13 @@ pub fn atan(x: Register) -> Register {
 
 /// The sine of `x` plus a number of quarter turns. The hardware's own is too coarse away from 0.
 pub fn sine(x: Register, quarter_turns: i64) -> Register {
-    let wide = x.resize(Type::Double, true);
-    let (quadrant, rest) = if x.ty == Type::Float { reduce_single(wide) } else { reduce_double(wide) };
+    let wide = x.resize(Type::DOUBLE, true);
+    let (quadrant, rest) = if is_single(x) { reduce_single(wide) } else { reduce_double(wide) };
     let series = |first: u32| {
         let term = move |k: u32| inverse_factorial(2 * k + first) * alternating(k);
         polynomial(rest * rest, (0..by_width(x, 6, 9)).map(term))
     };
-    let quadrant = quadrant.truncate(Type::Int(32), true) + quarter_turns;
+    let quadrant = quadrant.truncate(Type::int(32), true) + quarter_turns;
     let value = (rest * series(1)).unless((quadrant & 1).compare("ne", 0), series(0));
     let value = value.unless((quadrant & 2).compare("ne", 0), -value).resize(x.ty, true);
     // The reduction loses the sign of a zero.
@@ -199,14 +219,14 @@ fn without_whole_turns(quarters: Register) -> Register {
 
 /// As C's `pow`. It is computed in `double`, where the logarithm's error is below an `f32`'s ulp.
 pub fn pow<'f>(base: Register<'f>, exponent: Register<'f>) -> Register<'f> {
-    let (x, y) = (base.resize(Type::Double, true), exponent.resize(Type::Double, true));
+    let (x, y) = (base.resize(Type::DOUBLE, true), exponent.resize(Type::DOUBLE, true));
     let is_whole = nearest(y).compare("oeq", y);
     let is_odd = is_whole & nearest(y * 0.5).compare("une", y * 0.5);
     let mut magnitude = exp(y * log(abs(x)));
-    if base.ty == Type::Double {
+    if !is_single(base) {
         // The logarithm is no finer than the result, and 3² must be 9 exactly.
         let is_small = is_whole & y.compare("oge", 0.0) & y.compare("olt", 64.0);
-        magnitude = magnitude.unless(is_small, by_squaring(abs(x), y.truncate(Type::Int(32), false)));
+        magnitude = magnitude.unless(is_small, by_squaring(abs(x), y.truncate(Type::int(32), false)));
     }
     let magnitude = magnitude.unless(abs(x).compare("oeq", 1.0) & !y.is_nan(), 1.0);
     magnitude
@@ -227,7 +247,7 @@ fn by_squaring<'f>(base: Register<'f>, exponent: Register<'f>) -> Register<'f> {
 /// As C's `fmod`, by long division of the significands. Before LLVM 22, `frem` on AMDGPU is
 /// `a - trunc(a / b) * b`, which is wrong once the quotient is rounded.
 pub fn remainder<'f>(a: Register<'f>, b: Register<'f>) -> Register<'f> {
-    let (integer, fraction_bits) = (Type::Int(a.ty.bits()), by_width(a, 23, 52));
+    let (integer, fraction_bits) = (Type::int(a.ty.bits()), by_width(a, 23, 52));
     let spare_bits = i64::from(integer.bits()) - fraction_bits - 1;
     let at_least = |x: Register<'f>, least: i64| x.intrinsic("smax", &[x.like(least)]);
     let bits = [a, b].map(|x| abs(x).cast("bitcast", integer));

@@ -9,7 +9,9 @@ mod machine;
 mod maths;
 mod module;
 mod pointwise;
+mod positions;
 mod schedule;
+mod tensor;
 
 pub use dispatches::schedule;
 
@@ -43,10 +45,10 @@ pub fn generate(
         (AtomicU64::new(0), (kernels.len() * targets.len()) as u64, !options.unoptimized);
     for first in (0..kernels.len()).step_by(BATCH) {
         let batch: Vec<_> = (first..kernels.len().min(first + BATCH))
-            .flat_map(|at| targets.iter().map(move |target| (at, target)))
+            .flat_map(|at| (0..targets.len()).map(move |target| (at, target)))
             .collect();
-        let module = |&(at, target): &(usize, &Target)| {
-            let (Scheduled { plan, schedule, names, .. }, Kernel { symbol, lines, .. }) =
+        let module = |&(at, target): &(usize, usize)| {
+            let (Scheduled { plan, schedules, names, .. }, Kernel { symbol, lines, .. }) =
                 (&kernels[at], &file.kernels()[at]);
             let source = dwarf::Source {
                 symbol,
@@ -57,20 +59,20 @@ pub fn generate(
             };
             module::write(
                 &plan.body,
-                schedule,
+                &schedules[target],
                 &source,
-                if target.is_host() { Platform::Host } else { Platform::Gpu },
+                if targets[target].is_host() { Platform::Host } else { Platform::Gpu },
                 optimize,
             )
         };
         let modules: Vec<_> = batch.iter().map(module).collect();
         let jobs: Vec<_> =
-            batch.iter().zip(&modules).map(|(&(_, target), ir)| Job { ir, target, optimize }).collect();
+            batch.iter().zip(&modules).map(|(&(_, target), ir)| Job { ir, target: &targets[target], optimize }).collect();
         let objects = llvm.compile(&jobs, || progress(done.fetch_add(1, Ordering::Relaxed) + 1, total));
         for ((at, target), object) in batch.into_iter().zip(objects) {
             let object = object.map_err(|error| blame(file, &kernels[at], error))?;
             let blob = file.add_blob(Blob::new(Bytes::from(object)));
-            file[KernelId::at(at)].code.push(Code { target: target.name().into(), blob });
+            file[KernelId::at(at)].code.push(Code { target: targets[target].name().into(), blob });
         }
     }
     Ok(())

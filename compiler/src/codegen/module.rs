@@ -40,15 +40,15 @@ pub fn write(
     platform: Platform,
     optimize: bool,
 ) -> String {
-    let function = Function::default();
-    let index_type = Type::Int(if body.iter().all(fits_32_bits) { 32 } else { 64 });
+    let function = Function::new(platform);
+    let index_type = Type::int(if body.iter().all(fits_32_bits) { 32 } else { 64 });
     let variables = body.variables();
     let lines = body.arguments();
-    let pointers = lines.iter().map(|_| Type::Pointer(platform.global_space()));
+    let pointers = lines.iter().map(|_| Type::pointer(platform.global_space()));
     let all: Vec<_> = pointers.chain(variables.iter().map(|_| SCALAR)).map(|ty| function.fresh(ty)).collect();
     let (arguments, scalars) = all.split_at(lines.len());
     let known = Scalars::new(&function, variables.into_iter().zip(scalars.iter().copied()));
-    let machine = Machine::new(&function, platform, known, index_type, schedule.work_items);
+    let machine = Machine::new(&function, known, index_type, [schedule.work_items, schedule.wave_size]);
     let debug = DebugInfo::new(source, body, optimize);
     let declared = |(number, (argument, &line)): (usize, (&Register, &usize))| {
         let access = match body[line].shape.dtype.bits() {
@@ -64,9 +64,9 @@ pub fn write(
     function.at_line(source.header_line, || {
         debug.locate(&machine, &all);
         let workgroup = match platform {
-            Platform::Gpu => function.call(Type::Int(32), "amdgcn.workgroup.id.x", &[]),
+            Platform::Gpu => function.call(Type::int(32), "amdgcn.workgroup.id.x", &[]),
             Platform::Host => {
-                let workgroup = function.fresh(Type::Int(32));
+                let workgroup = function.fresh(Type::int(32));
                 parameters.push(workgroup.to_string());
                 workgroup
             }

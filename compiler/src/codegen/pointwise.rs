@@ -8,17 +8,17 @@ use crate::ir::{Binary, Compare, DType, NarrowFloat, Unary};
 pub fn register_type(dtype: DType) -> Type {
     match dtype {
         DType::Bool => Type::BOOL,
-        DType::F16 | DType::BF16 => Type::Float,
+        DType::F16 | DType::BF16 => Type::FLOAT,
         _ => memory_type(dtype),
     }
 }
 
 pub fn memory_type(dtype: DType) -> Type {
     match dtype {
-        DType::F16 => Type::Half,
-        DType::F32 => Type::Float,
-        DType::F64 => Type::Double,
-        _ => Type::Int(dtype.size() as u8 * 8),
+        DType::F16 => Type::HALF,
+        DType::F32 => Type::FLOAT,
+        DType::F64 => Type::DOUBLE,
+        _ => Type::int(dtype.size() as u8 * 8),
     }
 }
 
@@ -36,7 +36,7 @@ pub fn constant(function: &Function, value: Scalar, dtype: DType) -> Register<'_
 pub fn from_memory(stored: Register, dtype: DType) -> Register {
     match dtype {
         DType::Bool => stored.compare("ne", 0),
-        DType::BF16 => stored.resize(Type::Int(32), false).apply("shl", 16).cast("bitcast", Type::Float),
+        DType::BF16 => stored.resize(Type::int(32), false).apply("shl", 16).cast("bitcast", Type::FLOAT),
         _ => low_bits(stored.resize(register_type(dtype), false), dtype),
     }
 }
@@ -46,9 +46,17 @@ pub fn to_memory(value: Register, dtype: DType) -> Register {
     if dtype != DType::BF16 {
         return value.resize(memory_type(dtype), false);
     }
-    let bits = value.cast("bitcast", Type::Int(32));
+    let bits = value.cast("bitcast", Type::int(32));
     let rounded = bits + (bits.apply("lshr", 16) & 1) + 0x7fff;
-    rounded.unless(value.is_nan(), bits | 0x40_0000).apply("lshr", 16).resize(Type::Int(16), false)
+    rounded.unless(value.is_nan(), bits | 0x40_0000).apply("lshr", 16).resize(Type::int(16), false)
+}
+
+/// The same for a value that the type has.
+pub fn to_memory_exactly(value: Register, dtype: DType) -> Register {
+    if dtype != DType::BF16 {
+        return to_memory(value, dtype);
+    }
+    value.cast("bitcast", Type::int(32)).apply("lshr", 16).resize(Type::int(16), false)
 }
 
 /// The nearest value that the type has.
@@ -72,16 +80,16 @@ fn low_bits(value: Register, dtype: DType) -> Register {
 
 /// A narrow float's bits go to their places in an `f32`, which is then off by the difference of the biases.
 fn decode(code: Register, dtype: DType) -> Register {
-    let code = code.resize(Type::Int(32), false);
+    let code = code.resize(Type::int(32), false);
     let Some(layout) = NarrowFloat::of(dtype) else {
         return code
             .apply("shl", 23)
             .unless(code.compare("eq", 0), 0x40_0000)
             .unless(code.compare("eq", 0xff), 0x7fc0_0000)
-            .cast("bitcast", Type::Float);
+            .cast("bitcast", Type::FLOAT);
     };
     let magnitude = code & (layout.sign_bit - 1);
-    let mut size = magnitude.apply("shl", layout.shift()).cast("bitcast", Type::Float)
+    let mut size = magnitude.apply("shl", layout.shift()).cast("bitcast", Type::FLOAT)
         * 2f64.powi(127 - layout.bias as i32);
     if layout.nan.is_some() {
         let is_nan = if layout.has_one_zero() {

@@ -1,6 +1,6 @@
 //! What a kernel's work-items run over.
 
-use super::extent::Extent;
+use super::extent::{Extent, volume};
 
 /// Fusion decides it, and a schedule divides it among workgroups.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -11,6 +11,14 @@ pub enum Domain {
     Rows(Runs),
     /// Tiles of this many elements in all. A product's result is used only at its own position.
     Tiles(Extent),
+    /// The same for the second of two products, whose left factor is a softmax over the first.
+    Attention(Extent),
+}
+
+impl Domain {
+    pub fn is_tiled(&self) -> bool {
+        matches!(self, Self::Tiles(_) | Self::Attention(_))
+    }
 }
 
 /// A shape's axes, told apart only by whether they are reduced or broadcast.
@@ -56,6 +64,11 @@ impl Runs {
             .unzip()
     }
 
+    /// The extents of all runs, and which of them are marked.
+    pub fn as_reduction(&self) -> (Vec<Extent>, Vec<usize>) {
+        (self.0.iter().map(|run| run.0).collect(), (0..self.0.len()).filter(|&at| self.0[at].1).collect())
+    }
+
     /// The number of results of the reduction.
     pub fn rows(&self) -> Extent {
         self.axes(false).0.iter().product()
@@ -70,4 +83,13 @@ impl Runs {
     pub fn rows_are_contiguous(&self) -> bool {
         self.0.last().is_some_and(|run| run.1)
     }
+}
+
+/// The batches of a `dot` with these lengths, and the rows, the columns and the depth of each. With one right factor for all,
+/// the batch is just more rows, and tiles are fuller.
+pub fn as_matrices(left: &[Extent], right: &[Extent], result: &[Extent]) -> [Extent; 4] {
+    let (batches, rows) = (volume(&result[..result.len() - 2]), left[left.len() - 2]);
+    let (columns, depth) = (right[right.len() - 1], left[left.len() - 1]);
+    let shares_right = right[..right.len() - 2].iter().all(|&dim| dim == 1);
+    if shares_right { [Extent::ONE, batches * rows, columns, depth] } else { [batches, rows, columns, depth] }
 }

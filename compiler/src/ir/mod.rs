@@ -21,7 +21,7 @@ mod tensor;
 mod verify;
 
 pub use builder::{Builder, Named, Stage, Submodule};
-pub use domain::{Domain, Runs};
+pub use domain::{Domain, Runs, as_matrices};
 pub use error::IrError;
 pub use export::Numbering;
 pub(crate) use extent::dims;
@@ -31,6 +31,6 @@ pub use ids::{InstructionId, Value, result_of};
 pub use infer::{MAX_LENGTH, broadcast_dims, check_limits, infer};
 pub use narrow::NarrowFloat;
 pub use op::{Binary, Compare, Kind, Op, Reduction, Unary, View, start_range};
-pub use rewriter::{Outline, Rewriter};
+pub use rewriter::{Outline, Patch, Rewriter};
 pub use tensor::{Array, DType, Layout, Shape};
 pub use verify::verify;

@@ -9,6 +9,7 @@ use super::history::{PastInput, Rewrite};
 use super::ids::{InstructionId, Value, result_of};
 use super::infer::infer;
 use super::op::{Op, View};
+use super::tensor::Array;
 use mxray_format::model::{ModuleKind, Origin, RewriteId, Role};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -19,6 +20,7 @@ pub struct Rewriter<'g> {
 /// A replacement under construction.
 pub struct Patch<'r, 'g> {
     rewriter: &'r mut Rewriter<'g>,
+    not_before: Option<InstructionId>,
 }
 
 /// Instructions to move into a kernel.
@@ -58,7 +60,7 @@ impl<'g> Rewriter<'g> {
     /// Starts to replace a value by new instructions.
     pub fn patch<'r>(&'r mut self, rule: &str) -> Patch<'r, 'g> {
         self.begin(rule);
-        Patch { rewriter: self }
+        Patch { rewriter: self, not_before: None }
     }
 
     /// Removes the work that leads from `equal` to `needless`. Nothing inherits its origins.
@@ -271,19 +273,34 @@ impl<'g> Rewriter<'g> {
 }
 
 impl Patch<'_, '_> {
+    /// Puts no new instruction earlier than this one, whatever it derives from.
+    pub fn not_before(self, id: InstructionId) -> Self {
+        Self { not_before: Some(id), ..self }
+    }
+
+    /// Adds a constant that the work of an instruction now needs.
+    pub fn assist(&mut self, id: InstructionId, array: Array) -> Result<Value, IrError> {
+        let origins = inserted(self.rewriter.inherited(&[id]));
+        self.add(&[id], Op::Constant(array), &[], origins)
+    }
+
     /// Adds an instruction that does the work of those in `from`, or holds them if it is a constant.
     pub fn derive(&mut self, from: &[InstructionId], op: Op, inputs: &[Value]) -> Result<Value, IrError> {
-        // What it demands follows from the checks of those that it replaces.
-        let operands: Vec<_> = inputs.iter().map(|&input| self.shape(input)).collect();
-        let shape = infer(&op, &operands, &mut Checks::default())?;
-        let latest = from.iter().copied().max_by_key(|&id| self[id].life.rank);
-        let latest =
-            latest.ok_or_else(|| IrError::Invalid("an instruction must derive from another".into()))?;
         let mut origins = self.rewriter.inherited(from);
         if op.as_constant().is_some() {
             self.rewriter.graph.record_evaluated(&origins);
             origins = held(origins);
         }
+        self.add(from, op, inputs, origins)
+    }
+
+    fn add(&mut self, from: &[InstructionId], op: Op, inputs: &[Value], origins: Vec<Origin>) -> Result<Value, IrError> {
+        // What it demands follows from the checks of those that it replaces.
+        let operands: Vec<_> = inputs.iter().map(|&input| self.shape(input)).collect();
+        let shape = infer(&op, &operands, &mut Checks::default())?;
+        let latest = from.iter().copied().chain(self.not_before).max_by_key(|&id| self[id].life.rank);
+        let latest =
+            latest.ok_or_else(|| IrError::Invalid("an instruction must derive from another".into()))?;
         let mut instruction = Instruction::new(self[latest].module, op, inputs.to_vec(), vec![shape]);
         instruction.life.rank = self[latest].life.rank;
         Ok(result_of(self.rewriter.add(instruction, origins)))

@@ -1,5 +1,6 @@
 //! The passes, and the order in which they run.
 
+mod attention;
 mod batchnorm;
 mod cse;
 mod dce;
@@ -7,6 +8,7 @@ mod fold;
 mod fuse;
 mod memory;
 mod simplify;
+mod split;
 
 pub use fuse::Fusion;
 
@@ -29,6 +31,7 @@ const PASSES: &[Pass] = &[
     Pass { name: "fold", keeps_tensors: true, run: |rewriter, _| fold::run(rewriter) },
     Pass { name: "simplify", keeps_tensors: false, run: |rewriter, _| simplify::run(rewriter) },
     Pass { name: "batchnorm", keeps_tensors: false, run: |rewriter, _| batchnorm::run(rewriter) },
+    Pass { name: "split", keeps_tensors: false, run: split::run },
     Pass { name: "cse", keeps_tensors: false, run: |rewriter, _| cse::run(rewriter) },
     Pass { name: "fuse", keeps_tensors: true, run: fuse::run },
     Pass { name: "memory", keeps_tensors: true, run: |rewriter, _| memory::run(rewriter) },

@@ -1,13 +1,18 @@
 //! What each target can do, as far as kernels and their schedules need to know.
 
 mod gpus;
+mod matrix;
+
+pub use matrix::{Family, Matrix, SIDE};
 
 use crate::ir::DType;
 use gpus::GPUS;
+use mxray_llvm::Target;
 
 /// The kinds of processor that a kernel's code differs for.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Platform {
+    #[default]
     Gpu,
     Host,
 }
@@ -24,44 +29,64 @@ impl Platform {
 }
 
 /// What a schedule may count on.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capabilities {
+    pub style: Style,
     /// A workgroup of a multiple of this many work-items leaves no lane idle.
     pub wave_size: u64,
     /// The LDS that one workgroup can have.
     pub shared_bytes: u64,
-    pub matrix_shapes: Vec<MatrixShape>,
+    pub compute_units: u64,
+    pub matrices: &'static [Matrix],
 }
 
-/// A product that a wave computes with one instruction.
+/// What kernels are made for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct MatrixShape {
-    pub factors: DType,
-    pub rows: u64,
-    pub columns: u64,
-    pub depth: u64,
+pub enum Style {
+    /// Any target: one element at a time, and work-items that meet only at barriers.
+    Plain,
+    /// A GPU's waves, wide loads and matrix cores.
+    Waves,
+    /// A CPU, where few work-items with long vectors do best.
+    Vectors,
 }
 
 impl Capabilities {
-    /// Those of one of the GPUs that we know.
-    pub fn of(gpu: &str) -> Option<Self> {
-        let gpu = GPUS.iter().find(|known| known.name == gpu)?;
-        let matrix_shapes = gpu.matrices.iter().map(|matrix| matrix.shape).collect();
-        Some(Self { wave_size: gpu.wave_size, shared_bytes: gpu.shared_bytes, matrix_shapes })
-    }
+    /// What holds on every GPU.
+    pub const PLAIN: Self =
+        Self { style: Style::Plain, wave_size: 64, shared_bytes: 64 << 10, compute_units: 64, matrices: &[] };
 
-    /// What holds on all of them. A file has one launch for all its targets, so they share a schedule.
-    pub fn shared_by_all() -> Self {
-        let all = GPUS.iter().filter_map(|gpu| Self::of(gpu.name));
-        all.reduce(Self::shared_with).expect("there are GPUs")
-    }
+    /// The host's slabs should stay in a core's second cache. Its cores are not counted, since a file is for any machine.
+    const HOST: Self =
+        Self { style: Style::Vectors, wave_size: 1, shared_bytes: 256 << 10, compute_units: 4, matrices: &[] };
 
-    fn shared_with(mut self, other: Self) -> Self {
-        self.matrix_shapes.retain(|shape| other.matrix_shapes.contains(shape));
-        Self {
-            wave_size: self.wave_size.max(other.wave_size),
-            shared_bytes: self.shared_bytes.min(other.shared_bytes),
-            ..self
+    pub fn of(target: &Target) -> Self {
+        let any = Self { style: Style::Waves, wave_size: target.wave_size().into(), ..Self::PLAIN };
+        let mut kin = GPUS.iter().filter(|gpu| gpu.name.len() == target.name().len());
+        match kin.find(|gpu| target.name().starts_with(gpu.kin)) {
+            _ if target.is_host() => Self::HOST,
+            Some(&gpus::Gpu { shared_bytes, compute_units, matrices, .. }) => {
+                Self { shared_bytes, compute_units, matrices, ..any }
+            }
+            None => any,
         }
     }
+
+    /// The most elements of a type that one load takes.
+    pub fn vector_lanes(&self, dtype: DType) -> u64 {
+        match self.style {
+            Style::Plain => 1,
+            Style::Waves => 16 / dtype.size(),
+            Style::Vectors => (32 / dtype.size()).min(8),
+        }
+    }
+
+    pub fn matrix(&self, factors: DType) -> Option<&'static Matrix> {
+        self.matrices.iter().find(|matrix| matrix.factors == factors)
+    }
+}
+
+/// The most compute units that any of the GPUs has. All targets of a file run one program, which must have work for them.
+pub fn most_compute_units() -> u64 {
+    GPUS.iter().map(|gpu| gpu.compute_units).max().unwrap_or(1)
 }

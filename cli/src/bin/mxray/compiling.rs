@@ -26,6 +26,12 @@ pub struct CompileFlags {
     /// With 0, store every tensor and turn LLVM's optimiser off, so that a debugger sees it all
     #[arg(short = 'O', value_name = "LEVEL", value_parser = ["0", "2"], help_heading = HEADING)]
     level: Option<String>,
+    /// Use the simplest kernels: no matrix cores, steps across lanes, fused attention or split sums
+    #[arg(long, help_heading = HEADING)]
+    plain_kernels: bool,
+    /// Have the host's code follow this GPU's schedules, lane by lane, to check them without one
+    #[arg(long, value_name = "GPU", conflicts_with = "plain_kernels", help_heading = HEADING)]
+    emulate: Option<String>,
     /// The listing that DWARF lines point at
     #[arg(long, value_name = "LISTING", value_enum, default_value_t, help_heading = HEADING)]
     debug_source: Listing,
@@ -86,7 +92,8 @@ impl CompileFlags {
     /// Whether a flag was given that means nothing for a program that is compiled already.
     pub fn changes_the_program(&self) -> bool {
         let binds_inputs = !(self.dim.is_empty() && self.shape.is_empty() && self.constants.is_empty());
-        binds_inputs || self.no_fuse || self.level.is_some() || !matches!(self.debug_source, Listing::Kernel)
+        let picks_kernels = self.no_fuse || self.plain_kernels || self.emulate.is_some();
+        binds_inputs || picks_kernels || self.level.is_some() || !matches!(self.debug_source, Listing::Kernel)
     }
 
     pub fn options(&self) -> Result<CompileOptions> {
@@ -94,6 +101,8 @@ impl CompileFlags {
         options.import = self.import_options()?;
         options.targets = self.arch.clone();
         options.no_fuse = self.no_fuse;
+        options.plain_kernels = self.plain_kernels;
+        options.emulate = self.emulate.clone();
         options.unoptimized = self.level.as_deref() == Some("0");
         options.debug_source = match self.debug_source {
             Listing::Kernel => DebugSource::Kernel,

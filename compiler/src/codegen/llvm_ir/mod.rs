@@ -2,13 +2,17 @@
 //! reads as a formula.
 
 mod register;
+mod types;
+mod vector;
 
-pub use register::{Register, Type};
+pub use register::Register;
+pub use types::Type;
 
+use crate::target::Platform;
 use register::Operand;
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
-use std::fmt::{Arguments, Write};
+use std::fmt::{Arguments, Display, Write};
 
 /// The metadata node of the function's `DISubprogram`.
 pub const SCOPE: &str = "!0";
@@ -17,6 +21,7 @@ const FIRST_LOOP_NODE: usize = 100_000;
 
 #[derive(Default)]
 pub struct Function {
+    pub platform: Platform,
     /// Stack slots, which must be in the entry block to be promoted to registers.
     slots: RefCell<String>,
     /// Code that follows those, and so comes before all the rest.
@@ -32,12 +37,15 @@ pub struct Function {
 /// What LLVM is asked to do with a loop.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unroll {
-    Fully,
     Never,
     AsItLikes,
 }
 
 impl Function {
+    pub fn new(platform: Platform) -> Self {
+        Self { platform, ..Self::default() }
+    }
+
     /// The function's blocks, and what must stand beside it in the module.
     pub fn finish(&self) -> (String, String) {
         let globals = self.globals.borrow().iter().flat_map(|global| [global, "\n"]).collect();
@@ -87,8 +95,12 @@ impl Function {
         Register::new(
             self,
             ty,
-            Operand::Float(if ty == Type::Float { f64::from(value as f32) } else { value }),
+            Operand::Float(if ty.bits() == 32 { f64::from(value as f32) } else { value }),
         )
+    }
+
+    pub fn zero(&self, ty: Type) -> Register<'_> {
+        if ty.is_float() { self.float(ty, 0.0) } else { self.integer(ty, 0) }
     }
 
     pub fn declare(&self, global: String) {
@@ -97,16 +109,27 @@ impl Function {
 
     /// Calls an intrinsic, whose name must include its type suffixes.
     pub fn call<'f>(&'f self, result: Type, name: &str, arguments: &[Register<'f>]) -> Register<'f> {
+        self.compute(result, format_args!("{}", self.declared_call(result, name, arguments)))
+    }
+
+    /// The same for one without a result.
+    pub fn perform(&self, name: &str, arguments: &[Register]) {
+        self.statement(format_args!("{}", self.declared_call("void", name, arguments)));
+    }
+
+    fn declared_call(&self, result: impl Display, name: &str, arguments: &[Register]) -> String {
         let types: Vec<_> = arguments.iter().map(|argument| argument.ty.to_string()).collect();
         let arguments: Vec<_> = arguments.iter().map(Register::to_string).collect();
         self.declare(format!("declare {result} @llvm.{name}({})", types.join(", ")));
-        self.compute(result, format_args!("call {result} @llvm.{name}({})", arguments.join(", ")))
+        format!("call {result} @llvm.{name}({})", arguments.join(", "))
     }
 
     /// Stack memory for `count` values.
     pub fn slot(&self, ty: Type, count: u64, space: u8) -> Register<'_> {
-        let slot = self.fresh(Type::Pointer(space));
-        let layout = if count == 1 { ty.to_string() } else { format!("[{count} x {ty}], align 16") };
+        let slot = self.fresh(Type::pointer(space));
+        // A vector that lies across two of the host's cache lines is slower to read.
+        let alignment = if self.platform == Platform::Host && count * ty.bytes() > 64 { 64 } else { 16 };
+        let layout = if count == 1 { ty.to_string() } else { format!("[{count} x {ty}], align {alignment}") };
         let _ = writeln!(self.slots.borrow_mut(), "  {} = alloca {layout}, addrspace({space})", slot.operand);
         slot
     }
@@ -118,7 +141,7 @@ impl Function {
 
     /// Memory in the module, which no one initialises.
     pub fn global(&self, ty: Type, count: u64, space: u8) -> Register<'_> {
-        let global = Register::new(self, Type::Pointer(space), Operand::Global(self.next_name()));
+        let global = Register::new(self, Type::pointer(space), Operand::Global(self.next_name()));
         self.declare(format!(
             "{} = internal addrspace({space}) global [{count} x {ty}] undef, align 16",
             global.operand
@@ -143,17 +166,22 @@ impl Function {
     ) -> Register<'f> {
         let [then, otherwise, after] = self.labels();
         self.statement(format_args!("br {condition}, label %b{then}, label %b{otherwise}"));
-        let [(a, from_a), (b, from_b)] = [(then, true), (otherwise, false)].map(|(label, taken)| {
+        let ends = [(then, true), (otherwise, false)].map(|(label, taken)| {
             self.enter(label);
-            let value = branch(taken);
+            let (value, [end]) = (branch(taken), self.labels());
+            self.jump(end);
+            (value, end)
+        });
+        let lanes = ends[0].0.lanes().max(ends[1].0.lanes());
+        let [a, b] = ends.map(|(value, end)| {
+            self.enter(end);
+            let value = value.splat(lanes);
             self.jump(after);
-            (value, self.block.get())
+            format!("[{}, %b{end}]", value.untyped())
         });
         self.enter(after);
-        self.compute(
-            a.ty,
-            format_args!("phi {} [{}, %b{from_a}], [{}, %b{from_b}]", a.ty, a.operand, b.operand),
-        )
+        let ty = ends[0].0.ty.vector(lanes);
+        self.compute(ty, format_args!("phi {ty} {a}, {b}"))
     }
 
     /// Runs `body` for 0, 1, … `count` − 1, `count` being at least 1.
@@ -172,7 +200,6 @@ impl Function {
         self.statement(format_args!("{} = add nuw nsw {counter}, 1", next.operand));
         let again = next.compare("ult", count);
         let hint = match unroll {
-            Unroll::Fully => ", !{!\"llvm.loop.unroll.full\"}",
             Unroll::Never => ", !{!\"llvm.loop.unroll.disable\"}",
             Unroll::AsItLikes => "",
         };
@@ -182,21 +209,22 @@ impl Function {
         self.enter(after);
     }
 
-    /// Runs `step` on its own results until it says not to go on, and gives the last ones.
+    /// Runs `step` on its own results until it says of no lane to go on, and gives the last ones.
     pub fn iterate<'f, const N: usize>(
         &'f self,
         first: [Register<'f>; N],
         step: impl FnOnce([Register<'f>; N]) -> ([Register<'f>; N], Register<'f>),
     ) -> [Register<'f>; N] {
-        let ([head, latch, after], before) = (self.labels(), self.block.get());
+        let (first, [head, latch, after], before) = (vector::alike(first), self.labels(), self.block.get());
         // A `phi` names the next values before they are written.
         let carried = first.map(|value| self.fresh(value.ty));
         self.jump(head);
         self.enter(head);
         let (next, goes_on) = step(std::array::from_fn(|at| {
-            let (ty, first, later) = (first[at].ty, first[at].operand, carried[at].operand);
+            let (ty, first, later) = (first[at].ty, first[at].untyped(), carried[at].operand);
             self.compute(ty, format_args!("phi {ty} [{first}, %b{before}], [{later}, %b{latch}]"))
         }));
+        let goes_on = goes_on.fold_lanes(|a, b| a | b);
         self.jump(latch);
         self.enter(latch);
         for (carried, next) in carried.iter().zip(next) {

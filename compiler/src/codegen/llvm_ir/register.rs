@@ -1,75 +1,9 @@
-//! Typed values of LLVM IR, and single instructions on them.
+//! Typed values of LLVM IR, and single instructions on them. Each works on vectors as on scalars, and a scalar beside
+//! a vector counts for all its lanes.
 
-use super::Function;
+use super::vector::alike;
+use super::{Function, Type};
 use std::{fmt, ops};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Type {
-    Int(u8),
-    Half,
-    Float,
-    Double,
-    /// Into this address space.
-    Pointer(u8),
-    /// This many floats or integers of this many bits.
-    Vector {
-        lanes: u8,
-        bits: u8,
-        float: bool,
-    },
-}
-
-impl Type {
-    pub const BOOL: Self = Self::Int(1);
-
-    pub fn is_float(self) -> bool {
-        matches!(self, Self::Half | Self::Float | Self::Double | Self::Vector { float: true, .. })
-    }
-
-    /// The bits in a scalar, or in one lane.
-    pub fn bits(self) -> u8 {
-        match self {
-            Self::Int(bits) | Self::Vector { bits, .. } => bits,
-            Self::Half => 16,
-            Self::Float => 32,
-            Self::Double | Self::Pointer(_) => 64,
-        }
-    }
-
-    pub fn bytes(self) -> u64 {
-        self.bits().div_ceil(8).into()
-    }
-
-    pub fn vector(self, lanes: u64) -> Self {
-        if lanes == 1 {
-            self
-        } else {
-            Self::Vector { lanes: lanes as u8, bits: self.bits(), float: self.is_float() }
-        }
-    }
-
-    /// As in the name of an intrinsic.
-    pub fn suffix(self) -> String {
-        let lanes = if let Self::Vector { lanes, .. } = self { format!("v{lanes}") } else { String::new() };
-        format!("{lanes}{}{}", if self.is_float() { 'f' } else { 'i' }, self.bits())
-    }
-}
-
-impl fmt::Display for Type {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Int(bits) => write!(f, "i{bits}"),
-            Self::Half => f.write_str("half"),
-            Self::Float => f.write_str("float"),
-            Self::Double => f.write_str("double"),
-            Self::Pointer(0) => f.write_str("ptr"),
-            Self::Pointer(space) => write!(f, "ptr addrspace({space})"),
-            Self::Vector { lanes, bits, float: false } => write!(f, "<{lanes} x i{bits}>"),
-            Self::Vector { lanes, bits: 32, .. } => write!(f, "<{lanes} x float>"),
-            Self::Vector { lanes, .. } => write!(f, "<{lanes} x double>"),
-        }
-    }
-}
 
 #[derive(Clone, Copy)]
 pub(super) enum Operand {
@@ -77,6 +11,7 @@ pub(super) enum Operand {
     Global(u32),
     Integer(i64),
     Float(f64),
+    Poison,
 }
 
 impl fmt::Display for Operand {
@@ -86,6 +21,7 @@ impl fmt::Display for Operand {
             Self::Global(name) => write!(f, "@shared{name}"),
             Self::Integer(value) => value.fmt(f),
             Self::Float(value) => write!(f, "0x{:016X}", value.to_bits()),
+            Self::Poison => f.write_str("poison"),
         }
     }
 }
@@ -100,7 +36,7 @@ pub struct Register<'f> {
 
 impl fmt::Display for Register<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.ty, self.operand)
+        write!(f, "{} {}", self.ty, self.untyped())
     }
 }
 
@@ -132,6 +68,17 @@ impl<'f> Register<'f> {
         Self { function, ty, operand }
     }
 
+    /// Without its type, as a second operand is written.
+    pub(super) fn untyped(self) -> impl fmt::Display {
+        fmt::from_fn(move |f| match self.operand {
+            Operand::Integer(_) | Operand::Float(_) if self.lanes() > 1 => {
+                let lane = format!("{} {}", self.ty.scalar(), self.operand);
+                write!(f, "<{}>", vec![lane; self.lanes() as usize].join(", "))
+            }
+            operand => write!(f, "{operand}"),
+        })
+    }
+
     /// As a parameter is declared, with attributes between its type and its name.
     pub fn declared(self, attributes: &str) -> String {
         format!("{} {attributes} {}", self.ty, self.operand)
@@ -143,14 +90,16 @@ impl<'f> Register<'f> {
     }
 
     pub fn apply(self, opcode: &str, other: impl Argument<'f>) -> Self {
-        self.function.compute(self.ty, format_args!("{opcode} {self}, {}", other.beside(self).operand))
+        let [a, b] = alike([self, other.beside(self)]);
+        self.function.compute(a.ty, format_args!("{opcode} {a}, {}", b.untyped()))
     }
 
     /// By one of the predicates of `icmp` or `fcmp`.
     pub fn compare(self, predicate: &str, other: impl Argument<'f>) -> Self {
         let opcode = if self.ty.is_float() { "fcmp" } else { "icmp" };
-        self.function
-            .compute(Type::BOOL, format_args!("{opcode} {predicate} {self}, {}", other.beside(self).operand))
+        let [a, b] = alike([self, other.beside(self)]);
+        let ty = Type::BOOL.vector(a.lanes());
+        self.function.compute(ty, format_args!("{opcode} {predicate} {a}, {}", b.untyped()))
     }
 
     pub fn is_nan(self) -> Self {
@@ -159,10 +108,13 @@ impl<'f> Register<'f> {
 
     /// This value, but `other` where the condition holds.
     pub fn unless(self, condition: Self, other: impl Argument<'f>) -> Self {
-        self.function.compute(self.ty, format_args!("select {condition}, {}, {self}", other.beside(self)))
+        let [this, other] = alike([self.splat(condition.lanes()), other.beside(self)]);
+        self.function.compute(this.ty, format_args!("select {condition}, {other}, {this}"))
     }
 
+    /// Converts each lane.
     pub fn cast(self, opcode: &str, to: Type) -> Self {
+        let to = to.vector(self.lanes());
         if self.ty == to { self } else { self.function.compute(to, format_args!("{opcode} {self} to {to}")) }
     }
 
@@ -180,6 +132,7 @@ impl<'f> Register<'f> {
 
     /// A float as the nearest integer towards zero that the type has; NaN gives 0.
     pub fn truncate(self, to: Type, signed: bool) -> Self {
+        let to = to.vector(self.lanes());
         let name =
             format!("fpto{}i.sat.{}.{}", if signed { 's' } else { 'u' }, to.suffix(), self.ty.suffix());
         self.function.call(to, &name, &[self])
@@ -187,24 +140,16 @@ impl<'f> Register<'f> {
 
     /// An intrinsic whose result and arguments all have this register's type.
     pub fn intrinsic(self, name: &str, others: &[Self]) -> Self {
-        self.function.call(self.ty, &format!("{name}.{}", self.ty.suffix()), &[&[self], others].concat())
+        let lanes = others.iter().map(|other| other.lanes()).fold(self.lanes(), u64::max);
+        let arguments = Vec::from_iter([self].iter().chain(others).map(|argument| argument.splat(lanes)));
+        let ty = self.ty.vector(lanes);
+        self.function.call(ty, &format!("{name}.{}", ty.suffix()), &arguments)
     }
 
     /// `self * factor + addend`, rounded once or twice as suits the target.
     pub fn multiply_add(self, factor: impl Argument<'f>, addend: impl Argument<'f>) -> Self {
         let (factor, addend) = (factor.beside(self), addend.beside(self));
         if self.ty.is_float() { self.intrinsic("fmuladd", &[factor, addend]) } else { self * factor + addend }
-    }
-
-    /// This scalar in every lane.
-    pub fn splat(self, lanes: u64) -> Self {
-        let ty = self.ty.vector(lanes);
-        if lanes == 1 {
-            return self;
-        }
-        let first = self.function.compute(ty, format_args!("insertelement {ty} poison, {self}, i32 0"));
-        self.function
-            .compute(ty, format_args!("shufflevector {first}, {ty} poison, <{lanes} x i32> zeroinitializer"))
     }
 
     /// This pointer, `count` values of a type further on.

@@ -32,8 +32,26 @@ pub struct Atom {
 pub enum Source {
     /// A register, by its number among the kernel's variables.
     Variable(usize),
+    /// 0, 1, … in the lanes of a vector, for neighbouring elements at once.
+    Lane,
+    /// A variable that has this many lanes.
+    Vector(usize, u64),
+    /// One lane of that.
+    InVector(usize, u64),
+    Xor(Index, Index),
     Quotient(Index, Uniform),
     Remainder(Index, Uniform),
+}
+
+impl Source {
+    pub fn operands(&self) -> impl Iterator<Item = &Index> {
+        let operands = match self {
+            Self::Variable(_) | Self::Lane | Self::Vector(..) | Self::InVector(..) => [None, None],
+            Self::Quotient(dividend, _) | Self::Remainder(dividend, _) => [Some(dividend), None],
+            Self::Xor(a, b) => [Some(a), Some(b)],
+        };
+        operands.into_iter().flatten()
+    }
 }
 
 impl Ord for Uniform {
@@ -98,6 +116,10 @@ impl Index {
         Self::of_terms(vec![(Rc::new(Atom { max: Uniform(extent - 1), source }), Uniform(Extent::ONE))])
     }
 
+    pub fn of_atom(atom: &Rc<Atom>) -> Self {
+        Self::of_terms(vec![(atom.clone(), Uniform(Extent::ONE))])
+    }
+
     pub fn of_terms(terms: Vec<(Rc<Atom>, Uniform)>) -> Self {
         Self { terms, ..Self::default() }
     }
@@ -109,6 +131,10 @@ impl Index {
         })
     }
 
+    pub fn is_never_negative(&self) -> bool {
+        self.range().0.least() >= 0
+    }
+
     pub fn is_below(&self, extent: Extent) -> bool {
         let (least, greatest) = self.range();
         least.least() >= 0 && greatest.is_at_most(extent - 1)
@@ -116,11 +142,43 @@ impl Index {
 
     /// How deeply divisions nest in it.
     pub fn depth(&self) -> u32 {
-        let depth = |atom: &Atom| match &atom.source {
-            Source::Variable(_) => 0,
-            Source::Quotient(inner, _) | Source::Remainder(inner, _) => 1 + inner.depth(),
-        };
+        let depth = |atom: &Atom| atom.source.operands().map(|inner| 1 + inner.depth()).max().unwrap_or(0);
         self.terms.iter().map(|term| depth(&term.0)).max().unwrap_or(0)
+    }
+
+    /// Whether this is among the sources that it is computed from.
+    pub fn mentions(&self, source: &Source) -> bool {
+        let mut sources = self.terms.iter().map(|term| &term.0.source);
+        sources.any(|it| it == source || it.operands().any(|inner| inner.mentions(source)))
+    }
+
+    /// Its number, if it has but one.
+    pub fn number(&self) -> Option<i64> {
+        self.constant.0.number().filter(|_| self.terms.is_empty())
+    }
+
+    /// What it comes to with other values for some of its sources.
+    pub fn substitute(&self, value_of: &impl Fn(&Atom) -> Option<Self>) -> Self {
+        self.terms.iter().fold(self.constant.0.into(), |sum: Self, (atom, factor)| {
+            let inner = Vec::from_iter(atom.source.operands().map(|inner| inner.substitute(value_of)));
+            let value = value_of(atom).unwrap_or_else(|| match (&atom.source, &inner[..]) {
+                (source, _) if source.operands().eq(&inner) => Self::of_atom(atom),
+                (Source::Quotient(_, divisor), [dividend]) => dividend.divide(divisor.0).0,
+                (Source::Remainder(_, divisor), [dividend]) => dividend.divide(divisor.0).1,
+                _ => inner[0].xor(&inner[1], atom.max.0.most() + 1),
+            });
+            sum + value * factor.0
+        })
+    }
+
+    /// Of two numbers below `limit`, a power of two.
+    pub fn xor(&self, other: &Self, limit: u64) -> Self {
+        match (self.number(), other.number()) {
+            (Some(a), Some(b)) => (a ^ b).into(),
+            (Some(0), _) => other.clone(),
+            (_, Some(0)) => self.clone(),
+            _ => Self::atom(Source::Xor(self.clone(), other.clone()), limit.into()),
+        }
     }
 
     /// The quotient and the remainder. When the kernel runs, the index must not be negative nor the divisor 0.
@@ -155,7 +213,7 @@ impl Index {
     }
 
     /// `whole` and `rest`, such that this is `whole * unit + rest`.
-    fn split(&self, unit: Extent) -> (Self, Self) {
+    pub(super) fn split(&self, unit: Extent) -> (Self, Self) {
         let (whole, rest) = self.constant.0.split(unit);
         let (mut whole, mut rest) = (Self::from(whole), Self::from(rest));
         for (atom, factor) in &self.terms {
@@ -217,6 +275,7 @@ mod tests {
                 Source::Variable(at) => variables[*at],
                 Source::Quotient(inner, divisor) => value(inner, variables) / divisor.0.least(),
                 Source::Remainder(inner, divisor) => value(inner, variables) % divisor.0.least(),
+                other => unreachable!("a division made {other:?}"),
             };
             assert!((0..=atom.max.0.least()).contains(&number), "{atom:?} is {number}");
             number

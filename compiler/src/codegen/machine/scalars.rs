@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 
 /// A variable as a kernel takes it.
-pub const SCALAR: Type = Type::Int(64);
+pub const SCALAR: Type = Type::int(64);
 
 pub struct Scalars<'f> {
     function: &'f Function,

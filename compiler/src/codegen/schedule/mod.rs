@@ -1,16 +1,29 @@
-//! How a body's work is divided among workgroups and work-items. Every target of a file runs the
-//! same division. Where extents are free it is chosen for their typical values, and is right for all.
+//! How a body's work is divided among workgroups and work-items, on one target. Where extents are free the division is
+//! chosen for their typical values, and is right for all.
 
+mod attention;
+mod codes;
+mod cost;
+mod multiply;
 mod product;
+mod results;
 mod rows;
+mod seating;
+mod slab;
+mod softmax;
+mod staging;
 mod tiles;
+mod tiling;
 
 use super::element::Elements;
 use super::llvm_ir::Unroll;
 use super::machine::Index;
-use crate::ir::{Domain, Extent, Runs};
+use crate::ir::{Domain, Extent, Op, Runs};
 use crate::kernel::Plan;
 use crate::target::Capabilities;
+use attention::Attention;
+use mxray_format::model;
+use product::Product;
 use rows::Rows;
 use tiles::Tiles;
 
@@ -20,43 +33,66 @@ const MAX_WORK_ITEMS: u64 = 256;
 const MAX_WORKGROUPS: u64 = 1 << 22;
 
 pub struct Schedule {
-    kind: Kind,
+    division: Box<dyn Division>,
     /// The pieces of work, each for one workgroup.
     pieces: Extent,
     pub work_items: u64,
+    pub wave_size: u64,
 }
 
-enum Kind {
-    Rows(Rows),
-    Tiles(Box<Tiles>),
+/// One way to divide work.
+trait Division {
+    fn pieces(&self) -> Extent;
+
+    fn work_items(&self) -> u64;
+
+    fn explain(&self) -> Explanation;
+
+    /// Writes the code of one piece.
+    fn emit(&self, elements: &Elements, piece: &Index);
+}
+
+/// What was chosen and why, for the user.
+pub struct Explanation {
+    pub name: &'static str,
+    pub tile: Vec<u64>,
+    pub details: String,
+    pub reason: String,
+}
+
+impl Explanation {
+    pub fn stored(self, target: &str) -> model::Schedule {
+        let mut stored = model::Schedule::new(target, self.name);
+        (stored.tile, stored.details, stored.reason) = (self.tile, self.details, self.reason);
+        stored
+    }
 }
 
 impl Schedule {
     pub fn of(Plan { body, domain }: &Plan, target: &Capabilities) -> Self {
         let is_empty = body.results().iter().all(|&line| body[line].shape.elements() == 0);
-        let rows = match domain {
-            Domain::Tiles(_) if !is_empty => {
-                let tiles = Box::new(Tiles::of(body, target));
-                return Self {
-                    pieces: tiles.pieces(),
-                    work_items: tiles.work_items(),
-                    kind: Kind::Tiles(tiles),
-                };
+        let products = Vec::from_iter(body.lines_where(Op::is_contraction).map(|line| Product::of(body, line)));
+        let division: Box<dyn Division> = match domain {
+            Domain::Attention(_) if !is_empty => Box::new(Attention::of(body, target)),
+            Domain::Tiles(_) if !is_empty && products[0].is_thin(body, target) => {
+                Box::new(Rows::of_products(body, products, target))
             }
-            Domain::Tiles(count) | Domain::Elements(count) => {
-                Rows::of(body, Runs::reduction(&[*count], &[]), target)
+            Domain::Tiles(_) if !is_empty => Box::new(Tiles::of(body, products, target)),
+            Domain::Attention(count) | Domain::Tiles(count) | Domain::Elements(count) => {
+                Box::new(Rows::of(body, Runs::reduction(&[*count], &[]), target))
             }
-            Domain::Rows(runs) => Rows::of(body, runs.clone(), target),
+            Domain::Rows(runs) => Box::new(Rows::of(body, runs.clone(), target)),
         };
-        Self {
-            pieces: if is_empty { Extent::ZERO } else { rows.pieces() },
-            work_items: rows.work_items(),
-            kind: Kind::Rows(rows),
-        }
+        let pieces = if is_empty { Extent::ZERO } else { division.pieces() };
+        Self { pieces, work_items: division.work_items(), wave_size: target.wave_size, division }
     }
 
     pub fn workgroups(&self) -> Extent {
         self.pieces.min(MAX_WORKGROUPS)
+    }
+
+    pub fn explain(&self) -> Explanation {
+        self.division.explain()
     }
 
     /// No workgroup runs where there are no pieces.
@@ -69,14 +105,21 @@ impl Schedule {
         let (machine, turns) = (elements.machine, self.turns());
         machine.repeat(turns, Unroll::Never, |turn| {
             machine.if_below(turn * MAX_WORKGROUPS + workgroup, self.pieces, |piece| {
-                match &self.kind {
-                    Kind::Rows(rows) => rows.emit(elements, &piece),
-                    Kind::Tiles(tiles) => tiles.emit(elements, &piece),
-                }
+                self.division.emit(elements, &piece);
                 if turns.most() > 1 {
                     machine.barrier();
                 }
             });
         });
     }
+}
+
+/// The powers of two from 1 to `most`.
+fn powers_of_two(most: u64) -> impl DoubleEndedIterator<Item = u64> + Clone {
+    (0..=most.max(1).ilog2()).map(|power| 1 << power)
+}
+
+/// A count with its noun.
+fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

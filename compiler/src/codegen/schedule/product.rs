@@ -3,13 +3,19 @@
 //! A convolution has a product for each group: its weights times a matrix with a column for each
 //! output pixel. That matrix is never stored; its elements are read where they lie.
 
-use crate::codegen::element::{Elements, any, broadcast, code_offset, memory_offset};
+use crate::codegen::element::{Elements, any};
 use crate::codegen::llvm_ir::Register;
 use crate::codegen::machine::Index;
-use crate::ir::{Extent, Op, dims, volume};
+use crate::codegen::positions::{broadcast, code_offset, memory_offset};
+use crate::ir::{Extent, Op, as_matrices, dims, volume};
 use crate::kernel::{Body, Line};
+use crate::target::{Capabilities, Style};
+
+/// With fewer filters in each group of a convolution, most of a tile would be padding.
+const MIN_TILED_FILTERS: u64 = 4;
 
 /// The left factor is `extents[0] × depth`, the right one `depth × extents[1]`.
+#[derive(Clone)]
 pub struct Product {
     /// The contraction's line.
     pub line: usize,
@@ -45,16 +51,53 @@ impl Product {
                 depth: volume(&second[1..]),
             };
         }
-        let (columns, depth) = (second[second.len() - 1], first[first.len() - 1]);
-        // With one right factor for all, the batch is just more rows, and tiles are fuller.
-        let shares_right = second[..second.len() - 2].iter().all(|&dim| dim == 1);
-        let (batches, rows) = (volume(&shape.dims[..shape.dims.len() - 2]), first[first.len() - 2]);
-        let (batches, rows) = if shares_right { (Extent::ONE, batches * rows) } else { (batches, rows) };
+        let [batches, rows, columns, depth] = as_matrices(first, second, &shape.dims);
         Self { line, factors: [inputs[0], inputs[1]], batches, extents: [rows, columns], depth }
     }
 
-    fn is_dot(&self, body: &Body) -> bool {
+    pub fn is_dot(&self, body: &Body) -> bool {
         matches!(body[self.line].op, Op::Dot { .. })
+    }
+
+    /// Rows × columns × depth, at the lengths that a schedule is chosen for.
+    pub fn describe(&self) -> String {
+        let lengths = [self.batches, self.extents[0], self.extents[1], self.depth];
+        let [batches, rows, columns, depth] = lengths.map(Extent::typical);
+        let typical = if lengths.iter().any(|length| length.is_free()) { "typically " } else { "" };
+        let times = if batches == 1 { String::new() } else { format!("{batches} times ") };
+        format!("{typical}{times}{rows}×{columns}×{depth}")
+    }
+
+    /// Whether too little of either factor is used twice for tiles to pay, as in a depthwise convolution or the product of
+    /// a vector and a matrix.
+    pub fn is_thin(&self, body: &Body, target: &Capabilities) -> bool {
+        let has_few_filters = !self.is_dot(body) && self.extents[0].most() < MIN_TILED_FILTERS;
+        target.style != Style::Plain && (has_few_filters || self.extents.contains(&Extent::ONE))
+    }
+
+    /// What a run of neighbours across must divide to lie in one row of its factor and of the result.
+    pub fn row_length(&self, body: &Body, side: usize) -> Extent {
+        let pixels = body[self.line].shape.dims.get(2..).filter(|_| side == 1 && !self.is_dot(body));
+        match pixels {
+            Some([.., width]) if !self.is_pixelwise(body) => *width,
+            Some(pixels) => volume(pixels),
+            None => self.extents[side],
+        }
+    }
+
+    /// Whether the neighbours across of this factor are read one by one, since each may be padding or they lie apart.
+    pub fn is_gathered(&self, body: &Body, side: usize) -> bool {
+        let Op::Convolution { strides, low, high, .. } = &body[self.line].op else { return false };
+        let is_padded = [low, high].iter().any(|padding| padding.last().is_some_and(|&length| length != 0));
+        side == 1 && (is_padded || strides.last() > Some(&2))
+    }
+
+    /// Whether a convolution reads just the pixel that it writes.
+    fn is_pixelwise(&self, body: &Body) -> bool {
+        let Op::Convolution { strides, low, high, .. } = &body[self.line].op else { return false };
+        volume(&body[self.factors[0]].shape.dims[2..]) == 1
+            && strides.iter().all(|&stride| stride == 1)
+            && low.iter().chain(high).all(|&padding| padding == 0)
     }
 
     /// Whether a factor's neighbours in memory are neighbours in depth, rather than across.
@@ -80,67 +123,85 @@ impl Product {
                 .unwrap_or(side == 0)
     }
 
-    /// An element of a factor, or zero where `beyond` holds.
+    /// What `value` gives for an entry, from its position in the factor and whether it is padding. A convolution's result
+    /// may be all padding, and then has `nothing`.
     pub fn read<'f>(
         &self,
         elements: &Elements<'f>,
-        entry: Entry,
-        beyond: Option<Register<'f>>,
+        entry: &Entry,
+        nothing: impl Fn() -> Register<'f>,
+        value: impl Fn(&Index, Option<Register<'f>>) -> Register<'f>,
     ) -> Register<'f> {
-        // A convolution's result may be all padding.
-        let factor = self.factors[entry.side];
-        let pixels = volume(elements.body[factor].shape.dims.iter().skip(2));
-        let count = if entry.side == 1 && !self.is_dot(elements.body) && pixels.is_free() {
-            pixels
-        } else {
-            Extent::ONE
-        };
-        elements.machine.unless_empty(
-            count,
-            || elements.zero(factor),
-            || self.read_filled(elements, entry.clone(), beyond),
-        )
+        elements.machine.unless_empty(self.input_pixels(elements.body, entry.side), nothing, || {
+            let (position, is_padding) = self.locate(elements, entry.clone());
+            value(&position, is_padding)
+        })
     }
 
-    fn read_filled<'f>(
-        &self,
-        elements: &Elements<'f>,
-        entry: Entry,
-        beyond: Option<Register<'f>>,
-    ) -> Register<'f> {
-        let (body, Entry { side, batch, across, deep }) = (elements.body, entry);
-        let (factor, result) = (self.factors[side], &body[self.line].shape.dims);
-        let dims = &body[factor].shape.dims;
-        let mut outside = Vec::from_iter(beyond);
-        let position = match &body[self.line].op {
-            Op::Convolution { strides, dilations, low, .. } if side == 1 => {
-                let window = &body[self.factors[0]].shape.dims[1..];
-                let (pixel, tap) =
-                    (across.coordinates(&[&result[..1], &result[2..]].concat()), deep.coordinates(window));
-                let mut at = vec![pixel[0].clone(), batch * window[0] + tap[0].clone()];
-                for axis in 0..strides.len() {
-                    let padded =
-                        pixel[axis + 1].clone() * strides[axis] + tap[axis + 1].clone() * dilations[axis];
-                    let (coordinate, in_padding) = elements.machine.clamp(padded - low[axis], dims[axis + 2]);
-                    at.push(coordinate);
-                    outside.extend(in_padding);
-                }
-                Index::position(at, dims)
-            }
-            _ => {
-                let is_batched = self.is_dot(body) && self.batches != 1;
-                let batch = if is_batched {
-                    broadcast(&dims[..dims.len() - 2], &result[..result.len() - 2], &batch)
-                } else {
-                    batch
-                };
-                match side {
-                    0 => Index::position([batch, across, deep], &dims![1, self.extents[0], self.depth]),
-                    _ => Index::position([batch, deep, across], &dims![1, self.depth, self.extents[1]]),
-                }
-            }
+    /// An element of a factor.
+    pub fn element<'f>(&self, elements: &Elements<'f>, entry: &Entry) -> Register<'f> {
+        let factor = self.factors[entry.side];
+        let value = |position: &Index, is_padding| elements.get_or_zero(factor, position, is_padding);
+        self.read(elements, entry, || elements.zero(factor), value)
+    }
+
+    /// An entry's position in its factor, if reading it takes no branch.
+    pub fn position_ahead(&self, elements: &Elements, entry: &Entry) -> Option<Index> {
+        self.input_pixels(elements.body, entry.side).is_positive().then(|| self.locate(elements, entry.clone()).0)
+    }
+
+    /// Those of a convolution's input, and 1 for any other factor.
+    fn input_pixels(&self, body: &Body, side: usize) -> Extent {
+        let is_input = side == 1 && !self.is_dot(body);
+        if is_input { volume(body[self.factors[1]].shape.dims.iter().skip(2)) } else { Extent::ONE }
+    }
+
+    fn locate<'f>(&self, elements: &Elements<'f>, entry: Entry) -> (Index, Option<Register<'f>>) {
+        let (body, dims) = (elements.body, &elements.body[self.factors[entry.side]].shape.dims);
+        let (Op::Convolution { strides, dilations, low, .. }, 1) = (&body[self.line].op, entry.side) else {
+            return (self.in_matrix(body, entry), None);
         };
-        elements.get_or_zero(factor, &position, any(outside))
+        let (result, window) = (&body[self.line].shape.dims, &body[self.factors[0]].shape.dims[1..]);
+        let tap = entry.deep.coordinates(window);
+        let channel = entry.batch * window[0] + tap[0].clone();
+        if self.is_pixelwise(body) {
+            let pixels = volume(&dims[2..]);
+            let at = entry.across.coordinates(&[dims[0], pixels]);
+            return (Index::position([at[0].clone(), channel, at[1].clone()], &[dims[0], dims[1], pixels]), None);
+        }
+        let pixel = entry.across.coordinates(&[&result[..1], &result[2..]].concat());
+        let (mut at, mut outside) = (vec![pixel[0].clone(), channel], Vec::new());
+        for axis in 0..strides.len() {
+            let padded = pixel[axis + 1].clone() * strides[axis] + tap[axis + 1].clone() * dilations[axis];
+            let (coordinate, in_padding) = elements.machine.clamp(padded - low[axis], dims[axis + 2]);
+            at.push(coordinate);
+            outside.extend(in_padding);
+        }
+        (Index::position(at, dims), any(outside))
+    }
+
+    /// An entry's position in any factor but a convolution's input.
+    pub fn in_matrix(&self, body: &Body, Entry { side, mut batch, across, deep }: Entry) -> Index {
+        let (dims, result) = (&body[self.factors[side]].shape.dims, &body[self.line].shape.dims);
+        if self.is_dot(body) && self.batches != 1 {
+            batch = broadcast(&dims[..dims.len() - 2], &result[..result.len() - 2], &batch);
+        }
+        match side {
+            0 => Index::position([batch, across, deep], &dims![1, self.extents[0], self.depth]),
+            _ => Index::position([batch, deep, across], &dims![1, self.depth, self.extents[1]]),
+        }
+    }
+
+    /// The batch, the row and the column of a position in the result.
+    pub fn coordinates(&self, body: &Body, position: &Index) -> (Index, [Index; 2]) {
+        let result = &body[self.line].shape.dims;
+        if self.is_dot(body) {
+            let at = position.coordinates(&[self.batches, self.extents[0], self.extents[1]]);
+            return (at[0].clone(), [at[1].clone(), at[2].clone()]);
+        }
+        let pixels = volume(&result[2..]);
+        let at = position.coordinates(&[result[0], self.batches, self.extents[0], pixels]);
+        (at[1].clone(), [at[2].clone(), at[0].clone() * pixels + at[3].clone()])
     }
 
     /// The position in the result of an element of a product.

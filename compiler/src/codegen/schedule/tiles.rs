@@ -1,235 +1,227 @@
 //! Matrix products and convolutions. A workgroup computes one tile of the result: step by step it
-//! copies a slab of each factor into shared memory, and each work-item multiplies from there into a
-//! small block of registers. Sibling products use one copy of the factor that they share.
+//! copies a slab of each factor into shared memory, and multiplies from there into registers. Sibling
+//! products use one copy of the factor that they share.
 
-use super::MAX_WORK_ITEMS;
+use super::codes::Codes;
+use super::cost::{Work, cheapest};
+use super::multiply::Term;
 use super::product::{Entry, Product};
+use super::staging::{Factor, each_step};
+use super::tiling::{Region, Tiling, Unit};
+use super::{Division, Explanation, MAX_WORK_ITEMS};
 use crate::codegen::element::Elements;
-use crate::codegen::llvm_ir::Unroll;
-use crate::codegen::machine::{Index, Memory};
-use crate::codegen::pointwise::register_type;
-use crate::ir::{Extent, Op, dims, volume};
+use crate::codegen::llvm_ir::{Register, Type};
+use crate::codegen::machine::Index;
+use crate::ir::{Extent, volume};
 use crate::kernel::Body;
-use crate::target::Capabilities;
+use crate::target::{Capabilities, Matrix, Style};
 
-const MAX_SLAB_DEPTH: u64 = 16;
-/// With fewer tiles than this, smaller ones keep more compute units busy.
-const FEW_TILES: u64 = 32;
-/// Spreads the rows of a slab over LDS banks, and keeps each aligned for a 16-byte read.
-const SLAB_PADDING: u64 = 4;
+/// The most rows, columns and depth of a tile on the host.
+const HOST_TILE: [u64; 3] = [132, 64, 256];
 
-/// Each pair is for rows, then columns.
 pub struct Tiles {
-    products: Vec<Product>,
-    /// The distinct factors, each as a product that has it and its side.
-    factors: Vec<(usize, usize)>,
-    /// The work-items along each side of a tile.
-    items: [u64; 2],
-    /// The results that each of them computes.
-    block: [u64; 2],
-    slab_depth: u64,
+    /// Each with the numbers of its factors.
+    products: Vec<(Product, [usize; 2])>,
+    /// The distinct ones.
+    factors: Vec<Factor>,
+    tiling: Tiling,
+    reason: String,
 }
 
 impl Tiles {
-    pub fn of(body: &Body, target: &Capabilities) -> Self {
-        let products: Vec<_> =
-            body.lines_where(Op::is_contraction).map(|line| Product::of(body, line)).collect();
-        let mut factors: Vec<_> = (0..products.len()).flat_map(|at| [(at, 0), (at, 1)]).collect();
-        factors.sort_by_key(|&(at, side)| (side, products[at].factors[side]));
-        factors.dedup_by_key(|&mut (at, side)| (side, products[at].factors[side]));
-        let [rows, columns] = products[0].extents.map(|extent| extent.typical().next_power_of_two());
-        let across = columns.min(MAX_WORK_ITEMS / rows.min(16)).min(64);
-        let items = [rows.min(MAX_WORK_ITEMS / across).min(64), across];
-        let block_up_to = |most: u64| [(rows / items[0]).min(most), (columns / items[1]).min(most)];
-        let slab_depth = products[0].depth.typical().next_power_of_two().min(MAX_SLAB_DEPTH);
-        let bytes = register_type(body[products[0].line].shape.dtype).bytes();
-        let mut tiles = Self { products, factors, items, block: block_up_to(4), slab_depth };
-        if tiles.pieces().typical() < FEW_TILES {
-            tiles.block = block_up_to(2);
-        }
+    pub fn of(body: &Body, products: Vec<Product>, target: &Capabilities) -> Self {
+        let (all, matrix) = factors(body, &products, target);
+        let mut factors = Vec::<Factor>::new();
+        let mut number = |factor: Factor| {
+            let known = factors.iter().position(|other| (other.side, other.line()) == (factor.side, factor.line()));
+            known.unwrap_or_else(|| {
+                factors.push(factor);
+                factors.len() - 1
+            })
+        };
+        let products = Vec::from_iter(products.into_iter().zip(all.into_iter().map(|pair| pair.map(&mut number))));
+        let first = &products[0].0;
+        let (dtype, lengths) =
+            (body[first.line].shape.dtype, [first.extents[0], first.extents[1], first.depth].map(Extent::typical));
+        let work = |tiling: &Tiling| {
+            let mut work = Work::default();
+            factors.iter().for_each(|factor| work.stage(factor, tiling));
+            products.iter().for_each(|_| work.multiply(tiling, dtype.size()));
+            work
+        };
         // Two workgroups should fit on a compute unit.
-        while tiles.factors.iter().map(|&(_, side)| tiles.slab_size(side) * bytes).sum::<u64>()
-            > target.shared_bytes / 2
-        {
-            tiles.slab_depth /= 2;
-        }
-        tiles
-    }
-
-    pub fn pieces(&self) -> Extent {
-        volume(self.grid())
-    }
-
-    pub fn work_items(&self) -> u64 {
-        self.items[0] * self.items[1]
-    }
-
-    /// Batches, and tiles down and across each.
-    fn grid(&self) -> [Extent; 3] {
-        let Product { batches, extents, .. } = self.products[0];
-        [batches, extents[0].div_ceil(self.extent(0)), extents[1].div_ceil(self.extent(1))]
-    }
-
-    fn extent(&self, side: usize) -> u64 {
-        self.items[side] * self.block[side]
-    }
-
-    /// Which of the distinct factors a product has on this side.
-    fn slab_of(&self, product: &Product, side: usize) -> usize {
-        self.factors.partition_point(|&(at, its)| {
-            (its, self.products[at].factors[its]) < (side, product.factors[side])
-        })
-    }
-
-    fn slab_pitch(&self, side: usize) -> u64 {
-        self.extent(side) + SLAB_PADDING
-    }
-
-    fn slab_size(&self, side: usize) -> u64 {
-        self.slab_depth * self.slab_pitch(side)
-    }
-
-    pub fn emit<'f>(&self, elements: &Elements<'f>, piece: &Index) {
-        let (machine, first) = (elements.machine, &self.products[0]);
-        let ty = elements.type_of(first.line);
-        let at = piece.coordinates(&self.grid());
-        let tile = Tile {
-            tiles: self,
-            elements,
-            batch: at[0].clone(),
-            corner: [0, 1].map(|side| at[side + 1].clone() * self.extent(side)),
-            slabs: self.factors.iter().map(|&(_, side)| machine.shared(ty, self.slab_size(side))).collect(),
-            sums: self.products.iter().map(|_| machine.private(ty, self.block[0] * self.block[1])).collect(),
+        let shallow = |mut tiling: Tiling| {
+            while work(&tiling).shared_bytes > target.shared_bytes / 2 {
+                tiling.depth /= 2;
+            }
+            tiling
         };
-        machine.each_item(|item| tile.clear(&item));
-        machine.repeat(first.depth.div_ceil(self.slab_depth), Unroll::Never, |step| {
-            machine.each_item(|item| {
-                (0..self.factors.len()).for_each(|factor| tile.fill_slab(factor, &step, &item))
+        let (tiling, reason) = match target.style {
+            Style::Plain => (shallow(plain(lengths)), "plain kernels were asked for".into()),
+            Style::Vectors => {
+                let most = [HOST_TILE[0], HOST_TILE[1], HOST_TILE[2] * 4 / dtype.size().max(4)];
+                (Tiling::of_blocks(target, dtype, lengths, most), "it suits a CPU's registers and caches".into())
+            }
+            Style::Waves => {
+                let priced = |tiling: Tiling| {
+                    let (work, workgroups) = (work(&tiling), volume(grid(first, &tiling)).typical());
+                    (tiling, work, work.estimate(target, &tiling, workgroups, lengths[2].div_ceil(tiling.depth)))
+                };
+                let candidates = Tiling::candidates(target, matrix).into_iter().map(priced);
+                cheapest(target, candidates, &first.describe())
+            }
+        };
+        Self { products, factors, tiling, reason }
+    }
+
+    /// A term for each product, and then one for the rows or columns of each factor whose partner has a zero point.
+    fn terms<'f>(&self, elements: &Elements<'f>) -> Vec<Term<'f>> {
+        let mut terms = Vec::<Term>::new();
+        let mut add = |product: &Product, slabs: [Option<usize>; 2], is_own: bool| {
+            let dtype = match self.tiling.unit {
+                Unit::Matrix(matrix) => matrix.sums(),
+                Unit::Block(_) => elements.body[product.line].shape.dtype,
+            };
+            if is_own || terms.iter().all(|term| term.slabs != slabs) {
+                terms.push(Term { line: product.line, slabs, sums: self.tiling.sums(elements.machine, dtype) });
+            }
+        };
+        self.products.iter().for_each(|(product, factors)| add(product, factors.map(Some), true));
+        for (product, factors) in &self.products {
+            for side in [0, 1].into_iter().filter(|&side| self.has_zero_point(factors[1 - side])) {
+                add(product, alone(factors, side), false);
+            }
+        }
+        terms
+    }
+
+    fn has_zero_point(&self, factor: usize) -> bool {
+        self.factors[factor].codes.as_ref().is_some_and(Codes::has_zero_point)
+    }
+
+    /// Results of a product, given the entries of their row and columns, and a way to read each term's sums for them.
+    fn finish<'f>(
+        &self,
+        elements: &Elements<'f>,
+        (terms, number): (&[Term<'f>], usize),
+        entries: &[Entry; 2],
+        sums: impl Fn(&Term<'f>) -> Register<'f>,
+    ) -> Register<'f> {
+        let ((product, factors), mut total) = (&self.products[number], sums(&terms[number]));
+        let [Some(left), Some(right)] = factors.map(|factor| self.factors[factor].codes.as_ref()) else { return total };
+        let (codes, is_float) = ([left, right], elements.type_of(product.line).is_float());
+        if !total.ty.is_float() {
+            // Σ(a − y)(b − z) = Σab − zΣa − yΣb + yz × depth. An integer result wraps as its primitives would.
+            let ty = Type::int(if is_float && factors.iter().any(|&it| self.has_zero_point(it)) { 64 } else { 32 });
+            let zeros = [0, 1].map(|side| codes[side].zero_point(elements, product, &entries[side]).resize(ty, true));
+            total = total.resize(ty, true) + zeros[0] * zeros[1] * elements.machine.scalars.get(product.depth, ty);
+            for side in [0, 1].into_iter().filter(|&side| self.has_zero_point(factors[1 - side])) {
+                let totals = terms.iter().filter(|term| term.slabs == alone(factors, side));
+                total = totals.fold(total, |total, term| total - sums(term).resize(ty, true) * zeros[1 - side]);
+            }
+            total = if is_float { total.cast("sitofp", Type::FLOAT) } else { total };
+        }
+        [0, 1].into_iter().fold(total, |total, side| codes[side].scaled(elements, product, &entries[side], total))
+    }
+
+    fn store<'f>(&self, elements: &Elements<'f>, region: &Region, terms: &[Term<'f>]) {
+        let (body, first) = (elements.body, &self.products[0].0);
+        let row_length = if first.is_dot(body) { first.extents[1] } else { volume(&body[first.line].shape.dims[2..]) };
+        self.tiling.each_result(elements, region, row_length, |held| {
+            let entries = [0, 1].map(|side| Entry {
+                side,
+                batch: region.batch.clone(),
+                across: held.at[side].clone(),
+                deep: 0.into(),
             });
-            machine.barrier();
-            machine.each_item(|item| {
-                tile.if_needed(0, tile.block_corner(&item)[0].clone(), || tile.multiply(&item))
-            });
-            machine.barrier();
+            let sums = |term: &Term<'f>| held.read(&term.sums, term.slabs.map(|slab| slab.is_some()));
+            let finished = |line: usize| {
+                let number = self.products.partition_point(|(product, _)| product.line < line);
+                self.finish(elements, (terms, number), &entries, sums)
+            };
+            let position = first.position(body, region.batch.clone(), held.at[0].clone(), held.at[1].clone());
+            elements.store_results(body[first.line].shape.elements(), &position, &finished);
         });
-        machine.each_item(|item| tile.store(&item));
     }
 }
 
-/// The code of one tile, phase by phase.
-struct Tile<'a, 'f> {
-    tiles: &'a Tiles,
-    elements: &'a Elements<'f>,
-    batch: Index,
-    corner: [Index; 2],
-    /// One for each distinct factor, indexed by depth and then across.
-    slabs: Vec<Memory<'f>>,
-    /// A block for each product.
-    sums: Vec<Memory<'f>>,
+impl Division for Tiles {
+    fn pieces(&self) -> Extent {
+        volume(grid(&self.products[0].0, &self.tiling))
+    }
+
+    fn work_items(&self) -> u64 {
+        self.tiling.work_items()
+    }
+
+    fn explain(&self) -> Explanation {
+        let (tiling, is_coded) = (&self.tiling, self.factors[0].codes.is_some());
+        Explanation {
+            name: if let Unit::Matrix(_) = tiling.unit { "matrix tiles" } else { "tiles" },
+            tile: vec![tiling.extent(0), tiling.extent(1), tiling.depth],
+            details: tiling.describe() + if is_coded { ", on the factors' codes" } else { "" },
+            reason: self.reason.clone(),
+        }
+    }
+
+    fn emit(&self, elements: &Elements, piece: &Index) {
+        let (machine, tiling, first) = (elements.machine, &self.tiling, &self.products[0].0);
+        let at = piece.coordinates(&grid(first, tiling));
+        let corner = [0, 1].map(|side| at[side + 1].clone() * tiling.extent(side));
+        let region = Region { batch: at[0].clone(), corner, extents: first.extents };
+        let slabs = Vec::from_iter(self.factors.iter().map(|factor| factor.staging(tiling).slab.place(machine)));
+        let terms = self.terms(elements);
+        terms.iter().for_each(|term| tiling.clear(elements, term));
+        let stage = |step: Index, stage| {
+            for (factor, slab) in self.factors.iter().zip(&slabs) {
+                factor.stage(elements, (tiling, slab), (&region, &(step.clone() * tiling.depth)), stage);
+            }
+        };
+        let multiply = |_| tiling.multiply(elements, &region, &Vec::from_iter(&slabs), &terms);
+        each_step(machine, tiling.style, first.depth.div_ceil(tiling.depth), stage, multiply);
+        self.store(elements, &region, &terms);
+    }
 }
 
-impl Tile<'_, '_> {
-    /// Where a work-item's block starts in the tile.
-    fn block_corner(&self, item: &Index) -> [Index; 2] {
-        let at = item.coordinates(&dims![&self.tiles.items[..]]);
-        [0, 1].map(|side| at[side].clone() * self.tiles.block[side])
-    }
+/// The factors of each product, and the instruction that multiplies them all, if there is one.
+fn factors(body: &Body, products: &[Product], target: &Capabilities) -> (Vec<[Factor; 2]>, Option<&'static Matrix>) {
+    let sides = || products.iter().flat_map(|product| [(product, 0), (product, 1)]);
+    let common = |types: &[_]| types.first().copied().filter(|first| types.iter().all(|dtype| dtype == first));
+    let codes = sides().map(|(product, side)| Codes::of(body, product, side)).collect::<Option<Vec<_>>>();
+    let coded = codes.and_then(|codes| {
+        let types = Vec::from_iter(codes.iter().map(Codes::operand_type));
+        Some((target.matrix(common(&types)?)?, codes))
+    });
+    let types = Vec::from_iter(sides().map(|(product, side)| body[product.factors[side]].shape.dtype));
+    let dtype = match &coded {
+        Some((matrix, _)) => matrix.factors,
+        None => common(&types).unwrap_or(body[products[0].line].shape.dtype),
+    };
+    let factor = |number: usize, side: usize| {
+        let codes = coded.as_ref().map(|(_, codes)| codes[2 * number + side].clone());
+        Factor::of(body, &products[number], side, dtype, target).with_codes(codes)
+    };
+    // A product of 8-bit integers themselves wraps in that type.
+    let matrix = target.matrix(dtype).filter(|_| coded.is_some() || dtype.is_float());
+    (Vec::from_iter((0..products.len()).map(|number| [0, 1].map(|side| factor(number, side)))), matrix)
+}
 
-    /// Runs `body` unless a free extent ends before this place in the tile, as it may at the very start: one row of a
-    /// tile is all that a model needs to generate a token.
-    fn if_needed(&self, side: usize, across: Index, body: impl FnOnce()) {
-        match self.tiles.products[0].extents[side] {
-            extent if extent.is_free() => {
-                self.elements.machine.if_below(self.corner[side].clone() + across, extent, |_| body())
-            }
-            _ => body(),
-        }
-    }
+/// The slabs of the term that sums one factor of a product.
+fn alone(factors: &[usize; 2], side: usize) -> [Option<usize>; 2] {
+    [0, 1].map(|its| (its == side).then_some(factors[side]))
+}
 
-    fn clear(&self, item: &Index) {
-        let [rows, columns] = self.tiles.block;
-        for (product, &sums) in self.tiles.products.iter().zip(&self.sums) {
-            self.elements.for_line(product.line, || {
-                let zeros = self.elements.zero(product.line).splat(columns);
-                (0..rows).for_each(|row| {
-                    self.elements.machine.write(sums, sums.part_of(item) + row * columns, zeros)
-                });
-            });
-        }
-    }
+/// Batches, and tiles down and across each.
+fn grid(product: &Product, tiling: &Tiling) -> [Extent; 3] {
+    let [down, across] = [0, 1].map(|side| product.extents[side].div_ceil(tiling.extent(side)));
+    [product.batches, down, across]
+}
 
-    fn fill_slab(&self, factor: usize, step: &Index, item: &Index) {
-        let (tiles, machine) = (self.tiles, self.elements.machine);
-        let (product, side) = (&tiles.products[tiles.factors[factor].0], tiles.factors[factor].1);
-        let size = tiles.slab_depth * tiles.extent(side);
-        machine.repeat(size.div_ceil(tiles.work_items()), Unroll::Fully, |round| {
-            machine.if_below(round * tiles.work_items() + item.clone(), size, |slot| {
-                // Neighbouring work-items read neighbours in memory, whichever way the factor lies.
-                let (across, deep) = if product.is_deep_contiguous(self.elements.body, side) {
-                    slot.divide(tiles.slab_depth)
-                } else {
-                    let (deep, across) = slot.divide(tiles.extent(side));
-                    (across, deep)
-                };
-                // What is read past the edge across only reaches results that are not stored.
-                let (in_factor, _) =
-                    machine.clamp(self.corner[side].clone() + across.clone(), product.extents[side]);
-                let (depth, beyond) =
-                    machine.clamp(step.clone() * tiles.slab_depth + deep.clone(), product.depth);
-                let entry = Entry { side, batch: self.batch.clone(), across: in_factor, deep: depth };
-                self.elements.for_line(product.line, || {
-                    let value = product.read(self.elements, entry, beyond);
-                    machine.write(self.slabs[factor], deep * tiles.slab_pitch(side) + across, value);
-                });
-            });
-        });
-    }
-
-    fn multiply(&self, item: &Index) {
-        let (tiles, machine, corner) = (self.tiles, self.elements.machine, self.block_corner(item));
-        let [rows, columns] = tiles.block;
-        machine.repeat(tiles.slab_depth, Unroll::AsItLikes, |deep| {
-            let start = [0, 1].map(|side| deep.clone() * tiles.slab_pitch(side) + corner[side].clone());
-            for (product, &sums) in tiles.products.iter().zip(&self.sums) {
-                let slab = |side: usize| self.slabs[tiles.slab_of(product, side)];
-                self.elements.for_line(product.line, || {
-                    let right = machine.read(slab(1), start[1].clone(), columns);
-                    for row in 0..rows {
-                        let left = machine.read(slab(0), start[0].clone() + row, 1).splat(columns);
-                        let at = sums.part_of(item) + row * columns;
-                        machine.write(
-                            sums,
-                            at.clone(),
-                            left.multiply_add(right, machine.read(sums, at, columns)),
-                        );
-                    }
-                });
-            }
-        });
-    }
-
-    fn store(&self, item: &Index) {
-        let (tiles, elements, machine) = (self.tiles, self.elements, self.elements.machine);
-        let (first, corner) = (&tiles.products[0], self.block_corner(item));
-        let each = |side: usize, body: &dyn Fn(Index, Index)| {
-            machine.repeat(tiles.block[side], Unroll::Fully, |in_block| {
-                let in_result = self.corner[side].clone() + corner[side].clone() + in_block.clone();
-                machine.if_below(in_result, first.extents[side], |in_result| body(in_block, in_result));
-            });
-        };
-        each(0, &|block_row, row| {
-            each(1, &|block_column, column| {
-                let finished = |line: usize| {
-                    let sums = self.sums[tiles.products.partition_point(|product| product.line < line)];
-                    machine.read(
-                        sums,
-                        sums.part_of(item) + block_row.clone() * tiles.block[1] + block_column.clone(),
-                        1,
-                    )
-                };
-                let position = first.position(elements.body, self.batch.clone(), row.clone(), column);
-                elements.store_results(elements.body[first.line].shape.elements(), &position, &finished);
-            });
-        });
-    }
+/// Up to 16 by 16 work-items with 4 by 4 sums each.
+fn plain(lengths: [u64; 3]) -> Tiling {
+    let [rows, columns, depth] = lengths.map(u64::next_power_of_two);
+    let across = columns.min(MAX_WORK_ITEMS / rows.min(16)).min(64);
+    let units = [rows.min(MAX_WORK_ITEMS / across).min(64), across];
+    let unit = Unit::Block([(rows / units[0]).min(4), (columns / units[1]).min(4)]);
+    Tiling { style: Style::Plain, unit, units, repeats: [1, 1], depth: depth.min(16) }
 }

@@ -6,6 +6,7 @@
 use super::Fusion;
 use super::placement::{Placement, Placements};
 use crate::ir::{Domain, Extent, Graph, InstructionId, Op, Runs, Value, View, result_of};
+use crate::passes::attention::Attention;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// These bound a kernel's code and registers. A contraction's epilogue is unrolled over its tile.
@@ -43,6 +44,8 @@ struct Group {
     /// The values that it reads from memory, or that its members read from each other.
     reads: FxHashSet<Value>,
     sealed: bool,
+    /// Whether nothing may join it.
+    is_whole: bool,
 }
 
 struct Grouping<'a> {
@@ -60,7 +63,14 @@ struct Grouping<'a> {
     siblings: FxHashMap<(&'a Op, Value, &'a [Extent]), InstructionId>,
 }
 
-pub fn form(graph: &Graph, order: &[InstructionId], placements: &Placements, fusion: Fusion) -> Vec<Formed> {
+pub fn form(
+    graph: &Graph,
+    order: &[InstructionId],
+    placements: &Placements,
+    attentions: &[Attention],
+    fusion: Fusion,
+) -> Vec<Formed> {
+    let attended = FxHashMap::from_iter(attentions.iter().flat_map(|it| it.members().into_iter().map(move |id| (id, it))));
     let (group_of, stored, siblings) = Default::default();
     let mut grouping = Grouping {
         graph,
@@ -75,7 +85,11 @@ pub fn form(graph: &Graph, order: &[InstructionId], placements: &Placements, fus
     };
     for &id in order {
         match placements.get(id) {
-            Placement::Member => grouping.add(id),
+            Placement::Member => match attended.get(&id) {
+                Some(attention) if attention.weighing == id => grouping.add_attention(attention),
+                Some(_) => {}
+                None => grouping.add(id),
+            },
             Placement::Outside => {
                 graph[id].inputs.iter().for_each(|input| grouping.read_from_memory(input.instruction));
                 if !graph[id].sets.is_empty() {
@@ -96,6 +110,7 @@ pub fn form(graph: &Graph, order: &[InstructionId], placements: &Placements, fus
             Domain::Rows(_) => "reduction",
             Domain::Tiles(_) if grouping.count(&group.members, Op::is_contraction) > 1 => "siblings",
             Domain::Tiles(_) => "contraction",
+            Domain::Attention(_) => "attention",
         },
         stored: group.members.iter().copied().filter(|&id| grouping.is_stored(id)).collect(),
         members: group.members,
@@ -127,6 +142,7 @@ impl<'a> Grouping<'a> {
             members: vec![id],
             reads: reads.iter().map(|read| read.0).collect(),
             sealed: false,
+            is_whole: false,
         };
         let mut producers: Vec<_> =
             reads.iter().filter_map(|read| self.group_of.get(&read.0.instruction).copied()).collect();
@@ -163,10 +179,20 @@ impl<'a> Grouping<'a> {
         }
     }
 
+    fn add_attention(&mut self, attention: &Attention) {
+        let members = attention.members();
+        let reads = members.iter().flat_map(|&id| self.reads(id)).map(|read| read.0);
+        let reads = FxHashSet::from_iter(reads.filter(|value| !members.contains(&value.instruction)));
+        reads.iter().for_each(|value| self.read_from_memory(value.instruction));
+        self.group_of.extend(members.iter().map(|&member| (member, self.groups.len())));
+        let domain = Domain::Attention(self.graph.shape(result_of(attention.weighing)).elements());
+        self.groups.push(Group { domain, members, reads, sealed: false, is_whole: attention.floor.is_some() });
+    }
+
     /// Whether `id` may still join group `at`, which it reads from, and is best placed there.
     fn may_follow(&self, id: InstructionId, at: usize, reads: &[(Value, Access)]) -> bool {
         let Group { domain, sealed, .. } = &self.groups[at];
-        if !matches!(domain, Domain::Tiles(_)) {
+        if !domain.is_tiled() {
             return !sealed;
         }
         let (inside, outside): (Vec<_>, Vec<_>) = reads
@@ -192,14 +218,15 @@ impl<'a> Grouping<'a> {
         let may_be_stored = |&&id: &&InstructionId| self.fusion.store_all || self.graph[id].use_count() > 1;
         let results = 1 + members.iter().filter(may_be_stored).count();
         let fits = at >= self.first_open
+            && !other.is_whole
             && members.len()
-                <= if matches!(domain, Domain::Tiles(_)) { MAX_MEMBERS_WITH_TILES } else { MAX_MEMBERS }
+                <= if domain.is_tiled() { MAX_MEMBERS_WITH_TILES } else { MAX_MEMBERS }
             && arguments + results <= MAX_POINTERS
             && self.count(&members, |op| matches!(op, Op::Reduce { .. })) <= MAX_REDUCTIONS
             && self.count(&members, Op::is_contraction) <= MAX_SIBLINGS;
         if fits {
             let reads = other.reads.union(&group.reads).filter(is_argument).copied().collect();
-            *group = Group { domain, members, reads, sealed: group.sealed || other.sealed };
+            *group = Group { domain, members, reads, sealed: group.sealed || other.sealed, is_whole: false };
             self.groups[at].members.clear();
         }
         fits
@@ -304,7 +331,8 @@ fn joined(consumer: &Domain, producer: &Domain, accesses: &[&Access]) -> Option<
     let domain = match (consumer, producer) {
         (Domain::Elements(a), Domain::Elements(b)) if a == b => consumer,
         (Domain::Rows(a), Domain::Rows(b)) if a == b => consumer,
-        (Domain::Elements(a), tiles @ Domain::Tiles(b)) | (tiles @ Domain::Tiles(b), Domain::Elements(a))
+        (Domain::Elements(a), tiles @ (Domain::Tiles(b) | Domain::Attention(b)))
+        | (tiles @ (Domain::Tiles(b) | Domain::Attention(b)), Domain::Elements(a))
             if a == b =>
         {
             tiles

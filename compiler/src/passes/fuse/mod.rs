@@ -1,18 +1,18 @@
 //! Outlines all computation into kernels.
 //!
-//! Indexing is copied into each kernel that reads through it, as are short formulas of free extents and the
-//! decoding of quantised weights. Every other
-//! primitive is computed by exactly one kernel, which it shares with the producers that it can follow element by
-//! element.
+//! Indexing is copied into each kernel that reads through it, as are short formulas of free extents, the decoding of
+//! quantised factors and the masks of attention. Every other primitive is computed by exactly one kernel, which it shares
+//! with the producers that it can follow element by element.
 
 mod groups;
 mod placement;
 mod sharing;
 
+use super::attention::Attention;
 use crate::ir::{Graph, InstructionId, IrError, Op, Outline, Rewriter, Value, result_of};
 use mxray_format::model::ModuleKind;
 use placement::{Placement, Placements};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The most operands of one `concat`, so that its kernel's pointers fit in scalar registers.
 const MAX_CONCAT_OPERANDS: usize = 24;
@@ -24,6 +24,8 @@ pub struct Fusion {
     pub across_nodes: bool,
     /// Whether each named tensor is stored, also where no other kernel reads it.
     pub store_all: bool,
+    /// Whether to do without fused attention and split sums.
+    pub is_plain: bool,
 }
 
 pub fn run(rewriter: &mut Rewriter, fusion: Fusion) -> Result<(), IrError> {
@@ -38,8 +40,9 @@ pub fn run(rewriter: &mut Rewriter, fusion: Fusion) -> Result<(), IrError> {
     sharing::pass_starts(rewriter)?;
     for module in rewriter.live_modules(ModuleKind::Graph) {
         let order = rewriter.order(module);
-        let placements = Placements::of(rewriter, &order, fusion);
-        for group in groups::form(rewriter, &order, &placements, fusion) {
+        let attentions = if fusion.store_all || fusion.is_plain { Vec::new() } else { attentions(rewriter, &order) };
+        let placements = Placements::of(rewriter, &order, &attentions, fusion);
+        for group in groups::form(rewriter, &order, &placements, &attentions, fusion) {
             let members: FxHashSet<_> = group.members.iter().copied().collect();
             let is_inside = |id| members.contains(&id) || placements.get(id) == Placement::Inline;
             let body = rewriter.operands_first(group.members.iter().copied(), is_inside);
@@ -50,6 +53,19 @@ pub fn run(rewriter: &mut Rewriter, fusion: Fusion) -> Result<(), IrError> {
         }
     }
     Ok(())
+}
+
+/// Those that one kernel can do where the second product stands.
+fn attentions(graph: &Graph, order: &[InstructionId]) -> Vec<Attention> {
+    let (position, mut taken) = (FxHashMap::from_iter(order.iter().zip(0..)), FxHashSet::default());
+    let is_free = |found: &Attention| {
+        let (members, end) = (found.members(), position[&found.weighing]);
+        let is_in_place = |id: InstructionId| (position[&id] <= end) == members.contains(&id);
+        let fits = members.iter().all(|&id| !taken.contains(&id) && is_in_place(id) && graph.users(id).all(is_in_place));
+        taken.extend(members.into_iter().filter(|_| fits));
+        fits
+    };
+    order.iter().filter_map(|&id| Attention::ending_at(graph, id)).filter(is_free).collect()
 }
 
 fn split_wide_concat(rewriter: &mut Rewriter, id: InstructionId) -> Result<(), IrError> {

@@ -4,11 +4,12 @@ use super::Fusion;
 use super::sharing::{passed_scalars, scalar};
 use crate::ir::{Binary, DType, Graph, InstructionId, Kind, Op, Unary, View, result_of};
 use crate::passes::MAX_COPIED_ORIGINS;
+use crate::passes::attention::Attention;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A longer chain of views is stored part way, so that copying it into its readers stays cheap.
 const MAX_INLINE_CHAIN: u32 = 12;
-/// The same for decoding a quantised weight, with its scales and zero points.
+/// The same for decoding a quantised weight, with its scales and zero points, and for a mask.
 const MAX_DECODING: u32 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,14 +25,15 @@ pub enum Placement {
 pub struct Placements(FxHashMap<InstructionId, Placement>);
 
 impl Placements {
-    pub fn of(graph: &Graph, order: &[InstructionId], fusion: Fusion) -> Self {
+    pub fn of(graph: &Graph, order: &[InstructionId], attentions: &[Attention], fusion: Fusion) -> Self {
         let mut placements = Self(FxHashMap::default());
         let passed = passed_scalars(graph, order);
         // The instructions and origins that would be copied with each inline one.
         let mut chains_of: FxHashMap<_, (u32, usize)> = FxHashMap::default();
         // The inline ones that read nothing but constants, and whether a variable is in each.
         let mut formulas = FxHashMap::default();
-        let widenings = widenings(graph, order);
+        let attended = FxHashSet::from_iter(attentions.iter().flat_map(Attention::members));
+        let (widenings, masks) = (widenings(graph, order), masks(graph, attentions));
         let decodings = decodings(graph, order);
         for &id in order {
             let instruction = &graph[id];
@@ -54,7 +56,8 @@ impl Placements {
             let placement = match &instruction.op {
                 _ if scalar(graph, id).is_some() && !passed.contains(&id) && !is_kept() => Placement::Inline,
                 op if !op.is_pure() || op.as_constant().is_some() => Placement::Outside,
-                _ if (decodings.contains(&id) && is_formula || widenings.contains(&id))
+                _ if attended.contains(&id) => Placement::Member,
+                _ if (decodings.contains(&id) && is_formula || widenings.contains(&id) || masks.contains(&id))
                     && length <= MAX_DECODING
                     && !is_kept() =>
                 {
@@ -130,20 +133,42 @@ fn decodings(graph: &Graph, order: &[InstructionId]) -> FxHashSet<InstructionId>
     decodings
 }
 
-/// The steps within a node that widen codes for a product alone, which can take them as it loads them.
+/// The steps that decode codes for products alone, which can take them as they load them.
 fn widenings(graph: &Graph, order: &[InstructionId]) -> FxHashSet<InstructionId> {
     let mut widenings = FxHashSet::default();
-    for &id in order.iter().rev() {
-        let widens = matches!(graph[id].op, Op::Convert { to: DType::I32 } | Op::Binary(Binary::Sub));
-        if widens
-            && graph.shape(result_of(id)).dtype == DType::I32
-            && graph[result_of(id)].name.is_empty()
-            && graph.users(id).all(|user| graph[user].op.is_contraction() || widenings.contains(&user))
-        {
-            widenings.insert(id);
+    for &id in order {
+        let Some(&first) = graph[id].inputs.first() else { continue };
+        let (follows, from) = (widenings.contains(&first.instruction), graph.shape(first).dtype);
+        widenings.extend(Some(id).filter(|_| match graph[id].op {
+            Op::Convert { to } => follows || (from.bits() <= 8 && from != DType::Bool && to.bits() > 8),
+            Op::Binary(Binary::Sub | Binary::Mul) | Op::View(_) => follows,
+            _ => false,
+        }));
+    }
+    for id in order.iter().rev() {
+        if widenings.contains(id) && !graph.users(*id).all(|user| graph[user].op.is_contraction() || widenings.contains(&user)) {
+            widenings.remove(id);
         }
     }
     widenings
+}
+
+/// The quick steps that make a value for each query and key, which would take memory for each of those.
+fn masks(graph: &Graph, attentions: &[Attention]) -> FxHashSet<InstructionId> {
+    let mut masks = FxHashSet::default();
+    for found in attentions {
+        let keys = found.extents(graph)[2];
+        let mut pending = Vec::from_iter(found.scoring[1..].iter().flat_map(|&id| &graph[id].inputs));
+        while let Some(&value) = pending.pop() {
+            let (id, op) = (value.instruction, &graph[value.instruction].op);
+            let is_square = matches!(graph.shape(value).dims[..], [.., rows, columns] if rows != 1 && columns == keys);
+            let is_cheap = op.only_indexes() || (is_square && (is_quick(graph, id) || matches!(op, Op::Pad { .. })));
+            if is_cheap && !found.scoring.contains(&id) && masks.insert(id) {
+                pending.extend(&graph[id].inputs);
+            }
+        }
+    }
+    masks
 }
 
 /// Whether it costs little to do again for each element that is read.

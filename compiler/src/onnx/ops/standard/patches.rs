@@ -3,7 +3,7 @@
 use super::sampling::{Filter, Outside, blend, neighbours};
 use super::windows::{Windows, add_bias};
 use super::{LATEST, Row, row};
-use crate::ir::{Extent, Shape, check_limits, dims, volume};
+use crate::ir::{DType, Extent, Shape, check_limits, dims, volume};
 use crate::onnx::lower::{Cx, Result, Val, demand, ensure};
 
 pub const ROWS: &[Row] = &[row("Col2Im", 18..=LATEST, col2im), row("DeformConv", 19..=LATEST, deform_conv)];
@@ -34,7 +34,7 @@ fn col2im(cx: &Cx) -> Result<Val<'_>> {
 }
 
 /// Adds up `patches [N, C, places in a window × windows]` in images, with `counts` windows on each axis.
-/// Each pixel sums, over the places in a window, the one window that has it in that place.
+/// Each pixel sums, over the places in a window that the strides let it have, the one window that has it in that place.
 pub fn overlap<'a>(
     patches: Val<'a>,
     windows: &Windows,
@@ -42,15 +42,23 @@ pub fn overlap<'a>(
     image: &[Extent],
 ) -> Result<Val<'a>> {
     let (cx, block, rank) = (patches.cx, &windows.sizes, image.len());
-    let mut places = cx.iota(volume(block))?.reshape(&block[..])?.broadcast(dims![image, block])?;
-    let mut covered = Vec::new();
+    let (mut places, mut windows_at, mut covered) = (Vec::new(), Vec::new(), Vec::new());
     for axis in 0..rank {
-        let within = cx.iota_on(block[axis], rank + axis, 2 * rank)? * windows.dilations[axis];
-        let start = cx.iota_on(image[axis], axis, 2 * rank)? + windows.low[axis] - within;
-        let window = start / windows.strides[axis];
-        covered.push(start.ge(0) & (start % windows.strides[axis]).eq(0) & window.lt(counts[axis]));
-        places = places * counts[axis] + window;
+        let (stride, dilation, size) = (windows.strides[axis], windows.dilations[axis], block[axis]);
+        let pixels = cx.iota_on(image[axis], axis, 2 * rank)? + windows.low[axis];
+        // Without dilation, a pixel's places are a stride apart.
+        let place = match dilation {
+            1 => cx.iota_on(size.div_ceil(stride), rank + axis, 2 * rank)? * stride + pixels % stride,
+            _ => cx.iota_on(size, rank + axis, 2 * rank)?,
+        };
+        let start = pixels - place * dilation;
+        let (window, fits) = (start / stride, if dilation == 1 { place.lt(size) } else { (start % stride).eq(0) });
+        covered.push(start.ge(0) & fits & window.lt(counts[axis]));
+        places.push((place, Extent::from(size)));
+        windows_at.push((window, counts[axis]));
     }
+    let coordinates = places.into_iter().chain(windows_at);
+    let places = coordinates.fold(cx.full(DType::I64, &[], 0)?, |outer, (at, extent)| outer * extent + at);
     let terms = patches.gather(2, places)?;
     let terms = covered.into_iter().fold(terms, |terms, covered| terms.when(covered, 0));
     let block_axes: Vec<_> = (2 + rank..2 + 2 * rank).collect();

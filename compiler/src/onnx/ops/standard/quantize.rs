@@ -88,7 +88,10 @@ pub fn dequantize_linear(cx: &Cx) -> Result<Val<'_>> {
     } else {
         scale.dtype()
     });
-    Ok((centred(x, zero_point, DType::F32)? * spread_over(scale, x)?.cast(DType::F32)).cast(dtype))
+    // Integers that stay integers until they are centred can go to the matrix cores as they are.
+    let is_short = x.dtype().bits() <= 8 && !x.dtype().element().is_float();
+    let centred = centred(x, zero_point, if is_short { DType::I32 } else { DType::F32 })?.cast(DType::F32);
+    Ok((centred * spread_over(scale, x)?.cast(DType::F32)).cast(dtype))
 }
 
 fn dynamic_quantize_linear(cx: &Cx) -> Result<Vec<Val<'_>>> {
