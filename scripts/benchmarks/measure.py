@@ -42,6 +42,13 @@ def measure(*command: Argument) -> Cost:
     return Cost(statistics.median(times), kibibytes * 1024 / 1e6)
 
 
+def seconds_of(*command: Argument) -> float:
+    """One run, from start to exit."""
+    start = time.perf_counter()
+    execute(*command)
+    return time.perf_counter() - start
+
+
 def peak_megabytes(field: str, *command: Argument) -> float:
     """The greatest sum of a field of `smaps_rollup` over the command and its children, by sampling."""
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
