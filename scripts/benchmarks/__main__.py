@@ -9,14 +9,27 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from scripts.benchmarks import caches, synthetic, traces
+from scripts.benchmarks.gpu import iree, kernels, networks
+from scripts.benchmarks.host import host
 from scripts.benchmarks.measure import Cost, duration, measure, peak_megabytes
+from scripts.benchmarks.table import KernelRow, Row, print_tables
 from scripts.support import models, terminal
-from scripts.support.common import MXRAY, ROOT, Argument, execute, mxray, records, require, scratch_folder
+from scripts.support.common import (
+    MXRAY,
+    ROOT,
+    Argument,
+    Failure,
+    execute,
+    mxray,
+    records,
+    require,
+    scratch_folder,
+)
 
 FOLDER = models.FOLDER / "benchmark"
 GIGABYTE_WIDTH, MEGABYTE_WIDTH = 2048, 64
@@ -31,14 +44,6 @@ DECODE_MSGPACK = """import msgpack, sys, time
 start = time.perf_counter()
 msgpack.unpackb(open(sys.argv[1], "rb").read())
 print(time.perf_counter() - start)"""
-
-
-class Row(NamedTuple):
-    work: str
-    ours: object
-    beside: str
-    goal: str
-    met: bool
 
 
 Rows = Iterator[Row]
@@ -337,8 +342,19 @@ GROUPS = {
         wide,
         evidence,
         fleet,
+        host,
     )
 }
+BESIDE_IREE = {
+    f"{group}.{name}": case
+    for group, cases in (("kernels", kernels.CASES), ("networks", networks.CASES))
+    for name, case in cases.items()
+}
+CASES: dict[str, Callable[[], Iterator[Row | KernelRow]]] = {**GROUPS, **BESIDE_IREE}
+
+
+def cases_of(word: str) -> list[str]:
+    return [name for name in CASES if word in (name, name.partition(".")[0])]
 
 
 def machine() -> str:
@@ -348,20 +364,29 @@ def machine() -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; by default all"
-    )
-    chosen = parser.parse_args().groups or list(GROUPS)
-    if unknown := set(chosen) - set(GROUPS):
-        parser.error(f"no such group: {', '.join(sorted(unknown))}")
+    choices = f"any of {', '.join(CASES)}; `kernels` or `networks` for all of theirs; by default all"
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=choices)
+    words = parser.parse_args().groups
+    if unknown := [word for word in words if not cases_of(word)]:
+        parser.error(f"no such group: {', '.join(unknown)}")
+    chosen, rival = [name for word in words for name in cases_of(word)] or list(CASES), ""
+    if BESIDE_IREE.keys() & chosen:
+        try:
+            rival = f", with IREE {iree.version()}"
+        except Failure as failure:
+            if words:
+                raise
+            print(f"Leaving out `kernels` and `networks`, since {failure}", file=sys.stderr)
+            chosen = list(GROUPS)
     if "MXRAY" not in os.environ:
         subprocess.run(["cargo", "build", "--release", "--locked"], cwd=ROOT, check=True)
     FOLDER.mkdir(parents=True, exist_ok=True)
-    print(f"On {machine()}:\n\n| work | mxray | beside it | goal | met |\n|---|---|---|---|---|")
-    for name in chosen:
-        for row in GROUPS[name]():
-            print("|", " | ".join(map(str, [*row[:-1], "yes" if row.met else "**no**"])), "|", flush=True)
+    print(f"On {machine()}{rival}:")
+    print_tables(row for name in chosen for row in CASES[name]())
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main()
+    except Failure as failure:
+        sys.exit(f"error: {failure}")
