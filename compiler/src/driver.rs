@@ -77,7 +77,9 @@ fn targets(options: &Options) -> Result<Vec<Target>> {
 fn capabilities(targets: &[Target], options: &Options) -> Result<Vec<(String, Capabilities)>> {
     let emulated = options.emulate.as_deref().map(Target::parse).transpose()?;
     if emulated.as_ref().is_some_and(|gpu| gpu.is_host() || !targets.iter().any(Target::is_host)) {
-        return Err(Error::Usage("to emulate a GPU's kernels, name that GPU and compile for the host".into()));
+        return Err(Error::Usage(
+            "to emulate a GPU's kernels, name that GPU and compile for the host".into(),
+        ));
     }
     let of = |target: &Target| match &emulated {
         _ if options.plain_kernels || options.unoptimized => Capabilities::PLAIN,

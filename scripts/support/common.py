@@ -59,6 +59,10 @@ def scratch_folder() -> Iterator[Path]:
 
 
 def run_on_host(program: Path, inputs: Inputs, *flags: Argument) -> list[Array]:
+    return run_on("host", program, inputs, *flags)
+
+
+def run_on(device: str, program: Path, inputs: Inputs, *flags: Argument) -> list[Array]:
     """The outputs of a program or a model, as mxray's kernels compute them."""
     with scratch_folder() as folder:
         bindings = []
@@ -66,7 +70,7 @@ def run_on_host(program: Path, inputs: Inputs, *flags: Argument) -> list[Array]:
             np.save(folder / f"input{index}.npy", value)
             bindings += ["--input", f"{name}={folder}/input{index}.npy"]
         outputs = folder / "outputs"
-        arguments = ["--device", "host", *bindings, "--output-dir", str(outputs)]
+        arguments = ["--device", device, *bindings, "--output-dir", str(outputs)]
         execute(MXRAY, "run", program, *arguments, *flags, env=GUARDED)
         return [np.load(path) for path in sorted(outputs.glob("*.npy"), key=lambda path: int(path.stem))]
 

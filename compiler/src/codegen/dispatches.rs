@@ -41,7 +41,8 @@ pub fn schedule(
                 kernel.argument_offsets = (0..count as u32).map(|number| number * 8).collect();
                 let schedules = Vec::from_iter(targets.iter().map(|(_, target)| Schedule::of(plan, target)));
                 let targets = targets.iter().filter(|(name, _)| file.facts().targets.contains(name));
-                kernel.schedules = targets.zip(&schedules).map(|((name, _), it)| it.explain().stored(name)).collect();
+                kernel.schedules =
+                    targets.zip(&schedules).map(|((name, _), it)| it.explain().stored(name)).collect();
                 let names = debug_names(graph, id, &lines, file);
                 kernels.push(Scheduled { plan: plan.clone(), schedules, dispatch, names });
                 file.add_kernel(kernel)

@@ -55,14 +55,15 @@ impl<'f> Elements<'f> {
             _ if shape.elements() == 0 => {}
             Op::Parameter => _ = self.parameter(line).fetch(&in_memory(shape, position)),
             Op::View(_) => self.load_ahead(inputs[0], &self.in_operand(line, inputs[0], position)),
-            Op::Pad { low, gaps, .. } if self.body[inputs[0]].shape.elements().is_positive() => {
-                self.for_line(line, || self.load_ahead(inputs[0], &self.under_pad(line, low, gaps, position).0))
-            }
+            Op::Pad { low, gaps, .. } if self.body[inputs[0]].shape.elements().is_positive() => self
+                .for_line(line, || self.load_ahead(inputs[0], &self.under_pad(line, low, gaps, position).0)),
             Op::Gather { .. } if self.body[inputs[0]].shape.dims.len() == 1 => {
                 self.for_line(line, || self.load_ahead(inputs[1], position))
             }
             _ if op.is_pointwise() => self.for_line(line, || {
-                inputs.iter().for_each(|&input| self.load_ahead(input, &self.in_operand(line, input, position)))
+                inputs
+                    .iter()
+                    .for_each(|&input| self.load_ahead(input, &self.in_operand(line, input, position)))
             }),
             _ => {}
         }
@@ -105,7 +106,9 @@ impl<'f> Elements<'f> {
             (inputs.first().map_or(shape.dtype, |&input| self.body[input].shape.dtype), shape.dtype);
         let operands = || self.pointwise_operands(line, position, finished);
         match op {
-            Op::Parameter => pointwise::from_memory(self.parameter(line).load(&in_memory(shape, position)), to),
+            Op::Parameter => {
+                pointwise::from_memory(self.parameter(line).load(&in_memory(shape, position)), to)
+            }
             Op::Constant(array) => pointwise::constant(
                 self.machine.function,
                 eval::splat(array).unwrap_or(Scalar::Int(0)),

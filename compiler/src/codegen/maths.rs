@@ -99,7 +99,8 @@ pub fn exp(x: Register) -> Register {
         return x.intrinsic("exp", &[]);
     }
     let x = with_sign(at_most(abs(x), by_width(x, 110.0, 800.0)), x);
-    let (integer, fraction_bits, bias) = (Type::int(x.ty.bits()), by_width(x, 23, 52), by_width(x, 127, 1023));
+    let (integer, fraction_bits, bias) =
+        (Type::int(x.ty.bits()), by_width(x, 23, 52), by_width(x, 127, 1023));
     // Beside this, a number is rounded to a whole one, which the lowest bits of the sum then hold.
     let rounder = x.like(1.5 * 2f64.powi(fraction_bits as i32));
     let sum = fused(x, LOG2_E, rounder);
@@ -108,8 +109,8 @@ pub fn exp(x: Register) -> Register {
     // Two factors reach the subnormals and infinity, which one exponent field cannot.
     let doublings = sum.cast("bitcast", integer) - rounder.cast("bitcast", integer);
     let half = doublings.apply("ashr", 1);
-    let [first, second] =
-        [half, doublings - half].map(|power| (power + bias).apply("shl", fraction_bits).cast("bitcast", x.ty));
+    let [first, second] = [half, doublings - half]
+        .map(|power| (power + bias).apply("shl", fraction_bits).cast("bitcast", x.ty));
     (small_expm1(rest) + 1.0) * first * second
 }
 

@@ -66,8 +66,11 @@ pub fn generate(
             )
         };
         let modules: Vec<_> = batch.iter().map(module).collect();
-        let jobs: Vec<_> =
-            batch.iter().zip(&modules).map(|(&(_, target), ir)| Job { ir, target: &targets[target], optimize }).collect();
+        let jobs: Vec<_> = batch
+            .iter()
+            .zip(&modules)
+            .map(|(&(_, target), ir)| Job { ir, target: &targets[target], optimize })
+            .collect();
         let objects = llvm.compile(&jobs, || progress(done.fetch_add(1, Ordering::Relaxed) + 1, total));
         for ((at, target), object) in batch.into_iter().zip(objects) {
             let object = object.map_err(|error| blame(file, &kernels[at], error))?;

@@ -30,7 +30,9 @@ pub fn code_offset(body: &Body, line: usize, position: Extent) -> Option<Extent>
 pub fn in_operand(body: &Body, line: usize, operand: usize, position: &Index) -> Option<Index> {
     match &body[line].op {
         Op::View(view) => Some(through_view(view, body, line, position)),
-        op => op.is_pointwise().then(|| broadcast(&body[operand].shape.dims, &body[line].shape.dims, position)),
+        op => {
+            op.is_pointwise().then(|| broadcast(&body[operand].shape.dims, &body[line].shape.dims, position))
+        }
     }
 }
 

@@ -52,7 +52,9 @@ impl<'f> Tensor<'f> {
         let address = |unit: &Index| self.machine.element_address(self.pointer, ty, unit);
         match (position.start_of_run(), bit) {
             (Some(first), None) => address(&first).store(value.splat(lanes), ty.bytes()),
-            _ if lanes > 1 => (0..lanes).for_each(|lane| self.store(&position.in_lane(lane), value.lane(lane))),
+            _ if lanes > 1 => {
+                (0..lanes).for_each(|lane| self.store(&position.in_lane(lane), value.lane(lane)))
+            }
             (_, None) => address(&unit).store(value, ty.bytes()),
             // Other work-items write the rest of the byte. The last one clears the bits that are left over.
             (_, Some(bit)) => {

@@ -294,7 +294,13 @@ impl Patch<'_, '_> {
         self.add(from, op, inputs, origins)
     }
 
-    fn add(&mut self, from: &[InstructionId], op: Op, inputs: &[Value], origins: Vec<Origin>) -> Result<Value, IrError> {
+    fn add(
+        &mut self,
+        from: &[InstructionId],
+        op: Op,
+        inputs: &[Value],
+        origins: Vec<Origin>,
+    ) -> Result<Value, IrError> {
         // What it demands follows from the checks of those that it replaces.
         let operands: Vec<_> = inputs.iter().map(|&input| self.shape(input)).collect();
         let shape = infer(&op, &operands, &mut Checks::default())?;

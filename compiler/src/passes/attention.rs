@@ -3,7 +3,8 @@
 
 use crate::eval::{self, Scalar};
 use crate::ir::{
-    Binary, Compare, DType, Extent, Graph, InstructionId, Op, Reduction, Unary, Value, View, as_matrices, result_of,
+    Binary, Compare, DType, Extent, Graph, InstructionId, Op, Reduction, Unary, Value, View, as_matrices,
+    result_of,
 };
 
 /// A tile of queries, keys and values must fit in LDS.
@@ -30,18 +31,26 @@ pub struct Attention {
 
 impl Attention {
     pub fn ending_at(graph: &Graph, weighing: InstructionId) -> Option<Self> {
-        let (Op::Dot { .. }, &[mut weights, _]) = (&graph[weighing].op, &graph[weighing].inputs[..]) else { return None };
+        let (Op::Dot { .. }, &[mut weights, _]) = (&graph[weighing].op, &graph[weighing].inputs[..]) else {
+            return None;
+        };
         let (mut tail, mut guards) = (Vec::new(), Vec::new());
         while !matches!(graph[weights.instruction].op, Op::Unary(Unary::Exp)) {
             let id = Some(weights.instruction).filter(|_| tail.len() < MAX_STEPS)?;
             weights = match (&graph[id].op, &graph[id].inputs[..]) {
                 (&Op::Convert { to }, &[from]) if is_matrix_type(to) => from,
                 (Op::View(View::Reshape { .. }), &[from]) if keeps_rows(graph, id, from) => from,
-                (Op::Select, &[condition, zero, from]) if is(graph, zero, 0.0) && keeps_rows(graph, id, from) => {
+                (Op::Select, &[condition, zero, from])
+                    if is(graph, zero, 0.0) && keeps_rows(graph, id, from) =>
+                {
                     guards.push((condition, from));
                     from
                 }
-                (Op::Binary(Binary::Div), &[from, _]) if graph[from.instruction].op == Op::Unary(Unary::Exp) => from,
+                (Op::Binary(Binary::Div), &[from, _])
+                    if graph[from.instruction].op == Op::Unary(Unary::Exp) =>
+                {
+                    from
+                }
                 _ => return None,
             };
             tail.insert(0, id);
@@ -53,7 +62,8 @@ impl Attention {
             Some([_, total]) => (greatest.instruction, total.instruction, None),
             None => {
                 let [peak, least] = operands(graph, greatest.instruction, Binary::Max)?;
-                let total = graph.users(exponential).find(|&user| matches!(graph[user].op, Op::Reduce { .. }))?;
+                let total =
+                    graph.users(exponential).find(|&user| matches!(graph[user].op, Op::Reduce { .. }))?;
                 (is(graph, least, f32::MIN.into()) && guards.is_empty()).then_some(())?;
                 (peak.instruction, total, Some(greatest.instruction))
             }
@@ -68,12 +78,14 @@ impl Attention {
             && graph.shape(weights).dims == graph.shape(scores).dims;
         let scoring = if floor.is_some() { in_parts(graph, scores) } else { from_product(graph, scores, 0) };
         let softmax = [peak, shift, exponential, total];
-        let found = Self { scoring: scoring.filter(|_| is_softmax)?, softmax, tail, conditions, weighing, floor };
+        let found =
+            Self { scoring: scoring.filter(|_| is_softmax)?, softmax, tail, conditions, weighing, floor };
         (found.is_closed(graph) && found.fits_tiles(graph)).then_some(found)
     }
 
     pub fn members(&self) -> Vec<InstructionId> {
-        let mut members = [&self.scoring[..], &self.softmax, &self.tail, &self.conditions, &[self.weighing]].concat();
+        let mut members =
+            [&self.scoring[..], &self.softmax, &self.tail, &self.conditions, &[self.weighing]].concat();
         members.extend(self.floor);
         members.sort_unstable();
         members.dedup();
@@ -98,12 +110,15 @@ impl Attention {
     }
 
     fn fits_tiles(&self, graph: &Graph) -> bool {
-        let [[batches, queries, _, head], [all, rows, size, _]] = [self.scoring[0], self.weighing].map(|id| product(graph, id));
+        let [[batches, queries, _, head], [all, rows, size, _]] =
+            [self.scoring[0], self.weighing].map(|id| product(graph, id));
         let scores = &graph.shape(graph[self.softmax[0]].inputs[0]).dims;
         let parts = if self.floor.is_some() { scores[1] } else { Extent::ONE };
         let mut factors = [self.scoring[0], self.weighing].into_iter().flat_map(|id| &graph[id].inputs);
         (batches * parts, queries) == (all, rows)
-            && [head, size].iter().all(|size| size.fixed().is_some_and(|size| (1..=MAX_HEAD_SIZE).contains(&size)))
+            && [head, size]
+                .iter()
+                .all(|size| size.fixed().is_some_and(|size| (1..=MAX_HEAD_SIZE).contains(&size)))
             && factors.all(|&factor| is_matrix_type(graph.shape(factor).dtype))
     }
 }
@@ -140,7 +155,9 @@ fn reduces_rows(graph: &Graph, id: InstructionId, kind: Reduction, operand: Valu
 /// The instructions of a condition that holds in the rows without a softmax: their weights are NaN, or their greatest score −∞.
 fn void_rows(graph: &Graph, condition: Value, weights: Value, scores: Value) -> Option<Vec<InstructionId>> {
     let id = condition.instruction;
-    let (Op::Compare(compare), &[tested, other]) = (&graph[id].op, &graph[id].inputs[..]) else { return None };
+    let (Op::Compare(compare), &[tested, other]) = (&graph[id].op, &graph[id].inputs[..]) else {
+        return None;
+    };
     let source = &graph[tested.instruction];
     let is_widened = source.op == Op::Convert { to: DType::F32 } && source.inputs == [weights];
     let holds = match compare {
@@ -165,14 +182,16 @@ fn from_product(graph: &Graph, value: Value, steps: usize) -> Option<Vec<Instruc
         return None;
     }
     let is_own = |input: &&Value| graph[input.instruction].use_count() == 1 && keeps_rows(graph, id, **input);
-    let mut path = graph[id].inputs.iter().filter(is_own).find_map(|&input| from_product(graph, input, steps + 1))?;
+    let mut path =
+        graph[id].inputs.iter().filter(is_own).find_map(|&input| from_product(graph, input, steps + 1))?;
     path.push(id);
     Some(path)
 }
 
 /// The same for scores `[batches, parts, queries, keys]`, whose last part may be padded.
 fn in_parts(graph: &Graph, scores: Value) -> Option<Vec<InstructionId>> {
-    let turned = Some(scores.instruction).filter(|&id| graph[id].op == Op::View(View::Transpose { perm: PARTS_FIRST.into() }))?;
+    let turned = Some(scores.instruction)
+        .filter(|&id| graph[id].op == Op::View(View::Transpose { perm: PARTS_FIRST.into() }))?;
     let parted = Some(graph[turned].inputs[0].instruction).filter(|&id| graph[id].op.is_reshape())?;
     let (mut whole, dims) = (graph[parted].inputs[0], &graph.shape(result_of(parted)).dims);
     let mut steps = vec![parted, turned];

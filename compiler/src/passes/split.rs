@@ -5,8 +5,8 @@ use super::Fusion;
 use super::attention::{Attention, PARTS_FIRST, product};
 use crate::eval::{Scalar, array_of};
 use crate::ir::{
-    Binary, Compare, DType, Extent, InstructionId, IrError, Op, Patch, Reduction, Rewriter, Runs, Unary, Value, View,
-    dims, result_of,
+    Binary, Compare, DType, Extent, InstructionId, IrError, Op, Patch, Reduction, Rewriter, Runs, Unary,
+    Value, View, dims, result_of,
 };
 use crate::target::most_compute_units;
 use rustc_hash::FxHashSet;
@@ -45,10 +45,16 @@ fn part_length(length: Extent, least: u64, [workgroups, work]: [u64; 2]) -> Opti
     let wanted = length.typical().div_ceil(parts).max(least).next_multiple_of(8);
     let divides = |part: &u64| length.exact_div((*part).into()).is_some();
     let shorter = || (wanted / 2..=wanted).rev().step_by(8).take(1024).filter(|&part| part >= least);
-    (work >= LONG_WORK && parts > 2 && length.typical() >= 2 * wanted).then(|| shorter().find(divides).unwrap_or(wanted))
+    (work >= LONG_WORK && parts > 2 && length.typical() >= 2 * wanted)
+        .then(|| shorter().find(divides).unwrap_or(wanted))
 }
 
-fn reduction(rewriter: &mut Rewriter, id: InstructionId, kind: Reduction, axes: &[usize]) -> Result<(), IrError> {
+fn reduction(
+    rewriter: &mut Rewriter,
+    id: InstructionId,
+    kind: Reduction,
+    axes: &[usize],
+) -> Result<(), IrError> {
     let (operand, result) = (rewriter[id].inputs[0], rewriter.shape(result_of(id)).clone());
     let runs = Runs::reduction(&rewriter.shape(operand).dims, axes);
     let (dims, mut reduced) = runs.as_reduction();
@@ -56,7 +62,8 @@ fn reduction(rewriter: &mut Rewriter, id: InstructionId, kind: Reduction, axes: 
     let together = if runs.rows_are_contiguous() { 1 } else { runs.rows().typical().clamp(1, COLUMNS) };
     let work = runs.row_length().typical().saturating_mul(together);
     let least = (MIN_PART.saturating_mul(dims[axis].typical()) / work.max(1)).max(1);
-    let Some(length) = part_length(dims[axis], least, [runs.rows().typical().div_ceil(together), work / 2]) else {
+    let Some(length) = part_length(dims[axis], least, [runs.rows().typical().div_ceil(together), work / 2])
+    else {
         return Ok(());
     };
     let mut steps = Steps::new(rewriter, "long-reduction", id);
@@ -75,11 +82,17 @@ fn thin_product(rewriter: &mut Rewriter, id: InstructionId) -> Result<(), IrErro
     let workgroups = short.div_ceil(FEW_ROWS).saturating_mul(long.div_ceil(COLUMNS));
     let work = depth.typical().saturating_mul(long.min(COLUMNS));
     let is_thin = batches == 1 && short > 0 && (short <= FEW_ROWS || long <= 2 * COLUMNS);
-    let Some(length) = part_length(depth, MIN_DEPTH, [workgroups, work]).filter(|_| is_thin) else { return Ok(()) };
+    let Some(length) = part_length(depth, MIN_DEPTH, [workgroups, work]).filter(|_| is_thin) else {
+        return Ok(());
+    };
     let mut steps = Steps::new(rewriter, "thin-product", id);
-    let left = steps.reshape(factors[0], vec![rows, depth]).and_then(|it| steps.divide(it, 1, length, Scalar::Int(0)))?;
+    let left = steps
+        .reshape(factors[0], vec![rows, depth])
+        .and_then(|it| steps.divide(it, 1, length, Scalar::Int(0)))?;
     let left = steps.add(Op::View(View::Transpose { perm: vec![1, 0, 2] }), &[left])?;
-    let right = steps.reshape(factors[1], vec![depth, columns]).and_then(|it| steps.divide(it, 0, length, Scalar::Int(0)))?;
+    let right = steps
+        .reshape(factors[1], vec![depth, columns])
+        .and_then(|it| steps.divide(it, 0, length, Scalar::Int(0)))?;
     let partial = steps.wide_dot(left, right)?;
     let whole = steps.add(Op::Reduce { kind: Reduction::Sum, axes: vec![0] }, &[partial])?;
     steps.finish(whole)
@@ -87,21 +100,25 @@ fn thin_product(rewriter: &mut Rewriter, id: InstructionId) -> Result<(), IrErro
 
 /// Each part of the keys gives a greatest score, and sums relative to that.
 fn attention(rewriter: &mut Rewriter, found: &Attention) -> Result<(), IrError> {
-    let ([batches, queries, keys], [peak, shift, exponential, total]) = (found.extents(rewriter), found.softmax);
+    let ([batches, queries, keys], [peak, shift, exponential, total]) =
+        (found.extents(rewriter), found.softmax);
     let is_decoding = queries.most() <= FEW_ROWS && batches.typical() < most_compute_units() / 2;
     if !is_decoding || found.floor.is_some() || !keys.is_positive() || keys.most() <= 2 * KEYS_IN_PART {
         return Ok(());
     }
     let (scores, values) = (rewriter[peak].inputs[0], rewriter[found.weighing].inputs[1]);
-    let (result, size) = (rewriter.shape(result_of(found.weighing)).dims.clone(), product(rewriter, found.weighing)[2]);
-    let tail = Vec::from_iter(found.tail.iter().map(|&id| (id, rewriter[id].op.clone(), rewriter[id].inputs[0])));
+    let (result, size) =
+        (rewriter.shape(result_of(found.weighing)).dims.clone(), product(rewriter, found.weighing)[2]);
+    let tail =
+        Vec::from_iter(found.tail.iter().map(|&id| (id, rewriter[id].op.clone(), rewriter[id].inputs[0])));
     let mut steps = Steps::new(rewriter, "decoding-attention", found.weighing);
     let reduce = |kind, axis| Op::Reduce { kind, axes: vec![axis] };
 
     let scores = steps.of(peak).reshape(scores, vec![batches, queries, keys])?;
     let scores = steps.divide(scores, 2, KEYS_IN_PART, Scalar::Float(f64::NEG_INFINITY))?;
     let scores = steps.add(Op::View(View::Transpose { perm: PARTS_FIRST.into() }), &[scores])?;
-    let (greatest, least) = (steps.add(reduce(Reduction::Max, 3), &[scores])?, steps.number(f32::MIN.into())?);
+    let (greatest, least) =
+        (steps.add(reduce(Reduction::Max, 3), &[scores])?, steps.number(f32::MIN.into())?);
     let floors = steps.add(Op::Binary(Binary::Max), &[greatest, least])?;
     let shifted = steps.of(shift).add(Op::Binary(Binary::Sub), &[scores, floors])?;
     let mut weights = steps.of(exponential).add(Op::Unary(Unary::Exp), &[shifted])?;
@@ -110,7 +127,8 @@ fn attention(rewriter: &mut Rewriter, found: &Attention) -> Result<(), IrError> 
         weights = steps.of(*id).add(op.clone(), &[weights])?;
     }
     let each = View::Broadcast { dims: dims![&result[..result.len() - 2], keys, size] };
-    let values = if batches == 1 { values } else { steps.of(found.weighing).add(Op::View(each), &[values])? };
+    let values =
+        if batches == 1 { values } else { steps.of(found.weighing).add(Op::View(each), &[values])? };
     let values = steps.of(found.weighing).reshape(values, vec![batches, keys, size])?;
     let values = steps.divide(values, 1, KEYS_IN_PART, Scalar::Int(0))?;
     let sums = steps.wide_dot(weights, values)?;
@@ -168,7 +186,11 @@ impl<'r, 'g> Steps<'r, 'g> {
     }
 
     fn reshape(&mut self, value: Value, dims: Vec<Extent>) -> Result<Value, IrError> {
-        if self.patch.shape(value).dims == dims { Ok(value) } else { self.add(Op::View(View::Reshape { dims }), &[value]) }
+        if self.patch.shape(value).dims == dims {
+            Ok(value)
+        } else {
+            self.add(Op::View(View::Reshape { dims }), &[value])
+        }
     }
 
     fn convert(&mut self, value: Value, to: DType) -> Result<Value, IrError> {
@@ -180,7 +202,10 @@ impl<'r, 'g> Steps<'r, 'g> {
         let (dtype, dims) = (self.patch.shape(value).dtype, self.patch.shape(value).dims.clone());
         let (parts, none) = (dims[axis].div_ceil(length), vec![Extent::ZERO; dims.len()]);
         if parts * length != dims[axis] {
-            let (high, fill) = (dims![&none[..axis], parts * length - dims[axis], &none[axis + 1..]], self.constant(dtype, fill)?);
+            let (high, fill) = (
+                dims![&none[..axis], parts * length - dims[axis], &none[axis + 1..]],
+                self.constant(dtype, fill)?,
+            );
             value = self.add(Op::Pad { high, gaps: vec![0; none.len()], low: none }, &[value, fill])?;
         }
         self.reshape(value, dims![&dims[..axis], parts, length, &dims[axis + 1..]])
@@ -188,13 +213,20 @@ impl<'r, 'g> Steps<'r, 'g> {
 
     /// Partial sums are not rounded to a narrow type.
     fn wide_dot(&mut self, left: Value, right: Value) -> Result<Value, IrError> {
-        let is_narrow = [left, right].iter().any(|&it| matches!(self.patch.shape(it).dtype, DType::F16 | DType::BF16));
+        let is_narrow =
+            [left, right].iter().any(|&it| matches!(self.patch.shape(it).dtype, DType::F16 | DType::BF16));
         self.add(Op::Dot { to: is_narrow.then_some(DType::F32) }, &[left, right])
     }
 
     /// Selects zero in the rows that an attention's condition held in. Their total is 0, or NaN like their weights.
-    fn unless_void(&mut self, [condition, select]: [InstructionId; 2], total: Value, joined: Value) -> Result<Value, IrError> {
-        let keeps = if self.patch[condition].op == Op::Compare(Compare::Ne) { Compare::Gt } else { Compare::Ne };
+    fn unless_void(
+        &mut self,
+        [condition, select]: [InstructionId; 2],
+        total: Value,
+        joined: Value,
+    ) -> Result<Value, IrError> {
+        let keeps =
+            if self.patch[condition].op == Op::Compare(Compare::Ne) { Compare::Gt } else { Compare::Ne };
         let zero = self.of(condition).number(0.0)?;
         let is_kept = self.add(Op::Compare(keeps), &[total, zero])?;
         self.of(select).add(Op::Select, &[is_kept, joined, zero])

@@ -57,8 +57,13 @@ impl Capabilities {
         Self { style: Style::Plain, wave_size: 64, shared_bytes: 64 << 10, compute_units: 64, matrices: &[] };
 
     /// The host's slabs should stay in a core's second cache. Its cores are not counted, since a file is for any machine.
-    const HOST: Self =
-        Self { style: Style::Vectors, wave_size: 1, shared_bytes: 256 << 10, compute_units: 4, matrices: &[] };
+    const HOST: Self = Self {
+        style: Style::Vectors,
+        wave_size: 1,
+        shared_bytes: 256 << 10,
+        compute_units: 4,
+        matrices: &[],
+    };
 
     pub fn of(target: &Target) -> Self {
         let any = Self { style: Style::Waves, wave_size: target.wave_size().into(), ..Self::PLAIN };

@@ -92,11 +92,7 @@ impl Function {
     }
 
     pub fn float(&self, ty: Type, value: f64) -> Register<'_> {
-        Register::new(
-            self,
-            ty,
-            Operand::Float(if ty.bits() == 32 { f64::from(value as f32) } else { value }),
-        )
+        Register::new(self, ty, Operand::Float(if ty.bits() == 32 { f64::from(value as f32) } else { value }))
     }
 
     pub fn zero(&self, ty: Type) -> Register<'_> {

@@ -21,7 +21,14 @@ impl<'f> Machine<'f> {
         });
     }
 
-    fn emulate(&self, matrix: &Matrix, factors: [&Slot<'f>; 2], sum: &Slot<'f>, item: &Index, register: Index) {
+    fn emulate(
+        &self,
+        matrix: &Matrix,
+        factors: [&Slot<'f>; 2],
+        sum: &Slot<'f>,
+        item: &Index,
+        register: Index,
+    ) {
         let (family, (wave, lane)) = (matrix.family, item.divide(matrix.family.wave_size()));
         let (group, column) = lane.divide(SIDE);
         let row = match family {

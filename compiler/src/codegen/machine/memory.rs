@@ -34,7 +34,9 @@ impl<'f> Machine<'f> {
     pub fn private(&self, ty: Type, count: u64) -> Slot<'f> {
         let memory = match self.platform() {
             Platform::Gpu => Memory { base: self.stack(ty, count), ty, item_stride: 0 },
-            Platform::Host => Memory { base: self.stack(ty, count * self.work_items), ty, item_stride: count },
+            Platform::Host => {
+                Memory { base: self.stack(ty, count * self.work_items), ty, item_stride: count }
+            }
         };
         Slot { memory, at: 0.into() }
     }
@@ -82,9 +84,14 @@ impl<'f> Machine<'f> {
         self.for_kernel(|| match self.platform() {
             // An unsigned 32-bit byte offset lets the base stay in scalar registers, and a number goes in the instruction.
             Platform::Gpu => {
-                let (offset, varying) = (position.clone() * ty.bytes(), position.clone() - position.constant.0);
+                let (offset, varying) =
+                    (position.clone() * ty.bytes(), position.clone() - position.constant.0);
                 let is_apart = varying.is_never_negative() && offset.constant.0.fixed().is_some();
-                let parts = if is_apart { vec![varying * ty.bytes(), offset.constant.0.into()] } else { vec![offset] };
+                let parts = if is_apart {
+                    vec![varying * ty.bytes(), offset.constant.0.into()]
+                } else {
+                    vec![offset]
+                };
                 parts.iter().filter(|&part| *part != 0.into()).fold(tensor, |address, part| {
                     address.offset(Type::int(8), self.register(part).resize(Type::int(64), false))
                 })

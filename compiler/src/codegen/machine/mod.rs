@@ -99,7 +99,9 @@ impl<'f> Machine<'f> {
                     self.register(dividend) % self.count(divisor.0.max(1))
                 }
             },
-            ([(atom, factor)], Extent::ZERO) => self.register(&Index::of_atom(atom)).apply("mul nsw", self.count(factor.0)),
+            ([(atom, factor)], Extent::ZERO) => {
+                self.register(&Index::of_atom(atom)).apply("mul nsw", self.count(factor.0))
+            }
             ([rest @ .., last], Extent::ZERO) => {
                 let [rest, last] = [rest, std::slice::from_ref(last)]
                     .map(|terms| self.register(&Index::of_terms(terms.to_vec())));

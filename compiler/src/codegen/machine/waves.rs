@@ -36,7 +36,11 @@ impl<'f> Machine<'f> {
         let exchange = |bits: Register<'f>| {
             let dpp = |control| {
                 let (all, yes) = (number(0xf), self.function.integer(Type::BOOL, 1));
-                self.function.call(word, "amdgcn.update.dpp.i32", &[number(0), bits, number(control), all, all, yes])
+                self.function.call(
+                    word,
+                    "amdgcn.update.dpp.i32",
+                    &[number(0), bits, number(control), all, all, yes],
+                )
             };
             match mask {
                 // `quad_perm:[1,0,3,2]`, `quad_perm:[2,3,0,1]`, `row_half_mirror` and `row_mirror`.

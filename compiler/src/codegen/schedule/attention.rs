@@ -37,7 +37,8 @@ impl Attention {
     pub fn of(body: &Body, target: &Capabilities) -> Self {
         let lines = Vec::from_iter(body.lines_where(Op::is_contraction));
         let [scoring, weighing] = [lines[0], lines[1]].map(|line| Product::of(body, line));
-        let types = [scoring.factors, weighing.factors].concat().into_iter().map(|line| body[line].shape.dtype);
+        let types =
+            [scoring.factors, weighing.factors].concat().into_iter().map(|line| body[line].shape.dtype);
         let dtype = types.reduce(|a, b| if a == b { a } else { DType::F32 }).unwrap_or(DType::F32);
         let factors = [(&scoring, 0), (&scoring, 1), (&weighing, 1)]
             .map(|(product, side)| Factor::of(body, product, side, dtype, target));
@@ -47,7 +48,11 @@ impl Attention {
             let priced = |tilings: [Tiling; 2]| {
                 let work = work(&factors, &tilings);
                 let workgroups = volume(grid(&weighing, &tilings[0])).typical();
-                (tilings, work, work.estimate(target, &tilings[1], workgroups, keys.div_ceil(tilings[1].depth)))
+                (
+                    tilings,
+                    work,
+                    work.estimate(target, &tilings[1], workgroups, keys.div_ceil(tilings[1].depth)),
+                )
             };
             cheapest(target, candidates(target, dtype, sizes).into_iter().map(priced), &scoring.describe())
         } else {
@@ -75,7 +80,8 @@ fn candidates(target: &Capabilities, dtype: DType, [head, values]: [u64; 2]) -> 
                     (Unit::Block([2 * rows, 4]), [waves * target.wave_size / across, across], 1)
                 }
             };
-            let (repeats, depth) = ([down, keys / units[1] / unit.extent(1)], head.next_multiple_of(unit.depth().max(8)));
+            let (repeats, depth) =
+                ([down, keys / units[1] / unit.extent(1)], head.next_multiple_of(unit.depth().max(8)));
             if keys.is_multiple_of(unit.depth()) {
                 all.push(with_results(Tiling { style: target.style, unit, units, repeats, depth }, values));
             }
@@ -129,7 +135,11 @@ impl Division for Attention {
         Explanation {
             name: "attention",
             tile: vec![scores.extent(0), scores.extent(1), scores.depth],
-            details: format!("an online softmax{parts}; scores by {}, results by {}", scores.describe(), results.describe()),
+            details: format!(
+                "an online softmax{parts}; scores by {}, results by {}",
+                scores.describe(),
+                results.describe()
+            ),
             reason: self.reason.clone(),
         }
     }
@@ -139,7 +149,11 @@ impl Division for Attention {
         let ([queries, keys, values], at) = (&self.factors, piece.coordinates(&grid(weighing, scores)));
         let corner = [at[1].clone() * scores.extent(0), 0.into()];
         let region = Region { batch: at[0].clone(), corner, extents: weighing.extents };
-        let term = |line, tiling: &Tiling| Term { line, slabs: [Some(0), Some(1)], sums: tiling.sums(machine, DType::F32) };
+        let term = |line, tiling: &Tiling| Term {
+            line,
+            slabs: [Some(0), Some(1)],
+            sums: tiling.sums(machine, DType::F32),
+        };
         let [peaks, new_peaks, totals] = [(); 3].map(|_| machine.private(Type::FLOAT, scores.held()[0]));
         let tile = Tile {
             attention: self,
@@ -155,7 +169,13 @@ impl Division for Attention {
         };
         tile.start();
         let steps = weighing.depth.div_ceil(results.depth);
-        each_step(machine, scores.style, steps, |step, stage| tile.stage(&step, stage), |step| tile.step(&step));
+        each_step(
+            machine,
+            scores.style,
+            steps,
+            |step, stage| tile.stage(&step, stage),
+            |step| tile.step(&step),
+        );
         tile.store();
     }
 }
@@ -184,7 +204,11 @@ impl<'f> Tile<'_, 'f> {
         let parts = self.attention.softmax.parts(self.elements.body);
         let at = self.region.batch.coordinates(&[scoring.batches, parts]);
         let first_key = at[1].clone() * weighing.depth + step.clone() * self.attention.tilings[1].depth;
-        Region { batch: at[0].clone(), corner: [self.region.corner[0].clone(), first_key], extents: scoring.extents }
+        Region {
+            batch: at[0].clone(),
+            corner: [self.region.corner[0].clone(), first_key],
+            extents: scoring.extents,
+        }
     }
 
     /// Runs `body` for each work-item and each of its rows.
@@ -199,13 +223,20 @@ impl<'f> Tile<'_, 'f> {
 
     fn combine_rows(&self, values: &Slot<'f>, combine: impl Fn(Register<'f>, Register<'f>) -> Register<'f>) {
         let (machine, tiling) = (self.elements.machine, &self.attention.tilings[0]);
-        machine.unrolled(tiling.held()[0], |row| machine.combine_in_wave(&values.after(row), tiling.row_holders(), &combine));
+        machine.unrolled(tiling.held()[0], |row| {
+            machine.combine_in_wave(&values.after(row), tiling.row_holders(), &combine)
+        });
     }
 
     fn start(&self) {
         let (machine, Attention { factors, tilings, softmax, .. }) = (self.elements.machine, self.attention);
         let number = |number| machine.function.float(Type::FLOAT, number);
-        factors[0].stage(self.elements, (&tilings[0], &self.slabs[0]), (&self.among_scores(&0.into()), &0.into()), Stage::Fill);
+        factors[0].stage(
+            self.elements,
+            (&tilings[0], &self.slabs[0]),
+            (&self.among_scores(&0.into()), &0.into()),
+            Stage::Fill,
+        );
         tilings[1].clear(self.elements, &self.terms[1]);
         self.each_row(|item, row| {
             let set = |line, slot: &Slot<'f>, first| {
@@ -219,7 +250,12 @@ impl<'f> Tile<'_, 'f> {
     fn stage(&self, step: &Index, stage: Stage) {
         let Attention { factors: [_, keys, values], tilings: [scores, results], .. } = self.attention;
         keys.stage(self.elements, (scores, &self.slabs[1]), (&self.among_scores(step), &0.into()), stage);
-        values.stage(self.elements, (results, &self.slabs[2]), (&self.region, &(step.clone() * results.depth)), stage);
+        values.stage(
+            self.elements,
+            (results, &self.slabs[2]),
+            (&self.region, &(step.clone() * results.depth)),
+            stage,
+        );
     }
 
     /// A wave passes over keys that a mask hides from all its queries, as causality does with half of them.
@@ -231,7 +267,8 @@ impl<'f> Tile<'_, 'f> {
                 tiling.if_needed(machine, &self.region, 0, &tiling.row(&item, &row), || {
                     machine.unrolled(tiling.held()[1], |run| {
                         let nothing = machine.function.zero(Type::FLOAT);
-                        let is_seen = self.scores(step, &item, [&row, &run], nothing).compare("une", f64::NEG_INFINITY);
+                        let is_seen =
+                            self.scores(step, &item, [&row, &run], nothing).compare("une", f64::NEG_INFINITY);
                         sees.set(sees.get() | is_seen.fold_lanes(|a, b| a | b));
                     })
                 })
@@ -246,8 +283,15 @@ impl<'f> Tile<'_, 'f> {
     }
 
     /// The scores that follow from a run of products, and −∞ past the last key.
-    fn scores(&self, step: &Index, item: &Index, [row, run]: [&Index; 2], products: Register<'f>) -> Register<'f> {
-        let (machine, Attention { tilings: [tiling, _], softmax, .. }) = (self.elements.machine, self.attention);
+    fn scores(
+        &self,
+        step: &Index,
+        item: &Index,
+        [row, run]: [&Index; 2],
+        products: Register<'f>,
+    ) -> Register<'f> {
+        let (machine, Attention { tilings: [tiling, _], softmax, .. }) =
+            (self.elements.machine, self.attention);
         let (queries, keys) = (self.region.extents[0], self.attention.weighing().depth);
         let (query, _) = machine.clamp(self.region.corner[0].clone() + tiling.row(item, row), queries);
         let key = step.clone() * tiling.extent(1) + tiling.column(item, run) + Index::run(tiling.held()[2]);
@@ -258,12 +302,18 @@ impl<'f> Tile<'_, 'f> {
     }
 
     fn weigh(&self, step: &Index) {
-        let (elements, machine, [scores, results]) = (self.elements, self.elements.machine, &self.attention.tilings);
+        let (elements, machine, [scores, results]) =
+            (self.elements, self.elements.machine, &self.attention.tilings);
         let (softmax, [_, runs, length]) = (&self.attention.softmax, scores.held());
         // A NaN is passed over here, and spoils the row through its weight.
         let greater = |a: Register<'f>, b: Register<'f>| a.unless(b.compare("ogt", a), b);
         scores.clear(elements, &self.terms[0]);
-        scores.multiply(elements, &self.among_scores(step), &[&self.slabs[0], &self.slabs[1]], &self.terms[..1]);
+        scores.multiply(
+            elements,
+            &self.among_scores(step),
+            &[&self.slabs[0], &self.slabs[1]],
+            &self.terms[..1],
+        );
         elements.for_line(softmax.peak, || {
             self.each_row(|item, row| {
                 let peak = machine.local(machine.get(&self.peaks.after(row.clone()), item, 1).splat(length));
@@ -284,9 +334,11 @@ impl<'f> Tile<'_, 'f> {
 
     /// Writes a row's weights, and brings its earlier sums to their scale.
     fn weigh_row(&self, item: &Index, row: &Index) {
-        let (elements, machine, [scores, results]) = (self.elements, self.elements.machine, &self.attention.tilings);
+        let (elements, machine, [scores, results]) =
+            (self.elements, self.elements.machine, &self.attention.tilings);
         let (softmax, [_, runs, length]) = (&self.attention.softmax, scores.held());
-        let [peaks, new_peaks, totals] = [&self.peaks, &self.new_peaks, &self.totals].map(|it| it.after(row.clone()));
+        let [peaks, new_peaks, totals] =
+            [&self.peaks, &self.new_peaks, &self.totals].map(|it| it.after(row.clone()));
         let (before, peak) = elements.for_line(softmax.peak, || {
             let (before, peak) = (machine.get(&peaks, item, 1), machine.get(&new_peaks, item, 1));
             machine.set(&peaks, item, peak);
@@ -301,9 +353,11 @@ impl<'f> Tile<'_, 'f> {
         elements.for_line(softmax.total, || {
             let total = machine.local(machine.function.zero(Type::FLOAT.vector(length)));
             machine.unrolled(runs, |run| {
-                let weights = weight(machine.get(&scores.run_in(&self.terms[0].sums, row, &run), item, length));
+                let weights =
+                    weight(machine.get(&scores.run_in(&self.terms[0].sums, row, &run), item, length));
                 total.set(total.get() + weights);
-                let (weights, at) = (softmax.rounded(elements, weights), [scores.row(item, row), scores.column(item, &run)]);
+                let (weights, at) =
+                    (softmax.rounded(elements, weights), [scores.row(item, row), scores.column(item, &run)]);
                 elements.for_line(self.terms[1].line, || {
                     self.weights.write(machine, &at, to_memory_exactly(weights, self.weights.slab.dtype))
                 });
@@ -327,13 +381,17 @@ impl<'f> Tile<'_, 'f> {
             let of_row = |slot: &Slot<'f>| machine.get(&slot.after(held.place[0].clone()), held.item, 1);
             // Without any key, the second product is an empty sum.
             let no_keys = machine.is_outside(&0.into(), weighing.depth);
-            let total = || no_keys.map_or(of_row(&self.totals), |none| of_row(&self.totals).unless(none, 1.0));
+            let total =
+                || no_keys.map_or(of_row(&self.totals), |none| of_row(&self.totals).unless(none, 1.0));
             let finished = |line: usize| match line {
                 _ if line == softmax.peak => of_row(&self.peaks),
                 _ if line == softmax.total => of_row(&self.totals),
                 _ => softmax.normalised(elements, held.read(&self.terms[1].sums, [true; 2]), total()),
             };
-            let (row, rows) = (region.batch.clone() * region.extents[0] + held.at[0].clone(), weighing.batches * region.extents[0]);
+            let (row, rows) = (
+                region.batch.clone() * region.extents[0] + held.at[0].clone(),
+                weighing.batches * region.extents[0],
+            );
             let position = row.clone() * region.extents[1] + held.at[1].clone();
             elements.store_results(rows * region.extents[1], &position, &finished);
             if softmax.division.is_none() && region.extents[1] != 1 {

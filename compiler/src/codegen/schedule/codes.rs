@@ -42,7 +42,8 @@ impl Codes {
             let is_level = || !varies_with_depth(body, line, inputs[1], &position);
             match (&body[line].op, body[line].shape.dtype) {
                 (Op::View(_), _) => {}
-                (Op::Convert { to }, _) if is_exact(body[inputs[0]].shape.dtype, *to, body[factor].shape.dtype) => {}
+                (Op::Convert { to }, _)
+                    if is_exact(body[inputs[0]].shape.dtype, *to, body[factor].shape.dtype) => {}
                 (Op::Binary(Binary::Sub), DType::I32) if centring.is_none() && is_level() => centring = step,
                 (Op::Binary(Binary::Mul), DType::F32) if scaling.is_none() && is_level() => scaling = step,
                 _ => return None,
@@ -78,7 +79,8 @@ impl Codes {
         }
         let (least, greatest) = integer_range(self.dtype);
         let number = zero.op.as_constant().and_then(eval::splat).map(|number| number.as_f64());
-        zero.shape.dtype == self.dtype || number.is_some_and(|it| (least as f64..=greatest as f64).contains(&it))
+        zero.shape.dtype == self.dtype
+            || number.is_some_and(|it| (least as f64..=greatest as f64).contains(&it))
     }
 
     /// The line at a step of the path, and the position there of the factor's element.
@@ -155,7 +157,9 @@ fn varies_with_depth(body: &Body, line: usize, operand: usize, position: &Index)
             _ if !position.mentions(&DEEP) => false,
             Op::Constant(_) => false,
             Op::Parameter => in_memory(&body[operand].shape, &position).mentions(&DEEP),
-            _ => inputs.is_empty() || inputs.iter().any(|&it| varies_with_depth(body, operand, it, &position)),
+            _ => {
+                inputs.is_empty() || inputs.iter().any(|&it| varies_with_depth(body, operand, it, &position))
+            }
         }
     })
 }

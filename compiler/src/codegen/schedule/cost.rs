@@ -74,7 +74,8 @@ impl Work {
         self.registers += tiling.sum_count() * size.div_ceil(4);
         match tiling.unit {
             Unit::Matrix(matrix) => {
-                self.matrix_cycles += tiling.repeats[0] * tiling.repeats[1] * tiling.depth / matrix.depth * matrix.cycles
+                self.matrix_cycles +=
+                    tiling.repeats[0] * tiling.repeats[1] * tiling.depth / matrix.depth * matrix.cycles
             }
             Unit::Block(_) => self.instructions += tiling.sum_count() * tiling.depth,
         }
@@ -91,11 +92,15 @@ impl Work {
         let rounds = workgroups.div_ceil(target.compute_units).max(1);
         let on_each_simd = rounds.saturating_mul(waves).div_ceil(simds);
         let registers = self.registers + OTHER_REGISTERS;
-        let room = (target.shared_bytes / self.shared_bytes.max(1)).min(REGISTER_FILE / registers * simds / waves);
+        let room =
+            (target.shared_bytes / self.shared_bytes.max(1)).min(REGISTER_FILE / registers * simds / waves);
         let alone = (matrix + vector + lds).max(LATENCY) + BARRIERS;
         let arithmetic = if matrix > vector { "the matrix cores" } else { "vector arithmetic" };
         let bounds = [
-            (on_each_simd.saturating_mul(if overlaps { matrix.max(vector) } else { matrix + vector }), arithmetic),
+            (
+                on_each_simd.saturating_mul(if overlaps { matrix.max(vector) } else { matrix + vector }),
+                arithmetic,
+            ),
             (rounds.saturating_mul(lds), "LDS"),
             (rounds.saturating_mul(memory), "memory"),
             (rounds.div_ceil(room.max(1)).saturating_mul(alone), "latency"),
@@ -114,12 +119,15 @@ pub fn cheapest<T>(
     candidates: impl IntoIterator<Item = (T, Work, Estimate)>,
     problem: &str,
 ) -> (T, String) {
-    let all = Vec::from_iter(candidates.into_iter().filter(|(_, work, _)| work.shared_bytes <= target.shared_bytes));
+    let all = Vec::from_iter(
+        candidates.into_iter().filter(|(_, work, _)| work.shared_bytes <= target.shared_bytes),
+    );
     let count = all.iter().filter(|(.., estimate)| estimate.fits).count();
     let rank = |(_, work, estimate): &(T, Work, Estimate)| {
         (if estimate.fits { 0 } else { work.registers }, estimate.cycles, work.registers)
     };
-    let (chosen, _, Estimate { workgroups, bound, .. }) = all.into_iter().min_by_key(rank).expect("the least tiling fits");
+    let (chosen, _, Estimate { workgroups, bound, .. }) =
+        all.into_iter().min_by_key(rank).expect("the least tiling fits");
     let reason = format!(
         "the lowest estimate of {} for {problem}: {} on {} compute units, bound by {bound}",
         counted(count.max(1) as u64, "tiling"),

@@ -71,7 +71,8 @@ impl Explanation {
 impl Schedule {
     pub fn of(Plan { body, domain }: &Plan, target: &Capabilities) -> Self {
         let is_empty = body.results().iter().all(|&line| body[line].shape.elements() == 0);
-        let products = Vec::from_iter(body.lines_where(Op::is_contraction).map(|line| Product::of(body, line)));
+        let products =
+            Vec::from_iter(body.lines_where(Op::is_contraction).map(|line| Product::of(body, line)));
         let division: Box<dyn Division> = match domain {
             Domain::Attention(_) if !is_empty => Box::new(Attention::of(body, target)),
             Domain::Tiles(_) if !is_empty && products[0].is_thin(body, target) => {

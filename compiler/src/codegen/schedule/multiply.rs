@@ -31,7 +31,13 @@ impl Tiling {
         });
     }
 
-    pub fn multiply<'f>(&self, elements: &Elements<'f>, region: &Region, slabs: &[&Placed<'f>], terms: &[Term<'f>]) {
+    pub fn multiply<'f>(
+        &self,
+        elements: &Elements<'f>,
+        region: &Region,
+        slabs: &[&Placed<'f>],
+        terms: &[Term<'f>],
+    ) {
         let machine = elements.machine;
         match self.unit {
             Unit::Matrix(matrix) => machine.unrolled(self.depth / self.unit.depth(), |part| {
@@ -99,7 +105,11 @@ impl Tiling {
             let operands = machine.private(memory_type(matrix.factors), self.repeats[side] * length);
             machine.each_item(|item| {
                 let Some(placed) = slab.map(|slab| slabs[slab]) else {
-                    return machine.set(&operands, &item, machine.function.integer(operands.memory.ty.vector(length), 1));
+                    return machine.set(
+                        &operands,
+                        &item,
+                        machine.function.integer(operands.memory.ty.vector(length), 1),
+                    );
                 };
                 machine.unrolled(self.repeats[side], |repeat| {
                     let at = moved(&self.operand(matrix, &item, side, repeat.clone()), DEEP, deep.clone());
@@ -115,16 +125,20 @@ impl Tiling {
         for term in terms {
             elements.for_line(term.line, || {
                 let [left, right] = [0, 1].map(|side| {
-                    known.entry((term.slabs[side], side)).or_insert_with(|| read(term.slabs[side], side)).clone()
+                    known
+                        .entry((term.slabs[side], side))
+                        .or_insert_with(|| read(term.slabs[side], side))
+                        .clone()
                 });
                 let repeats = [0, 1].map(|side| term.slabs[side].map_or(1, |_| self.repeats[side]));
                 let counts = dims![length / matrix.factors_per_lane(), repeats[0], repeats[1]];
                 machine.unrolled(volume(&counts).most(), |number| {
                     let [part, row, column] = &number.coordinates(&counts)[..] else { return };
                     let part = part.clone() * matrix.factors_per_lane();
-                    let [left, right] =
-                        [(&left, row), (&right, column)].map(|(all, at)| all.after(at.clone() * length + part.clone()));
-                    let sums = (row.clone() * self.repeats[1] + column.clone()) * matrix.family.sums_per_lane();
+                    let [left, right] = [(&left, row), (&right, column)]
+                        .map(|(all, at)| all.after(at.clone() * length + part.clone()));
+                    let sums =
+                        (row.clone() * self.repeats[1] + column.clone()) * matrix.family.sums_per_lane();
                     machine.multiply_matrices(matrix, [&right, &left], &term.sums.after(sums));
                 });
             });

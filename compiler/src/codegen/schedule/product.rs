@@ -147,7 +147,9 @@ impl Product {
 
     /// An entry's position in its factor, if reading it takes no branch.
     pub fn position_ahead(&self, elements: &Elements, entry: &Entry) -> Option<Index> {
-        self.input_pixels(elements.body, entry.side).is_positive().then(|| self.locate(elements, entry.clone()).0)
+        self.input_pixels(elements.body, entry.side)
+            .is_positive()
+            .then(|| self.locate(elements, entry.clone()).0)
     }
 
     /// Those of a convolution's input, and 1 for any other factor.
@@ -167,7 +169,10 @@ impl Product {
         if self.is_pixelwise(body) {
             let pixels = volume(&dims[2..]);
             let at = entry.across.coordinates(&[dims[0], pixels]);
-            return (Index::position([at[0].clone(), channel, at[1].clone()], &[dims[0], dims[1], pixels]), None);
+            return (
+                Index::position([at[0].clone(), channel, at[1].clone()], &[dims[0], dims[1], pixels]),
+                None,
+            );
         }
         let pixel = entry.across.coordinates(&[&result[..1], &result[2..]].concat());
         let (mut at, mut outside) = (vec![pixel[0].clone(), channel], Vec::new());

@@ -48,10 +48,17 @@ impl Tiling {
                 inside(0, self.row(&item, &row), &|in_rows| {
                     machine.unrolled(runs * length / lanes, |part| {
                         let (run, first) = (part * lanes).divide(length);
-                        inside(1, self.column(&item, &run) + first.clone() + Index::run(lanes), &|in_columns| {
-                            let (place, at) = ([row.clone(), run.clone(), first.clone()], [in_rows.clone(), in_columns]);
-                            body(&Held { machine, tiling: self, item: &item, place, at, lanes })
-                        })
+                        inside(
+                            1,
+                            self.column(&item, &run) + first.clone() + Index::run(lanes),
+                            &|in_columns| {
+                                let (place, at) = (
+                                    [row.clone(), run.clone(), first.clone()],
+                                    [in_rows.clone(), in_columns],
+                                );
+                                body(&Held { machine, tiling: self, item: &item, place, at, lanes })
+                            },
+                        )
                     })
                 })
             })

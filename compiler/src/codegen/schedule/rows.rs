@@ -57,7 +57,8 @@ impl Rows {
         };
         let (rows, length, is_contiguous) = (runs.rows(), runs.row_length(), runs.rows_are_contiguous());
         let innermost = runs.axes(is_contiguous).0.last().copied().unwrap_or(Extent::ONE);
-        let shape = Shape { rows, length, is_contiguous, lanes: widest_run(innermost, most_lanes(body, target)) };
+        let shape =
+            Shape { rows, length, is_contiguous, lanes: widest_run(innermost, most_lanes(body, target)) };
         Self { runs, sums: (0..body.len()).filter_map(sum).collect(), seating: Seating::of(shape, target) }
     }
 
@@ -70,10 +71,16 @@ impl Rows {
             Style::Waves if first.is_gathered(body, matrix) => 1,
             _ => most_lanes(body, target),
         };
-        let lanes = widest_run(if is_contiguous { first.depth } else { first.row_length(body, matrix) }, most);
-        let shape = Shape { rows: body[first.line].shape.elements(), length: first.depth, is_contiguous, lanes };
+        let lanes =
+            widest_run(if is_contiguous { first.depth } else { first.row_length(body, matrix) }, most);
+        let shape =
+            Shape { rows: body[first.line].shape.elements(), length: first.depth, is_contiguous, lanes };
         let sum = |product: Product| Sum { line: product.line, kind: Reduction::Sum, product: Some(product) };
-        Self { runs: Runs::default(), sums: products.into_iter().map(sum).collect(), seating: Seating::of(shape, target) }
+        Self {
+            runs: Runs::default(),
+            sums: products.into_iter().map(sum).collect(),
+            seating: Seating::of(shape, target),
+        }
     }
 
     /// Seats a work-item so that neighbours read neighbouring elements.
@@ -90,7 +97,12 @@ impl Rows {
     }
 
     /// Runs `body` at each place of the row that falls to this work-item, and says if that is past the end.
-    fn along_row<'f>(&self, elements: &Elements<'f>, seat: &Seat, body: impl Fn(Index, Option<Register<'f>>)) {
+    fn along_row<'f>(
+        &self,
+        elements: &Elements<'f>,
+        seat: &Seat,
+        body: impl Fn(Index, Option<Register<'f>>),
+    ) {
         let (machine, Seating { shape, team, style, .. }) = (elements.machine, &self.seating);
         let (steps, lanes) = (shape.runs().div_ceil(*team), shape.lanes()[0]);
         let at_step = |step: Index| {
@@ -122,11 +134,20 @@ impl Rows {
         self.along_row(elements, seat, |along, is_past| {
             let (before, input) = (total.get(), elements.body[sum.line].inputs[0]);
             let after = match &sum.product {
-                None => sum.combine(elements, before, elements.get(input, &self.position(seat, &along), &finished)),
+                None => sum.combine(
+                    elements,
+                    before,
+                    elements.get(input, &self.position(seat, &along), &finished),
+                ),
                 Some(product) => {
                     let (batch, at) = product.coordinates(elements.body, &seat.row);
                     let [left, right] = [0, 1].map(|side| {
-                        let entry = Entry { side, batch: batch.clone(), across: at[side].clone(), deep: along.clone() };
+                        let entry = Entry {
+                            side,
+                            batch: batch.clone(),
+                            across: at[side].clone(),
+                            deep: along.clone(),
+                        };
                         product.element(elements, &entry)
                     });
                     left.multiply_add(right, before)
@@ -148,10 +169,13 @@ impl Rows {
             let part = |number: u64| machine.read(parts, slot(seat, first.clone() + number * apart), lanes);
             (1..count).fold(part(0), |so_far, number| sum.combine(elements, so_far, part(number)))
         };
-        let each_seat = |body: &dyn Fn(&Seat)| machine.each_item(|item| body(&self.seat(elements, piece, item)));
+        let each_seat =
+            |body: &dyn Fn(&Seat)| machine.each_item(|item| body(&self.seat(elements, piece, item)));
         each_seat(&|seat| {
             let (wave, lane) = seat.member.divide(*in_wave);
-            machine.if_below(lane, 1, |_| machine.write(parts, slot(seat, wave), machine.get(total, &seat.item, lanes)));
+            machine.if_below(lane, 1, |_| {
+                machine.write(parts, slot(seat, wave), machine.get(total, &seat.item, lanes))
+            });
         });
         machine.barrier();
         while left > FAN_IN {
@@ -167,7 +191,8 @@ impl Rows {
     }
 
     fn store<'f>(&self, elements: &Elements<'f>, totals: &[Slot<'f>], seat: &Seat) {
-        let (machine, body, Shape { rows, length, .. }) = (elements.machine, elements.body, self.seating.shape);
+        let (machine, body, Shape { rows, length, .. }) =
+            (elements.machine, elements.body, self.seating.shape);
         let finished = self.finished(elements, totals, seat);
         let is_per_row = |&line: &usize| body[line].shape.elements() == rows;
         if body.results().iter().any(is_per_row) {
@@ -243,8 +268,11 @@ impl Sum {
 fn most_lanes(body: &Body, target: &Capabilities) -> u64 {
     let shapes = Vec::from_iter(body.arguments().into_iter().map(|line| &body[line].shape));
     let largest = shapes.iter().map(|shape| shape.elements().typical()).max().unwrap_or(0);
-    let large = shapes.iter().filter(|shape| shape.elements().typical() >= largest / 2 && shape.dtype != DType::Bool);
-    let lanes = large.map(|shape| target.vector_lanes(shape.dtype)).max().unwrap_or(target.vector_lanes(DType::U8));
-    let affordable = if target.style == Style::Waves { MAX_LINES_IN_LANES / body.len() as u64 } else { MAX_LANES };
+    let large =
+        shapes.iter().filter(|shape| shape.elements().typical() >= largest / 2 && shape.dtype != DType::Bool);
+    let lanes =
+        large.map(|shape| target.vector_lanes(shape.dtype)).max().unwrap_or(target.vector_lanes(DType::U8));
+    let affordable =
+        if target.style == Style::Waves { MAX_LINES_IN_LANES / body.len() as u64 } else { MAX_LANES };
     lanes.min(MAX_LANES).min(affordable)
 }

@@ -53,7 +53,8 @@ impl Shape {
 
 impl Seating {
     pub fn of(shape: Shape, target: &Capabilities) -> Self {
-        let (seats, runs, wave) = (shape.seats().typical().max(1), shape.runs().typical().max(1), target.wave_size);
+        let (seats, runs, wave) =
+            (shape.seats().typical().max(1), shape.runs().typical().max(1), target.wave_size);
         let fills = |team: u64, items: u64| seats.saturating_mul(team) / items >= target.compute_units;
         let fitting = runs.div_ceil(4).next_power_of_two().min(MAX_WORK_ITEMS);
         let team = match (target.style, shape.is_contiguous) {
@@ -76,7 +77,13 @@ impl Seating {
             }
             _ => (seats.min(MAX_WORK_ITEMS) * team).next_multiple_of(wave).min(MAX_WORK_ITEMS),
         };
-        Self { shape, team, in_wave: if is_by_wave { team.min(wave) } else { 1 }, teams: items / team, style: target.style }
+        Self {
+            shape,
+            team,
+            in_wave: if is_by_wave { team.min(wave) } else { 1 },
+            teams: items / team,
+            style: target.style,
+        }
     }
 
     pub fn explain(&self, reduces: bool) -> Explanation {
@@ -84,7 +91,12 @@ impl Seating {
         let (lanes, rows) = (counted(shape.lanes, "element"), teams * shape.lanes()[1]);
         if !reduces {
             let reason = "each result needs one element of each operand".into();
-            return Explanation { name: "elements", tile: vec![rows], details: format!("{lanes} a work-item"), reason };
+            return Explanation {
+                name: "elements",
+                tile: vec![rows],
+                details: format!("{lanes} a work-item"),
+                reason,
+            };
         }
         let combined = match team {
             1 => "",

@@ -47,7 +47,10 @@ impl Slab {
     }
 
     pub fn place<'f>(self, machine: &Machine<'f>) -> Placed<'f> {
-        Placed { slab: self, memory: machine.shared(memory_type(self.dtype), self.size[ACROSS] * self.size[DEEP]) }
+        Placed {
+            slab: self,
+            memory: machine.shared(memory_type(self.dtype), self.size[ACROSS] * self.size[DEEP]),
+        }
     }
 
     pub fn offset(&self, at: &[Index; 2]) -> Index {

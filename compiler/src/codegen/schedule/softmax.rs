@@ -25,7 +25,8 @@ pub struct Softmax {
 impl Softmax {
     pub fn of(body: &Body, [scoring, weighing]: [usize; 2]) -> Self {
         let reduction = |wanted: Reduction| {
-            let mut lines = body.lines_where(move |op| matches!(op, Op::Reduce { kind, .. } if *kind == wanted));
+            let mut lines =
+                body.lines_where(move |op| matches!(op, Op::Reduce { kind, .. } if *kind == wanted));
             lines.next().expect("fusion found a softmax")
         };
         let (peak, total) = (reduction(Reduction::Max), reduction(Reduction::Sum));
@@ -64,13 +65,19 @@ impl Softmax {
     }
 
     /// The second product's results, from its sums and the total of their weights.
-    pub fn normalised<'f>(&self, elements: &Elements<'f>, sums: Register<'f>, total: Register<'f>) -> Register<'f> {
+    pub fn normalised<'f>(
+        &self,
+        elements: &Elements<'f>,
+        sums: Register<'f>,
+        total: Register<'f>,
+    ) -> Register<'f> {
         self.tail.iter().fold(sums, |sums, &line| match elements.body[line].op {
             Op::Binary(Binary::Div) => elements.for_line(line, || sums * (total.like(1.0) / total)),
             Op::Select => {
                 // A row that sees no key has a total of 0. Its weights are NaN, as are those of a row whose total is.
                 let condition = elements.body[line].inputs[0];
-                let predicate = if elements.body[condition].op == Op::Compare(Compare::Ne) { "ueq" } else { "oeq" };
+                let predicate =
+                    if elements.body[condition].op == Op::Compare(Compare::Ne) { "ueq" } else { "oeq" };
                 let is_void = elements.for_line(condition, || total.compare(predicate, 0.0));
                 elements.for_line(line, || sums.unless(is_void, 0.0))
             }
@@ -87,9 +94,9 @@ fn may_hide_keys(body: &Body, scoring: usize, scores: usize) -> bool {
         follows[line] = from.contains(&true);
         match (&body[line].op, &from[..]) {
             _ if !follows[line] => {}
-            (Op::Select, [false, ..]) | (Op::Binary(Binary::Add), _) | (Op::Binary(Binary::Sub), [_, false]) => {
-                is_masked = true
-            }
+            (Op::Select, [false, ..])
+            | (Op::Binary(Binary::Add), _)
+            | (Op::Binary(Binary::Sub), [_, false]) => is_masked = true,
             (Op::Binary(Binary::Mul), [true, false] | [false, true])
             | (Op::Binary(Binary::Div), [_, false])
             | (Op::Unary(Unary::Tanh) | Op::Convert { .. } | Op::Pad { .. }, _)

@@ -49,7 +49,8 @@ impl Factor {
             true => (DEEP, product.depth),
             false => (ACROSS, product.row_length(body, side)),
         };
-        let (widest, is_gathered) = (widest_run(length, target.vector_lanes(dtype)), product.is_gathered(body, side));
+        let (widest, is_gathered) =
+            (widest_run(length, target.vector_lanes(dtype)), product.is_gathered(body, side));
         Self { product: product.clone(), side, codes: None, dtype, contiguous, widest, is_gathered }
     }
 
@@ -77,7 +78,11 @@ impl Factor {
         let (blocks, items) = (staging.blocks(), tiling.work_items());
         let copy = |at: [Index; 2]| {
             let runs = (0..staging.runs()).map(|run| {
-                let at = moved(&moved(&at, 1 - self.contiguous, run), self.contiguous, Index::run(staging.lanes()));
+                let at = moved(
+                    &moved(&at, 1 - self.contiguous, run),
+                    self.contiguous,
+                    Index::run(staging.lanes()),
+                );
                 // What is read past the edge across only reaches results that are not stored.
                 let across = region.corner[self.side].clone() + at[ACROSS].clone();
                 let (across, _) = machine.clamp(across, self.product.extents[self.side]);
@@ -172,7 +177,12 @@ impl Staging {
         let (other, run) = if self.is_turned() && self.slab.swizzle.is_some() {
             // The lanes that write together fill whole chunks.
             let (together, in_chunk) = (widest_run(in_row.into(), BANK_CHUNKS), chunk / self.runs());
-            let at = block.coordinates(&dims![size[self.slab.along] / chunk, in_row / together, in_chunk, together]);
+            let at = block.coordinates(&dims![
+                size[self.slab.along] / chunk,
+                in_row / together,
+                in_chunk,
+                together
+            ]);
             (at[0].clone() * in_chunk + at[2].clone(), at[1].clone() * together + at[3].clone())
         } else {
             block.divide(in_row)

@@ -33,16 +33,20 @@ impl Tiles {
         let (all, matrix) = factors(body, &products, target);
         let mut factors = Vec::<Factor>::new();
         let mut number = |factor: Factor| {
-            let known = factors.iter().position(|other| (other.side, other.line()) == (factor.side, factor.line()));
+            let known =
+                factors.iter().position(|other| (other.side, other.line()) == (factor.side, factor.line()));
             known.unwrap_or_else(|| {
                 factors.push(factor);
                 factors.len() - 1
             })
         };
-        let products = Vec::from_iter(products.into_iter().zip(all.into_iter().map(|pair| pair.map(&mut number))));
+        let products =
+            Vec::from_iter(products.into_iter().zip(all.into_iter().map(|pair| pair.map(&mut number))));
         let first = &products[0].0;
-        let (dtype, lengths) =
-            (body[first.line].shape.dtype, [first.extents[0], first.extents[1], first.depth].map(Extent::typical));
+        let (dtype, lengths) = (
+            body[first.line].shape.dtype,
+            [first.extents[0], first.extents[1], first.depth].map(Extent::typical),
+        );
         let work = |tiling: &Tiling| {
             let mut work = Work::default();
             factors.iter().for_each(|factor| work.stage(factor, tiling));
@@ -60,12 +64,19 @@ impl Tiles {
             Style::Plain => (shallow(plain(lengths)), "plain kernels were asked for".into()),
             Style::Vectors => {
                 let most = [HOST_TILE[0], HOST_TILE[1], HOST_TILE[2] * 4 / dtype.size().max(4)];
-                (Tiling::of_blocks(target, dtype, lengths, most), "it suits a CPU's registers and caches".into())
+                (
+                    Tiling::of_blocks(target, dtype, lengths, most),
+                    "it suits a CPU's registers and caches".into(),
+                )
             }
             Style::Waves => {
                 let priced = |tiling: Tiling| {
                     let (work, workgroups) = (work(&tiling), volume(grid(first, &tiling)).typical());
-                    (tiling, work, work.estimate(target, &tiling, workgroups, lengths[2].div_ceil(tiling.depth)))
+                    (
+                        tiling,
+                        work,
+                        work.estimate(target, &tiling, workgroups, lengths[2].div_ceil(tiling.depth)),
+                    )
                 };
                 let candidates = Tiling::candidates(target, matrix).into_iter().map(priced);
                 cheapest(target, candidates, &first.describe())
@@ -83,7 +94,11 @@ impl Tiles {
                 Unit::Block(_) => elements.body[product.line].shape.dtype,
             };
             if is_own || terms.iter().all(|term| term.slabs != slabs) {
-                terms.push(Term { line: product.line, slabs, sums: self.tiling.sums(elements.machine, dtype) });
+                terms.push(Term {
+                    line: product.line,
+                    slabs,
+                    sums: self.tiling.sums(elements.machine, dtype),
+                });
             }
         };
         self.products.iter().for_each(|(product, factors)| add(product, factors.map(Some), true));
@@ -108,25 +123,37 @@ impl Tiles {
         sums: impl Fn(&Term<'f>) -> Register<'f>,
     ) -> Register<'f> {
         let ((product, factors), mut total) = (&self.products[number], sums(&terms[number]));
-        let [Some(left), Some(right)] = factors.map(|factor| self.factors[factor].codes.as_ref()) else { return total };
+        let [Some(left), Some(right)] = factors.map(|factor| self.factors[factor].codes.as_ref()) else {
+            return total;
+        };
         let (codes, is_float) = ([left, right], elements.type_of(product.line).is_float());
         if !total.ty.is_float() {
             // Σ(a − y)(b − z) = Σab − zΣa − yΣb + yz × depth. An integer result wraps as its primitives would.
-            let ty = Type::int(if is_float && factors.iter().any(|&it| self.has_zero_point(it)) { 64 } else { 32 });
-            let zeros = [0, 1].map(|side| codes[side].zero_point(elements, product, &entries[side]).resize(ty, true));
-            total = total.resize(ty, true) + zeros[0] * zeros[1] * elements.machine.scalars.get(product.depth, ty);
+            let ty = Type::int(if is_float && factors.iter().any(|&it| self.has_zero_point(it)) {
+                64
+            } else {
+                32
+            });
+            let zeros =
+                [0, 1].map(|side| codes[side].zero_point(elements, product, &entries[side]).resize(ty, true));
+            total = total.resize(ty, true)
+                + zeros[0] * zeros[1] * elements.machine.scalars.get(product.depth, ty);
             for side in [0, 1].into_iter().filter(|&side| self.has_zero_point(factors[1 - side])) {
                 let totals = terms.iter().filter(|term| term.slabs == alone(factors, side));
-                total = totals.fold(total, |total, term| total - sums(term).resize(ty, true) * zeros[1 - side]);
+                total =
+                    totals.fold(total, |total, term| total - sums(term).resize(ty, true) * zeros[1 - side]);
             }
             total = if is_float { total.cast("sitofp", Type::FLOAT) } else { total };
         }
-        [0, 1].into_iter().fold(total, |total, side| codes[side].scaled(elements, product, &entries[side], total))
+        [0, 1]
+            .into_iter()
+            .fold(total, |total, side| codes[side].scaled(elements, product, &entries[side], total))
     }
 
     fn store<'f>(&self, elements: &Elements<'f>, region: &Region, terms: &[Term<'f>]) {
         let (body, first) = (elements.body, &self.products[0].0);
-        let row_length = if first.is_dot(body) { first.extents[1] } else { volume(&body[first.line].shape.dims[2..]) };
+        let row_length =
+            if first.is_dot(body) { first.extents[1] } else { volume(&body[first.line].shape.dims[2..]) };
         self.tiling.each_result(elements, region, row_length, |held| {
             let entries = [0, 1].map(|side| Entry {
                 side,
@@ -169,7 +196,8 @@ impl Division for Tiles {
         let at = piece.coordinates(&grid(first, tiling));
         let corner = [0, 1].map(|side| at[side + 1].clone() * tiling.extent(side));
         let region = Region { batch: at[0].clone(), corner, extents: first.extents };
-        let slabs = Vec::from_iter(self.factors.iter().map(|factor| factor.staging(tiling).slab.place(machine)));
+        let slabs =
+            Vec::from_iter(self.factors.iter().map(|factor| factor.staging(tiling).slab.place(machine)));
         let terms = self.terms(elements);
         terms.iter().for_each(|term| tiling.clear(elements, term));
         let stage = |step: Index, stage| {
@@ -184,9 +212,14 @@ impl Division for Tiles {
 }
 
 /// The factors of each product, and the instruction that multiplies them all, if there is one.
-fn factors(body: &Body, products: &[Product], target: &Capabilities) -> (Vec<[Factor; 2]>, Option<&'static Matrix>) {
+fn factors(
+    body: &Body,
+    products: &[Product],
+    target: &Capabilities,
+) -> (Vec<[Factor; 2]>, Option<&'static Matrix>) {
     let sides = || products.iter().flat_map(|product| [(product, 0), (product, 1)]);
-    let common = |types: &[_]| types.first().copied().filter(|first| types.iter().all(|dtype| dtype == first));
+    let common =
+        |types: &[_]| types.first().copied().filter(|first| types.iter().all(|dtype| dtype == first));
     let codes = sides().map(|(product, side)| Codes::of(body, product, side)).collect::<Option<Vec<_>>>();
     let coded = codes.and_then(|codes| {
         let types = Vec::from_iter(codes.iter().map(Codes::operand_type));

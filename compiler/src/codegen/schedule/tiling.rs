@@ -139,7 +139,11 @@ impl Tiling {
 
     /// How many work-items of a unit or of neighbouring units hold parts of one row, and how far apart they are.
     pub fn row_holders(&self) -> [u64; 2] {
-        if let Unit::Matrix(_) = self.unit { [self.unit.work_items() / SIDE, SIDE] } else { [self.units[1], 1] }
+        if let Unit::Matrix(_) = self.unit {
+            [self.unit.work_items() / SIDE, SIDE]
+        } else {
+            [self.units[1], 1]
+        }
     }
 
     /// The slab of a factor that is multiplied as this type.
@@ -154,15 +158,24 @@ impl Tiling {
             (Style::Waves, Unit::Block([_, columns]), 1) => (ACROSS, chunk(dtype).max(columns)),
             (Style::Waves, ..) => (DEEP, chunk(dtype)),
         };
-        let chunk = if size[along].is_multiple_of(length) { length } else { 1 << size[along].trailing_zeros() };
+        let chunk =
+            if size[along].is_multiple_of(length) { length } else { 1 << size[along].trailing_zeros() };
         Slab { dtype, size, along, chunk, swizzle: None }
     }
 
     /// Runs `body` unless the result ends before the unit that has this place in the tile, as it may at the very start: one
     /// row is all that a model needs to generate a token. A wave would gain nothing by the branch.
-    pub fn if_needed(&self, machine: &Machine, region: &Region, side: usize, at: &Index, body: impl FnOnce()) {
+    pub fn if_needed(
+        &self,
+        machine: &Machine,
+        region: &Region,
+        side: usize,
+        at: &Index,
+        body: impl FnOnce(),
+    ) {
         let unit = self.unit.extent(side);
-        let (at, end) = (region.corner[side].clone() + at.clone(), region.extents[side].div_ceil(unit) * unit);
+        let (at, end) =
+            (region.corner[side].clone() + at.clone(), region.extents[side].div_ceil(unit) * unit);
         machine.unless((self.style != Style::Waves).then(|| machine.is_outside(&at, end)).flatten(), body);
     }
 
@@ -170,7 +183,9 @@ impl Tiling {
     pub fn describe(&self) -> String {
         let ([down, across], [rows, columns]) = (self.units, self.repeats);
         match self.unit {
-            Unit::Matrix(matrix) => format!("{down}×{across} waves of {rows}×{columns} {}", matrix.instruction),
+            Unit::Matrix(matrix) => {
+                format!("{down}×{across} waves of {rows}×{columns} {}", matrix.instruction)
+            }
             Unit::Block([height, width]) if self.work_items() == 1 => {
                 format!("{rows}×{columns} blocks of {height}×{width} sums")
             }
@@ -208,10 +223,12 @@ impl Tiling {
     /// first cache while all rows pass it.
     pub fn of_blocks(target: &Capabilities, dtype: DType, lengths: [u64; 3], most: [u64; 3]) -> Self {
         const ROWS: u64 = 6;
-        let ([rows, columns, depth], lanes) = (lengths.map(|length| length.max(1)), target.vector_lanes(dtype));
+        let ([rows, columns, depth], lanes) =
+            (lengths.map(|length| length.max(1)), target.vector_lanes(dtype));
         let block = [rows.min(ROWS), columns.next_power_of_two().min(2 * lanes)];
         // As many units as make equal parts of a length.
-        let evenly = |length: u64, most: u64, unit: u64| length.div_ceil(length.div_ceil(most)).div_ceil(unit);
+        let evenly =
+            |length: u64, most: u64, unit: u64| length.div_ceil(length.div_ceil(most)).div_ceil(unit);
         let repeats = [evenly(rows, most[0], block[0]), evenly(columns, most[1], block[1])];
         let unit = depth.next_power_of_two().min(lanes);
         let depth = evenly(depth, most[2], unit) * unit;

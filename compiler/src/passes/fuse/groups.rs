@@ -70,7 +70,9 @@ pub fn form(
     attentions: &[Attention],
     fusion: Fusion,
 ) -> Vec<Formed> {
-    let attended = FxHashMap::from_iter(attentions.iter().flat_map(|it| it.members().into_iter().map(move |id| (id, it))));
+    let attended = FxHashMap::from_iter(
+        attentions.iter().flat_map(|it| it.members().into_iter().map(move |id| (id, it))),
+    );
     let (group_of, stored, siblings) = Default::default();
     let mut grouping = Grouping {
         graph,
@@ -186,7 +188,13 @@ impl<'a> Grouping<'a> {
         reads.iter().for_each(|value| self.read_from_memory(value.instruction));
         self.group_of.extend(members.iter().map(|&member| (member, self.groups.len())));
         let domain = Domain::Attention(self.graph.shape(result_of(attention.weighing)).elements());
-        self.groups.push(Group { domain, members, reads, sealed: false, is_whole: attention.floor.is_some() });
+        self.groups.push(Group {
+            domain,
+            members,
+            reads,
+            sealed: false,
+            is_whole: attention.floor.is_some(),
+        });
     }
 
     /// Whether `id` may still join group `at`, which it reads from, and is best placed there.
@@ -219,8 +227,7 @@ impl<'a> Grouping<'a> {
         let results = 1 + members.iter().filter(may_be_stored).count();
         let fits = at >= self.first_open
             && !other.is_whole
-            && members.len()
-                <= if domain.is_tiled() { MAX_MEMBERS_WITH_TILES } else { MAX_MEMBERS }
+            && members.len() <= if domain.is_tiled() { MAX_MEMBERS_WITH_TILES } else { MAX_MEMBERS }
             && arguments + results <= MAX_POINTERS
             && self.count(&members, |op| matches!(op, Op::Reduce { .. })) <= MAX_REDUCTIONS
             && self.count(&members, Op::is_contraction) <= MAX_SIBLINGS;

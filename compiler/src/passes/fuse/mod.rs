@@ -40,7 +40,8 @@ pub fn run(rewriter: &mut Rewriter, fusion: Fusion) -> Result<(), IrError> {
     sharing::pass_starts(rewriter)?;
     for module in rewriter.live_modules(ModuleKind::Graph) {
         let order = rewriter.order(module);
-        let attentions = if fusion.store_all || fusion.is_plain { Vec::new() } else { attentions(rewriter, &order) };
+        let attentions =
+            if fusion.store_all || fusion.is_plain { Vec::new() } else { attentions(rewriter, &order) };
         let placements = Placements::of(rewriter, &order, &attentions, fusion);
         for group in groups::form(rewriter, &order, &placements, &attentions, fusion) {
             let members: FxHashSet<_> = group.members.iter().copied().collect();
@@ -61,7 +62,9 @@ fn attentions(graph: &Graph, order: &[InstructionId]) -> Vec<Attention> {
     let is_free = |found: &Attention| {
         let (members, end) = (found.members(), position[&found.weighing]);
         let is_in_place = |id: InstructionId| (position[&id] <= end) == members.contains(&id);
-        let fits = members.iter().all(|&id| !taken.contains(&id) && is_in_place(id) && graph.users(id).all(is_in_place));
+        let fits = members
+            .iter()
+            .all(|&id| !taken.contains(&id) && is_in_place(id) && graph.users(id).all(is_in_place));
         taken.extend(members.into_iter().filter(|_| fits));
         fits
     };

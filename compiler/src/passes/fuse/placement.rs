@@ -57,7 +57,9 @@ impl Placements {
                 _ if scalar(graph, id).is_some() && !passed.contains(&id) && !is_kept() => Placement::Inline,
                 op if !op.is_pure() || op.as_constant().is_some() => Placement::Outside,
                 _ if attended.contains(&id) => Placement::Member,
-                _ if (decodings.contains(&id) && is_formula || widenings.contains(&id) || masks.contains(&id))
+                _ if (decodings.contains(&id) && is_formula
+                    || widenings.contains(&id)
+                    || masks.contains(&id))
                     && length <= MAX_DECODING
                     && !is_kept() =>
                 {
@@ -146,7 +148,9 @@ fn widenings(graph: &Graph, order: &[InstructionId]) -> FxHashSet<InstructionId>
         }));
     }
     for id in order.iter().rev() {
-        if widenings.contains(id) && !graph.users(*id).all(|user| graph[user].op.is_contraction() || widenings.contains(&user)) {
+        if widenings.contains(id)
+            && !graph.users(*id).all(|user| graph[user].op.is_contraction() || widenings.contains(&user))
+        {
             widenings.remove(id);
         }
     }
@@ -161,8 +165,10 @@ fn masks(graph: &Graph, attentions: &[Attention]) -> FxHashSet<InstructionId> {
         let mut pending = Vec::from_iter(found.scoring[1..].iter().flat_map(|&id| &graph[id].inputs));
         while let Some(&value) = pending.pop() {
             let (id, op) = (value.instruction, &graph[value.instruction].op);
-            let is_square = matches!(graph.shape(value).dims[..], [.., rows, columns] if rows != 1 && columns == keys);
-            let is_cheap = op.only_indexes() || (is_square && (is_quick(graph, id) || matches!(op, Op::Pad { .. })));
+            let is_square =
+                matches!(graph.shape(value).dims[..], [.., rows, columns] if rows != 1 && columns == keys);
+            let is_cheap =
+                op.only_indexes() || (is_square && (is_quick(graph, id) || matches!(op, Op::Pad { .. })));
             if is_cheap && !found.scoring.contains(&id) && masks.insert(id) {
                 pending.extend(&graph[id].inputs);
             }

@@ -52,7 +52,8 @@ pub fn overlap<'a>(
             _ => cx.iota_on(size, rank + axis, 2 * rank)?,
         };
         let start = pixels - place * dilation;
-        let (window, fits) = (start / stride, if dilation == 1 { place.lt(size) } else { (start % stride).eq(0) });
+        let (window, fits) =
+            (start / stride, if dilation == 1 { place.lt(size) } else { (start % stride).eq(0) });
         covered.push(start.ge(0) & fits & window.lt(counts[axis]));
         places.push((place, Extent::from(size)));
         windows_at.push((window, counts[axis]));
