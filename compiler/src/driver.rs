@@ -2,7 +2,7 @@
 
 use crate::imported::Imported;
 use crate::passes::{self, Fusion, Pass};
-use crate::target::Capabilities;
+use crate::target::{Capabilities, Destination};
 use crate::{DebugSource, Error, Options, Result, codegen, onnx, textual};
 use mxray_format::model::Builder;
 use mxray_format::{FileKind, map_unpacked};
@@ -29,7 +29,7 @@ pub fn build(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sync
     let store_all = options.no_fuse || options.unoptimized;
     let fusion = Fusion { across_nodes: !options.no_fuse, store_all, is_plain: options.plain_kernels };
     let (targets, pipeline) = (targets(options)?, pipeline(options, fusion)?);
-    let capabilities = capabilities(&targets, options)?;
+    let destinations = destinations(&targets, options)?;
     let unpacked = map_unpacked(path)?;
     let bytes = unpacked.damage.map_or(Ok(unpacked.bytes), |damage| Err(Error::Invalid(damage)))?;
     let imported = if FileKind::of(&bytes) == FileKind::Text {
@@ -53,10 +53,10 @@ pub fn build(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sync
     let mut builder = Builder::new(facts);
     builder.replace_source(entities, tensors);
     let numbering = graph.export(&mut builder);
-    let kernels = codegen::schedule(&graph, &numbering, &mut builder, &capabilities, options);
+    let kernels = codegen::schedule(&graph, &numbering, &mut builder, &destinations, options);
     drop(graph);
     if !targets.is_empty() {
-        codegen::generate(&kernels, &targets, &mut builder, options, progress)?;
+        codegen::generate(kernels, &mut builder, options, progress)?;
     }
     Ok(Built { builder, notices })
 }
@@ -73,22 +73,26 @@ fn targets(options: &Options) -> Result<Vec<Target>> {
     Ok(targets)
 }
 
-/// What each target's kernels are made for. A program without any has the launches of the default GPU.
-fn capabilities(targets: &[Target], options: &Options) -> Result<Vec<(String, Capabilities)>> {
+/// A program without any target has the launches of the default GPU.
+fn destinations(targets: &[Target], options: &Options) -> Result<Vec<Destination>> {
     let emulated = options.emulate.as_deref().map(Target::parse).transpose()?;
     if emulated.as_ref().is_some_and(|gpu| gpu.is_host() || !targets.iter().any(Target::is_host)) {
         return Err(Error::Usage(
             "to emulate a GPU's kernels, name that GPU and compile for the host".into(),
         ));
     }
-    let of = |target: &Target| match &emulated {
-        _ if options.plain_kernels || options.unoptimized => Capabilities::PLAIN,
-        Some(gpu) if target.is_host() => Capabilities::of(gpu),
-        _ => Capabilities::of(target),
+    let destination = |target: &Target| {
+        let emulated = emulated.clone().filter(|_| target.is_host());
+        let is_plain = options.plain_kernels || options.unoptimized;
+        let capabilities = if is_plain {
+            Capabilities::PLAIN
+        } else {
+            Capabilities::of(emulated.as_ref().unwrap_or(target))
+        };
+        Destination { target: target.clone(), emulated, capabilities }
     };
     let default = [Target::parse(DEFAULT_GPU)?];
-    let targets = if targets.is_empty() { &default } else { targets };
-    Ok(targets.iter().map(|target| (target.name().into(), of(target))).collect())
+    Ok(if targets.is_empty() { &default } else { targets }.iter().map(destination).collect())
 }
 
 fn pipeline(options: &Options, fusion: Fusion) -> Result<Vec<&'static Pass>> {

@@ -3,69 +3,83 @@
 use super::schedule::Schedule;
 use crate::ir::{Extent, Graph, InstructionId, Numbering, Op, Value};
 use crate::kernel::Plan;
-use crate::target::Capabilities;
+use crate::target::Destination;
 use crate::{DebugSource, Options};
-use mxray_format::model::{self, Builder, Geometry, Kernel, KernelId, Launch, Role};
+use mxray_format::model::{self, Builder, Geometry, Kernel, KernelId, Launch, Role, Sizes};
 use rustc_hash::FxHashMap;
 
-/// A distinct kernel.
-pub struct Scheduled {
-    pub(super) plan: Plan,
-    /// One for each target.
-    pub(super) schedules: Vec<Schedule>,
-    /// The first dispatch that launches it.
-    pub(super) dispatch: model::InstructionId,
-    /// What that dispatch calls each line of the body.
-    pub(super) names: Vec<String>,
+/// A program's distinct kernels, in the order of the file's.
+pub struct Kernels<'a> {
+    pub(super) all: Vec<Scheduled>,
+    pub(super) destinations: &'a [Destination],
+    sizes: Sizes,
 }
 
-/// Adds the kernels to the file, as yet without code, and the launches. There is at least one target.
-pub fn schedule(
+pub struct Scheduled {
+    pub plan: Plan,
+    /// One for each destination.
+    pub schedules: Vec<Schedule>,
+    /// Those that launch it.
+    pub dispatches: Vec<model::InstructionId>,
+    /// What the first of them calls each line of the body.
+    pub names: Vec<String>,
+}
+
+/// Adds the kernels to the file, as yet without code, and the launches. There is at least one destination.
+pub fn schedule<'a>(
     graph: &Graph,
     numbering: &Numbering,
     file: &mut Builder,
-    targets: &[(String, Capabilities)],
+    destinations: &'a [Destination],
     options: &Options,
-) -> Vec<Scheduled> {
-    let (mut kernels, mut known) = (Vec::<Scheduled>::new(), FxHashMap::default());
-    let sizes = graph.sizes();
+) -> Kernels<'a> {
+    let (mut all, mut known) = (Vec::<Scheduled>::new(), FxHashMap::default());
     // Debug information that speaks of one dispatch makes its kernel differ from the others.
     let is_shared = options.debug_source == DebugSource::Kernel && !options.unoptimized;
     for id in graph.top_level() {
         let Some((plan, lines)) = Plan::of(graph, id) else { continue };
-        let dispatch = numbering.instruction(id);
         let kernel: KernelId =
             *known.entry((plan, (!is_shared).then_some(id))).or_insert_with_key(|(plan, _)| {
-                let mut kernel = Kernel::new(format!("{}_{}", plan.body.summary(), kernels.len()));
+                let mut kernel = Kernel::new(format!("{}_{}", plan.body.summary(), all.len()));
                 let count = plan.body.arguments().len() + plan.body.variables().len();
                 kernel.argument_offsets = (0..count as u32).map(|number| number * 8).collect();
-                let schedules = Vec::from_iter(targets.iter().map(|(_, target)| Schedule::of(plan, target)));
-                let targets = targets.iter().filter(|(name, _)| file.facts().targets.contains(name));
-                kernel.schedules =
-                    targets.zip(&schedules).map(|((name, _), it)| it.explain().stored(name)).collect();
+                let schedules = destinations.iter().map(|it| Schedule::of(plan, it.capabilities)).collect();
                 let names = debug_names(graph, id, &lines, file);
-                kernels.push(Scheduled { plan: plan.clone(), schedules, dispatch, names });
+                all.push(Scheduled { plan: plan.clone(), schedules, dispatches: Vec::new(), names });
                 file.add_kernel(kernel)
             });
-        let Scheduled { plan, schedules, .. } = &kernels[kernel.index()];
+        all[kernel.index()].dispatches.push(numbering.instruction(id));
+    }
+    let kernels = Kernels { all, destinations, sizes: graph.sizes() };
+    (0..kernels.all.len()).for_each(|at| kernels.record(at, file));
+    kernels
+}
+
+impl Kernels<'_> {
+    /// Writes a kernel's schedules and launches to the file. A launch has the size of the first target, and that of each
+    /// other where it differs.
+    pub(super) fn record(&self, at: usize, file: &mut Builder) {
+        let (Scheduled { plan, schedules, dispatches, .. }, id) = (&self.all[at], KernelId::at(at));
         let sized = |schedule: &Schedule| {
             let grid = (schedule.workgroups() * schedule.work_items).stored();
-            (Geometry::new(sizes.greatest(&grid).unwrap_or(u64::MAX), schedule.work_items as u32), grid)
+            (Geometry::new(self.sizes.greatest(&grid).unwrap_or(u64::MAX), schedule.work_items as u32), grid)
         };
-        let (geometry, grid) = sized(&schedules[0]);
-        let mut launch = Launch::new(kernel, geometry)
-            .with_scalars(plan.body.variables().into_iter().map(Extent::stored).collect());
-        if grid.fixed().is_none() {
-            launch = launch.with_grid(None, grid.clone(), geometry);
+        let (first, scalars) = (sized(&schedules[0]), plan.body.variables().into_iter().map(Extent::stored));
+        let mut launch = Launch::new(id, first.0).with_scalars(scalars.collect());
+        if first.1.fixed().is_none() {
+            launch = launch.with_grid(None, first.1.clone(), first.0);
         }
-        for ((target, _), (its_geometry, its_grid)) in targets.iter().zip(schedules.iter().map(sized)) {
-            if (its_geometry, &its_grid) != (geometry, &grid) {
-                launch = launch.with_grid(Some(target), its_grid, its_geometry);
+        file[id].schedules.clear();
+        for (Destination { target, .. }, schedule) in self.destinations.iter().zip(schedules) {
+            if let Some((geometry, grid)) = Some(sized(schedule)).filter(|its| *its != first) {
+                launch = launch.with_grid(Some(target.name()), grid, geometry);
+            }
+            if file.facts().targets.iter().any(|name| name == target.name()) {
+                file[id].schedules.push(schedule.explain().stored(target.name()));
             }
         }
-        file[dispatch].launch = Some(launch);
+        dispatches.iter().for_each(|&dispatch| file[dispatch].launch = Some(launch.clone()));
     }
-    kernels
 }
 
 /// The tensor that each line of a body holds. An argument that holds none is named after the

@@ -11,6 +11,7 @@ use std::fmt::Write;
 
 pub struct Listing {
     pub name: String,
+    text: Vec<u8>,
     /// For each kernel, the line of the kernel as a whole.
     pub header_lines: Vec<u32>,
 }
@@ -18,21 +19,24 @@ pub struct Listing {
 /// The line of each kernel as a whole, and those of its body.
 type Places = Vec<(u32, Vec<u32>)>;
 
-/// Attaches the listing to the file, and fills in the kernels' lines. `dispatches` has one for
-/// each kernel.
-pub fn add(file: &mut Builder, dispatches: &[InstructionId], source: DebugSource) -> Result<Listing> {
-    let bodies: Vec<_> = dispatches.iter().map(|&id| file[id].submodules[0]).collect();
-    let (text, places) = match source {
-        DebugSource::Kernel => of_kernels(file, &bodies)?,
-        DebugSource::Ir => of_program(file, &bodies)?,
-        DebugSource::Onnx => of_model(file, &bodies),
-    };
-    let name = file_name(&file.facts().model_name, source);
-    let blob = file.add_blob(Blob::new(Bytes::from(text)));
-    file.attach(Attachment { kind: AttachmentKind::Listing, name: name.clone(), blob });
-    let (header_lines, lines): (Vec<_>, Vec<_>) = places.into_iter().unzip();
-    file.kernels_mut().iter_mut().zip(lines).for_each(|(kernel, lines)| kernel.lines = lines);
-    Ok(Listing { name, header_lines })
+impl Listing {
+    /// This also fills in the kernels' lines. `dispatches` has one for each kernel.
+    pub fn of(file: &mut Builder, dispatches: &[InstructionId], source: DebugSource) -> Result<Self> {
+        let bodies: Vec<_> = dispatches.iter().map(|&id| file[id].submodules[0]).collect();
+        let (text, places) = match source {
+            DebugSource::Kernel => of_kernels(file, &bodies)?,
+            DebugSource::Ir => of_program(file, &bodies)?,
+            DebugSource::Onnx => of_model(file, &bodies),
+        };
+        let (header_lines, lines): (Vec<_>, Vec<_>) = places.into_iter().unzip();
+        file.kernels_mut().iter_mut().zip(lines).for_each(|(kernel, lines)| kernel.lines = lines);
+        Ok(Self { name: file_name(&file.facts().model_name, source), text, header_lines })
+    }
+
+    pub fn attach(self, file: &mut Builder) {
+        let blob = file.add_blob(Blob::new(Bytes::from(self.text)));
+        file.attach(Attachment { kind: AttachmentKind::Listing, name: self.name, blob });
+    }
 }
 
 /// A debugger finds the listing by this name, so it must be one that a file can be given unchanged.

@@ -48,7 +48,8 @@ pub fn write(
     let all: Vec<_> = pointers.chain(variables.iter().map(|_| SCALAR)).map(|ty| function.fresh(ty)).collect();
     let (arguments, scalars) = all.split_at(lines.len());
     let known = Scalars::new(&function, variables.into_iter().zip(scalars.iter().copied()));
-    let machine = Machine::new(&function, known, index_type, [schedule.work_items, schedule.wave_size]);
+    let machine =
+        Machine::new(&function, known, index_type, [schedule.work_items, schedule.target.wave_size]);
     let debug = DebugInfo::new(source, body, optimize);
     let declared = |(number, (argument, &line)): (usize, (&Register, &usize))| {
         let access = match body[line].shape.dtype.bits() {

@@ -93,7 +93,7 @@ mod tests {
         for gpu in GPUS {
             let wave_size = mxray_llvm::Target::parse(gpu.name).unwrap().wave_size();
             for Matrix { family, instruction, depth, .. } in gpu.matrices {
-                assert_eq!(family.wave_size(), wave_size.into());
+                assert_eq!(family.wave_size(), u64::from(wave_size));
                 assert!(instruction.contains(&format!("_16x16x{depth}")));
                 // An instruction that the GPU lacks gets another complaint.
                 assert!(

@@ -28,6 +28,21 @@ impl Platform {
     }
 }
 
+/// A target, and what its kernels are made for.
+pub struct Destination {
+    pub target: Target,
+    /// The GPU whose schedules the host follows.
+    pub emulated: Option<Target>,
+    pub capabilities: Capabilities,
+}
+
+impl Destination {
+    /// The target whose code decides whether a schedule is too large.
+    pub fn judge(&self) -> &Target {
+        self.emulated.as_ref().unwrap_or(&self.target)
+    }
+}
+
 /// What a schedule may count on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Capabilities {
@@ -37,6 +52,8 @@ pub struct Capabilities {
     /// The LDS that one workgroup can have.
     pub shared_bytes: u64,
     pub compute_units: u64,
+    /// The vector registers that a work-item's tiles and rows may take, of 256. Addresses and an epilogue need the rest.
+    pub registers: u64,
     pub matrices: &'static [Matrix],
 }
 
@@ -53,17 +70,17 @@ pub enum Style {
 
 impl Capabilities {
     /// What holds on every GPU.
-    pub const PLAIN: Self =
-        Self { style: Style::Plain, wave_size: 64, shared_bytes: 64 << 10, compute_units: 64, matrices: &[] };
-
-    /// The host's slabs should stay in a core's second cache. Its cores are not counted, since a file is for any machine.
-    const HOST: Self = Self {
-        style: Style::Vectors,
-        wave_size: 1,
-        shared_bytes: 256 << 10,
-        compute_units: 4,
+    pub const PLAIN: Self = Self {
+        style: Style::Plain,
+        wave_size: 64,
+        shared_bytes: 64 << 10,
+        compute_units: 64,
+        registers: 160,
         matrices: &[],
     };
+
+    /// The host's cores are not counted, since a file is for any machine.
+    const HOST: Self = Self { style: Style::Vectors, wave_size: 1, ..Self::PLAIN };
 
     pub fn of(target: &Target) -> Self {
         let any = Self { style: Style::Waves, wave_size: target.wave_size().into(), ..Self::PLAIN };

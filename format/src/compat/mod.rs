@@ -9,6 +9,7 @@ pub mod mxr;
 mod program;
 mod records;
 mod shape;
+mod sizings;
 
 pub use program::{op, parse};
 pub use records::{Draft, Instruction, Kernel, Launch, Meta, Output, Tensor};

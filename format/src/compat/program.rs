@@ -1,6 +1,7 @@
 //! The functions and methods that take or give the first release's records.
 
 use super::records::{Draft, Instruction, Kernel, Meta, Tensor};
+use super::sizings;
 use crate::model::{
     Builder, Class, Dialect, Entity, EntityId, Facts, InstructionId, KernelId, Module, ModuleId, Rewrite,
     RewriteId, TensorId,
@@ -28,10 +29,10 @@ impl Program {
         rewrite: RewriteId => Rewrite,
     }
 
-    /// As [`get`](Self::get), but a launch that is not [plain](crate::model::Launch::is_plain) is refused.
+    /// As [`get`](Self::get), but a launch has the size of the first target. One that a run decides is refused.
     pub fn instruction(&self, id: InstructionId) -> Result<Instruction> {
         let instruction = self.get(id)?;
-        if instruction.launch.as_ref().is_some_and(|launch| !launch.is_plain()) {
+        if instruction.launch.as_ref().is_some_and(|launch| sizings::fixed_sizes(launch).is_none()) {
             return Err(Error::Unsupported(format!(
                 "only `Program::get` has room for the launch of instruction {id}"
             )));
@@ -51,7 +52,8 @@ impl Program {
     }
 
     /// As [`to_builder`](Self::to_builder), but a program that needs version 3 of the format is refused.
-    /// [Schedules](crate::model::Schedule), which only explain, are left out.
+    /// [Schedules](crate::model::Schedule), which only explain, are left out. Launch sizes that differ by target
+    /// become an extension, `mxray.sizings`, which must be kept for any target but the first to run.
     pub fn to_draft(&self) -> Result<Draft> {
         self.to_builder().and_then(whole_draft)
     }
@@ -101,7 +103,8 @@ pub fn parse(text: &str, folder: &Path) -> Result<Draft> {
 }
 
 /// A draft is there to be written again, so it must lose nothing that a run needs.
-fn whole_draft(builder: Builder) -> Result<Draft> {
+fn whole_draft(mut builder: Builder) -> Result<Draft> {
+    sizings::set_aside(&mut builder);
     match builder.needs_version_3() {
         Some(what) => Err(Error::Unsupported(format!("a `Draft` has no room for {what}; use a `Builder`"))),
         None => Ok(builder.into()),

@@ -83,7 +83,7 @@ records! {
     }
 }
 
-/// A [`model::Launch`] of the first release, which is the same on every target.
+/// A [`model::Launch`] of the first release, with the size that it has on the first target.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(missing_docs)]
 pub struct Launch {
@@ -135,7 +135,7 @@ impl From<Draft> for model::Builder {
             extensions,
         } = draft;
         let (instructions, kernels, tensors) = (all(instructions), all(kernels), all(tensors));
-        Self {
+        let mut builder = Self {
             facts: meta.into(),
             instructions,
             kernels,
@@ -146,12 +146,15 @@ impl From<Draft> for model::Builder {
             rewrites,
             attachments,
             extensions,
-        }
+        };
+        super::sizings::restore(&mut builder);
+        builder
     }
 }
 
 impl From<model::Builder> for Draft {
-    fn from(builder: model::Builder) -> Self {
+    fn from(mut builder: model::Builder) -> Self {
+        super::sizings::set_aside(&mut builder);
         let model::Builder {
             facts,
             instructions,

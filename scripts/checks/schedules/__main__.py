@@ -38,13 +38,8 @@ def check_code(source: Path, case: Case) -> None:
     dispatches = [it["label"] for it in records("dump", program) if it.get("kernel")]
     for gpu in GPUS:
         traces = [records("trace", program, "--instruction", it, "--arch", gpu)[0] for it in dispatches]
-        require(
-            all(
-                "scratch_" not in code and "v_writelane" not in code
-                for code in [mxray("dump", program, "--isa", "--arch", gpu)]
-            ),
-            f"a kernel spills on {gpu}",
-        )
+        spills = [it["code"][key] for it in traces for key in ("vgpr_spills", "sgpr_spills", "scratch_bytes")]
+        require(not any(spills), f"a kernel spills on {gpu}")
         if gpu == "gfx942":
             chosen = [f"{it['schedule']['name']}: {it['schedule']['details']}" for it in traces]
             require(any(case.schedule in it for it in chosen), f"no schedule has {case.schedule!r}: {chosen}")

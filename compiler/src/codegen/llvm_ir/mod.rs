@@ -32,6 +32,7 @@ pub struct Function {
     names: Cell<u32>,
     block: Cell<u32>,
     line: Cell<u32>,
+    by_reciprocals: Cell<bool>,
 }
 
 /// What LLVM is asked to do with a loop.
@@ -57,6 +58,14 @@ impl Function {
         let outer = self.line.replace(line);
         let result = emit();
         self.line.set(outer);
+        result
+    }
+
+    /// Lets the code that `emit` writes divide by multiplying with a reciprocal, which rounds twice.
+    pub fn by_reciprocals<T>(&self, emit: impl FnOnce() -> T) -> T {
+        let outer = self.by_reciprocals.replace(true);
+        let result = emit();
+        self.by_reciprocals.set(outer);
         result
     }
 

@@ -91,7 +91,8 @@ impl<'f> Register<'f> {
 
     pub fn apply(self, opcode: &str, other: impl Argument<'f>) -> Self {
         let [a, b] = alike([self, other.beside(self)]);
-        self.function.compute(a.ty, format_args!("{opcode} {a}, {}", b.untyped()))
+        let flags = if opcode == "fdiv" && self.function.by_reciprocals.get() { " arcp" } else { "" };
+        self.function.compute(a.ty, format_args!("{opcode}{flags} {a}, {}", b.untyped()))
     }
 
     /// By one of the predicates of `icmp` or `fcmp`.

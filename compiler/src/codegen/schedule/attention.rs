@@ -71,20 +71,21 @@ impl Attention {
 /// The tilings of the scores that are worth pricing, each with that of its results.
 fn candidates(target: &Capabilities, dtype: DType, [head, values]: [u64; 2]) -> Vec<[Tiling; 2]> {
     let mut all = Vec::new();
-    for (waves, rows) in powers_of_two(MAX_WORK_ITEMS / target.wave_size).flat_map(|it| [(it, 1), (it, 2)]) {
-        for keys in [16, 32, 64] {
-            let (unit, units, down) = match target.matrix(dtype) {
-                Some(matrix) => (Unit::Matrix(matrix), [waves, 1], rows),
-                None => {
-                    let across = (keys / 4).min(8);
-                    (Unit::Block([2 * rows, 4]), [waves * target.wave_size / across, across], 1)
-                }
-            };
+    for (waves, keys) in
+        powers_of_two(MAX_WORK_ITEMS / target.wave_size).flat_map(|it| [(it, 16), (it, 32), (it, 64)])
+    {
+        // Each is a unit, how many of them hold a row, and its repeats down.
+        let shapes = match target.matrix(dtype) {
+            Some(matrix) => Vec::from([1, 2].map(|down| (Unit::Matrix(matrix), 1, down))),
+            None => Vec::from_iter([8, 16].into_iter().flat_map(|across| {
+                [1, 2, 4].map(|rows| (Unit::Block([rows, (keys / across).min(4)]), across, 1))
+            })),
+        };
+        for (unit, across, down) in shapes.into_iter().filter(|shape| keys % shape.0.depth() == 0) {
+            let units = [waves * target.wave_size / unit.work_items() / across, across];
             let (repeats, depth) =
-                ([down, keys / units[1] / unit.extent(1)], head.next_multiple_of(unit.depth().max(8)));
-            if keys.is_multiple_of(unit.depth()) {
-                all.push(with_results(Tiling { style: target.style, unit, units, repeats, depth }, values));
-            }
+                ([down, keys / across / unit.extent(1)], head.next_multiple_of(unit.depth().max(8)));
+            all.push(with_results(Tiling { style: target.style, unit, units, repeats, depth }, values));
         }
     }
     all
@@ -297,7 +298,9 @@ impl<'f> Tile<'_, 'f> {
         let key = step.clone() * tiling.extent(1) + tiling.column(item, run) + Index::run(tiling.held()[2]);
         let (key, is_past) = machine.clamp(key, keys);
         let position = (self.region.batch.clone() * queries + query) * keys + key;
-        let scores = self.elements.get(softmax.scores, &position, &|_| products).splat(tiling.held()[2]);
+        let scores =
+            machine.function.by_reciprocals(|| self.elements.get(softmax.scores, &position, &|_| products));
+        let scores = scores.splat(tiling.held()[2]);
         is_past.map_or(scores, |is_past| scores.unless(is_past, f64::NEG_INFINITY))
     }
 

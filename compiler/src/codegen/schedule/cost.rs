@@ -15,9 +15,8 @@ const LATENCY: u64 = 500;
 const BARRIERS: u64 = 100;
 /// Instructions to finish and store a result.
 const EPILOGUE: u64 = 8;
-/// Vector registers for addresses and an epilogue, and the most in all that leave room to spare among 256.
+/// Vector registers for addresses and an epilogue.
 const OTHER_REGISTERS: u64 = 40;
-const MAX_REGISTERS: u64 = 200;
 /// Those of a SIMD, for each lane.
 const REGISTER_FILE: u64 = 512;
 
@@ -107,7 +106,7 @@ impl Work {
         ];
         let (step, bound) = bounds.into_iter().max().unwrap_or_default();
         let ends = on_each_simd.saturating_mul(tiling.sum_count() * EPILOGUE * issue);
-        let fits = registers <= MAX_REGISTERS;
+        let fits = self.registers <= target.registers;
         Estimate { fits, cycles: step.saturating_mul(steps).saturating_add(ends), workgroups, bound }
     }
 }

@@ -31,13 +31,16 @@ use tiles::Tiles;
 const MAX_WORK_ITEMS: u64 = 256;
 /// A grid counts work-items in 32 bits. With more to do, each workgroup takes several turns.
 const MAX_WORKGROUPS: u64 = 1 << 22;
+const MIN_REGISTERS: u64 = 8;
 
 pub struct Schedule {
     division: Box<dyn Division>,
     /// The pieces of work, each for one workgroup.
     pieces: Extent,
     pub work_items: u64,
-    pub wave_size: u64,
+    pub target: Capabilities,
+    /// Whether a larger one was tried first.
+    is_reduced: bool,
 }
 
 /// One way to divide work.
@@ -69,7 +72,8 @@ impl Explanation {
 }
 
 impl Schedule {
-    pub fn of(Plan { body, domain }: &Plan, target: &Capabilities) -> Self {
+    pub fn of(Plan { body, domain }: &Plan, capabilities: Capabilities) -> Self {
+        let target = &capabilities;
         let is_empty = body.results().iter().all(|&line| body[line].shape.elements() == 0);
         let products =
             Vec::from_iter(body.lines_where(Op::is_contraction).map(|line| Product::of(body, line)));
@@ -85,7 +89,18 @@ impl Schedule {
             Domain::Rows(runs) => Box::new(Rows::of(body, runs.clone(), target)),
         };
         let pieces = if is_empty { Extent::ZERO } else { division.pieces() };
-        Self { pieces, work_items: division.work_items(), wave_size: target.wave_size, division }
+        Self { pieces, work_items: division.work_items(), target: capabilities, is_reduced: false, division }
+    }
+
+    /// Another, for fewer registers.
+    pub fn smaller(&self, plan: &Plan) -> Option<Self> {
+        let budgets =
+            std::iter::successors(Some(self.target.registers * 2 / 3), |registers| Some(registers * 2 / 3));
+        let mut all = budgets
+            .take_while(|&it| it >= MIN_REGISTERS)
+            .map(|registers| Self::of(plan, Capabilities { registers, ..self.target }));
+        let shape = |schedule: &Self| Some(schedule.division.explain()).map(|it| (it.tile, it.details));
+        all.find(|other| shape(other) != shape(self)).map(|smaller| Self { is_reduced: true, ..smaller })
     }
 
     pub fn workgroups(&self) -> Extent {
@@ -93,7 +108,9 @@ impl Schedule {
     }
 
     pub fn explain(&self) -> Explanation {
-        self.division.explain()
+        let mut explanation = self.division.explain();
+        explanation.reason += if self.is_reduced { "; a larger one spilled registers" } else { "" };
+        explanation
     }
 
     /// No workgroup runs where there are no pieces.

@@ -4,11 +4,14 @@ use super::slab::{DEEP, Placed, moved};
 use super::tiling::{Region, Tiling, Unit};
 use crate::codegen::element::Elements;
 use crate::codegen::llvm_ir::Unroll;
-use crate::codegen::machine::{Index, Machine, Slot};
+use crate::codegen::machine::{Index, Machine, Slot, widest_run};
 use crate::codegen::pointwise::{from_memory, memory_type};
 use crate::ir::{dims, volume};
 use crate::target::{Matrix, Style};
 use std::collections::BTreeMap;
+
+/// With more, LLVM reads so far ahead that it runs out of registers.
+const MAX_UNROLLED_DEPTH: u64 = 16;
 
 /// A product of two slabs.
 pub struct Term<'f> {
@@ -85,7 +88,12 @@ impl Tiling {
             }
         };
         match self.style {
-            Style::Waves => machine.unrolled(self.depth, add_products),
+            Style::Waves => {
+                let length = widest_run(self.depth.into(), MAX_UNROLLED_DEPTH);
+                machine.repeat(self.depth / length, Unroll::Never, |part| {
+                    machine.unrolled(length, |deep| add_products(part.clone() * length + deep))
+                })
+            }
             Style::Plain | Style::Vectors => machine.repeat(self.depth, Unroll::AsItLikes, add_products),
         }
         slots.iter().zip(block).for_each(|(slot, sums)| machine.set(slot, item, sums.get()));

@@ -16,11 +16,11 @@ use crate::target::{Capabilities, Style};
 
 /// How many partial results a work-item combines between two barriers.
 const FAN_IN: u64 = 8;
-/// These bound a kernel's code and registers: the lanes, those times the lines, and both times the steps that are unrolled.
+/// These bound a kernel's code: the lanes, and those times the lines.
 const MAX_LANES: u64 = 8;
 const MAX_LINES_IN_LANES: u64 = 512;
-const MAX_UNROLLED_ELEMENTS: u64 = 64;
-const MAX_UNROLLED_LINES: u64 = 2048;
+/// About what each lane of a body takes.
+const REGISTERS_IN_LANE: u64 = 16;
 /// The host reads a matrix down its columns this many at a time, which is two cache lines.
 const HOST_COLUMNS: u64 = 32;
 
@@ -59,7 +59,11 @@ impl Rows {
         let innermost = runs.axes(is_contiguous).0.last().copied().unwrap_or(Extent::ONE);
         let shape =
             Shape { rows, length, is_contiguous, lanes: widest_run(innermost, most_lanes(body, target)) };
-        Self { runs, sums: (0..body.len()).filter_map(sum).collect(), seating: Seating::of(shape, target) }
+        Self {
+            runs,
+            sums: (0..body.len()).filter_map(sum).collect(),
+            seating: Seating::of(shape, body, target),
+        }
     }
 
     pub fn of_products(body: &Body, products: Vec<Product>, target: &Capabilities) -> Self {
@@ -79,7 +83,7 @@ impl Rows {
         Self {
             runs: Runs::default(),
             sums: products.into_iter().map(sum).collect(),
-            seating: Seating::of(shape, target),
+            seating: Seating::of(shape, body, target),
         }
     }
 
@@ -111,9 +115,7 @@ impl Rows {
             let (run, is_past) = machine.clamp(run, shape.runs());
             body(run * lanes + Index::run(lanes), is_past)
         };
-        // What is unrolled is loaded once, for all passes over the row.
-        let limit = MAX_UNROLLED_ELEMENTS.min(MAX_UNROLLED_LINES / elements.body.len() as u64);
-        match steps.fixed().filter(|steps| *style == Style::Waves && steps * shape.lanes <= limit) {
+        match steps.fixed().filter(|_| self.seating.is_unrolled) {
             Some(steps) => machine.unrolled(steps, at_step),
             None => machine.repeat(steps, Unroll::AsItLikes, at_step),
         }
@@ -274,5 +276,5 @@ fn most_lanes(body: &Body, target: &Capabilities) -> u64 {
         large.map(|shape| target.vector_lanes(shape.dtype)).max().unwrap_or(target.vector_lanes(DType::U8));
     let affordable =
         if target.style == Style::Waves { MAX_LINES_IN_LANES / body.len() as u64 } else { MAX_LANES };
-    lanes.min(MAX_LANES).min(affordable)
+    lanes.min(MAX_LANES).min(affordable).min(target.registers / REGISTERS_IN_LANE)
 }

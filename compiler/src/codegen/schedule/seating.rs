@@ -2,6 +2,7 @@
 
 use super::{Explanation, MAX_WORK_ITEMS, counted, powers_of_two};
 use crate::ir::Extent;
+use crate::kernel::Body;
 use crate::target::{Capabilities, Style};
 
 /// A shorter row, such as a pooling window, is quicker done by one work-item.
@@ -10,6 +11,8 @@ const MIN_SHARED_ROW: u64 = 32;
 const MAX_WAVE_STEPS: u64 = 8;
 /// Eight work-items side by side still read a whole cache line.
 const MAX_STRIDED_TEAM: u64 = 32;
+/// Bounds a kernel's code: its lines times the elements of a row that a work-item keeps.
+const MAX_UNROLLED_LINES: u64 = 2048;
 /// On the host a longer row is summed in parts, which loses less to rounding.
 const MAX_HOST_STEPS: u64 = 256;
 
@@ -31,6 +34,8 @@ pub struct Seating {
     /// How many of them combine their parts within a wave. The rest goes through shared memory.
     pub in_wave: u64,
     pub teams: u64,
+    /// Whether a row is loaded once and kept in registers, for all passes over it.
+    pub is_unrolled: bool,
     pub style: Style,
 }
 
@@ -52,7 +57,7 @@ impl Shape {
 }
 
 impl Seating {
-    pub fn of(shape: Shape, target: &Capabilities) -> Self {
+    pub fn of(shape: Shape, body: &Body, target: &Capabilities) -> Self {
         let (seats, runs, wave) =
             (shape.seats().typical().max(1), shape.runs().typical().max(1), target.wave_size);
         let fills = |team: u64, items: u64| seats.saturating_mul(team) / items >= target.compute_units;
@@ -77,8 +82,12 @@ impl Seating {
             }
             _ => (seats.min(MAX_WORK_ITEMS) * team).next_multiple_of(wave).min(MAX_WORK_ITEMS),
         };
+        // An element takes a register, and so does each value that a later pass needs of it.
+        let most = (target.registers * 2 / 5).min(MAX_UNROLLED_LINES / body.len() as u64);
+        let is_short = shape.runs().div_ceil(team).fixed().is_some_and(|steps| steps * shape.lanes <= most);
         Self {
             shape,
+            is_unrolled: target.style == Style::Waves && is_short,
             team,
             in_wave: if is_by_wave { team.min(wave) } else { 1 },
             teams: items / team,
@@ -104,12 +113,13 @@ impl Seating {
             _ if in_wave > 1 => ", combined within each wave and then through LDS",
             _ => ", combined through shared memory",
         };
+        let kept = if self.is_unrolled { ", kept in registers" } else { "" };
         let typical = if shape.rows.is_free() || shape.length.is_free() { "typically " } else { "" };
         let (count, length) = (counted(shape.rows.typical(), "row"), shape.length.typical());
         Explanation {
             name: "rows",
             tile: vec![rows, team * shape.lanes()[0]],
-            details: format!("{} a row, {lanes} at once{combined}", counted(team, "work-item")),
+            details: format!("{} a row, {lanes} at once{kept}{combined}", counted(team, "work-item")),
             reason: format!(
                 "{typical}{count} of {length} terms, which lie {} in memory",
                 if shape.is_contiguous { "together" } else { "apart" }

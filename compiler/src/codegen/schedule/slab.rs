@@ -1,6 +1,6 @@
 //! One step's part of a factor, in shared memory.
 //!
-//! It is cut into *chunks* of neighbours along one axis, each as long as one read. The chunks at one place on that axis lie
+//! It is cut into *chunks* of neighbours along one axis. For matrix instructions each is as long as one read. The chunks at one place on that axis lie
 //! side by side, so that eight lanes which read eight neighbouring chunks use each of 32 banks once. A *swizzle* reorders
 //! each eight of them, so that the lanes which write a slab do the same, whichever way the factor lies in memory.
 

@@ -4,14 +4,17 @@
 use super::codes::Codes;
 use super::product::{Entry, Product};
 use super::slab::{ACROSS, BANK_CHUNKS, DEEP, Placed, Slab, Swizzle, moved};
-use super::tiling::{Region, Tiling};
+use super::tiling::{Region, Tiling, chunk};
 use crate::codegen::element::Elements;
 use crate::codegen::llvm_ir::{Register, Unroll};
 use crate::codegen::machine::{Index, Machine, widest_run};
 use crate::codegen::pointwise::to_memory_exactly;
-use crate::ir::{DType, Extent, dims};
+use crate::ir::{DType, Extent};
 use crate::kernel::Body;
 use crate::target::{Capabilities, Platform, Style};
+
+/// The host turns squares of this side.
+const HOST_TURN: u64 = 8;
 
 /// One side of a product, as it is multiplied.
 #[derive(Clone)]
@@ -33,6 +36,8 @@ pub struct Staging {
     contiguous: usize,
     /// What a work-item copies at once, on each axis.
     block: [u64; 2],
+    /// Neighbouring work-items take this many rows of this many blocks, whose writes fall in different banks.
+    together: [u64; 2],
 }
 
 /// The two halves of a copy, which arithmetic can stand between.
@@ -128,24 +133,41 @@ impl Factor {
 
 impl Staging {
     pub fn new(tiling: &Tiling, mut slab: Slab, contiguous: usize, widest: u64) -> Self {
-        let share = slab.size[ACROSS] * slab.size[DEEP] / tiling.work_items();
-        let mut block = [1, 1];
-        block[contiguous] = widest_run(slab.size[contiguous].into(), widest.min(share));
-        if contiguous != slab.along && tiling.style != Style::Plain {
-            block[slab.along] = widest_run(slab.chunk.into(), (share / block[contiguous]).min(16));
+        let (share, size) =
+            (slab.size[ACROSS] * slab.size[DEEP] / tiling.work_items(), slab.size[contiguous]);
+        let (mut block, is_turned) = ([1, 1], contiguous != slab.along);
+        block[contiguous] = widest_run(size.into(), widest.min(share));
+        if is_turned && tiling.style != Style::Plain {
+            let most = if tiling.style == Style::Waves { chunk(slab.dtype) } else { HOST_TURN };
+            block[slab.along] = widest_run(slab.chunk.into(), most.min(share / block[contiguous]));
         }
-        // Eight lanes that write together differ in their runs of a row, and then in their rows or chunks.
-        let repeats = (BANK_CHUNKS * block[contiguous] / slab.size[contiguous]).max(1);
-        let swizzle = match contiguous == slab.along {
-            true => {
-                let by_chunk = (BANK_CHUNKS * slab.chunk / slab.size[contiguous]).max(1);
-                Swizzle { by_chunk, by_span: 0, span: BANK_CHUNKS }
+        let has_banks = tiling.style == Style::Waves;
+        if has_banks && slab.along == DEEP && slab.size[ACROSS].is_multiple_of(BANK_CHUNKS) {
+            // The lanes that write together take the runs of one row and, if those are fewer than eight, of the next.
+            let rows = |run: u64| (BANK_CHUNKS * run / size).max(1);
+            slab.swizzle = Some(match is_turned {
+                false => Swizzle { by_chunk: rows(slab.chunk), by_span: 0, span: BANK_CHUNKS },
+                true => Swizzle {
+                    by_chunk: 1,
+                    by_span: rows(block[ACROSS]),
+                    span: block[ACROSS].max(BANK_CHUNKS),
+                },
+            });
+        }
+        let together = match (has_banks && is_turned, slab.swizzle) {
+            (false, _) => [1, 1],
+            (true, Some(_)) => {
+                [slab.chunk / block[slab.along], widest_run((size / block[contiguous]).into(), BANK_CHUNKS)]
             }
-            false => Swizzle { by_chunk: 1, by_span: repeats, span: block[contiguous].max(BANK_CHUNKS) },
+            (true, None) => [
+                widest_run(
+                    (slab.size[slab.along] / block[slab.along]).into(),
+                    BANK_CHUNKS * chunk(slab.dtype) / block[slab.along],
+                ),
+                1,
+            ],
         };
-        let has_banks = tiling.style == Style::Waves && slab.size[1 - slab.along].is_multiple_of(BANK_CHUNKS);
-        slab.swizzle = has_banks.then_some(swizzle);
-        Self { slab, contiguous, block }
+        Self { slab, contiguous, block, together }
     }
 
     pub fn blocks(&self) -> u64 {
@@ -172,22 +194,17 @@ impl Staging {
 
     /// Where a block starts in the slab.
     pub fn corner(&self, block: &Index) -> [Index; 2] {
-        let (Slab { size, chunk, .. }, mut corner) = (self.slab, [Index::default(), Index::default()]);
-        let in_row = size[self.contiguous] / self.lanes();
-        let (other, run) = if self.is_turned() && self.slab.swizzle.is_some() {
-            // The lanes that write together fill whole chunks.
-            let (together, in_chunk) = (widest_run(in_row.into(), BANK_CHUNKS), chunk / self.runs());
-            let at = block.coordinates(&dims![
-                size[self.slab.along] / chunk,
-                in_row / together,
-                in_chunk,
-                together
-            ]);
-            (at[0].clone() * in_chunk + at[2].clone(), at[1].clone() * together + at[3].clone())
-        } else {
-            block.divide(in_row)
-        };
-        (corner[self.contiguous], corner[1 - self.contiguous]) = (run * self.lanes(), other * self.runs());
+        let ([rows, runs], size) = (self.together, self.slab.size);
+        let counts = [
+            size[1 - self.contiguous] / self.runs() / rows,
+            size[self.contiguous] / self.lanes() / runs,
+            rows,
+            runs,
+        ];
+        let (at, mut corner) =
+            (block.coordinates(&counts.map(Extent::from)), [Index::default(), Index::default()]);
+        corner[self.contiguous] = (at[1].clone() * runs + at[3].clone()) * self.lanes();
+        corner[1 - self.contiguous] = (at[0].clone() * rows + at[2].clone()) * self.runs();
         corner
     }
 
@@ -236,5 +253,60 @@ pub fn each_step(
     };
     if steps != 0 {
         machine.if_below(0.into(), steps, all_steps);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::tiling::Unit;
+    use super::*;
+    use crate::target::Family;
+    use mxray_llvm::Target;
+    use std::collections::{BTreeMap, BTreeSet};
+
+    /// The most different words that lanes ask of one of 32 banks, when each takes so many bytes at its offset.
+    fn ways(slab: &Slab, places: impl Iterator<Item = [Index; 2]>, bytes: u64) -> usize {
+        let mut banks = BTreeMap::<_, BTreeSet<_>>::new();
+        for at in places {
+            let first = slab.offset(&at).number().unwrap() as u64 * slab.dtype.size();
+            (first / 4..(first + bytes).div_ceil(4))
+                .for_each(|word| _ = banks.entry(word % 32).or_default().insert(word));
+        }
+        banks.values().map(BTreeSet::len).max().unwrap()
+    }
+
+    /// LDS serves 128 bytes at a time, to neighbouring lanes. Only CDNA's 16-byte reads pair other lanes, as AMD's guide to
+    /// Composable Kernel lists them.
+    #[test]
+    fn slabs_of_matrix_tiles_have_no_bank_conflicts() {
+        let mut tried = 0;
+        for gpu in ["gfx942", "gfx1100", "gfx1201"] {
+            let target = Capabilities::of(&Target::parse(gpu).unwrap());
+            let all =
+                target.matrices[..3].iter().flat_map(|matrix| Tiling::candidates(&target, Some(matrix)));
+            for (tiling, side, contiguous) in
+                all.flat_map(|it| [(it, 0, DEEP), (it, 1, ACROSS), (it, 1, DEEP)])
+            {
+                let Unit::Matrix(matrix) = tiling.unit else { unreachable!() };
+                let (dtype, items) = (matrix.factors, tiling.work_items());
+                let staging = Staging::new(&tiling, tiling.slab(side, dtype), contiguous, chunk(dtype));
+                let (slab, bytes) = (&staging.slab, staging.writes()[1] * dtype.size());
+                let case = format!("{}, {slab:?}, from axis {contiguous}", tiling.describe());
+                let together = 128 / bytes.max(4);
+                for first in (0..items.min(staging.blocks())).step_by(together as usize) {
+                    let places = (first..first + together).map(|item| staging.corner(&item.into()));
+                    assert_eq!(ways(slab, places, bytes), 1, "a write of {case}");
+                }
+                for first in (0..items).step_by(8) {
+                    let lanes = (first..first + 8).map(|lane| {
+                        if matrix.family == Family::Cdna && lane & 4 != 0 { lane ^ 16 } else { lane }
+                    });
+                    let places = lanes.map(|item| tiling.operand(matrix, &item.into(), side, 0.into()));
+                    assert_eq!(ways(slab, places, 16), 1, "a read of {case}");
+                }
+                tried += 1;
+            }
+        }
+        assert!(tried > 1000);
     }
 }

@@ -152,10 +152,9 @@ impl Tiling {
         let is_narrow = matches!(dtype, DType::F16 | DType::BF16);
         let dtype = if is_narrow && self.style != Style::Waves { DType::F32 } else { dtype };
         let (along, length) = match (self.style, self.unit, side) {
-            (Style::Plain, ..) => (ACROSS, size[ACROSS]),
+            (Style::Plain, ..) | (Style::Waves, Unit::Block(_), 1) => (ACROSS, size[ACROSS]),
             (Style::Vectors, _, 0) => (DEEP, self.depth),
             (Style::Vectors, ..) => (ACROSS, self.unit.extent(1)),
-            (Style::Waves, Unit::Block([_, columns]), 1) => (ACROSS, chunk(dtype).max(columns)),
             (Style::Waves, ..) => (DEEP, chunk(dtype)),
         };
         let chunk =
@@ -236,6 +235,6 @@ impl Tiling {
     }
 }
 
-fn chunk(dtype: DType) -> u64 {
+pub fn chunk(dtype: DType) -> u64 {
     CHUNK_BYTES / dtype.size()
 }

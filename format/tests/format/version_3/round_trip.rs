@@ -78,6 +78,20 @@ fn schedules_fit_no_earlier_version_and_do_not_stand_in_the_way_of_a_draft() {
 }
 
 #[test]
+fn a_draft_has_one_size_for_a_launch_and_keeps_those_of_other_targets() {
+    let builder = read("dispatch launch k grid=512 workgroup=256 on host grid=3 workgroup=1").unwrap();
+    assert!(in_version(2, &builder).unwrap_err().to_string().contains("launch sizes"));
+    let program = Program::build(builder).unwrap();
+    assert_eq!(program.instruction(InstructionId(0)).unwrap().launch.unwrap().grid, 512);
+    let mut draft = program.to_draft().unwrap();
+    draft.strip();
+    let again = Program::from_draft(draft).unwrap();
+    let launch = again.get(InstructionId(0)).unwrap().launch.unwrap();
+    assert_eq!(["gfx942", "host"].map(|target| launch.on(target).grid()), [512, 3]);
+    assert_eq!(again.to_builder().unwrap().extensions(), []);
+}
+
+#[test]
 fn elements_of_fewer_than_eight_bits_share_bytes() {
     let bytes = |element, extents: &[u64]| TensorType::new(element, extents).bytes();
     assert_eq!(
@@ -96,7 +110,7 @@ fn earlier_versions_refuse_what_they_have_no_room_for() {
         (read("%x = parameter : f32[n<=2]"), "variables"),
         (read("%x = parameter : f8e5m2[2]"), "narrow element types"),
         (read("dispatch launch k grid=1 workgroup=1 scalars=[1]"), "scalars or launch sizes"),
-        (read("dispatch launch k grid=1 workgroup=1 on host grid=2 workgroup=1"), "scalars or launch sizes"),
+        (read("dispatch launch k grid=1 workgroup=1 on * grid=2 workgroup=1"), "scalars or launch sizes"),
         (without_weights(read("return")), "absent weights"),
     ] {
         let saved = [1, 2].map(|version| in_version(version, &builder).unwrap_err());
