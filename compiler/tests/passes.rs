@@ -54,14 +54,14 @@ fn passes_leave_the_expected_text() {
 
 #[test]
 fn history_shows_what_stopping_after_a_pass_would_have() {
-    const PASSES: [&str; 7] = ["dce", "fold", "simplify", "batchnorm", "cse", "fuse", "memory"];
+    const PASSES: [&str; 8] = ["dce", "fold", "simplify", "batchnorm", "split", "cse", "fuse", "memory"];
     each_case(|case, _| {
         let whole = outcome(case, &PASSES);
         let is_refused = fs::read_to_string(case.with_extension("expected")).unwrap().starts_with("error: ");
         assert_eq!(whole.is_err(), is_refused, "{}: {:?}", case.display(), whole.err());
         let Ok(whole) = whole else { return };
         // Launches are given after the last pass, so only what comes before fusion can be the same.
-        for count in 1..=5 {
+        for count in 1..=6 {
             let remembered = whole.after_pass(count as u32).unwrap().program;
             assert_eq!(
                 printed(&remembered),

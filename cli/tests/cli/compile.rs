@@ -47,7 +47,7 @@ fn a_machine_instruction_names_its_own_node_at_every_level() {
             &code.iter().find(|line| line["asm"].as_str().unwrap().starts_with(opcode)).unwrap()["symbols"]
         };
         assert_eq!(
-            [first("s_load"), first("v_add_f32"), first("v_exp_f32")],
+            [first("s_load"), first("v_pk_add_f32"), first("v_exp_f32")],
             [&json!([]), &json!(["add"]), &json!(["exp"])]
         );
     }
@@ -73,7 +73,44 @@ fn layers_share_kernels_but_not_symbols_and_every_node_is_accounted_for() {
     let [first, second] =
         [0, 1].map(|layer| naming(&format!("/encoder/layer.{layer}/attention/Softmax")).unwrap());
     assert_eq!(first["kernel"], second["kernel"]);
-    assert_eq!(second["symbols"], json!(["/encoder/layer.1/attention/Softmax"]));
+    let symbols = second["symbols"].as_array().unwrap();
+    assert!(symbols.iter().all(|name| name.as_str().unwrap().starts_with("/encoder/layer.1/attention/")));
+}
+
+#[test]
+fn each_step_of_a_fused_attention_names_its_own_node() {
+    let scratch = Scratch::new();
+    let text = "%q = parameter : f16[4,96,64]\n%k = parameter : f16[4,64,256]\n%v = parameter : f16[4,256,64]\n\
+                %scores = dot %q, %k to=f32  from first\n%peak = reduce_max %scores axes=[2]  from softmax\n\
+                %less = sub %scores, %peak  from softmax\n%e = exp %less  from softmax\n\
+                %sum = reduce_sum %e axes=[2]  from softmax\n%p = div %e, %sum  from softmax\n\
+                %weights = convert %p to=f16  from softmax\n%y = dot %weights, %v  from second\nreturn %y";
+    let source = scratch.write("attention.txt", text);
+    for (gpu, product) in [("gfx942", "v_mfma"), ("gfx1100", "v_wmma")] {
+        let code = mxray(&["dump", &source, "--arch", gpu, "--isa", "--json"]).json_lines();
+        assert!(code.iter().all(|line| line["kernel"] == code[0]["kernel"]));
+        let named_by = |opcode: &str| {
+            let lines = code.iter().filter(|line| line["asm"].as_str().unwrap().starts_with(opcode));
+            Vec::from_iter(lines.map(|line| line["symbols"].to_string()))
+        };
+        let (products, exponentials) = (named_by(product), named_by("v_exp_f32"));
+        // Both products have the same size, and so as many instructions.
+        let counts =
+            [r#"["first"]"#, r#"["second"]"#].map(|node| products.iter().filter(|it| *it == node).count());
+        assert!(counts[0] > 0 && counts == [products.len() / 2; 2], "{gpu}: {products:?}");
+        assert!(!exponentials.is_empty() && exponentials.iter().all(|it| it == r#"["softmax"]"#), "{gpu}");
+    }
+}
+
+#[test]
+fn plain_kernels_use_no_matrix_cores_and_are_launched_alike_everywhere() {
+    let scratch = Scratch::new();
+    let file = compiled("encoder", &["--arch", "gfx942,gfx1100,host", "--plain-kernels"], &scratch);
+    let code = mxray(&["dump", &file, "--isa"]).ok();
+    assert!(["v_mfma", "_dpp", "ds_bpermute", "ds_swizzle"].iter().all(|opcode| !code.contains(opcode)));
+    assert!(dispatches(&file).contains(&json!(["/encoder/layer.1/attention/Softmax"])));
+    assert!(!mxray(&["dump", &file]).ok().contains(" on host "));
+    mxray(&["dump", &model("encoder"), "--arch=gfx942", "--emulate=gfx942"]).fails(2, "compile for the host");
 }
 
 #[test]

@@ -13,7 +13,7 @@ use mxray_format::{
 use mxray_runtime::npy;
 use std::{path::Path, process::Command};
 
-/// A fixture model compiled for gfx942 and the host, on a machine whose HIP is the double.
+/// A fixture model compiled for gfx942, on a machine whose HIP is the double. That runs the host's code with the GPU's launches.
 struct Machine {
     model: &'static str,
     program: String,
@@ -30,7 +30,11 @@ impl Machine {
     fn new(model: &'static str, flags: &[&str]) -> Self {
         let scratch = Scratch::new();
         build_double(&scratch.path("hip"), &[]);
-        let program = compiled(model, &[&["--arch", "gfx942", "--arch", "host"], flags].concat(), &scratch);
+        let program = compiled(
+            model,
+            &[&["--arch", "gfx942", "--arch", "host", "--emulate", "gfx942"], flags].concat(),
+            &scratch,
+        );
         mxray(&["extract", &program, "-o", &scratch.path("kernels")]).ok();
         Self { model, program, scratch }
     }

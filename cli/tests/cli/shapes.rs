@@ -178,7 +178,7 @@ fn a_profile_tells_which_shapes_ran() {
     let theirs = std::fs::read_to_string(&trace).unwrap().replace("Instruction,Replay", "Other,Columns");
     for trace in [trace, scratch.write("theirs.csv", theirs)] {
         let profile = mxray(&["profile", &program, &trace, "--json"]).json_lines().remove(0);
-        assert_eq!(column(profile["instructions"].as_array().unwrap(), "calls"), json!(vec![4; 9]));
+        assert_eq!(column(profile["instructions"].as_array().unwrap(), "calls"), json!(vec![4; 7]));
         let shapes = profile["shapes"].as_array().unwrap();
         assert_eq!(shapes.iter().map(|shape| shape["runs"].as_u64().unwrap()).sum::<u64>(), 4);
         for ran in [[2, 5, 0], [2, 1, 5], [2, 1, 6], [2, 1, 7]] {

@@ -126,10 +126,11 @@ fn attention(rewriter: &mut Rewriter, found: &Attention) -> Result<(), IrError> 
     for (id, op, _) in tail.iter().filter(|(_, op, _)| matches!(op, Op::Convert { .. })) {
         weights = steps.of(*id).add(op.clone(), &[weights])?;
     }
-    let each = View::Broadcast { dims: dims![&result[..result.len() - 2], keys, size] };
+    let each = dims![&result[..result.len() - 2], keys, size];
+    let is_shared = steps.of(found.weighing).patch.shape(values).elements() != batches * keys * size;
     let values =
-        if batches == 1 { values } else { steps.of(found.weighing).add(Op::View(each), &[values])? };
-    let values = steps.of(found.weighing).reshape(values, vec![batches, keys, size])?;
+        if is_shared { steps.add(Op::View(View::Broadcast { dims: each }), &[values])? } else { values };
+    let values = steps.reshape(values, vec![batches, keys, size])?;
     let values = steps.divide(values, 1, KEYS_IN_PART, Scalar::Int(0))?;
     let sums = steps.wide_dot(weights, values)?;
 

@@ -47,6 +47,8 @@ def generate(seed: int) -> tuple[Case, Counter[tuple[str, str]]]:
     g = Builder(seed, shared.choice(OPSETS), ROWS + FREE_ROWS * is_free)
     flags = shared.choices([(), ("--no-fuse",), ("-O0",)], [17, 2, 1])[0]
     gpu = ("--arch", shared.choice(GPUS)) if shared.random() < 0.1 else ()
+    # The host follows a GPU's schedules in half of the optimised programs.
+    schedules = shared.choices([(), ("--emulate", shared.choice(GPUS)), ("--plain-kernels",)], [9, 10, 1])[0]
     g.grow(g.between(2, 7))
     graph, *later = freed(g.finish(), seed, may_shrink=not g.needs_elements) if is_free else [g.finish()]
-    return Case(graph, ("--arch", "host", *gpu, *flags), later, is_free), g.skipped
+    return Case(graph, ("--arch", "host", *gpu, *flags, *schedules), later, is_free), g.skipped

@@ -41,7 +41,8 @@ fn options_fusion_targets_and_code_are_told_apart() {
     );
 
     let slow = changes(&fused, &build("slow", &["--arch=gfx942", "-O0"]));
-    assert_eq!(column(of(&slow, "code"), "subject"), json!([["add", "exp"]]));
+    assert_eq!(column(of(&slow, "code"), "subject"), json!([["add", "exp"], ["add", "exp"]]));
+    assert_eq!(column(of(&slow, "code"), "property"), json!(["schedule", "machine code"]));
     assert!(!of(&slow, "registers").is_empty());
 
     let moved = changes(&fused, &build("moved", &["--arch=gfx1100"]));

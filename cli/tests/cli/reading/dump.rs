@@ -49,7 +49,7 @@ fn each_machine_instruction_names_its_own_node() {
         &rows.iter().find(|row| row["asm"].as_str().unwrap().starts_with(opcode)).unwrap()["symbols"]
     };
     assert_eq!(
-        [symbols("s_load"), symbols("v_add_f32"), symbols("v_exp_f32")],
+        [symbols("s_load"), symbols("v_pk_add_f32"), symbols("v_exp_f32")],
         [&json!([]), &json!(["add"]), &json!(["exp"])]
     );
     assert_eq!(rows.last().unwrap()["asm"], "s_endpgm");

@@ -101,7 +101,7 @@ fn an_address_is_traced_in_every_dispatch_of_a_shared_kernel() {
     let softmaxes = json!([["/encoder/layer.0/attention/Softmax"], ["/encoder/layer.1/attention/Softmax"]]);
     assert_eq!(column(&found, "symbols"), softmaxes);
     assert_eq!(found[1]["asm"], exp["asm"]);
-    assert_eq!(found[1]["arguments"][0]["name"], "/encoder/layer.1/attention/Add_output_0");
+    assert_eq!(found[1]["arguments"][0]["name"], "/encoder/layer.1/attention/query/Add_output_0");
     assert_eq!(found[1]["arguments"][1]["kernarg_offset"], 8);
 
     let text = mxray(&["trace", &file, "--pc", &format!("@{}+{offset}", found[1]["index"])]).ok();

@@ -5,7 +5,7 @@
 use super::cost::{Work, cheapest};
 use super::multiply::Term;
 use super::product::Product;
-use super::slab::{Placed, Slab};
+use super::slab::Placed;
 use super::softmax::Softmax;
 use super::staging::{Factor, Stage, each_step};
 use super::tiling::{Region, Tiling, Unit};
@@ -47,12 +47,9 @@ impl Attention {
         let (tilings, reason) = if target.style == Style::Waves {
             let priced = |tilings: [Tiling; 2]| {
                 let work = work(&factors, &tilings);
-                let workgroups = volume(grid(&weighing, &tilings[0])).typical();
-                (
-                    tilings,
-                    work,
-                    work.estimate(target, &tilings[1], workgroups, keys.div_ceil(tilings[1].depth)),
-                )
+                let counts =
+                    [volume(grid(&weighing, &tilings[0])), weighing.depth.div_ceil(tilings[1].depth)];
+                (tilings, work, work.estimate(target, &tilings[1], counts))
             };
             cheapest(target, candidates(target, dtype, sizes).into_iter().map(priced), &scoring.describe())
         } else {
@@ -105,15 +102,10 @@ fn work([queries, keys, values]: &[Factor; 3], [scores, results]: &[Tiling; 2]) 
         work.read(tiling, 0, size);
         work.multiply(tiling, 4);
     }
-    work.shared_bytes += queries.staging(scores).slab.bytes() + weights_slab(results, keys.dtype).bytes();
+    work.shared_bytes += queries.staging(scores).slab.bytes() + results.slab(0, keys.dtype).bytes();
     work.lds_bytes += scores.sum_count() * size;
     work.instructions += scores.sum_count() * WEIGHING + results.sum_count();
     work
-}
-
-/// Lanes write it row beside row, as they read it.
-fn weights_slab(results: &Tiling, dtype: DType) -> Slab {
-    results.slab(0, dtype)
 }
 
 /// Batches, and tiles of queries in each.
@@ -162,7 +154,7 @@ impl Division for Attention {
             region,
             slabs: [(queries, scores), (keys, scores), (values, results)]
                 .map(|(factor, tiling)| factor.staging(tiling).slab.place(machine)),
-            weights: weights_slab(results, values.dtype).place(machine),
+            weights: results.slab(0, values.dtype).place(machine),
             terms: [term(keys.product.line, scores), term(weighing.line, results)],
             peaks,
             new_peaks,

@@ -4,6 +4,7 @@
 use super::counted;
 use super::staging::Factor;
 use super::tiling::{Tiling, Unit};
+use crate::ir::Extent;
 use crate::target::Capabilities;
 
 /// For one compute unit, in a cycle.
@@ -80,8 +81,15 @@ impl Work {
         }
     }
 
-    /// Of so many workgroups, each with so many steps and then this tiling's results.
-    pub fn estimate(&self, target: &Capabilities, tiling: &Tiling, workgroups: u64, steps: u64) -> Estimate {
+    /// Of so many workgroups, each with so many steps and then this tiling's results. Where those are free, it is the
+    /// geometric mean of a typical run and a large one.
+    pub fn estimate(&self, target: &Capabilities, tiling: &Tiling, counts: [Extent; 2]) -> Estimate {
+        let [typical, large] =
+            [Extent::typical, Extent::large].map(|size| self.at(target, tiling, counts.map(size)));
+        Estimate { cycles: (u128::from(typical.cycles) * u128::from(large.cycles)).isqrt() as u64, ..typical }
+    }
+
+    fn at(&self, target: &Capabilities, tiling: &Tiling, [workgroups, steps]: [u64; 2]) -> Estimate {
         // CDNA has four SIMDs of 16 lanes with matrix cores beside them. RDNA has two of 32 that do both.
         let (simds, issue, overlaps) = if target.wave_size == 64 { (4, 4, true) } else { (2, 1, false) };
         let (items, waves) = (tiling.work_items(), tiling.work_items() / target.wave_size);
@@ -105,6 +113,8 @@ impl Work {
             (rounds.div_ceil(room.max(1)).saturating_mul(alone), "latency"),
         ];
         let (step, bound) = bounds.into_iter().max().unwrap_or_default();
+        // All compute units share the caches, so traffic costs something even where it is not the bound.
+        let step = step.saturating_add(workgroups.saturating_mul(memory) / target.compute_units / 4);
         let ends = on_each_simd.saturating_mul(tiling.sum_count() * EPILOGUE * issue);
         let fits = self.registers <= target.registers;
         Estimate { fits, cycles: step.saturating_mul(steps).saturating_add(ends), workgroups, bound }

@@ -71,12 +71,8 @@ impl Tiles {
             }
             Style::Waves => {
                 let priced = |tiling: Tiling| {
-                    let (work, workgroups) = (work(&tiling), volume(grid(first, &tiling)).typical());
-                    (
-                        tiling,
-                        work,
-                        work.estimate(target, &tiling, workgroups, lengths[2].div_ceil(tiling.depth)),
-                    )
+                    let (work, steps) = (work(&tiling), first.depth.div_ceil(tiling.depth));
+                    (tiling, work, work.estimate(target, &tiling, [volume(grid(first, &tiling)), steps]))
                 };
                 let candidates = Tiling::candidates(target, matrix).into_iter().map(priced);
                 cheapest(target, candidates, &first.describe())

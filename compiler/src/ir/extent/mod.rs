@@ -22,6 +22,8 @@ use std::{iter, ops};
 
 /// What a variable is taken to be where a choice must be made for all runs, if its range allows.
 const TYPICAL: i64 = 128;
+/// The same where a choice should also suit large runs.
+const LARGE: i64 = 2048;
 /// Past these an extent is no longer worked with: a file could not hold it, or a coefficient might saturate.
 const MAX_SIZE: u32 = 2048;
 const MAX_DEPTH: u32 = 24;
@@ -93,7 +95,16 @@ impl Extent {
 
     /// Its value in a run of middling size, as a length.
     pub fn typical(self) -> u64 {
-        let value = |variable: Self| TYPICAL.clamp(variable.least(), variable.greatest()).into();
+        self.near(TYPICAL)
+    }
+
+    pub fn large(self) -> u64 {
+        self.near(LARGE)
+    }
+
+    /// Its value with each variable as near to a number as its range allows.
+    fn near(self, number: i64) -> u64 {
+        let value = |variable: Self| number.clamp(variable.least(), variable.greatest()).into();
         self.compute::<Self>(&value).most()
     }
 

@@ -33,7 +33,12 @@ impl Placements {
         // The inline ones that read nothing but constants, and whether a variable is in each.
         let mut formulas = FxHashMap::default();
         let attended = FxHashSet::from_iter(attentions.iter().flat_map(Attention::members));
-        let (widenings, masks) = (widenings(graph, order), masks(graph, attentions));
+        let unstored = [
+            widenings(graph, order),
+            masks(graph, attentions),
+            scaled_views(graph, attentions),
+            padded_terms(graph, order),
+        ];
         let decodings = decodings(graph, order);
         for &id in order {
             let instruction = &graph[id];
@@ -58,8 +63,7 @@ impl Placements {
                 op if !op.is_pure() || op.as_constant().is_some() => Placement::Outside,
                 _ if attended.contains(&id) => Placement::Member,
                 _ if (decodings.contains(&id) && is_formula
-                    || widenings.contains(&id)
-                    || masks.contains(&id))
+                    || unstored.iter().any(|set| set.contains(&id)))
                     && length <= MAX_DECODING
                     && !is_kept() =>
                 {
@@ -175,6 +179,43 @@ fn masks(graph: &Graph, attentions: &[Attention]) -> FxHashSet<InstructionId> {
         }
     }
     masks
+}
+
+/// Where an export scales its queries or keys just before their product. Storing those would copy a whole cache, once for each
+/// head that shares it.
+fn scaled_views(graph: &Graph, attentions: &[Attention]) -> FxHashSet<InstructionId> {
+    let is_scaled_view = |&id: &InstructionId| match (&graph[id].op, &graph[id].inputs[..]) {
+        (Op::Binary(Binary::Mul), &[view, scale]) => {
+            graph[view.instruction].op.is_view()
+                && graph.shape(scale).elements() == 1
+                && graph[id].use_count() == 1
+        }
+        _ => false,
+    };
+    let factors = attentions.iter().flat_map(|found| &graph[found.scoring[0]].inputs);
+    factors.map(|factor| factor.instruction).filter(is_scaled_view).collect()
+}
+
+/// The pointwise work on the terms of a reduction that is divided into unequal parts. Padding keeps it from joining that
+/// reduction's group, but each term is still computed once.
+fn padded_terms(graph: &Graph, order: &[InstructionId]) -> FxHashSet<InstructionId> {
+    let own_operands = |id: InstructionId| {
+        let is_own = move |operand: &InstructionId| graph.users(*operand).all(|user| user == id);
+        graph[id].inputs.iter().map(|input| input.instruction).filter(is_own)
+    };
+    let reductions = order.iter().copied().filter(|&id| matches!(graph[id].op, Op::Reduce { .. }));
+    let parts = reductions.flat_map(own_operands).filter(|&id| graph[id].op.is_reshape());
+    let pads = parts.flat_map(own_operands).filter(|&id| matches!(graph[id].op, Op::Pad { .. }));
+    let (mut pending, mut terms) = (Vec::from_iter(pads), FxHashSet::default());
+    while let Some(id) = pending.pop() {
+        let count = |id| graph.shape(result_of(id)).elements();
+        let is_term = |&operand: &InstructionId| {
+            (graph[operand].op.is_pointwise() || graph[operand].op.is_reshape())
+                && (count(operand) == count(id) || !graph[id].op.is_pointwise())
+        };
+        pending.extend(own_operands(id).filter(is_term).filter(|&operand| terms.insert(operand)));
+    }
+    terms
 }
 
 /// Whether it costs little to do again for each element that is read.

@@ -7,7 +7,7 @@ import numpy as np
 from scripts.checks.differential.bounds import perturbed, summed
 from scripts.checks.differential.builder import Builder, Row, Value
 from scripts.checks.differential.reference import Call
-from scripts.checks.differential.tensors import Shape
+from scripts.checks.differential.tensors import FLOATS, Shape
 
 
 def right_shape(g: Builder, x: Value) -> Shape:
@@ -26,6 +26,23 @@ def mat_mul(g: Builder) -> None:
         y = g.add(x, g.like(x.dtype, shape))
         if g.chance(0.3):
             g.apply("Add", y, g.like(y.dtype, y.shape[-1:]))
+
+
+def decomposed_attention(g: Builder) -> None:
+    """As exporters write it, from products and a softmax."""
+    dtype, heads, length, keys = g.dtype(), g.between(1, 3), g.size(70), g.size(140)
+    width = g.size(40)
+    queries, by_key = (g.given(g.uniform(-1, 1, (heads, rows, width), dtype), 0.1) for rows in (length, keys))
+    scores = g.apply("MatMul", queries, g.apply("Transpose", by_key, perm=[0, 2, 1]))
+    if g.chance(0.7):
+        scores = g.apply(g.one_of("Mul", "Div"), scores, g.constant(np.array(1.5, dtype)))
+    if g.chance(0.4):
+        scores = g.apply("Add", scores, g.given(g.uniform(-3, 0, g.narrower((heads, length, keys)), dtype)))
+    if g.opset >= 9 and g.chance(0.5):
+        visible = g.given(np.arange(keys) <= np.arange(length)[:, None] * g.between(1, 3))
+        scores = g.apply("Where", visible, scores, g.constant(np.array(-np.inf, dtype)))
+    values = g.given(g.uniform(-2, 2, (*g.narrower((heads,)), keys, g.size(40)), dtype), 0.1)
+    g.apply("MatMul", g.apply("Softmax", scores, axis=2), values)
 
 
 def gemm(g: Builder) -> None:
@@ -87,6 +104,7 @@ def hadamard(call: Call) -> float:
 
 ROWS = [
     Row("MatMul", 7, mat_mul, summed(depth), weight=4),
+    Row("MatMul", 7, decomposed_attention, summed(depth), FLOATS, weight=2),
     Row("Gemm", 7, gemm, summed(lambda call: depth(call) + 2), weight=3),
     Row("Einsum", 12, einsum, summed(einsum_terms, tame=slice(None)), weight=2),
     Row("Det", 11, determinant, perturbed(hadamard), weight=0.5),

@@ -110,7 +110,7 @@ fn hip_may_name_the_kernel_of_a_fault_or_of_a_stuck_queue() {
 
 #[test]
 fn our_own_launches_count_workgroups() {
-    let log = hip(" hipModuleLaunchKernel ( 0x0x55d0c1, 1, 1, 1, 256, 1, 1, 0, stream:0x55d0c2, 0x7ffd )")
+    let log = hip(" hipModuleLaunchKernel ( 0x0x55d0c1, 1, 1, 1, 64, 1, 1, 0, stream:0x55d0c2, 0x7ffd )")
         + &pointer(0, WEIGHTS, WEIGHTS, WEIGHTS + 1024)
         + &hip("ShaderName : add_exp_0")
         + &fault(WEIGHTS + 4096);
