@@ -19,6 +19,9 @@ const LEAVE_FAULTS_TO_THE_VERIFIER: &CStr = c"--disable-auto-upgrade-debug-info"
 const NO_LOOP_VECTORISER: [&CStr; 2] = [c"--vectorize-loops=false", c"--interleave-loops=false"];
 /// Unoptimised, x86's fast selector folds the load of one float into a blend of 16 bytes, which reads past a tensor.
 const NO_FAST_SELECTOR: &CStr = c"--fast-isel=false";
+/// Up to LLVM 22, this pass can move a WMMA into the branch that stores its result, where only some lanes have set its
+/// operands: llvm/llvm-project#165602.
+const NO_MACHINE_SINKING: &CStr = c"--disable-machine-sink";
 
 // Values of the C API's enums.
 const CODEGEN_NONE: c_int = 0;
@@ -107,7 +110,13 @@ impl Library {
         let version = format!("{major}.{minor}.{patch}");
         let llvm = Self { library, api, version, machines: HashMap::new(), disassemblers: HashMap::new() };
         llvm.initialize("AMDGPU")?;
-        let options = [c"mxray", CODE_OBJECT_VERSION, LEAVE_FAULTS_TO_THE_VERIFIER, NO_FAST_SELECTOR];
+        let options = [
+            c"mxray",
+            CODE_OBJECT_VERSION,
+            LEAVE_FAULTS_TO_THE_VERIFIER,
+            NO_FAST_SELECTOR,
+            NO_MACHINE_SINKING,
+        ];
         let options: Vec<_> = options.into_iter().chain(NO_LOOP_VECTORISER).map(CStr::as_ptr).collect();
         // SAFETY: the strings are static, and the count is the array's.
         unsafe {

@@ -1,13 +1,14 @@
 """Runs every schedule, and holds its results to NumPy's in `float64`.
 
-On the host, each program runs with the host's own schedules, the plain ones, and those of each GPU, lane by lane.
-Each GPU's own code is compiled too, and must not spill. With `--gpu`, that code runs instead, on this machine's GPU.
+On the host, each program runs with the host's own schedules, the plain ones, and those of each GPU, lane by
+lane. Each GPU's own code is compiled and looked at too. With `--gpu`, that code runs on this machine's GPU.
 
     python -m scripts.checks.schedules attention
 """
 
 import argparse
 import os
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -19,7 +20,7 @@ from scripts.support.common import Array, Checks, mxray, records, require, run_o
 
 GPUS = ("gfx90a", "gfx942", "gfx950", "gfx1030", "gfx1100", "gfx1201")
 TOLERANCES = {"f16": 2**-9, "bf16": 2**-6, "f32": 2**-17, "f64": 2**-46}
-"""As a part of a result's largest value: four roundings of a 16-bit type, and 128 of one that sums are kept in."""
+"""As a part of a result's largest value: four roundings of a 16-bit type, and 128 of a wider one."""
 
 
 def error(found: Array, expected: Value) -> float:
@@ -32,6 +33,14 @@ def error(found: Array, expected: Value) -> float:
     return float(worst and worst / largest / TOLERANCES[expected.dtype])
 
 
+def multiplies_in_a_branch(code: str) -> bool:
+    """Whether a matrix instruction stands among the guarded stores, where it would lack some lanes."""
+    epilogues = (
+        kernel.rpartition("s_barrier")[2] for kernel in code.split("s_endpgm") if "s_barrier" in kernel
+    )
+    return any(re.search(r"(saveexec|v_cmpx).*v_(wmma|mfma)", it, re.DOTALL) for it in epilogues)
+
+
 def check_code(source: Path, case: Case) -> None:
     program = source.with_suffix(".mxray")
     mxray("compile", source, "--arch", ",".join(GPUS), "-o", program)
@@ -40,6 +49,8 @@ def check_code(source: Path, case: Case) -> None:
         traces = [records("trace", program, "--instruction", it, "--arch", gpu)[0] for it in dispatches]
         spills = [it["code"][key] for it in traces for key in ("vgpr_spills", "sgpr_spills", "scratch_bytes")]
         require(not any(spills), f"a kernel spills on {gpu}")
+        code = mxray("dump", program, "--isa", "--arch", gpu)
+        require(not multiplies_in_a_branch(code), f"LLVM moved a matrix instruction into a branch on {gpu}")
         if gpu == "gfx942":
             chosen = [f"{it['schedule']['name']}: {it['schedule']['details']}" for it in traces]
             require(any(case.schedule in it for it in chosen), f"no schedule has {case.schedule!r}: {chosen}")

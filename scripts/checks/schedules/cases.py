@@ -46,7 +46,7 @@ def factor(program: Program, dtype: str, dims: list[Length], is_turned: bool) ->
 def product(
     program: Program, dtype: str, lengths: tuple[Length, ...], turned: str = "", siblings: int = 1
 ) -> list[Value]:
-    """Products of one left factor, each with a bias and a ReLU. `turned` names the factors that are stored transposed."""
+    """Products of one left factor, with a bias and a ReLU. `turned` names those stored transposed."""
     *batch, rows, columns, depth = lengths
     left, results = factor(program, dtype, [*batch, rows, depth], "left" in turned), []
     for _ in range(siblings):
@@ -114,7 +114,7 @@ def softmax(program: Program, scores: Value) -> Value:
 
 
 def attention(program: Program, dtype: str, lengths: tuple[Length, ...], mask: str = "") -> list[Value]:
-    """The mask is `causal`, or `given` with the first query seeing nothing; then NaN weights are `zeroed`, or stay."""
+    """A mask is `causal`, or `given` and hides all from the first query, whose weights may be `zeroed`."""
     heads, queries, keys, size = lengths
     scores = program.dot(
         program.input(dtype, heads, queries, size), factor(program, dtype, [heads, size, keys], True)
