@@ -8,6 +8,7 @@ mod eval;
 mod imported;
 mod ir;
 mod kernel;
+mod line;
 mod onnx;
 mod options;
 mod passes;
@@ -16,6 +17,7 @@ mod textual;
 
 pub use driver::{Built, build};
 pub use error::{Error, Result};
+pub use line::evaluate;
 pub use onnx::{Model, Partition, open_model, open_tensor, partitions};
 pub use options::{DebugSource, ImportOptions, Options, Setting, Wording};
 pub use textual::read_text;

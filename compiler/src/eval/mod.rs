@@ -1,6 +1,7 @@
 //! The one interpreter of primitives. It folds constants, and keeps a broadcast unexpanded
 //! wherever the result repeats too.
 
+pub mod bulk;
 mod contents;
 mod element;
 mod packing;
@@ -132,10 +133,19 @@ fn fill(op: &Op, operands: &[&Array], result: &Layout, layout: &Layout) -> Resul
             "a constant of shape {result} is too large to evaluate while compiling"
         )));
     }
-    let stored = (0..layout.dims.len())
-        .map(|axis| if layout.strides.get(axis) == Some(&0) { 1 } else { layout.dims[axis] });
-    let evaluation = Evaluation::new(op, operands, result.dtype);
+    Ok(by_element(op, operands, layout))
+}
+
+/// The extents of what a [`layout`] stores.
+fn stored_dims(layout: &Layout) -> Vec<u64> {
+    let stored = |axis: usize| if layout.strides.get(axis) == Some(&0) { 1 } else { layout.dims[axis] };
+    (0..layout.dims.len()).map(stored).collect()
+}
+
+/// The definition of a primitive.
+fn by_element(op: &Op, operands: &[&Array], layout: &Layout) -> Array {
+    let evaluation = Evaluation::new(op, operands, layout.dtype);
     let mut data = Vec::with_capacity(layout.bytes() as usize);
-    for_each_index(&stored.collect::<Vec<_>>(), |at| evaluation.append(at, &mut data));
-    Ok(Array { shape: layout.clone(), data: packing::pack(layout.dtype, data) })
+    for_each_index(&stored_dims(layout), |at| evaluation.append(at, &mut data));
+    Array { shape: layout.clone(), data: packing::pack(layout.dtype, data) }
 }
