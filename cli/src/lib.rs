@@ -36,11 +36,13 @@
 
 mod arrays;
 mod attach;
+mod compare;
 mod compile;
 mod context;
 mod devices;
 mod error;
 mod fleet;
+mod interpreter;
 mod load;
 mod migrate;
 mod open;
@@ -52,6 +54,7 @@ mod weights;
 
 pub use arrays::{read_array, read_array_named, read_arrays, write_arrays};
 pub use attach::{Compared, Model};
+pub use compare::{CompareOptions, Side, holds_tensors};
 pub use context::{Context, Observer, Progress};
 pub use devices::DeviceKind;
 pub use error::{Error, Result};

@@ -4,14 +4,18 @@ use crate::{
     context::Context,
     devices::DeviceKind,
     error::{Error, Result},
+    interpreter::Primitives,
     open::{OpenOptions, Opened, Source, not_whole},
 };
-use mxray_format::{Category, Content, model::Array};
+use mxray_format::{
+    Category, Content,
+    model::{Array, Facts},
+};
 use mxray_runtime::{
     Device,
     run::{Loaded, Options, Run},
 };
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 /// A program that has been checked, with the device that it is to run on. Nothing is uploaded yet.
 pub struct Runnable {
@@ -27,6 +31,15 @@ impl Context {
     pub fn load(&self, path: impl AsRef<Path>, options: &OpenOptions) -> Result<Loaded> {
         let devices = self.devices(DeviceKind::Any, None)?;
         self.prepare(self.identify(path)?, options, &devices, Vec::new())?.load(Options::default())
+    }
+
+    /// A file's inputs and outputs, with nothing compiled and no notice given.
+    pub fn declared(&self, source: &Source, options: &OpenOptions) -> Result<Facts> {
+        let options = OpenOptions { partition: options.partition.clone(), ..OpenOptions::default() };
+        let read = Self::new()
+            .read(&mut source.clone(), &options)
+            .map_err(|error| error.about(&source.file.path))?;
+        Ok(read.program().facts().clone())
     }
 
     /// Verifies a program, and picks the first of `devices` that it has code for.
@@ -81,15 +94,20 @@ impl Runnable {
 
     /// Uploads the program, for runs on any inputs.
     pub fn load(&self, options: Options) -> Result<Loaded> {
-        self.loading(|| Loaded::new(self.opened.program(), &self.device, options))
+        self.loading(|| Loaded::new(self.opened.program(), &self.device, interpreted(options)))
     }
 
     /// Uploads the program, and starts a run on the inputs that it was prepared with.
     pub fn start(&self, options: Options) -> Result<Run> {
-        self.loading(|| Run::load(self.opened.program(), &self.device, &self.inputs, options))
+        self.loading(|| Run::load(self.opened.program(), &self.device, &self.inputs, interpreted(options)))
     }
 
     fn loading<T>(&self, load: impl FnOnce() -> mxray_runtime::Result<T>) -> Result<T> {
         self.context.during("loading", |_| load()).map_err(|error| Error::of_run(error, self.context.wording))
     }
+}
+
+fn interpreted(mut options: Options) -> Options {
+    options.interpreter.get_or_insert_with(|| Arc::new(Primitives));
+    options
 }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::disallowed_types, clippy::disallowed_methods, missing_docs)]
 
+use crate::text::{counted, number, safe};
 use crate::{
     Inspector, Result,
     attach::Source,
@@ -15,7 +16,7 @@ use mxray_format::{
     Array, Class, Draft, Entity, EntityId, Instruction, InstructionId, Meta, Output, Shape, Tensor, TensorId,
     Value, model,
 };
-use mxray_runtime::{Execution, Stop};
+use mxray_runtime::{Comparison, Difference, Execution, Stop, run};
 use std::{collections::HashMap, io::Write, ops::Range, sync::Arc};
 
 /// A [`Source`] of the first release.
@@ -224,7 +225,37 @@ pub fn report_check(
     stop: &Stop,
     out: &mut dyn Write,
 ) -> Result<Verdict> {
-    write_check(inspector, execution.as_ref(), &stop.clone().into(), out)
+    let Comparison { compared, divergences, .. } = match stop {
+        Stop::NonFinite(found) => {
+            return write_check(inspector, execution.as_ref(), &run::Stop::NonFinite(found.clone()), out);
+        }
+        Stop::Compared(comparison) => comparison,
+        Stop::Before(_) | Stop::Finished => return Ok(Verdict::Passed),
+    };
+    if let Some(first) = divergences.first() {
+        let (name, shape) =
+            (inspector.program().get(first.tensor)?.name, inspector.output_of(first.value)?.shape);
+        writeln!(out, "{} is the first to diverge", safe(&inspector.maker(first.tensor)?.0))?;
+        write!(out, "  result    {} {shape}: ", safe(&name))?;
+        match &first.difference {
+            Difference::Shape { expected, .. } => writeln!(out, "the reference is {expected}"),
+            Difference::Elements { worst, found, expected, .. } => {
+                writeln!(
+                    out,
+                    "{} at {worst:?}, where the reference has {}",
+                    number(*found),
+                    number(*expected)
+                )
+            }
+        }?;
+    }
+    writeln!(
+        out,
+        "{} of {} agree with the references",
+        compared.saturating_sub(divergences.len()),
+        counted(*compared, "tensor")
+    )?;
+    Ok(if divergences.is_empty() { Verdict::Passed } else { Verdict::Failed })
 }
 
 /// As [`write_outputs`].

@@ -1,7 +1,7 @@
 //! Changing the layout and the type of arrays in memory.
 
 use crate::{Error, Result};
-use half::bf16;
+use half::{bf16, f16};
 use mxray_format::model::{Array, Element, TensorType};
 use std::collections::HashMap;
 
@@ -30,13 +30,18 @@ pub fn packed(array: &Array) -> Result<Array> {
             array.shape
         )));
     }
-    let size = element.bytes() as usize;
+    // The last axes that are packed already are copied in one piece.
+    let (size, own) = (element.bytes() as usize, shape.effective_strides());
+    let outer = (0..dims.len())
+        .rfind(|&axis| dims[axis] != 1 && strides[axis] != own[axis])
+        .map_or(0, |axis| axis + 1);
+    let (piece, dims) = (dims[outer..].iter().product::<u64>(), &dims[..outer]);
     let mut elements = reserve(shape.bytes())?;
     let mut index = vec![0; dims.len()];
     let mut at = 0;
-    for _ in 0..shape.elements() {
-        elements.extend_from_slice(&data[at as usize * size..][..size]);
-        for ((index, &dim), &stride) in index.iter_mut().zip(dims).zip(strides).rev() {
+    for _ in 0..shape.elements() / piece.max(1) {
+        elements.extend_from_slice(&data[at as usize * size..][..piece as usize * size]);
+        for ((index, &dim), &stride) in index.iter_mut().zip(dims).zip(&strides[..outer]).rev() {
             if *index + 1 < dim {
                 *index += 1;
                 at += stride;
@@ -61,10 +66,29 @@ pub(crate) fn no_memory(bytes: u64) -> Error {
 
 /// Every element that the data holds, as the nearest `f64`.
 pub(crate) fn elements(array: &Array) -> impl Iterator<Item = f64> {
-    let span = TensorType::new(Element::U8, array.shape.extents())
-        .with_strides(array.shape.strides().unwrap_or_default())
-        .bytes();
-    array.shape.element().read_all(&array.data).take(span as usize)
+    array.shape.element().read_all(&array.data).take(span(&array.shape) as usize)
+}
+
+/// The elements from the first to the last.
+pub(crate) fn span(shape: &TensorType) -> u64 {
+    TensorType::new(Element::U8, shape.extents()).with_strides(shape.strides().unwrap_or_default()).bytes()
+}
+
+/// The same floats, rounded to another type of 16 bits or more. Any other array stays as it is.
+pub fn rounded(array: &Array, element: Element) -> Result<Array> {
+    let from = array.shape.element();
+    if from == element || [from, element].iter().any(|it| !it.is_float() || it.is_narrow()) {
+        return Ok(array.clone());
+    }
+    let (array, shape) = (packed(array)?, TensorType::new(element, array.shape.extents()));
+    let mut data = reserve(shape.bytes())?;
+    elements(&array).for_each(|value| match element {
+        Element::F16 => data.extend(f16::from_f64(value).to_le_bytes()),
+        Element::BF16 => data.extend(bf16::from_f64(value).to_le_bytes()),
+        Element::F32 => data.extend((value as f32).to_le_bytes()),
+        _ => data.extend(value.to_le_bytes()),
+    });
+    Ok(Array::new(shape, data))
 }
 
 /// The type that stands for this one where NumPy has none.
@@ -96,10 +120,8 @@ pub fn widened(array: &Array) -> Array {
 pub(crate) fn narrowed(array: &Array, element: Element) -> Result<Array, f64> {
     let shape = TensorType::new(element, array.shape.extents());
     if element == Element::BF16 {
-        return Ok(Array::new(
-            shape,
-            Vec::from_iter(elements(array).flat_map(|value| bf16::from_f32(value as f32).to_le_bytes())),
-        ));
+        let data = elements(array).flat_map(|value| bf16::from_f32(value as f32).to_le_bytes());
+        return Ok(Array::new(shape, Vec::from_iter(data)));
     }
     let (key, bits) =
         (|value: f64| if value.is_nan() { u64::MAX } else { value.to_bits() }, element.bits() as usize);

@@ -28,7 +28,11 @@ impl Execution {
     }
 
     pub fn resume(&mut self, stop_before: impl Fn(InstructionId) -> bool) -> Result<Stop> {
-        self.0.resume(stop_before).map(Stop::from)
+        loop {
+            if let Some(stop) = Stop::of(self.0.resume(&stop_before)?) {
+                return Ok(stop);
+            }
+        }
     }
 
     pub fn replay(&self) -> (u64, u64) {
@@ -41,7 +45,7 @@ impl Execution {
 
     pub fn read(&mut self, value: Value) -> Result<Reading> {
         Ok(match self.0.read(value)? {
-            run::Reading::Ready(array) => Reading::Ready(array.into()),
+            run::Reading::Ready(array) | run::Reading::Recomputed(array) => Reading::Ready(array.into()),
             run::Reading::NotComputed => Reading::NotComputed,
             run::Reading::NotStored => Reading::NotStored,
         })
@@ -103,6 +107,7 @@ impl Default for Settings {
 impl From<Settings> for run::Options {
     fn from(settings: Settings) -> Self {
         let Settings { replays, feeds, graph, profile, check_finite, references, keep_values } = settings;
+        let keep_values = keep_values || check_finite || references.is_some();
         Self { replays, feeds, graph, profile, check_finite, references, keep_values, ..Self::default() }
     }
 }
@@ -132,7 +137,7 @@ pub struct Comparison {
     pub divergences: Vec<Divergence>,
 }
 
-/// A [`run::Divergence`] of the first release.
+/// A [`run::ComparedTensor`] that has strayed.
 #[derive(Clone, Debug)]
 pub struct Divergence {
     pub tensor: TensorId,
@@ -147,40 +152,38 @@ pub enum Difference {
     Elements { count: u64, allowed: f64, worst: Vec<u64>, found: f64, expected: f64 },
 }
 
-/// Converts a stop, with all that it holds, from one release's types to the other's.
-macro_rules! convert_stops {
-    ($from:ident => $to:ident) => {
-        impl From<$from::Stop> for $to::Stop {
-            fn from(stop: $from::Stop) -> Self {
-                let difference = |difference| match difference {
-                    $from::Difference::Shape { found, expected } => {
-                        $to::Difference::Shape { found: found.into(), expected: expected.into() }
-                    }
-                    $from::Difference::Elements { count, allowed, worst, found, expected } => {
-                        $to::Difference::Elements { count, allowed, worst, found, expected }
-                    }
-                };
-                let divergence = |found: $from::Divergence| $to::Divergence {
-                    tensor: found.tensor,
-                    value: found.value,
-                    difference: difference(found.difference),
-                };
-                match stop {
-                    $from::Stop::Before(dispatch) => Self::Before(dispatch),
-                    $from::Stop::NonFinite(found) => Self::NonFinite(found),
-                    $from::Stop::Compared($from::Comparison { compared, skipped, divergences }) => {
-                        let divergences = divergences.into_iter().map(divergence).collect();
-                        Self::Compared($to::Comparison { compared, skipped, divergences })
-                    }
-                    $from::Stop::Finished => Self::Finished,
-                }
+impl Stop {
+    /// `None` for the stops of checks that the first release cannot ask for.
+    fn of(stop: run::Stop) -> Option<Self> {
+        Some(match stop {
+            run::Stop::Before(dispatch) => Self::Before(dispatch),
+            run::Stop::NonFinite(found) => Self::NonFinite(found),
+            run::Stop::Compared(run::Comparison { compared, skipped, tensors }) => {
+                let divergences =
+                    tensors.into_iter().filter(run::ComparedTensor::has_strayed).map(Divergence::from);
+                Self::Compared(Comparison { compared, skipped, divergences: divergences.collect() })
             }
-        }
-    };
+            run::Stop::Finished => Self::Finished,
+            run::Stop::BadIndices(_) | run::Stop::HalfRange(_) => return None,
+        })
+    }
 }
 
-convert_stops!(run => self);
-convert_stops!(self => run);
+impl From<run::ComparedTensor> for Divergence {
+    fn from(compared: run::ComparedTensor) -> Self {
+        let run::Difference { worst, beyond, scale, .. } = compared.accumulated;
+        let difference = match worst {
+            Some(run::Worst { index, found, expected }) => {
+                let allowed = scale * compared.accumulated_tolerance;
+                Difference::Elements { count: beyond, allowed, worst: index, found, expected }
+            }
+            None => {
+                Difference::Shape { found: compared.shape.into(), expected: compared.reference_shape.into() }
+            }
+        };
+        Self { tensor: compared.tensor, value: compared.value, difference }
+    }
+}
 
 /// As [`arrays::packed`].
 pub fn packed(array: &Array) -> Result<Array> {

@@ -8,26 +8,29 @@
 
 pub mod arrays;
 mod backend;
+mod checks;
+mod compare;
 mod compat;
 mod device;
 mod error;
-mod finite;
 mod hip;
 mod host;
 mod inputs;
 pub mod npy;
 pub mod npz;
+mod numbers;
 mod plan;
 mod profile;
-mod references;
+mod recompute;
 pub mod run;
+mod sightings;
 mod stepper;
 
+pub use checks::{Cause, NonFinite};
+pub use compare::References;
 pub use device::Device;
 pub use error::{Error, Result};
-pub use finite::{Cause, NonFinite};
 pub use plan::check_runnable;
-pub use references::References;
 
 // The first release's paths.
 pub use arrays::coordinates;

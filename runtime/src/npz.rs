@@ -21,29 +21,56 @@ pub fn is_npz(file: &[u8]) -> bool {
 
 /// The arrays in a file, by name and in its order.
 pub fn parse(file: &Bytes) -> Result<Vec<(String, Array)>> {
-    let mut archive = ZipArchive::new(Cursor::new(&file[..])).map_err(damaged)?;
-    let (mut arrays, mut allowed) = (Vec::new(), file.len() as u64 * MAX_RATIO);
-    for at in 0..archive.len() {
-        let entry = archive.by_index(at).map_err(damaged)?;
-        let (name, size) = (entry.name().map_err(damaged)?.into_owned(), entry.size());
-        // Archivers add entries for folders, and macOS some for its own use.
-        if entry.is_dir() || name.starts_with("__MACOSX/") {
-            continue;
+    let mut archive = Archive::new(file.clone())?;
+    let names = Vec::from_iter(archive.names().map(String::from));
+    names.into_iter().enumerate().map(|(number, name)| Ok((name, archive.read(number)?))).collect()
+}
+
+/// A file whose arrays are read one at a time.
+#[derive(Clone, Debug)]
+pub(crate) struct Archive {
+    zip: ZipArchive<Cursor<Bytes>>,
+    /// The name of each array's entry, and its position among all.
+    entries: Vec<(String, usize)>,
+}
+
+impl Archive {
+    pub fn new(file: Bytes) -> Result<Self> {
+        let (mut entries, mut allowed) = (Vec::new(), file.len() as u64 * MAX_RATIO);
+        let mut zip = ZipArchive::new(Cursor::new(file)).map_err(damaged)?;
+        for at in 0..zip.len() {
+            let entry = zip.by_index_raw(at).map_err(damaged)?;
+            let name = entry.name().map_err(damaged)?.into_owned();
+            // Archivers add entries for folders, and macOS some for its own use.
+            if !entry.is_dir() && !name.starts_with("__MACOSX/") {
+                allowed = allowed
+                    .checked_sub(entry.size())
+                    .ok_or_else(|| damaged("it claims more data than it can hold"))?;
+                entries.push((name, at));
+            }
         }
-        allowed = allowed.checked_sub(size).ok_or_else(|| damaged("it claims more data than it can hold"))?;
-        let mut contents = arrays::reserve(size)?;
+        Ok(Self { zip, entries })
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.entries.iter().map(|(name, _)| name.strip_suffix(SUFFIX).unwrap_or(name))
+    }
+
+    /// The array with one of those names.
+    pub fn read(&mut self, number: usize) -> Result<Array> {
+        let (name, at) = &self.entries[number];
+        let entry = self.zip.by_index(*at).map_err(damaged)?;
+        let (size, mut contents) = (entry.size(), arrays::reserve(entry.size())?);
         entry
             .take(size.saturating_add(1))
             .read_to_end(&mut contents)
             .map_err(|error| damaged(format_args!("{name}: {error}")))?;
-        let array = npy::parse(&contents.into()).map_err(|error| match error {
+        npy::parse(&contents.into()).map_err(|error| match error {
             Error::Data(reason) => Error::Data(format!("{name}: {reason}")),
             Error::Unsupported(reason) => Error::Unsupported(format!("{name}: {reason}")),
             other => other,
-        })?;
-        arrays.push((name.strip_suffix(SUFFIX).unwrap_or(&name).into(), array));
+        })
     }
-    Ok(arrays)
 }
 
 /// Writes arrays to a file, whole or not at all, as [`npy::write`] does each. Of those with one name the first counts.

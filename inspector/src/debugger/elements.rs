@@ -13,7 +13,7 @@ use std::io::Write;
 const LISTED_IN_SUMMARY: u64 = 8;
 
 /// One line: `y f32[2] = [1, 2]`, or `y f32[2,9]: min 0, max 1, …`.
-pub(super) fn summary(name: &str, array: &Array) -> Result<String> {
+pub(crate) fn summary(name: &str, array: &Array) -> Result<String> {
     let (name, mut shape) = (safe(name), TensorType::new(array.shape.element(), array.shape.extents()));
     if let Some(spelling) = array.shape.spelling() {
         shape = shape.spelled(safe(spelling));

@@ -17,6 +17,8 @@ mod signals;
 mod tensors;
 mod words;
 
+pub(crate) use elements::summary;
+pub(crate) use findings::moment;
 pub use findings::{Verdict, write_check, write_outputs};
 
 // The first release's paths.
@@ -116,7 +118,10 @@ impl Debugger {
             match (stop, verdict) {
                 (Stop::Before(dispatch), _) => break State::Before(dispatch),
                 (Stop::Finished, _) => break State::Finished,
-                (Stop::NonFinite(found), Verdict::Failed) => break State::After(found.value.instruction),
+                (Stop::NonFinite(found), Verdict::Failed) => {
+                    break State::After(self.inspector.outermost(found.value.instruction)?);
+                }
+                (Stop::BadIndices(found), _) => break State::After(found.dispatch),
                 (Stop::Compared(_), Verdict::Failed) => break State::Diverged,
                 _ => {}
             }

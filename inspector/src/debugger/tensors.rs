@@ -17,8 +17,8 @@ use std::{io::Write, path::Path};
 const LISTED_OF_TENSOR: u64 = 64;
 const LISTED_OF_SLICE: u64 = 4096;
 
-/// A tensor's elements, or why there are none to show.
-type Contents = std::result::Result<Array, String>;
+/// A tensor's elements with the dispatch from whose operands they were computed again, or why there are none to show.
+type Contents = std::result::Result<(Array, Option<String>), String>;
 
 /// The array with a shape that prints as `f32[batch=2,384]`, if the program leaves a length free.
 fn in_terms_of(shape: &TensorType, array: Array) -> Array {
@@ -32,13 +32,21 @@ fn in_terms_of(shape: &TensorType, array: Array) -> Array {
     Array::new(array.shape.spelled(format!("{}[{}]", shape.element(), axes.join(","))), array.data)
 }
 
+fn say_recomputed(dispatch: Option<String>, out: &mut dyn Write) -> Result<()> {
+    let say = |dispatch: String| {
+        writeln!(out, "  Never stored: computed again from the operands of {}.", safe(&dispatch))
+    };
+    Ok(dispatch.map_or(Ok(()), say)?)
+}
+
 impl Debugger {
     pub(super) fn print(&mut self, expression: &str, out: &mut dyn Write) -> Result<()> {
         let (contents, is_slice) = self.evaluate(expression)?;
         match contents {
-            Ok(array) => {
+            Ok((array, recomputed)) => {
                 let limit = if is_slice { LISTED_OF_SLICE } else { LISTED_OF_TENSOR };
-                elements::print(unquoted(expression), &array, limit, out)
+                elements::print(unquoted(expression), &array, limit, out)?;
+                say_recomputed(recomputed, out)
             }
             Err(reason) => Ok(writeln!(out, "{}", safe(&reason))?),
         }
@@ -56,9 +64,10 @@ impl Debugger {
             let problem = "standard output carries the debugger's answers; for a file named `-`, write ./-";
             return Err(Error::Malformed(problem.into()));
         }
-        let array = self.evaluate(expression.trim_end())?.0.map_err(Error::NoMatch)?;
+        let (array, recomputed) = self.evaluate(expression.trim_end())?.0.map_err(Error::NoMatch)?;
         npy::write(&array, Path::new(path))?;
-        Ok(writeln!(out, "Saved {}.", safe(path))?)
+        writeln!(out, "Saved {}.", safe(path))?;
+        say_recomputed(recomputed, out)
     }
 
     pub(super) fn show_arguments(&mut self, out: &mut dyn Write) -> Result<()> {
@@ -85,7 +94,9 @@ impl Debugger {
         let sliced = expression.strip_suffix(']').and_then(|rest| rest.rsplit_once('['));
         let name = unquoted(sliced.map_or(expression, |(name, _)| name.trim_end()));
         match (self.named(name)?, sliced) {
-            (Some(Ok(array)), Some((_, subscripts))) => Ok((Ok(elements::slice(&array, subscripts)?), true)),
+            (Some(Ok((array, recomputed))), Some((_, subscripts))) => {
+                Ok((Ok((elements::slice(&array, subscripts)?, recomputed)), true))
+            }
             (Some(contents), _) => Ok((contents, false)),
             (None, _) => Err(self.inspector.unresolved(name, Asking::Data)),
         }
@@ -117,15 +128,20 @@ impl Debugger {
     fn contents(&mut self, name: &str, value: Value) -> Result<Contents> {
         let value = self.outside_kernel(value)?;
         let maker = self.describe(self.inspector.outermost(value.instruction)?)?;
+        let shape = self.inspector.output_of(value)?.shape;
+        if let Some(constant) = self.inspector.data_of(value.instruction)? {
+            return Ok(Ok((constant, None)));
+        }
         Ok(match self.run.read(value)? {
-            Reading::Ready(array) => Ok(in_terms_of(&self.inspector.output_of(value)?.shape, array)),
+            Reading::Ready(array) => Ok((in_terms_of(&shape, array), None)),
+            Reading::Recomputed(array) => Ok((in_terms_of(&shape, array), Some(maker))),
             Reading::NotComputed => Err(format!(
                 "{name} is not computed at this point{}; it comes from {maker}",
                 moment(&self.run)
             )),
-            _ => self.inspector.data_of(value.instruction)?.ok_or_else(|| {
-                format!("{name} is never stored: it is fused into {maker}; {}", self.advice_to_unfuse())
-            }),
+            _ => {
+                Err(format!("{name} is never stored: it is fused into {maker}; {}", self.advice_to_unfuse()))
+            }
         })
     }
 

@@ -5,7 +5,10 @@ use crate::{Error, Result, text};
 use mxray_format::{
     code::{Catalog, Function, Occupancy},
     migraphx,
-    model::{BlobId, Dim, Instruction, InstructionId, KernelId, Output, Schedule, TensorType, Value, op},
+    model::{
+        BlobId, Dim, EntityId, Instruction, InstructionId, KernelId, Output, Schedule, TensorId, TensorType,
+        Value, op,
+    },
 };
 use mxray_llvm::KernelMetadata;
 use std::{
@@ -221,6 +224,30 @@ impl Inspector {
     /// A value's name, shape and place.
     pub fn output_of(&self, value: Value) -> Result<Output> {
         Ok(self.record(value.instruction)?.results.get(value.result as usize).cloned().unwrap_or_default())
+    }
+
+    /// The node that makes a tensor, and its symbol; without one, the tensor's name.
+    pub(crate) fn maker(&self, tensor: TensorId) -> Result<(String, Option<EntityId>)> {
+        let tensor = self.program.get(tensor)?;
+        // A text says only which nodes an instruction stands for.
+        let line = tensor
+            .value
+            .filter(|_| tensor.producer.is_none())
+            .map(|value| self.line_of(value))
+            .transpose()?;
+        let origins =
+            line.map(|line| self.record(line.instruction)).transpose()?.map(|line| line.origins.clone());
+        let node = tensor.producer.or(origins.and_then(|origins| Some(origins.last()?.entity)));
+        let node = node.filter(|node| node.0 < self.program.node_count());
+        Ok((node.map_or(Ok(tensor.name), |node| self.program.symbol(node))?, node))
+    }
+
+    /// For a dispatch's result, the line of its body that makes it; else the same value.
+    pub(crate) fn line_of(&self, value: Value) -> Result<Value> {
+        let instruction = self.record(value.instruction)?;
+        let body = instruction.submodules.first().filter(|_| instruction.launch.is_some());
+        let returned = body.map(|&body| self.interface(body)).transpose()?.unwrap_or_default().1;
+        Ok(returned.get(value.result as usize).copied().unwrap_or(value))
     }
 
     /// The name of the tensor that a value holds or, if it has none, its instruction's label.

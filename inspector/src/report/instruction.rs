@@ -34,18 +34,7 @@ fn instruction_json(
     let results =
         results.map(|result| json!({ "name": json::known(&result.name), "shape": result.shape.to_string() }));
     let scratch = found.scratch.iter().map(|range| json!([range.start, range.end]));
-    let statistics = statistics.map(|values| {
-        json!({
-            "count": values.count,
-            "min": values.range.map(|range| range.0),
-            "max": values.range.map(|range| range.1),
-            "mean": values.range.map(|_| values.mean),
-            "nans": values.nans,
-            "infinities": values.infinities,
-            "zeros": values.zeros,
-            "histogram": values.histogram,
-        })
-    });
+    let statistics = statistics.map(json::statistics);
     let scalars = inspector
         .scalars_of(&found.row)?
         .into_iter()

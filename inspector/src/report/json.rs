@@ -2,11 +2,11 @@
 
 use crate::{
     Inspector, Result,
-    query::{KernelArgument, KernelCode, NamedRow, SourceLocation, Symbol},
+    query::{KernelArgument, KernelCode, NamedRow, SourceLocation, Statistics, Symbol},
 };
 use mxray_format::{
     code::Occupancy,
-    model::{Attribute, Attributes, EntityId, InstructionId, Schedule, Variable},
+    model::{Array, Attribute, Attributes, Element, EntityId, InstructionId, Schedule, Variable},
 };
 use serde_json::{Value, json};
 
@@ -148,4 +148,31 @@ pub fn nodes(inspector: &Inspector, symbols: &[Symbol]) -> Result<Value> {
         }))
     };
     symbols.iter().map(node).collect()
+}
+
+pub fn statistics(values: &Statistics) -> Value {
+    json!({
+        "count": values.count,
+        "min": values.range.map(|range| range.0),
+        "max": values.range.map(|range| range.1),
+        "mean": values.range.map(|_| values.mean),
+        "nans": values.nans,
+        "infinities": values.infinities,
+        "zeros": values.zeros,
+        "histogram": values.histogram,
+    })
+}
+
+/// Those of a packed array, in order. A NaN or an infinity is `null`.
+pub fn elements(array: &Array) -> Vec<Value> {
+    let (element, count) = (array.shape.element(), array.shape.elements() as usize);
+    let wide = array.data.as_chunks().0.iter();
+    let numbers = element.read_all(&array.data).take(count);
+    match element {
+        Element::I64 => wide.map(|&bytes| i64::from_le_bytes(bytes).into()).collect(),
+        Element::U64 => wide.map(|&bytes| u64::from_le_bytes(bytes).into()).collect(),
+        Element::BOOL => numbers.map(|number| (number != 0.0).into()).collect(),
+        _ if element.is_float() => numbers.map(Value::from).collect(),
+        _ => numbers.map(|number| (number as i64).into()).collect(),
+    }
 }

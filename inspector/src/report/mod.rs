@@ -4,11 +4,13 @@
 //! terminal raw. One that builds a whole document can also be a screen of the interface.
 
 mod address;
+pub(crate) mod comparison;
 mod diagnosis;
 pub(crate) mod diff;
 mod dot;
 mod dump;
 mod extract;
+mod findings;
 mod fit;
 mod fleet;
 mod info;
@@ -26,11 +28,13 @@ mod story;
 mod verified;
 
 pub use address::address;
+pub use comparison::comparison;
 pub use diagnosis::diagnosis;
 pub use diff::{diff, folded_diff};
 pub use dot::dot;
 pub use dump::{nodes, symbols};
 pub use extract::extracted;
+pub use findings::{finding, outputs};
 pub use fleet::fleet;
 pub use info::{Listed, Subject, describe, info, list};
 pub use instruction::instruction;

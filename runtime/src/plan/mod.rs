@@ -132,6 +132,25 @@ pub(crate) struct Loop {
     pub exit: usize,
 }
 
+impl Plan {
+    /// For each step, whether a loop repeats it.
+    pub fn steps_in_loops(&self) -> Vec<bool> {
+        let mut in_loops = vec![false; self.steps.len()];
+        self.loops.iter().for_each(|body| in_loops[body.test..body.exit].fill(true));
+        in_loops
+    }
+
+    pub fn is_loop(&self, id: InstructionId) -> bool {
+        self.loops.iter().any(|body| body.instruction == id)
+    }
+}
+
+impl Stored {
+    pub fn is_constant(&self) -> bool {
+        matches!(self.place.memory, Memory::Constant(_))
+    }
+}
+
 impl Step {
     pub fn work(&self) -> Option<&Work<Count>> {
         if let Self::Work(work) = self { Some(work) } else { None }

@@ -30,7 +30,7 @@ impl Loaded {
     pub(super) fn plan(program: &Program, device: &Device, options: &Options) -> Result<Plan> {
         plan::check_runnable(program)?;
         let feeds = inputs::feeds(program.facts(), &options.feeds)?;
-        plan::lower(program, device.target(), &feeds, options.keeps_values())
+        plan::lower(program, device.target(), &feeds, options.keep_values)
     }
 
     pub(super) fn upload(program: &Program, plan: Plan, device: &Device, options: Options) -> Result<Self> {

@@ -7,7 +7,9 @@ mod loaded;
 mod options;
 mod running;
 
-pub use crate::references::{Comparison, Difference, Divergence};
+pub use crate::checks::{BadIndices, HalfRange, OutOfRange};
+pub use crate::compare::{ComparedTensor, Comparison, Difference, Histograms, Worst};
+pub use crate::recompute::Interpreter;
 pub use crate::stepper::Reading;
 pub use loaded::Loaded;
 pub use options::Options;

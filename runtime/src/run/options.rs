@@ -1,7 +1,7 @@
 //! What the caller can ask of a run.
 
-use crate::{References, inputs};
-use std::num::NonZeroU64;
+use crate::{References, inputs, recompute::Interpreter};
+use std::{num::NonZeroU64, sync::Arc};
 
 /// How to run a program.
 #[derive(Clone, Debug)]
@@ -20,8 +20,16 @@ pub struct Options {
     pub profile: bool,
     /// Stop after a dispatch that makes a NaN or an infinity.
     pub check_finite: bool,
+    /// Stop after a dispatch whose node was given an index that is out of range.
+    pub check_indices: bool,
+    /// At the end, say which tensors `f16` could not hold.
+    pub check_f16: bool,
     /// Compare the first replay's tensors with these.
     pub references: Option<References>,
+    /// What a comparison lets an [error](super::Difference::error) be. The default suits each tensor's type.
+    pub tolerance: Option<f64>,
+    /// With one, checks, comparisons and [`Run::read`](super::Run::read) also see the tensors that kernels never store.
+    pub interpreter: Option<Arc<dyn Interpreter>>,
     /// Give each value memory of its own, which [`Run::read`](super::Run::read) needs.
     pub keep_values: bool,
     /// It decides the random numbers of all runs. Each replay, and each later run, draws new ones.
@@ -36,7 +44,11 @@ impl Default for Options {
             graph: false,
             profile: false,
             check_finite: false,
+            check_indices: false,
+            check_f16: false,
             references: None,
+            tolerance: None,
+            interpreter: None,
             keep_values: false,
             seed: 0,
         }
@@ -47,9 +59,5 @@ impl Options {
     /// The input that an output of this name would feed.
     pub fn fed_input(&self, output: &str) -> Option<String> {
         self.feeds.iter().find_map(|feed| inputs::fed_input(feed, output))
-    }
-
-    pub(super) fn keeps_values(&self) -> bool {
-        self.keep_values || self.check_finite || self.references.is_some()
     }
 }

@@ -2,17 +2,21 @@
 
 use super::{loaded::Loaded, options::Options};
 use crate::{
-    Cause, Device, Error, NonFinite, Result, finite, inputs,
+    Device, Error, NonFinite, Result, arrays,
+    checks::{BadIndices, Checks, HalfRange},
+    compare::{Comparer, Comparison, Reference},
+    inputs,
     profile::{self, Timing},
-    references::Comparison,
+    recompute::Launched,
+    sightings::{Located, Sightings, locate},
     stepper::{Draws, Reading},
 };
 use mxray_format::{
     Program,
-    model::{Array, InstructionId, Sizes, Value},
+    model::{Array, InstructionId, Sizes, TensorId, Value},
     write_file,
 };
-use std::{borrow::BorrowMut, collections::HashSet, path::Path, time::Duration};
+use std::{borrow::BorrowMut, path::Path, time::Duration};
 
 /// Why a run stopped. It can be resumed after any of these.
 #[derive(Clone, Debug)]
@@ -22,8 +26,12 @@ pub enum Stop {
     Before(InstructionId),
     /// A dispatch has made a NaN or an infinity.
     NonFinite(NonFinite),
-    /// The first replay has ended, and was compared with the references.
+    /// A dispatch has read an index that is out of range.
+    BadIndices(BadIndices),
+    /// The first replay has ended, and was compared with its reference.
     Compared(Comparison),
+    /// The last replay has ended, and its tensors were held against the range of `f16`.
+    HalfRange(HalfRange),
     /// The last replay has ended.
     Finished,
 }
@@ -36,9 +44,7 @@ pub struct Run<L = Loaded> {
     replay: u64,
     /// The dispatch that the run stopped before.
     pending: Option<InstructionId>,
-    /// Dispatches that are not to blame for their NaNs are reported once, not on every replay.
-    mentioned: HashSet<InstructionId>,
-    compared: bool,
+    checks: Checks,
     timings: Vec<Timing>,
 }
 
@@ -85,8 +91,9 @@ impl<L: BorrowMut<Loaded>> Run<L> {
     }
 
     fn start(loaded: L, inputs: Vec<Option<Array>>) -> Result<Self> {
-        let (mentioned, timings) = Default::default();
-        let mut run = Self { loaded, inputs, replay: 1, pending: None, mentioned, compared: false, timings };
+        let Loaded { program, stepper, options, .. } = loaded.borrow();
+        let checks = Checks::new(program, stepper, options)?;
+        let mut run = Self { loaded, inputs, replay: 1, pending: None, checks, timings: Vec::new() };
         run.loaded.borrow_mut().entered()?.start(&run.inputs, run.inputs.contains(&None))?;
         Ok(run)
     }
@@ -94,12 +101,20 @@ impl<L: BorrowMut<Loaded>> Run<L> {
     /// Goes back to the start of the first replay, with the inputs as they were given. Those that an earlier run
     /// fed stay as they are.
     pub fn restart(&mut self) -> Result<()> {
-        (self.replay, self.pending, self.compared) = (1, None, false);
-        self.mentioned.clear();
+        let Loaded { program, options, stepper, .. } = self.loaded.borrow_mut();
+        (self.replay, self.pending, self.checks) = (1, None, Checks::new(program, stepper, options)?);
         self.timings.clear();
-        let Loaded { options, stepper, .. } = self.loaded.borrow_mut();
         stepper.draws = Draws::new(options.seed);
         self.loaded.borrow_mut().entered()?.start(&self.inputs, false)
+    }
+
+    /// Has the first replay compared with that of another run, which goes along as far as each tensor needs. Neither may have
+    /// begun.
+    pub fn compare_with(&mut self, reference: Run) -> Result<()> {
+        let (Loaded { program, options, stepper, .. }, reference) =
+            (self.loaded.borrow(), Reference::Run(Box::new(reference)));
+        self.checks.comparer = Some(Comparer::new(program, &stepper.plan, reference, options.tolerance)?);
+        Ok(())
     }
 
     /// Runs on, until a check has something to say or `stop_before` picks a dispatch. The dispatch
@@ -113,7 +128,7 @@ impl<L: BorrowMut<Loaded>> Run<L> {
 
     fn advance(&mut self, stop_before: impl Fn(InstructionId) -> bool) -> Result<Stop> {
         let Loaded { program, options, stepper, .. } = self.loaded.borrow_mut();
-        let one_by_one = options.profile || options.check_finite;
+        let one_by_one = options.profile || self.checks.are_wanted(options);
         loop {
             if let Some(dispatch) = self.pending.take() {
                 if options.profile {
@@ -124,33 +139,64 @@ impl<L: BorrowMut<Loaded>> Run<L> {
                 } else {
                     stepper.work(1)?;
                 }
-                if options.check_finite
-                    && let Some(found) = finite::check(program, stepper, dispatch)?
-                    && (found.cause == Cause::FiniteOperands || self.mentioned.insert(dispatch))
-                {
-                    return Ok(Stop::NonFinite(found));
-                }
+                self.checks.after_dispatch(program, stepper, options, dispatch)?;
+            }
+            if let Some(found) = self.checks.found.pop_front() {
+                return Ok(found);
             }
             self.pending = stepper.run_until(|dispatch| one_by_one || stop_before(dispatch))?;
-            match (self.pending, &options.references) {
-                (Some(dispatch), _) if stop_before(dispatch) => return Ok(Stop::Before(dispatch)),
-                (Some(_), _) => {}
-                (None, Some(references)) if !self.compared => {
-                    self.compared = true;
-                    return references.compare(program, stepper).map(Stop::Compared);
-                }
-                (None, _) if self.replay == options.replays.get() => return Ok(Stop::Finished),
-                (None, _) => {
+            self.checks.between(stepper)?;
+            let is_last = self.replay == options.replays.get();
+            match self.pending {
+                Some(dispatch) if stop_before(dispatch) => return Ok(Stop::Before(dispatch)),
+                Some(_) => continue,
+                None => self.checks.after_replay(program, is_last)?,
+            }
+            match self.checks.found.pop_front() {
+                Some(found) => return Ok(found),
+                None if is_last => return Ok(Stop::Finished),
+                None => {
                     self.replay += 1;
+                    self.checks.before_replay();
                     stepper.start(&[], true)?;
                 }
             }
         }
     }
 
+    /// The program's tensors, each with its place in the run.
+    pub(crate) fn located(&self) -> Result<Vec<Located>> {
+        locate(self.program(), &self.loaded.borrow().stepper.plan)
+    }
+
+    /// Shows `visit` the tensors up to and in the next dispatch, unless that is past so many steps. It says whether it was not.
+    pub(crate) fn show_next(
+        &mut self,
+        steps: usize,
+        sightings: &mut Sightings,
+        mut visit: impl FnMut(TensorId, &Array, bool),
+    ) -> Result<bool> {
+        let Loaded { program, options, stepper, .. } = self.loaded.borrow_mut();
+        stepper.enter()?;
+        let next = stepper.run_until(|_| true)?;
+        while let Some((value, array)) = sightings.next_between(stepper) {
+            sightings.held_by(value).for_each(|tensor| visit(tensor, &array, false));
+        }
+        let Some(dispatch) = next.filter(|_| stepper.steps_behind() < steps) else { return Ok(false) };
+        stepper.work(1)?;
+        sightings
+            .in_kernel(&Launched::of(program, stepper, dispatch, options.interpreter.clone())?, visit)
+            .map(|()| true)
+    }
+
     /// The program that runs.
     pub fn program(&self) -> &Program {
         self.loaded.borrow().program()
+    }
+
+    /// Whether it has an [`Interpreter`](super::Interpreter), and so sees inside kernels.
+    pub fn can_recompute(&self) -> bool {
+        self.loaded.borrow().options.interpreter.is_some()
     }
 
     /// The latest value of each variable that has had one.
@@ -168,13 +214,29 @@ impl<L: BorrowMut<Loaded>> Run<L> {
         self.loaded.borrow().stepper.iterations()
     }
 
-    /// A value as it is now. This needs [`Options::keep_values`], since scratch memory is reused.
+    /// A value as it is now, or a line of a kernel's body. This needs [`Options::keep_values`], since scratch memory is reused.
     pub fn read(&mut self, value: Value) -> Result<Reading> {
         let loaded = self.loaded.borrow_mut();
-        if !loaded.options.keeps_values() {
+        if !loaded.options.keep_values {
             return Err(Error::Unsupported("this run does not keep its values".into()));
         }
-        loaded.entered()?.value(value)
+        let reading = loaded.entered()?.value(value)?;
+        let Loaded { program, options, stepper, .. } = loaded;
+        let (Reading::NotStored, Some(dispatch)) =
+            (&reading, program.get(program.get(value.instruction)?.module)?.owner)
+        else {
+            return Ok(reading);
+        };
+        if !stepper.is_done(dispatch) {
+            return Ok(Reading::NotComputed);
+        }
+        let launched = Launched::of(program, stepper, dispatch, options.interpreter.clone())?;
+        let reading = |at: usize, array: &Array| {
+            let line = &launched.lines[at];
+            let array = arrays::packed(&arrays::rounded(array, line.element())?)?;
+            Ok(Some(if line.stored.is_some() { Reading::Ready(array) } else { Reading::Recomputed(array) }))
+        };
+        Ok(launched.find(|line| launched.value(line) == value, reading)?.unwrap_or(Reading::NotStored))
     }
 
     /// Runs to the end, past anything that the checks find, and gives the outputs in order.

@@ -24,9 +24,11 @@ use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
 pub enum Reading {
     /// The value, laid out as its shape says. In a loop it is the latest iteration's.
     Ready(Array),
+    /// It exists only inside a kernel, and has been computed again from that kernel's operands and body.
+    Recomputed(Array),
     /// This replay has not computed it, or has left the loop that it belongs to.
     NotComputed,
-    /// It exists only inside a kernel.
+    /// It exists only inside a kernel, and cannot be computed again.
     NotStored,
 }
 
@@ -266,7 +268,18 @@ impl Stepper {
         entered.map(|(body, counter)| (body.instruction, counter.iteration)).collect()
     }
 
-    /// Only right where values keep their memory.
+    /// The number of steps before the next one.
+    pub fn steps_behind(&self) -> usize {
+        self.next
+    }
+
+    /// Whether the results of a dispatch are there.
+    pub fn is_done(&self, dispatch: InstructionId) -> bool {
+        let first = self.plan.values.get(&Value { instruction: dispatch, result: 0 });
+        first.and_then(|stored| stored.written_by).is_some_and(|step| self.done[step])
+    }
+
+    /// Only right while the value has its memory.
     pub fn value(&mut self, value: Value) -> Result<Reading> {
         match self.plan.values.get(&value).cloned() {
             None => Ok(Reading::NotStored),
@@ -279,6 +292,10 @@ impl Stepper {
 
     pub fn read(&mut self, stored: Stored) -> Result<Array> {
         let place = self.place(stored.place)?;
+        if let Memory::Constant(at) = place.memory {
+            let data = self.program.blob(self.plan.constants[at].blob)?.bytes()?;
+            return Ok(Array::new(self.shape(&stored.shape)?, data.slice(..place.bytes as usize)));
+        }
         let mut data = arrays::reserve(place.bytes)?;
         data.resize(place.bytes as usize, 0);
         self.backend.read(place.memory, &mut data)?;

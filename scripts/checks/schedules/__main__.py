@@ -34,11 +34,9 @@ def error(found: Array, expected: Value) -> float:
 
 
 def multiplies_in_a_branch(code: str) -> bool:
-    """Whether a matrix instruction stands among the guarded stores, where it would lack some lanes."""
-    epilogues = (
-        kernel.rpartition("s_barrier")[2] for kernel in code.split("s_endpgm") if "s_barrier" in kernel
-    )
-    return any(re.search(r"(saveexec|v_cmpx).*v_(wmma|mfma)", it, re.DOTALL) for it in epilogues)
+    """Whether a matrix instruction follows one that switches lanes off, before they are on again."""
+    stretches = re.split(r"s_or_b\d+ exec|s_endpgm", code)
+    return any(re.search(r"(s_and_saveexec|v_cmpx).*v_(wmma|mfma)", it, re.DOTALL) for it in stretches)
 
 
 def check_code(source: Path, case: Case) -> None:

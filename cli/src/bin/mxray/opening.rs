@@ -106,10 +106,7 @@ impl OpenFlags {
     pub fn facts(&self, source: &Source) -> Result<Facts> {
         let mut options = OpenOptions::default();
         options.partition = self.partition.clone();
-        let read = mxray::Context::new()
-            .read(&mut source.clone(), &options)
-            .map_err(|error| error.about(&source.file().path))?;
-        Ok(read.program().facts().clone())
+        Ok(context().declared(source, &options)?)
     }
 
     /// The program at the sizes that `--dim` asks for, unless that has shaped it already.

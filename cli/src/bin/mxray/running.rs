@@ -52,27 +52,42 @@ pub struct RunFlags {
     /// Time each dispatch, into a trace that `mxray profile` reads; - is standard output
     #[arg(long, value_name = "OUT.csv", value_parser = saving::file())]
     profile: Option<PathBuf>,
-    /// Stop at the first dispatch that makes a NaN or an infinity from finite inputs
+    /// Stop at the first node that makes a NaN or an infinity from finite inputs, also inside a kernel
     #[arg(long)]
     check_finite: bool,
-    /// Compare every stored tensor with the .npy files that DIR/index.json names
-    #[arg(long, value_name = "DIR")]
+    /// Stop at the first gather or scatter that is given an index out of range
+    #[arg(long)]
+    check_indices: bool,
+    /// List the nodes that would overflow or underflow in f16, for a converter to keep in f32
+    #[arg(long)]
+    check_f16: bool,
+    /// Compare every tensor with a folder or a .npz file of them, as `mxray compare` does
+    #[arg(long, value_name = "TENSORS")]
     expect: Option<PathBuf>,
-    /// How far off a float may be, as a part of its reference's largest value
-    /// [default: 1e-3; 1e-2 for f16; 5e-2 for bf16]
+    /// The relative error that a tensor may have [default: 1e-3; 1e-2 with f16; 5e-2 with bf16 or 8 bits]
     #[arg(long, value_name = "X", requires = "expect", value_parser = tolerance)]
     tolerance: Option<f64>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Place {
+pub enum Place {
     /// This machine's processors
     Host,
     /// An AMD GPU, through HIP
     Hip,
 }
 
-fn tolerance(text: &str) -> std::result::Result<f64, &'static str> {
+impl Place {
+    pub fn kind(place: Option<Self>) -> DeviceKind {
+        match place {
+            None => DeviceKind::Any,
+            Some(Self::Host) => DeviceKind::Host,
+            Some(Self::Hip) => DeviceKind::Hip,
+        }
+    }
+}
+
+pub fn tolerance(text: &str) -> std::result::Result<f64, &'static str> {
     text.parse().ok().filter(|part| (0.0..f64::INFINITY).contains(part)).ok_or("expected a number, 0 or more")
 }
 
@@ -87,21 +102,22 @@ impl RunFlags {
         })?;
         let references =
             self.expect.as_ref().map(|folder| References::open(folder, self.tolerance)).transpose()?;
-        let kind = match self.device {
-            None => DeviceKind::Any,
-            Some(Place::Host) => DeviceKind::Host,
-            Some(Place::Hip) => DeviceKind::Hip,
-        };
-        let devices = context().devices(kind, self.threads)?;
+        let devices = context().devices(Place::kind(self.device), self.threads)?;
         let runnable = self.prepare(source, &devices, inputs)?;
         let (program, device) = (runnable.opened().program(), runnable.device());
         self.claim_results(program.facts())?;
+        if (self.check_indices || self.check_f16) && program.node_count() == 0 {
+            let reason = "it has no symbols, which --check-indices and --check-f16 need";
+            return Err(Failure::new(Category::Unsupported, reason).about(&self.source.file));
+        }
         let mut options = self.feeding(program.facts())?;
         options.replays = self.repeat;
         options.seed = self.seed;
         options.graph = self.graph;
         options.profile = self.profile.is_some();
         options.check_finite = self.check_finite;
+        options.check_indices = self.check_indices;
+        options.check_f16 = self.check_f16;
         options.references = references;
         options.keep_values = keep_values;
         let run = runnable.start(options)?;

@@ -1,5 +1,6 @@
 //! The subcommands. Each is a module with an `Options` struct and a `run`.
 
+mod compare;
 mod compile;
 mod completions;
 mod debug;
@@ -34,6 +35,7 @@ pub enum Command {
     Compile(compile::Options),
     Run(run::Options),
     Debug(debug::Options),
+    Compare(compare::Options),
     Verify(verify::Options),
     Migrate(migrate::Options),
     Strip(strip::Options),
@@ -56,6 +58,7 @@ impl Command {
             Self::Compile(options) => compile::run(options),
             Self::Run(options) => run::run(options),
             Self::Debug(options) => debug::run(options),
+            Self::Compare(options) => compare::run(options),
             Self::Verify(options) => verify::run(options),
             Self::Migrate(options) => migrate::run(options),
             Self::Strip(options) => strip::run(options),

@@ -1,0 +1,147 @@
+//! Compares two builds of a model, or one with tensors that were saved.
+
+use crate::{
+    context::Context,
+    devices::DeviceKind,
+    error::{Error, Result},
+    load::Runnable,
+    open::OpenOptions,
+};
+use mxray_format::{
+    Category, map_file,
+    model::{Array, TensorId},
+};
+use mxray_inspector::Inspector;
+use mxray_runtime::{
+    References, arrays, npz,
+    run::{Comparison, Options, Stop},
+};
+use std::{collections::HashSet, num::NonZeroUsize, path::Path};
+
+/// How to compare.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct CompareOptions {
+    /// How to open or compile the reference. Where any device will do, it runs on the host if it can.
+    pub reference: Side,
+    /// The same for the candidate, which runs on a GPU if it can.
+    pub candidate: Side,
+    /// What an [error](mxray_runtime::run::Difference::error) may be. The default suits each tensor's type.
+    pub tolerance: Option<f64>,
+    /// The candidate's nodes to leave out, by their names, their tensors' or globs. What they get wrong is still not blamed on
+    /// others.
+    pub ignore: Vec<String>,
+    /// How many threads run kernels on the host; by default one for each core.
+    pub threads: Option<NonZeroUsize>,
+    /// It decides the random numbers of both.
+    pub seed: u64,
+}
+
+/// One side of a comparison.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Side {
+    /// How to open or compile it.
+    pub open: OpenOptions,
+    /// Where to run it.
+    pub device: DeviceKind,
+}
+
+impl Context {
+    /// Runs a candidate beside its reference, each a model or a program, and compares all their tensors. The reference may also
+    /// be [`References`]. Each side takes the inputs that it has, with floats rounded to its types. The inspector is the
+    /// candidate's.
+    ///
+    /// **This executes the machine code in both files.**
+    pub fn compare_runs(
+        &self,
+        reference: impl AsRef<Path>,
+        candidate: impl AsRef<Path>,
+        inputs: &[(String, Array)],
+        options: &CompareOptions,
+    ) -> Result<(Inspector, Comparison)> {
+        let (reference, candidate) = (reference.as_ref(), candidate.as_ref());
+        if holds_tensors(candidate) {
+            return Err(Error::new(
+                Category::Usage,
+                "only the reference, which comes first, can be saved tensors",
+            )
+            .about(candidate));
+        }
+        let mut run = Options::default();
+        (run.seed, run.tolerance) = (options.seed, options.tolerance);
+        let mut unused = HashSet::from_iter(inputs.iter().map(|input| input.0.clone()));
+        let mut prepare = |path: &Path, side: &Side, is_reference: bool| {
+            self.prepare_side(path, side, is_reference, options.threads, inputs, &mut unused)
+                .map_err(|error| error.about(path))
+        };
+        let ours = prepare(candidate, &options.candidate, false)?;
+        let theirs =
+            (!holds_tensors(reference)).then(|| prepare(reference, &options.reference, true)).transpose()?;
+        if let Some((name, _)) = inputs.iter().find(|input| unused.contains(&input.0)) {
+            return Err(Error::new(Category::Usage, format!("neither side has an input {name}")));
+        }
+        let inspector = ours.opened().inspector();
+        let ignored =
+            options.ignore.iter().map(|glob| inspector.find_nodes(glob)).collect::<Result<Vec<_>, _>>()?;
+        let mut run = match theirs {
+            Some(theirs) => {
+                self.notice(format_args!(
+                    "the reference runs on {}, and the candidate on {}",
+                    theirs.device(),
+                    ours.device()
+                ));
+                let theirs = theirs.start(run.clone()).map_err(|error| error.about(reference))?;
+                let mut ours = ours.start(run).map_err(|error| error.about(candidate))?;
+                ours.compare_with(theirs).map(|()| ours)?
+            }
+            None => {
+                run.references = Some(References::open(reference, None)?);
+                ours.start(run).map_err(|error| error.about(candidate))?
+            }
+        };
+        let Stop::Compared(mut comparison) = self.during("comparing", |_| run.resume(|_| false))? else {
+            unreachable!("a run without other checks stops at its comparison")
+        };
+        let ignored = HashSet::<_>::from_iter(ignored.into_iter().flatten());
+        let producer =
+            |tensor: TensorId| inspector.program().get(tensor).ok().and_then(|tensor| tensor.producer);
+        comparison.tensors.retain(|it| !producer(it.tensor).is_some_and(|node| ignored.contains(&node)));
+        Ok((inspector.with_target(run.target()).unwrap_or(inspector), comparison))
+    }
+
+    /// Takes the names of its inputs from `unused`.
+    fn prepare_side(
+        &self,
+        path: &Path,
+        side: &Side,
+        is_reference: bool,
+        threads: Option<NonZeroUsize>,
+        inputs: &[(String, Array)],
+        unused: &mut HashSet<String>,
+    ) -> Result<Runnable> {
+        let mut devices = self.devices(side.device, threads)?;
+        devices.rotate_right(usize::from(is_reference && side.device == DeviceKind::Any));
+        let (source, mut taken) = (self.identify(path)?, Vec::new());
+        let declared = self.declared(&source, &side.open)?.inputs;
+        for (name, array) in inputs {
+            // A model lists a sequence as a whole.
+            let is_it = |known: &str| {
+                known == name
+                    || name.rsplit_once('.').is_some_and(|it| it.0 == known && it.1.parse::<usize>().is_ok())
+            };
+            if let Some((_, shape)) = declared.iter().find(|(known, _)| is_it(known)) {
+                unused.remove(name);
+                taken.push((name.clone(), arrays::rounded(array, shape.element())?));
+            }
+        }
+        let mut options = side.open.clone();
+        options.compile.import.is_to_run = true;
+        self.prepare(source, &options, &devices, taken)
+    }
+}
+
+/// Whether a path is that of [`References`].
+pub fn holds_tensors(path: &Path) -> bool {
+    path.is_dir() || (path.is_file() && map_file(path).is_ok_and(|bytes| npz::is_npz(&bytes)))
+}

@@ -1,0 +1,257 @@
+//! How far one array is from another, in a way that outliers, masks and infinities do not fool.
+
+use crate::{
+    Result, arrays,
+    numbers::{Numbers, summed},
+};
+use mxray_format::model::{Array, Element};
+
+/// No element counts for more than this, and one that is finite on only one side counts for as much. An error is at least the
+/// worst element's over this, so that a few wrong ones among millions still show.
+const WORST: f64 = 100.0;
+/// Masks are −10,000 or less, and no activation is as low as the second.
+const MASK_LIKE: f64 = -9e3;
+const MASK: f64 = -1e8;
+/// The elements from which a tensor's magnitude and its histogram are estimated.
+const SAMPLES: usize = 2048;
+const BINS: usize = 24;
+/// 8-bit integers are codes, which are rounded anyway. They are measured against this.
+const CODE_RANGE: f64 = 128.0;
+
+/// How a tensor differs from its reference.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Difference {
+    /// The root mean square of the elements' relative differences, or a hundredth of the worst if that is more. Each is relative
+    /// to the reference's element, or to its [`scale`](Self::scale) if that is larger.
+    pub error: f64,
+    /// The reference's typical magnitude.
+    pub scale: f64,
+    /// The element that is furthest off, unless none is or the shapes differ.
+    pub worst: Option<Worst>,
+    /// How many are off by more than the tolerance.
+    pub beyond: u64,
+    /// How many are infinite where the reference is finite.
+    pub overflows: u64,
+    /// How many are NaN on only one side.
+    pub nans: u64,
+    /// How many are zero where the reference is smaller than any that is not.
+    pub underflows: u64,
+    /// How many stop at one end of the tensor's range, where the reference goes on.
+    pub saturated: u64,
+}
+
+/// One element on both sides.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Worst {
+    /// Its index on each axis.
+    pub index: Vec<u64>,
+    /// Its value.
+    pub found: f64,
+    /// The reference's.
+    pub expected: f64,
+}
+
+/// How a sample of the finite elements is spread, masks aside.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Histograms {
+    /// The least and the greatest on either side.
+    pub range: (f64, f64),
+    /// How many of the reference's fall into each equal part of that.
+    pub expected: Vec<u64>,
+    /// The same for the tensor's.
+    pub found: Vec<u64>,
+}
+
+/// A reference, ready to be measured against.
+pub(crate) struct Expected {
+    pub array: Array,
+    scale: f64,
+    /// Whether it holds indices or truth values, which are equal or wrong.
+    is_exact: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Sums {
+    squares: f64,
+    counted: u64,
+    /// Its difference and its position.
+    worst: (f64, usize),
+    beyond: u64,
+    overflows: u64,
+    nans: u64,
+    /// Of the finite elements that were found: the least, the greatest, and the least magnitude but zero.
+    ends: [f64; 3],
+}
+
+pub(crate) fn is_mask(number: f64) -> bool {
+    number <= MASK
+}
+
+/// Whether both sides hide an element, each with its own very negative number.
+fn are_masks(found: f64, expected: f64) -> bool {
+    const LOWEST_F16: f64 = -65e3;
+    let is_meant = is_mask(expected) || (is_mask(found) && (found.is_finite() || expected == found));
+    let are_alike = (found - expected).abs() <= expected.abs() / 1e3;
+    found <= MASK_LIKE
+        && expected <= MASK_LIKE
+        && (is_meant || are_alike || (-65504.0..LOWEST_F16).contains(&expected))
+}
+
+fn sample(numbers: Numbers) -> impl Iterator<Item = f64> {
+    // The golden ratio spreads them over rows and columns of any length.
+    let at = move |number: usize| match numbers.count {
+        ..=SAMPLES => number,
+        count => ((number as f64 * 0.618_033_988_749_895).fract() * count as f64) as usize,
+    };
+    (0..numbers.count.min(SAMPLES))
+        .map(move |number| numbers.get(at(number)))
+        .filter(|it| it.is_finite() && *it > MASK_LIKE)
+}
+
+/// The upper quartile of the magnitudes that are not zero. It is at least 2⁻¹⁶ of the largest, beside which smaller ones, as of a
+/// softmax, do not matter.
+pub(crate) fn typical_magnitude(numbers: Numbers, largest: f64) -> f64 {
+    let mut sizes = Vec::from_iter(sample(numbers).map(f64::abs).filter(|&size| size > 0.0));
+    let quartile = sizes.len() * 3 / 4;
+    let typical =
+        if sizes.is_empty() { largest } else { *sizes.select_nth_unstable_by(quartile, f64::total_cmp).1 };
+    typical.max(largest / 65536.0)
+}
+
+impl Expected {
+    pub fn new(array: &Array) -> Result<Self> {
+        let (array, element) = (arrays::packed(array)?, array.shape.element());
+        let (numbers, is_code) = (Numbers::of(&array), element.bits() <= 8 && element != Element::BOOL);
+        let largest = |_, [block]: [&[f64]; 1]| {
+            block.iter().fold(0.0, |most: f64, &it| {
+                if it > MASK_LIKE && it < f64::INFINITY && it.abs() > most { it.abs() } else { most }
+            })
+        };
+        let scale = match element.is_float() {
+            true => typical_magnitude(numbers, summed([numbers], largest, f64::max).unwrap_or(0.0)),
+            false if is_code => CODE_RANGE,
+            false => typical_magnitude(numbers, 1.0),
+        };
+        // Sums of codes inherit their rounding.
+        let is_exact = !element.is_float() && !is_code && element != Element::I32;
+        Ok(Self { scale: if scale > 0.0 { scale } else { 1.0 }, is_exact, array })
+    }
+
+    pub fn difference(&self, found: &Array, tolerance: f64) -> Result<Difference> {
+        let (found, same) =
+            (arrays::packed(found)?, Difference { scale: self.scale, ..Difference::default() });
+        if found.shape.extents() != self.array.shape.extents() {
+            return Ok(Difference { error: WORST, ..same });
+        } else if found == self.array {
+            return Ok(same);
+        }
+        let sides = [Numbers::of(&found), Numbers::of(&self.array)];
+        let Some(sums) = summed(sides, |start, block| self.sums(start, block, tolerance), Sums::joined)
+        else {
+            return Ok(same);
+        };
+        let (mut worst, at) = sums.worst;
+        // An `f64` cannot tell large integers apart.
+        if self.is_exact
+            && found.shape == self.array.shape
+            && worst == 0.0
+            && found.shape.element() != Element::BOOL
+        {
+            worst = 1.0;
+        }
+        let error = (sums.squares / sums.counted.max(1) as f64).sqrt().max(worst / WORST);
+        let index = arrays::coordinates(found.shape.extents(), at as u64);
+        let [underflows, saturated] =
+            if worst > 1e-4 && sides[0].element.is_float() { lost(sides, sums.ends) } else { [0; 2] };
+        let worst =
+            (worst > 0.0).then(|| Worst { index, found: sides[0].get(at), expected: sides[1].get(at) });
+        let Sums { beyond, overflows, nans, .. } = sums;
+        Ok(Difference { error, worst, beyond, overflows, nans, underflows, saturated, ..same })
+    }
+
+    fn sums(&self, start: usize, [found, expected]: [&[f64]; 2], tolerance: f64) -> Sums {
+        let ends = [f64::INFINITY, f64::NEG_INFINITY, f64::INFINITY];
+        let mut sums =
+            Sums { squares: 0.0, counted: 0, worst: (0.0, start), beyond: 0, overflows: 0, nans: 0, ends };
+        for (at, (&found, &expected)) in found.iter().zip(expected).enumerate() {
+            let mut off = (found - expected).abs() / expected.abs().max(self.scale);
+            if !(off <= WORST && expected > MASK_LIKE) {
+                if are_masks(found, expected)
+                    || (found == expected && found.is_infinite())
+                    || (found.is_nan() && expected.is_nan())
+                {
+                    continue;
+                }
+                off = if off <= WORST { off } else { WORST };
+                sums.overflows += u64::from(found.is_infinite() && expected.is_finite());
+                sums.nans += u64::from(found.is_nan() || expected.is_nan());
+            }
+            if self.is_exact && off > 0.0 {
+                off = 1.0;
+            }
+            sums.squares += off * off;
+            sums.counted += 1;
+            sums.beyond += u64::from(off > tolerance);
+            if off > sums.worst.0 {
+                sums.worst = (off, start + at);
+            }
+            let ([least, greatest, smallest], size) = (&mut sums.ends, found.abs());
+            if size < f64::INFINITY {
+                *least = if found < *least { found } else { *least };
+                *greatest = if found > *greatest { found } else { *greatest };
+                *smallest = if size < *smallest && size > 0.0 { size } else { *smallest };
+            }
+        }
+        sums
+    }
+
+    pub fn histograms(&self, found: &Array) -> Histograms {
+        let sides = [&self.array, found].map(|array| Vec::from_iter(sample(Numbers::of(array))));
+        let end = |pick: fn(f64, f64) -> f64| sides.iter().flatten().copied().reduce(pick).unwrap_or(0.0);
+        let (least, greatest) = (end(f64::min), end(f64::max));
+        let [expected, found] = sides.each_ref().map(|side| {
+            let mut bins = vec![0; BINS];
+            side.iter().for_each(|it| {
+                bins[(((it - least) / (greatest - least) * BINS as f64) as usize).min(BINS - 1)] += 1
+            });
+            bins
+        });
+        Histograms { range: (least, greatest), expected, found }
+    }
+}
+
+/// The elements that underflow, and those that saturate. One or two at the ends of the range are only those ends.
+fn lost(sides: [Numbers; 2], [least, greatest, smallest]: [f64; 3]) -> [u64; 2] {
+    let margin = (greatest - least) / 100.0;
+    let count = |_, [found, expected]: [&[f64]; 2]| {
+        found.iter().zip(expected).fold([0; 2], |[underflows, saturated], (&found, &expected)| {
+            let underflowed = found == 0.0 && expected != 0.0 && expected.abs() < smallest;
+            let is_beyond = (found == greatest && expected > greatest + margin)
+                || (found == least && expected < least - margin && expected > MASK_LIKE);
+            [underflows + u64::from(underflowed), saturated + u64::from(is_beyond && found != 0.0)]
+        })
+    };
+    let [underflows, saturated] = summed(sides, count, |a, b| [a[0] + b[0], a[1] + b[1]]).unwrap_or_default();
+    [underflows, if saturated > 2 { saturated } else { 0 }]
+}
+
+impl Sums {
+    fn joined(self, later: Self) -> Self {
+        Self {
+            squares: self.squares + later.squares,
+            counted: self.counted + later.counted,
+            worst: if later.worst.0 > self.worst.0 { later.worst } else { self.worst },
+            beyond: self.beyond + later.beyond,
+            overflows: self.overflows + later.overflows,
+            nans: self.nans + later.nans,
+            ends: [
+                self.ends[0].min(later.ends[0]),
+                self.ends[1].max(later.ends[1]),
+                self.ends[2].min(later.ends[2]),
+            ],
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! Reads the elements of large arrays as `f64`, a block at a time and on all cores.
+
+use half::{bf16, f16};
+use mxray_format::model::{Array, Element};
+use rayon::prelude::*;
+use std::ops::Range;
+
+const BLOCK: usize = 1024;
+/// A thread takes at least this many blocks.
+const LEAST_BLOCKS: usize = 32;
+
+/// The elements of a packed array.
+#[derive(Clone, Copy)]
+pub(crate) struct Numbers<'a> {
+    pub element: Element,
+    pub count: usize,
+    data: &'a [u8],
+}
+
+impl<'a> Numbers<'a> {
+    /// Those that an array stores, which are all of them, in order, if it is packed.
+    pub fn of(array: &'a Array) -> Self {
+        let element = array.shape.element();
+        let count = (crate::arrays::span(&array.shape) as usize)
+            .min(array.data.len() * 8 / element.bits().max(1) as usize);
+        Self { element, count, data: &array.data }
+    }
+
+    pub fn get(&self, at: usize) -> f64 {
+        let bit = at * self.element.bits() as usize;
+        match bit % 8 {
+            0 => self.element.read(&self.data[bit / 8..]),
+            shift => self.element.read(&[self.data[bit / 8] >> shift]),
+        }
+        .unwrap_or(f64::NAN)
+    }
+
+    fn read(&self, range: Range<usize>, into: &mut [f64]) {
+        fn each<const N: usize>(data: &[u8], first: usize, into: &mut [f64], read: impl Fn([u8; N]) -> f64) {
+            into.iter_mut()
+                .zip(&data.as_chunks().0[first..])
+                .for_each(|(number, &bytes)| *number = read(bytes));
+        }
+        match self.element {
+            Element::F32 => each(self.data, range.start, into, |bytes| f32::from_le_bytes(bytes).into()),
+            Element::F16 => {
+                each(self.data, range.start, into, |bytes| f16::from_le_bytes(bytes).to_f32_const().into())
+            }
+            Element::BF16 => {
+                each(self.data, range.start, into, |bytes| bf16::from_le_bytes(bytes).to_f32().into())
+            }
+            _ => into.iter_mut().zip(range).for_each(|(number, at)| *number = self.get(at)),
+        }
+    }
+}
+
+/// Sums up arrays of one length. `measure` gets the position of a block and its elements in each. Blocks are joined in order.
+pub(crate) fn summed<const N: usize, T: Send>(
+    arrays: [Numbers; N],
+    measure: impl Fn(usize, [&[f64]; N]) -> T + Sync,
+    join: impl Fn(T, T) -> T,
+) -> Option<T> {
+    let count = arrays.iter().map(|array| array.count).min().unwrap_or(0);
+    let of_block = |blocks: &mut [[f64; BLOCK]; N], block: usize| {
+        let range = block * BLOCK..count.min((block + 1) * BLOCK);
+        arrays
+            .iter()
+            .zip(&mut *blocks)
+            .for_each(|(array, block)| array.read(range.clone(), &mut block[..range.len()]));
+        measure(range.start, blocks.each_ref().map(|block| &block[..range.len()]))
+    };
+    let blocks = (0..count.div_ceil(BLOCK)).into_par_iter().with_min_len(LEAST_BLOCKS);
+    blocks.map_init(|| [[0.0; BLOCK]; N], of_block).collect::<Vec<_>>().into_iter().reduce(join)
+}
+
+/// How many elements pass a test, and where the first is.
+pub(crate) fn counted(numbers: Numbers, test: impl Fn(f64) -> bool + Sync) -> Option<(u64, usize)> {
+    let measure = |start: usize, [block]: [&[f64]; 1]| {
+        let count = block.iter().filter(|&&number| test(number)).count() as u64;
+        Some(block)
+            .filter(|_| count > 0)?
+            .iter()
+            .position(|&number| test(number))
+            .map(|at| (count, start + at))
+    };
+    summed([numbers], measure, |a, b| a.zip(b).map(|(a, b)| (a.0 + b.0, a.1)).or(a).or(b))?
+}
+
+/// The least finite number of a float type.
+pub(crate) fn lowest(element: Element) -> f64 {
+    match element {
+        Element::F16 => f16::MIN.into(),
+        Element::BF16 => bf16::MIN.into(),
+        Element::F32 => f32::MIN.into(),
+        _ => f64::MIN,
+    }
+}
