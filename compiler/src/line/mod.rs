@@ -1,5 +1,8 @@
 //! Computes one line of a kernel's body from the operands that it had in a run.
 
+#[cfg(test)]
+mod tests;
+
 use crate::eval::bulk::{compute, converted, rounded};
 use crate::ir::{Array, Checks, DType, IrError, Layout, Op, Shape, Variables, check_limits, infer};
 use crate::{Error, Result};
