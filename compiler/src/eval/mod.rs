@@ -1,5 +1,5 @@
 //! The one interpreter of primitives. It folds constants, and keeps a broadcast unexpanded
-//! wherever the result repeats too.
+//! wherever the result repeats too. [`bulk`] has its faster paths for the tensors of a run.
 
 pub mod bulk;
 mod contents;

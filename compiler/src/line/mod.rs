@@ -81,7 +81,10 @@ fn checked(
 fn settled(attribute: &Attribute, sizes: &Sizes) -> Attribute {
     match attribute {
         Attribute::List(items) => Attribute::List(items.iter().map(|item| settled(item, sizes)).collect()),
-        _ => Dim::of(attribute).and_then(|dim| sizes.value(&dim)).map_or(attribute.clone(), Attribute::Int),
+        Attribute::Text(_) => {
+            Dim::of(attribute).and_then(|dim| sizes.value(&dim)).map_or(attribute.clone(), Attribute::Int)
+        }
+        _ => attribute.clone(),
     }
 }
 

@@ -1,11 +1,17 @@
-//! The primitives that move elements. No result here is empty.
+//! The primitives that move or number elements. No result here is empty.
 
-use super::buffer::{BLOCK, Buffer, in_pieces, typed};
+use super::buffer::{BLOCK, Buffer, in_pieces, typed, typed_mut};
 use super::loops::conversion;
 use super::strided::{Axis, Strided, axes_of, merged, spread};
 use crate::eval::element::for_each_index;
 use crate::eval::{Scalar, packing};
 use crate::ir::{Array, DType, Extent, Layout, View, start_range};
+
+pub fn iota(result: &Layout) -> Array {
+    let mut out = Buffer::holding(result);
+    typed_mut(out.bytes()).iter_mut().zip(0i64..).for_each(|(out, position)| *out = position);
+    out.into_array(result.clone())
+}
 
 pub fn viewed(x: &Array, view: &View, result: &Layout) -> Array {
     let axes = axes_of(&x.shape);

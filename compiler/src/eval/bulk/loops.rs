@@ -6,6 +6,7 @@ use crate::ir::{Binary, Compare, DType, Op, Unary};
 use half::slice::HalfFloatSliceExt;
 use half::{bf16, f16};
 use libm::Libm;
+use zerocopy::IntoBytes;
 
 /// Fills a block of the result from one of each operand.
 pub type Loop = Box<dyn Fn(&[&[u8]], &mut [u8]) + Sync>;
@@ -64,9 +65,14 @@ fn unary(op: Unary, dtype: DType) -> Option<Loop> {
         Unary::Not => return None,
         Unary::Floor => map(T::floor),
         Unary::Ceil => map(T::ceil),
-        Unary::Round => map(T::round_ties_even),
+        // From 1 / ε on, floats are whole. Unlike `round_ties_even`, this needs no call on x86-64.
+        Unary::Round => map(|x: T| {
+            let whole = 1.0 / T::EPSILON;
+            if x.abs() < whole { (x.abs() + whole - whole).copysign(x) } else { x }
+        }),
         Unary::Sqrt => map(T::sqrt),
-        Unary::Exp => map(Libm::<T>::exp),
+        // Every softmax has one, and the system's is several times as fast.
+        Unary::Exp => map(T::exp),
         Unary::Expm1 => map(Libm::<T>::expm1),
         Unary::Log => map(Libm::<T>::log),
         Unary::Log1p => map(Libm::<T>::log1p),
@@ -154,7 +160,7 @@ pub fn conversion(from: DType, to: DType) -> Option<Loop> {
 fn table<T: Plain>(from: DType, to: DType) -> Loop {
     let (mut bytes, mut table) = (Vec::new(), [T::default(); 256]);
     (0..=u8::MAX).for_each(|code| Scalar::load(from, &[code]).decoded(from).store(to, &mut bytes));
-    zerocopy::IntoBytes::as_mut_bytes(&mut table[..]).copy_from_slice(&bytes);
+    table.as_mut_bytes().copy_from_slice(&bytes);
     map(move |code: u8| table[usize::from(code)])
 }
 

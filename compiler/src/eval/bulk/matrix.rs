@@ -4,7 +4,7 @@ use super::buffer::Plain;
 use std::ops::Range;
 
 /// With more rows than this, rearranging the right factor pays.
-const THIN: usize = 2;
+pub const THIN: usize = 2;
 const LANES: usize = 16;
 
 /// It is not empty.
@@ -61,6 +61,7 @@ pub trait Factor: Plain + From<u8> {
 impl Factor for f32 {
     const GEMM: Option<Gemm<Self>> = Some(matrixmultiply::sgemm);
 
+    #[inline]
     fn plus_product(self, a: Self, b: Self) -> Self {
         self + a * b
     }
@@ -69,6 +70,7 @@ impl Factor for f32 {
 impl Factor for f64 {
     const GEMM: Option<Gemm<Self>> = Some(matrixmultiply::dgemm);
 
+    #[inline]
     fn plus_product(self, a: Self, b: Self) -> Self {
         self + a * b
     }
@@ -77,6 +79,7 @@ impl Factor for f64 {
 impl Factor for i64 {
     const GEMM: Option<Gemm<Self>> = None;
 
+    #[inline]
     fn plus_product(self, a: Self, b: Self) -> Self {
         self.wrapping_add(a.wrapping_mul(b))
     }

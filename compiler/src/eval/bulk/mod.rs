@@ -30,6 +30,7 @@ pub fn compute(op: &Op, operands: &[&Array], result: &Layout) -> Array {
 fn in_bulk(op: &Op, operands: &[&Array], result: &Layout) -> Option<Array> {
     match (op, operands) {
         _ if result.elements() == 0 => None,
+        (Op::Iota { .. }, []) => Some(copies::iota(result)),
         (Op::Pad { low, gaps, .. }, [x, fill]) => Some(copies::padded(x, fill, low, gaps, result)),
         (Op::Concat { axis }, parts) => Some(copies::joined(parts, *axis, result)),
         (Op::View(view), [x]) => Some(copies::viewed(x, view, result)),

@@ -2,24 +2,27 @@
 
 use super::buffer::{Buffer, in_pieces, per_task, typed, typed_mut, with_type};
 use super::copies::{padded, reshaped, scaled};
-use super::matrix::{Factor, Matrix, multiply};
+use super::matrix::{Factor, Matrix, THIN, multiply};
 use super::pointwise::converted;
 use super::reductions::reduced;
 use super::strided::{Strided, axes_of, spread};
-use crate::eval::{Scalar, array_of, elements};
+use crate::eval::{Scalar, array_of, elements, steps_per_element};
 use crate::ir::{Array, DType, Extent, Layout, Op, Reduction};
 use rayon::prelude::*;
 use std::ops::Range;
+use zerocopy::IntoBytes;
 
 /// The most rows and columns of a tile.
 const TILE: usize = 256;
+/// The most columns of a thin one, which waits for memory and so wants long rows.
+const THIN_TILE: usize = 4096;
 /// The most elements of a convolution's input that are laid out as a matrix at once.
 const PATCHES: usize = 1 << 20;
 /// No array between the operands and the result has more elements. The definition needs none.
 const MAX_BETWEEN: u64 = 1 << 28;
 
 pub fn product(op: &Op, a: &Array, b: &Array, result: &Layout) -> Option<Array> {
-    let depth = crate::eval::steps_per_element(op, &[&a.shape, &b.shape]);
+    let depth = steps_per_element(op, &[&a.shape, &b.shape]);
     let working = if result.dtype.is_float() { result.dtype } else { exact_type(a, b, depth)? };
     if result.elements() > MAX_BETWEEN {
         return None;
@@ -80,7 +83,7 @@ fn dot<T: Factor>(a: &Array, b: &Array, result: Layout) -> Array {
     let batch = &result.dims[..result.dims.len() - 2];
     let (a, b) = (matrices::<T>(a, batch), matrices(b, batch));
     let ([rows, depth], columns) = (a(0).dims, b(0).dims[1]);
-    in_tiles(result, [rows, depth, columns], TILE, &|matrix, rows, columns, out| {
+    in_tiles(result, [rows, depth, columns], usize::MAX, &|matrix, rows, columns, out| {
         multiply(a(matrix).part(0, rows), b(matrix).part(1, columns), out);
     })
 }
@@ -105,7 +108,8 @@ fn convolution<T: Factor>(
     groups: u64,
     result: Layout,
 ) -> Option<Array> {
-    if w.shape.elements() > MAX_BETWEEN {
+    let (rows, depth) = (w.shape.dims[0] / groups, w.shape.elements() / w.shape.dims[0]);
+    if w.shape.elements() > MAX_BETWEEN || depth > PATCHES as u64 {
         return None;
     }
     let axes = axes_of(&x.shape);
@@ -114,15 +118,14 @@ fn convolution<T: Factor>(
     let windows =
         Strided::new(x, 0, &axes[..2].iter().copied().chain(taps).chain(positions).collect::<Vec<_>>());
 
-    let (rows, depth) = (w.shape.dims[0] / groups, w.shape.elements() / w.shape.dims[0]);
     let w = reshaped(w, &Layout::new(result.dtype, [groups, rows, depth]));
     let w = matrices::<T>(&w, &[result.dims[0], groups]);
     let dims @ [_, depth, positions] = [rows, depth, result.dims[2..].iter().product()].map(|it| it as usize);
-    Some(in_tiles(result, dims, PATCHES.div_ceil(depth).min(TILE), &|matrix, rows, columns, out| {
+    Some(in_tiles(result, dims, PATCHES / depth, &|matrix, rows, columns, out| {
         let width = columns.len();
         let starts: Vec<_> = (0..depth).map(|k| (matrix * depth + k) * positions + columns.start).collect();
         let mut patches = vec![T::default(); depth * width];
-        windows.copy_runs(&starts, zerocopy::IntoBytes::as_mut_bytes(&mut patches[..]));
+        windows.copy_runs(&starts, patches.as_mut_bytes());
         multiply(
             w(matrix).part(0, rows),
             Matrix { data: &patches, dims: [depth, width], strides: [width, 1] },
@@ -143,6 +146,7 @@ fn in_tiles<T: Factor>(
 ) -> Array {
     let even =
         |extent: usize, most: usize| extent.div_ceil(extent.div_ceil(most)).next_multiple_of(16).min(most);
+    let widest = widest.min(if rows <= THIN { THIN_TILE } else { TILE });
     let (height, width, mut out) = (even(rows, TILE), even(columns, widest), Buffer::holding(&result));
     let row_steps = depth.saturating_mul(columns);
     in_pieces(

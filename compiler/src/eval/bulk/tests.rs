@@ -79,8 +79,10 @@ fn awkward(dtype: DType) -> Vec<Scalar> {
             [0, 1, -1, 2, 3, 7, 8, 31, 32, 63, 64, -100, 65519, (1 << 24) + 1, (1 << 60) + (1 << 36) + 1];
         return small.into_iter().chain([least, least + 1, greatest]).map(Scalar::Int).collect();
     }
-    let sizes =
-        [0.0, 1e-320, 1e-42, 3e-8, 0.1, 0.5, 1.0, 2.5, 3.0, 88.0, 300.0, 65520.0, 3e9, 1e19, 3e38, 1e300];
+    let sizes = [
+        0.0, 1e-320, 1e-42, 3e-8, 0.1, 0.5, 1.0, 2.5, 3.0, 8388607.5, 88.0, 300.0, 65520.0, 3e9, 1e19, 3e38,
+        1e300,
+    ];
     sizes.into_iter().chain([f64::INFINITY, f64::NAN]).flat_map(|x| [x, -x]).map(Scalar::Float).collect()
 }
 
@@ -290,6 +292,8 @@ fn pieces_and_tiles_meet() {
     let (x, indices) = (array(&[45, 3001]), mixed(I32, &[2500], &[], &awkward(I32)));
     check(Op::Binary(Binary::Mul), &[&x, &array(&[45, 1])]);
     (0..2).for_each(|axis| check(Op::Reduce { kind: Reduction::Sum, axes: vec![axis] }, &[&x]));
+    check(Op::Iota { len: 5.into() }, &[]);
+    check(Op::Dot { to: None }, &[&array(&[1, 2]), &array(&[2, 4100])]);
     check(Op::Gather { axis: 1 }, &[&array(&[3, 70]), &indices]);
     check(Op::Dot { to: None }, &[&array(&[260, 2]), &array(&[2, 270])]);
     check(convolution(1, [1, 1, 1]), &[&array(&[1, 2, 23, 25]), &array(&[3, 2, 3, 3])]);
