@@ -1,5 +1,8 @@
 //! Computes one line of a kernel's body from the operands that it had in a run.
 
+#[cfg(test)]
+mod tests;
+
 use crate::eval::bulk::{compute, converted, rounded};
 use crate::ir::{Array, Checks, DType, IrError, Layout, Op, Shape, Variables, check_limits, infer};
 use crate::{Error, Result};
@@ -78,7 +81,10 @@ fn checked(
 fn settled(attribute: &Attribute, sizes: &Sizes) -> Attribute {
     match attribute {
         Attribute::List(items) => Attribute::List(items.iter().map(|item| settled(item, sizes)).collect()),
-        _ => Dim::of(attribute).and_then(|dim| sizes.value(&dim)).map_or(attribute.clone(), Attribute::Int),
+        Attribute::Text(_) => {
+            Dim::of(attribute).and_then(|dim| sizes.value(&dim)).map_or(attribute.clone(), Attribute::Int)
+        }
+        _ => attribute.clone(),
     }
 }
 
