@@ -7,10 +7,7 @@ use crate::{
     load::Runnable,
     open::OpenOptions,
 };
-use mxray_format::{
-    Category, map_file,
-    model::{Array, TensorId},
-};
+use mxray_format::{Category, map_file, model::Array};
 use mxray_inspector::Inspector;
 use mxray_runtime::{
     References, arrays, npz,
@@ -86,11 +83,10 @@ impl Context {
             options.ignore.iter().map(|glob| inspector.find_nodes(glob)).collect::<Result<Vec<_>, _>>()?;
         let mut run = match theirs {
             Some(theirs) => {
-                self.notice(format_args!(
-                    "the reference runs on {}, and the candidate on {}",
-                    theirs.device(),
-                    ours.device()
-                ));
+                self.notice(match [theirs.device(), ours.device()].map(ToString::to_string) {
+                    [theirs, ours] if theirs == ours => format!("both sides run on {ours}"),
+                    [theirs, ours] => format!("the reference runs on {theirs}, and the candidate on {ours}"),
+                });
                 let theirs = theirs.start(run.clone()).map_err(|error| error.about(reference))?;
                 let mut ours = ours.start(run).map_err(|error| error.about(candidate))?;
                 ours.compare_with(theirs).map(|()| ours)?
@@ -104,9 +100,10 @@ impl Context {
             unreachable!("a run without other checks stops at its comparison")
         };
         let ignored = HashSet::<_>::from_iter(ignored.into_iter().flatten());
-        let producer =
-            |tensor: TensorId| inspector.program().get(tensor).ok().and_then(|tensor| tensor.producer);
-        comparison.tensors.retain(|it| !producer(it.tensor).is_some_and(|node| ignored.contains(&node)));
+        let is_ignored = |tensor| {
+            inspector.maker(tensor).is_ok_and(|(_, node)| node.is_some_and(|it| ignored.contains(&it)))
+        };
+        comparison.tensors.retain(|it| !is_ignored(it.tensor));
         Ok((inspector.with_target(run.target()).unwrap_or(inspector), comparison))
     }
 

@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from scripts.benchmarks import caches, synthetic, traces
+from scripts.benchmarks.checking import checking
 from scripts.benchmarks.gpu import iree, kernels, networks
 from scripts.benchmarks.host import host
 from scripts.benchmarks.measure import Cost, duration, measure, peak_megabytes
@@ -343,6 +344,7 @@ GROUPS = {
         evidence,
         fleet,
         host,
+        checking,
     )
 }
 BESIDE_IREE = {

@@ -18,7 +18,6 @@ from onnx import helper, numpy_helper
 
 from scripts.support import models
 from scripts.support.common import (
-    ROOT,
     Checks,
     execute,
     mxray,
@@ -234,15 +233,6 @@ def integer_products_are_exact() -> str:
     return f"{len(products)} products"
 
 
-def every_tensor_matches() -> str:
-    """`references.py` and `run --expect`, together as a user would use them."""
-    model = ROOT / "fixtures/models/encoder.onnx"
-    inputs = [f"--input={n}={model.with_suffix(f'.input.{n}.npy')}" for n in ("input_ids", "attention_mask")]
-    with scratch_folder() as folder:
-        execute(sys.executable, ROOT / "scripts/references.py", model, folder, *inputs)
-        return mxray("run", model, "--no-fuse", "--device=host", *inputs, "--expect", folder).splitlines()[-1]
-
-
 def main() -> None:
     checks = Checks(sys.argv[1:])
     sources: dict[str, Source] = {"minilm": models.minilm}
@@ -264,7 +254,6 @@ def main() -> None:
         checks.run(f"{name} against its model", one_changed_value_is_noticed, sources[name])
     checks.run("quantized minilm outputs", quantized_output_is_close)
     checks.run("quantized minilm MatMulInteger", integer_products_are_exact)
-    checks.run("encoder references", every_tensor_matches)
     checks.finish()
 
 

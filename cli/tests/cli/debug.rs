@@ -78,14 +78,16 @@ fn a_session_in_the_encoder() {
 }
 
 #[test]
-fn a_fused_tensor_says_so_and_a_stored_one_can_be_saved() {
+fn a_fused_tensor_is_computed_again_and_a_stored_one_can_be_saved() {
     let scratch = Scratch::new();
     let save = format!("save y '{}'", scratch.path("0.npy"));
-    let printed = on_host("add_exp", &[&model("add_exp")], &["run", "print sum", &save]).ok();
-    assert!(
-        printed.contains("sum is never stored: it is fused into") && printed.contains("--no-fuse"),
-        "{printed}"
-    );
+    let script = ["print sum", "run", &format!("save sum '{}'", scratch.path("sum.npy")), &save];
+    let printed = on_host("add_exp", &[&model("add_exp")], &script).ok();
+    assert!(printed.contains("sum is not computed at this point"), "{printed}");
+    assert!(printed.contains("Never stored: computed again from the operands of @2"), "{printed}");
+    let [a, b] = ["a", "b"].map(|name| load(&fixture(&format!("models/add_exp.input.{name}.npy"))).1);
+    let sums = a.iter().zip(&b).map(|(a, b)| f64::from((a + b) as f32));
+    assert_eq!(load(&scratch.path("sum.npy")).1, Vec::from_iter(sums));
     assert_matches_reference("add_exp", &scratch.path(""));
 }
 

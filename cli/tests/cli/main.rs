@@ -1,6 +1,8 @@
 //! Tests of the real binary, a module for each topic.
 
 mod attach;
+mod checks;
+mod compare;
 mod compile;
 mod debug;
 mod dwarf;

@@ -8,6 +8,7 @@ pub const U8: u64 = 2;
 pub const I8: u64 = 3;
 pub const I64: u64 = 7;
 pub const BOOL: u64 = 9;
+pub const F16: u64 = 10;
 pub const F8E4M3FN: u64 = 17;
 pub const I4: u64 = 22;
 

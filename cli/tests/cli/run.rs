@@ -84,12 +84,11 @@ fn an_overflow_is_traced_to_its_node() {
             mxray(&[&["run", &model("add_exp"), "--device=host", "--check-finite", &a, &b], flags].concat());
         run.fails(1, "").stdout
     };
-    let fused = check(&[]);
     assert!(
-        fused.starts_with("add, exp made infinity from finite inputs") && fused.contains("--no-fuse"),
-        "{fused}"
+        [check(&[]), check(&["--no-fuse"])]
+            .iter()
+            .all(|it| it.starts_with("exp made infinity from finite inputs"))
     );
-    assert!(check(&["--no-fuse"]).starts_with("exp made infinity"));
     on_host("add_exp", &[&model("add_exp"), "--check-finite"]).ok();
 }
 

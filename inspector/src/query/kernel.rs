@@ -227,7 +227,7 @@ impl Inspector {
     }
 
     /// The node that makes a tensor, and its symbol; without one, the tensor's name.
-    pub(crate) fn maker(&self, tensor: TensorId) -> Result<(String, Option<EntityId>)> {
+    pub fn maker(&self, tensor: TensorId) -> Result<(String, Option<EntityId>)> {
         let tensor = self.program.get(tensor)?;
         // A text says only which nodes an instruction stands for.
         let line = tensor

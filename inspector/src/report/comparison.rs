@@ -51,7 +51,7 @@ pub(crate) fn document(
             document.about(node.map(Link::Node));
             document.table(2, details(inspector, worst)?);
         }
-        None if comparison.passes() => document.heading(summary(comparison)),
+        None if comparison.passes() => passed(&mut document, comparison),
         None => document
             .heading("An output has strayed, though no node is past its tolerance: small errors add up"),
     }
@@ -87,13 +87,20 @@ pub(crate) fn document(
     Ok(document)
 }
 
-pub(super) fn summary(comparison: &Comparison) -> String {
+pub(super) fn passed(document: &mut Document, comparison: &Comparison) {
+    document.heading(summary(comparison));
+    if comparison.tensors.iter().any(|it| it.is_output && it.has_strayed()) {
+        document.line("Each node agrees when it is given the reference's activations: the model itself amplifies rounding.");
+    }
+}
+
+fn summary(comparison: &Comparison) -> String {
     let count = |holds: fn(&ComparedTensor) -> bool| comparison.tensors.iter().filter(|it| holds(it)).count();
     let (all, agreeing) = (comparison.tensors.len(), count(|it| !it.is_cause() && !it.has_strayed()));
     let clauses = [
         (count(|it| it.is_recomputed), "never stored, and computed again"),
         (comparison.compared - all, "ignored"),
-        (comparison.skipped, "of the reference's without a partner"),
+        (comparison.skipped, "more in the reference, constant or without a partner"),
     ];
     let clauses =
         clauses.iter().filter(|clause| clause.0 > 0).map(|(count, words)| format!("; {count} {words}"));
@@ -182,18 +189,12 @@ fn plot(document: &mut Document, comparison: &Comparison, causes: &[&ComparedTen
         tensors.iter().map(|it| it.accumulated.error.log10()).fold(f64::MIN, f64::max)
     };
     let heights = Vec::from_iter(columns.iter().map(greatest));
-    let Some(top) = heights
-        .iter()
-        .filter(|&&it| it > f64::MIN)
-        .map(|it| it.floor() as i32)
-        .max()
-        .filter(|_| columns.len() > 2)
-    else {
+    let decades = || heights.iter().filter(|it| **it > f64::MIN).map(|height| height.ceil() as i32 - 1);
+    let Some((lowest, top)) = decades().min().zip(decades().max()).filter(|_| columns.len() > 2) else {
         return;
     };
-    let lowest = heights.iter().map(|it| it.floor() as i32).min().unwrap_or(top).max(top + 1 - DECADES);
     document.heading(format_args!("Accumulated error along the run, {} a column", counted(each, "tensor")));
-    for decade in (lowest..=top).rev() {
+    for decade in (lowest.max(top + 1 - DECADES)..=top).rev() {
         let eighths =
             |height: &f64| EIGHTHS[((height - f64::from(decade)).clamp(0.0, 1.0) * 8.0).ceil() as usize];
         let bars = String::from_iter(heights.iter().map(eighths));

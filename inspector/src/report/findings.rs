@@ -31,7 +31,7 @@ pub fn finding(printer: &mut Printer, inspector: &Inspector, run: &Run, stop: &S
         Stop::BadIndices(found) => bad_indices(printer, inspector, run, found).map(|()| true),
         Stop::HalfRange(found) => half_range(printer, inspector, found).map(|()| !found.tensors.is_empty()),
         Stop::Compared(found) if found.passes() && !printer.is_json() => {
-            printer.line(comparison::summary(found)).map(|()| false)
+            printer.compose(|document| comparison::passed(document, found)).map(|()| false)
         }
         Stop::Compared(found) => {
             comparison::comparison(printer, inspector, found, LISTED).map(|()| !found.passes())

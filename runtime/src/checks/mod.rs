@@ -9,7 +9,7 @@ pub use half::{HalfRange, OutOfRange};
 pub use indices::BadIndices;
 
 use crate::{
-    Result,
+    Error, Result,
     compare::{Comparer, Reference},
     recompute::Launched,
     run::{Options, Stop},
@@ -17,7 +17,10 @@ use crate::{
 };
 use half::Halves;
 use indices::Indices;
-use mxray_format::{Program, model::InstructionId};
+use mxray_format::{
+    Program,
+    model::{EntityId, InstructionId},
+};
 use std::collections::{HashSet, VecDeque};
 
 #[derive(Default)]
@@ -34,6 +37,12 @@ pub(crate) struct Checks {
 
 impl Checks {
     pub fn new(program: &Program, stepper: &Stepper, options: &Options) -> Result<Self> {
+        let has_operators =
+            || program.node_count() > 0 && program.get(EntityId(0)).is_ok_and(|it| !it.op_type.is_empty());
+        if (options.check_indices || options.check_f16) && !has_operators() {
+            let reason = "checking indices or the range of f16 needs the model's nodes, which a text or a stripped file lacks";
+            return Err(Error::Unsupported(reason.into()));
+        }
         let comparer = |references| {
             Comparer::new(program, &stepper.plan, Reference::Files(references), options.tolerance)
         };

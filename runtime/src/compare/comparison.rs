@@ -46,6 +46,10 @@ pub struct ComparedTensor {
     pub tolerance: f64,
     /// What its accumulated error may be, which counts only for an output.
     pub accumulated_tolerance: f64,
+    /// Whether it and all tensors before it have their references' types, and local errors no greater than `f32` may leave. Any
+    /// accumulated error is then the model's own doing, as where a last bit moves a quantiser's code. It is false if a
+    /// tolerance was given.
+    pub is_alike: bool,
     /// Of its elements and the reference's.
     pub histograms: Histograms,
 }
@@ -67,9 +71,9 @@ impl ComparedTensor {
         self.accumulated.error > self.accumulated_tolerance
     }
 
-    /// Whether it is a cause, or an output that has strayed.
+    /// Whether it is a cause, or an output that has strayed without being [alike](Self::is_alike).
     pub fn fails(&self) -> bool {
-        self.is_cause() || (self.is_output && self.has_strayed())
+        self.is_cause() || (self.is_output && self.has_strayed() && !self.is_alike)
     }
 }
 

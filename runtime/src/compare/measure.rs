@@ -255,3 +255,71 @@ impl Sums {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use mxray_format::model::TensorType;
+
+    fn floats(values: impl IntoIterator<Item = f32>) -> Array {
+        let data = Vec::from_iter(values.into_iter().flat_map(f32::to_le_bytes));
+        Array::new(TensorType::new(Element::F32, [data.len() as u64 / 4]), data)
+    }
+
+    /// 10,000 elements of ±1 that start with these pairs, the rest being found `factor` times as large.
+    fn difference(first: &[(f32, f32)], factor: f32) -> Difference {
+        let rest = (first.len()..10_000).map(|at| if at % 2 == 0 { 1.0 } else { -1.0 });
+        let pairs = first.iter().copied().chain(rest.map(|expected| (expected * factor, expected)));
+        let (found, expected): (Vec<_>, Vec<_>) = pairs.unzip();
+        Expected::new(&floats(expected)).unwrap().difference(&floats(found), 1e-3).unwrap()
+    }
+
+    #[test]
+    fn huge_elements_and_masks_hide_no_error() {
+        let masks =
+            [(-1e4, f32::MIN), (f32::NEG_INFINITY, f32::MIN), (-1e4, -1e4), (-1e4, f32::NEG_INFINITY)];
+        for first in
+            [vec![(3e4, 3e4)], masks.repeat(2000), vec![(f32::NAN, f32::NAN), (f32::INFINITY, f32::INFINITY)]]
+        {
+            assert_eq!(difference(&first, 1.0).error, 0.0, "{:?}", first[0]);
+            let Difference { error, overflows, nans, .. } = difference(&first, 1.25);
+            assert!(
+                (error - 0.25).abs() < 1e-4 && (overflows, nans) == (0, 0),
+                "{error} beside {:?}",
+                first[0]
+            );
+        }
+    }
+
+    #[test]
+    fn one_wrong_element_shows_and_is_told_by_its_kind() {
+        let Difference { error, worst, beyond, .. } = difference(&[(1.0, 1.0), (1.5, 1.0)], 1.0);
+        assert_eq!((error, beyond), (0.005, 1));
+        assert_eq!(worst, Some(Worst { index: vec![1], found: 1.5, expected: 1.0 }));
+        let kinds = |first: &[(f32, f32)]| {
+            let Difference { overflows, nans, underflows, saturated, .. } = difference(first, 1.0);
+            [overflows, nans, underflows, saturated]
+        };
+        assert_eq!(kinds(&[(f32::NEG_INFINITY, -7e4)]), [1, 0, 0, 0]);
+        assert_eq!(kinds(&[(f32::NAN, 1.0), (1.0, f32::NAN)]), [0, 2, 0, 0]);
+        assert_eq!(kinds(&[(0.0, 0.01), (0.0, 2.0)]), [0, 0, 1, 0]);
+        assert_eq!(kinds(&[(2.0, 3.0), (2.0, 5.0), (-2.0, -9.0), (2.0, 2.0)]), [0, 0, 0, 3]);
+    }
+
+    #[test]
+    fn codes_may_be_off_by_one_and_indices_may_not() {
+        let error = |element: Element, [found, expected]: [i64; 2]| {
+            let array = |first: i64| {
+                let all = [first].into_iter().chain([3; 999]);
+                let data = all.flat_map(|it| it.to_le_bytes().into_iter().take(element.bytes() as usize));
+                Array::new(TensorType::new(element, [1000]), Vec::from_iter(data))
+            };
+            Expected::new(&array(expected)).unwrap().difference(&array(found), 1e-3).unwrap().error
+        };
+        assert!(error(Element::U8, [4, 3]) < 1e-3);
+        assert!(
+            error(Element::I64, [30_001, 30_000]) >= 1e-2
+                && error(Element::I64, [1 << 60, (1 << 60) + 1]) >= 1e-2
+        );
+    }
+}

@@ -44,6 +44,7 @@ pub(crate) struct Comparer {
     tolerance: Option<f64>,
     coarsest: f64,
     has_strayed: bool,
+    is_alike: bool,
     tensors: Vec<ComparedTensor>,
 }
 
@@ -66,20 +67,24 @@ impl Comparer {
     pub fn new(program: &Program, plan: &Plan, reference: Reference, tolerance: Option<f64>) -> Result<Self> {
         let (mut supply, mut located) = (Supply::new(reference)?, locate(program, plan)?);
         let outputs = HashSet::<_>::from_iter(program.facts().outputs.iter().map(|(name, _)| name));
+        let tolerance = tolerance.or(supply.tolerance());
         let (mut pairs, mut ends) = (HashMap::new(), Vec::new());
         for it in located.iter().filter(|it| !it.is_in_loop && it.after > 0) {
             if let Some(reference) = supply.directory.partner(program, it.id)? {
                 supply.want(reference);
                 ends.push((it.after, reference));
-                let (is_output, is_namesake) =
-                    (outputs.contains(&it.tensor.name), supply.directory.names[reference] == it.tensor.name);
+                // A branch may call its own result as the model does.
+                let is_output = outputs.contains(&it.tensor.name)
+                    && pairs::producer(program, &it.tensor)?.is_none_or(|node| node.parent.is_none());
+                let is_namesake = supply.directory.names[reference] == it.tensor.name;
                 pairs.insert(it.id, Pair { reference, value: it.value, is_output, is_namesake });
             }
         }
         located.retain(|it| pairs.contains_key(&it.id));
         ends.sort_unstable_by(|a, b| b.cmp(a));
         Ok(Self {
-            tolerance: tolerance.or(supply.tolerance()),
+            tolerance,
+            is_alike: tolerance.is_none(),
             supply,
             sightings: Sightings::new(&located),
             pairs,
@@ -194,7 +199,7 @@ impl Comparer {
             Local::Other(array) => Some(expected.difference(array, tolerance)?),
             Local::Unknown => None,
         };
-        let compared = ComparedTensor {
+        let mut compared = ComparedTensor {
             tensor,
             value,
             shape: TensorType::new(found.element, found.array.shape.extents()),
@@ -209,7 +214,11 @@ impl Comparer {
             kernel: trail.kernel,
             tolerance,
             accumulated_tolerance,
+            is_alike: false,
         };
+        self.is_alike &= arrays::carrier(theirs) == arrays::carrier(found.element)
+            && compared.local_error().is_some_and(|error| error <= tolerance_of(Element::F32));
+        compared.is_alike = self.is_alike;
         self.has_strayed |= compared.has_strayed();
         let is_single = |element: Element| [Element::F16, Element::BF16, Element::F32].contains(&element);
         let can_stand_in =
@@ -233,7 +242,8 @@ impl Comparer {
                 "none of the {all} tensors {whose} is computed by this program"
             )));
         }
-        let used = HashSet::<_>::from_iter(tensors.iter().map(|it| &it.reference)).len();
-        Ok(Comparison { compared: tensors.len(), skipped: all - used, tensors })
+        let used = HashSet::<_>::from_iter(tensors.iter().map(|it| &it.reference));
+        let skipped = self.supply.computed().filter(|name| !used.contains(name)).count();
+        Ok(Comparison { compared: tensors.len(), skipped, tensors })
     }
 }

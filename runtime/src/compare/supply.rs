@@ -62,6 +62,17 @@ impl Supply {
         })
     }
 
+    /// The tensors that could have had a partner, which a run's inputs need not.
+    pub fn computed(&self) -> impl Iterator<Item = &String> {
+        let is_run = matches!(self.reference, Reference::Run(_));
+        self.directory
+            .names
+            .iter()
+            .zip(&self.after)
+            .filter(move |(_, after)| !is_run || **after > 0)
+            .map(|it| it.0)
+    }
+
     /// In an error's words.
     pub fn describe(&self) -> String {
         match &self.reference {

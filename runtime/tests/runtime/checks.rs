@@ -4,7 +4,7 @@ use crate::support::*;
 use mxray_format::model::{Array, InstructionId, Value};
 use mxray_runtime::{
     Cause, References, Result, npy,
-    run::{Comparison, Difference, Stop},
+    run::{Comparison, Stop, Worst},
 };
 
 /// `quotient = x / y` at 2, `ratio = quotient / quotient` at 3, `total = ratio + x` at 4.
@@ -45,10 +45,10 @@ fn only_the_dispatch_that_makes_a_value_worse_is_blamed() {
 #[test]
 fn an_infinite_literal_of_the_model_counts_as_an_operand() {
     let is_blamed = |origin| {
-        let literal = format!("%mask = constant -inf : f32[] from {origin}\n%c =");
+        let literal = format!("%mask = constant -inf : f32[] from {origin}\n%c = add %mask, ");
         let source = format!(
             "%x = parameter : f32[1]\n{}\nreturn %y",
-            dispatch("%y = add %x, %x", 1, 0).replace("%c =", &literal)
+            dispatch("%y = add %x, %x", 1, 0).replace("%c = add ", &literal)
         );
         let options = with(|options| options.check_finite = true);
         let stop =
@@ -78,26 +78,30 @@ fn compare(x: [f32; 2], references: &[(&str, Array)]) -> Result<Comparison> {
 fn tensors_diverge_in_the_order_of_their_dispatches() {
     let references = [
         ("total", floats(&[9.0])),
-        ("quotient", floats(&[500.4, 2.0])),
+        ("quotient", floats(&[600.0, 1.0])),
         ("ratio", floats(&[1.0, 1.0005])),
         ("absent", floats(&[0.0])),
     ];
-    let Comparison { compared, skipped, divergences, .. } = compare([1000.0, 2.0], &references).unwrap();
-    assert_eq!((compared, skipped, divergences.len()), (3, 1, 2));
-    assert!(matches!(
-        &divergences[0].difference,
-        Difference::Elements { count: 1, worst, found: 1.0, expected: 2.0, .. } if worst == &[1]
-    ));
-    assert!(matches!(divergences[1].difference, Difference::Shape { .. }));
+    let Comparison { compared, skipped, tensors, .. } = compare([1000.0, 2.0], &references).unwrap();
+    assert_eq!((compared, skipped), (3, 1));
+    assert_eq!(
+        Vec::from_iter(tensors.iter().map(|it| (&*it.reference, it.has_strayed()))),
+        [("quotient", true), ("ratio", false), ("total", true)]
+    );
+    assert!(
+        matches!(&tensors[0].accumulated.worst, Some(Worst { index, found: 500.0, expected: 600.0, .. }) if index == &[0])
+    );
+    assert_ne!(tensors[2].shape, tensors[2].reference_shape);
 }
 
 #[test]
 fn a_nan_agrees_with_a_nan_alone() {
-    let divergences = |ratio| compare([0.0, 2.0], &[("ratio", floats(ratio))]).unwrap().divergences.len();
+    let has_strayed =
+        |ratio| compare([0.0, 2.0], &[("ratio", floats(ratio))]).unwrap().tensors[0].has_strayed();
     assert_eq!(
         [&[f32::NAN, 1.0], &[1.0, 1.0], &[f32::NAN, f32::NAN], &[f32::NAN, f32::INFINITY]]
-            .map(|r| divergences(r)),
-        [0, 1, 1, 1]
+            .map(|r| has_strayed(r)),
+        [false, true, true, true]
     );
 }
 

@@ -106,10 +106,6 @@ impl RunFlags {
         let runnable = self.prepare(source, &devices, inputs)?;
         let (program, device) = (runnable.opened().program(), runnable.device());
         self.claim_results(program.facts())?;
-        if (self.check_indices || self.check_f16) && program.node_count() == 0 {
-            let reason = "it has no symbols, which --check-indices and --check-f16 need";
-            return Err(Failure::new(Category::Unsupported, reason).about(&self.source.file));
-        }
         let mut options = self.feeding(program.facts())?;
         options.replays = self.repeat;
         options.seed = self.seed;
