@@ -1,11 +1,12 @@
 //! From a file to a program: import, passes, kernels.
 
 use crate::imported::Imported;
+use crate::onnx::Excerpt;
 use crate::passes::{self, Fusion, Pass};
 use crate::target::{Capabilities, Destination};
 use crate::{DebugSource, Error, Options, Result, codegen, onnx, textual};
-use mxray_format::model::Builder;
-use mxray_format::{FileKind, map_unpacked};
+use mxray_format::model::{Array, Builder, EntityId};
+use mxray_format::{Bytes, FileKind, map_unpacked};
 use mxray_llvm::{Llvm, Target};
 use std::path::Path;
 
@@ -26,39 +27,75 @@ pub struct Built {
 ///
 /// LLVM runs in worker processes, so `main` must call `mxray_llvm::serve_if_worker` first.
 pub fn build(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Built> {
-    let store_all = options.no_fuse || options.unoptimized;
-    let fusion = Fusion { across_nodes: !options.no_fuse, store_all, is_plain: options.plain_kernels };
-    let (targets, pipeline) = (targets(options)?, pipeline(options, fusion)?);
-    let destinations = destinations(&targets, options)?;
+    let recipe = Recipe::new(options)?;
     let unpacked = map_unpacked(path)?;
     let bytes = unpacked.damage.map_or(Ok(unpacked.bytes), |damage| Err(Error::Invalid(damage)))?;
     let imported = if FileKind::of(&bytes) == FileKind::Text {
         let builder = textual::parse(path, &bytes)?;
         let ignored = "a text has its shapes and constants, so those that were given are ignored";
         let notices = Vec::from_iter(options.import.binds_an_input().then(|| ignored.into()));
-        if pipeline.is_empty() {
+        if recipe.pipeline.is_empty() {
             return Ok(Built { builder, notices });
         }
         Imported { notices, ..textual::import(builder)? }
     } else {
         onnx::import(path, bytes, &options.import)?
     };
-    targets.iter().try_for_each(|target| Llvm::get()?.check_target(target))?;
+    recipe.follow(imported, progress)
+}
 
-    let Imported { mut graph, entities, tensors, mut facts, notices } = imported;
-    pipeline.iter().try_for_each(|pass| pass.apply(&mut graph, fusion))?;
-    facts.producer = concat!("mxray ", env!("CARGO_PKG_VERSION")).into();
-    facts.targets = targets.iter().map(|target| target.name().into()).collect();
-    facts.options.extend(recorded(options));
-    let mut builder = Builder::new(facts);
-    builder.replace_source(entities, tensors);
-    let numbering = graph.export(&mut builder);
-    let kernels = codegen::schedule(&graph, &numbering, &mut builder, &destinations, options);
-    drop(graph);
-    if !targets.is_empty() {
-        codegen::generate(kernels, &mut builder, options, progress)?;
+/// Makes a model of these nodes of the one that `path` holds as `bytes`.
+///
+/// What they read is found by programs that end where they begin, which `run` is to run on the inputs that the
+/// options offer. `widened` gives an array in the type that it will be saved in.
+pub fn cut<E: From<Error>>(
+    model: (&Path, &Bytes),
+    nodes: &[EntityId],
+    options: &Options,
+    mut run: impl FnMut(Builder) -> Result<Vec<Array>, E>,
+    widened: fn(&Array) -> Array,
+) -> Result<Excerpt, E> {
+    let recipe = Recipe::new(options)?;
+    let mut evaluate = |imported| run(recipe.follow(imported, &|_, _| {})?.builder);
+    onnx::excerpt(model, nodes, &options.import, &mut evaluate, widened)
+}
+
+/// What the options ask for, checked before anything is read.
+struct Recipe<'a> {
+    options: &'a Options,
+    fusion: Fusion,
+    targets: Vec<Target>,
+    pipeline: Vec<&'static Pass>,
+    destinations: Vec<Destination>,
+}
+
+impl<'a> Recipe<'a> {
+    fn new(options: &'a Options) -> Result<Self> {
+        let store_all = options.no_fuse || options.unoptimized;
+        let fusion = Fusion { across_nodes: !options.no_fuse, store_all, is_plain: options.plain_kernels };
+        let (targets, pipeline) = (targets(options)?, pipeline(options, fusion)?);
+        Ok(Self { options, fusion, destinations: destinations(&targets, options)?, targets, pipeline })
     }
-    Ok(Built { builder, notices })
+
+    fn follow(&self, imported: Imported, progress: &(dyn Fn(u64, u64) + Sync)) -> Result<Built> {
+        let Self { options, fusion, targets, pipeline, destinations } = self;
+        targets.iter().try_for_each(|target| Llvm::get()?.check_target(target))?;
+
+        let Imported { mut graph, entities, tensors, mut facts, notices } = imported;
+        pipeline.iter().try_for_each(|pass| pass.apply(&mut graph, *fusion))?;
+        facts.producer = concat!("mxray ", env!("CARGO_PKG_VERSION")).into();
+        facts.targets = targets.iter().map(|target| target.name().into()).collect();
+        facts.options.extend(recorded(options));
+        let mut builder = Builder::new(facts);
+        builder.replace_source(entities, tensors);
+        let numbering = graph.export(&mut builder);
+        let kernels = codegen::schedule(&graph, &numbering, &mut builder, destinations, options);
+        drop(graph);
+        if !targets.is_empty() {
+            codegen::generate(kernels, &mut builder, options, progress)?;
+        }
+        Ok(Built { builder, notices })
+    }
 }
 
 /// The distinct targets, in the order asked for.

@@ -15,10 +15,10 @@ mod passes;
 mod target;
 mod textual;
 
-pub use driver::{Built, build};
+pub use driver::{Built, build, cut};
 pub use error::{Error, Result};
 pub use line::evaluate;
-pub use onnx::{Model, Partition, open_model, open_tensor, partitions};
+pub use onnx::{Excerpt, Model, Partition, open_model, open_tensor, partitions};
 pub use options::{DebugSource, ImportOptions, Options, Setting, Wording};
 pub use textual::read_text;
 

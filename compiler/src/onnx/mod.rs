@@ -1,16 +1,20 @@
 //! Reads ONNX models and lowers them to the primitives.
 //!
-//! [`read`] decodes a model, and [`lower`] takes each node to its row in [`ops`].
+//! [`read`] decodes a model, and [`lower`] takes each node to its row in [`ops`]. [`cut`] has [`mod@write`] make a
+//! model of some nodes.
 
+mod cut;
 mod fault;
 mod lower;
 mod ops;
 mod read;
 #[cfg(test)]
 mod tests;
+mod write;
 
 use crate::imported::Imported;
 use crate::{Error, ImportOptions, Result};
+pub use cut::{Excerpt, excerpt};
 use lower::{Failures, Lowered, Purpose};
 use mxray_format::Bytes;
 use mxray_format::model::{Array, Entity, Facts, Tensor, TensorId, TensorType};

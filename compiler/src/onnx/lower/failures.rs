@@ -148,7 +148,8 @@ impl Failures {
         })
     }
 
-    fn listed(&self, source: &Source) -> String {
+    /// What is unsupported, as indented lines to end a message with.
+    pub fn listed(&self, source: &Source) -> String {
         self.unsupported(source).iter().flat_map(|line| ["\n  ", line]).collect()
     }
 }

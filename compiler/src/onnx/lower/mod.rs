@@ -12,6 +12,7 @@ pub use super::fault::{Fault, Result};
 pub(super) use super::fault::{demand, ensure, invalid, unsupported};
 pub use context::{Attempt, Cx, Item, Operand, Rounding, Subgraph, Val, normalize_axes, normalize_axis};
 pub use failures::Failures;
+pub use importer::Item as Held;
 pub use table::{Lowering, OperatorSet, Row, Table};
 
 use super::read::{Inputs, Source};
@@ -33,6 +34,14 @@ pub struct Lowered {
     pub notices: Vec<String>,
     /// Empty unless the purpose is [`Purpose::Folding`].
     pub folded: Vec<(TensorId, Array)>,
+    /// For each of the graph's outputs; `None` if its node failed.
+    pub outputs: Vec<Option<Held<Returned>>>,
+}
+
+/// A tensor of the graph's outputs.
+pub struct Returned {
+    pub shape: TensorType,
+    pub is_constant: bool,
 }
 
 /// What a model is lowered for.
@@ -84,6 +93,7 @@ fn lower_model(nodes: &Rc<Nodes>, purpose: Purpose) -> crate::Result<Lowered> {
         outputs.extend(parts);
     }
     let failures = nodes.failures.take();
+    let described = describe_outputs(importer);
     let folded = if purpose == Purpose::Folding { folded::operands(importer) } else { Vec::new() };
     let may_finish =
         failures.count() == 0 || purpose != Purpose::Compiling && failures.damage(source).is_none();
@@ -94,5 +104,16 @@ fn lower_model(nodes: &Rc<Nodes>, purpose: Purpose) -> crate::Result<Lowered> {
         graph = Some(importer.finish(&returned)?);
     }
     facts.variables = variables;
-    Ok(Lowered { graph, shapes, facts, failures, notices: nodes.notices(), folded })
+    Ok(Lowered { graph, shapes, facts, failures, notices: nodes.notices(), folded, outputs: described })
+}
+
+fn describe_outputs(importer: &Importer) -> Vec<Option<Held<Returned>>> {
+    let items: Vec<_> = importer.source.main().outputs.iter().map(|&it| importer.item(it).ok()).collect();
+    let builder = importer.builder.borrow();
+    let sizes = builder.graph().sizes();
+    let describe = |value| Returned {
+        shape: builder.shape(value).packed().stored(&sizes),
+        is_constant: builder.is_constant(value),
+    };
+    items.into_iter().map(|item| Some(item?.map(describe))).collect()
 }

@@ -18,4 +18,4 @@ pub use node::{AttributeValue, Node};
 pub use partition::{Partition, partitions};
 pub use slots::Parts;
 pub use source::Source;
-pub use types::element_type;
+pub use types::{element_code, element_type};

@@ -2,6 +2,7 @@
 
 use crate::ir::DType;
 use crate::onnx::fault::{Result, ensure, unsupported};
+use mxray_format::model::Element;
 
 /// In the order of their codes.
 const ELEMENT_TYPES: [(&str, Option<DType>); 29] = [
@@ -44,4 +45,10 @@ pub fn element_type(code: i64) -> Result<DType> {
         Some(&(_, Some(dtype))) => Ok(dtype),
         None => Err(unsupported!("element type {code} is not supported")),
     }
+}
+
+/// The code of an element type; that of `undefined` if ONNX lacks it.
+pub fn element_code(element: Element) -> i32 {
+    let is_it = |row: &(_, Option<DType>)| row.1.is_some_and(|dtype| dtype.element() == element);
+    ELEMENT_TYPES.iter().position(is_it).unwrap_or(0) as i32
 }

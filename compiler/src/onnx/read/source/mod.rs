@@ -112,8 +112,9 @@ impl Source {
     /// The nodes that no output depends on.
     pub fn unneeded_nodes(&self) -> FxHashSet<EntityId> {
         let mut results = FxHashMap::<_, Vec<TensorId>>::default();
-        for graph in &self.graphs {
-            let owner = graph.nodes.first().and_then(|node| self.entities[node.index()].parent);
+        for (at, graph) in self.graphs.iter().enumerate() {
+            let first = graph.nodes.first().filter(|_| at > 0);
+            let owner = first.and_then(|node| self.entities[node.index()].parent);
             results.entry(owner).or_default().extend(&graph.outputs);
         }
         let (mut pending, mut is_needed) =
@@ -141,13 +142,23 @@ impl Source {
 
     /// The data of initializers and Constant nodes.
     pub fn constants(&self) -> Vec<(TensorId, model::Array)> {
-        let nodes = self.entities.iter().zip(&self.nodes).filter(|(entity, _)| entity.op_type == "Constant");
-        let values = nodes.filter_map(|(entity, node)| match (&entity.outputs[..], &node.attributes[..]) {
-            ([Some(tensor)], [(_, AttributeValue::Tensor(data))]) => Some((tensor, &**data)),
+        let values = (0..self.nodes.len()).filter_map(|at| self.constant_of(EntityId::at(at)));
+        let all = self.initializers.iter().map(|(&tensor, data)| (tensor, data)).chain(values);
+        all.filter_map(|(tensor, data)| Some((tensor, data.as_ref().ok()?.stored()))).collect()
+    }
+
+    /// The same for one tensor.
+    pub fn stored_array(&self, tensor: TensorId) -> Option<&Array> {
+        let of_node = || Some(self.constant_of(self.tensors[tensor.index()].producer?)?.1);
+        self.initializers.get(&tensor).or_else(of_node)?.as_ref().ok()
+    }
+
+    fn constant_of(&self, id: EntityId) -> Option<(TensorId, &fault::Result<Array>)> {
+        let (entity, node) = (&self.entities[id.index()], self.nodes.get(id.index())?);
+        match (entity.op_type.as_str(), &entity.outputs[..], &node.attributes[..]) {
+            ("Constant", [Some(tensor)], [(_, AttributeValue::Tensor(data))]) => Some((*tensor, data)),
             _ => None,
-        });
-        let all = self.initializers.iter().chain(values);
-        all.filter_map(|(&tensor, data)| Some((tensor, data.as_ref().ok()?.stored()))).collect()
+        }
     }
 
     /// The shape that the model states, spelled out where it is not all numbers.
