@@ -4,11 +4,11 @@ use crate::{
     context::Context,
     error::{Error, Result},
 };
-use mxray_compiler::{ImportOptions, Options, open_model, read_text};
+use mxray_compiler::{ImportOptions, Model, Options, open_model, read_text};
 use mxray_format::{
     Bytes, Category, Content, FileKind, Program, Recovered, Setting, Wording, code, decode_text, gunzip,
     inputs, map_file, migraphx,
-    model::{Builder, Module, Variable, WithoutWeights},
+    model::{Array, Builder, Module, TensorId, Variable, WithoutWeights},
 };
 use mxray_inspector::{
     Inspector,
@@ -291,18 +291,28 @@ impl Context {
 
     /// What a model or a text holds. Fills in what the compiler would refuse.
     pub(crate) fn uncompiled(&self, source: &mut Source, options: &ImportOptions) -> Result<Builder> {
-        let Source { file, contents, .. } = source;
-        if file.kind == FileKind::Text {
-            return Ok(read_text(&file.path, contents)?);
+        if source.file.kind == FileKind::Text {
+            return Ok(read_text(&source.file.path, &source.contents)?);
         }
-        let model = open_model(&file.path, contents.clone(), &self.worded(options.clone()))?;
-        model.damage.map_or(Ok(()), Err)?;
-        file.unsupported = model.unsupported;
-        let mut builder = Builder::new(model.facts);
-        builder.replace_source(model.entities, model.tensors);
-        builder.add_module(Module::default());
-        Ok(builder)
+        Ok(source_graph(self.sound_model(source, options)?).0)
     }
+
+    /// The same for a model, as the compiler reads it.
+    pub(crate) fn sound_model(&self, source: &mut Source, options: &ImportOptions) -> Result<Model> {
+        let Source { file, contents, .. } = source;
+        let mut model = open_model(&file.path, contents.clone(), &self.worded(options.clone()))?;
+        model.damage.take().map_or(Ok(()), Err)?;
+        file.unsupported = std::mem::take(&mut model.unsupported);
+        Ok(model)
+    }
+}
+
+/// A program that has a model's nodes but no instructions, and the model's constants.
+pub(crate) fn source_graph(model: Model) -> (Builder, Vec<(TensorId, Array)>) {
+    let mut builder = Builder::new(model.facts);
+    builder.replace_source(model.entities, model.tensors);
+    builder.add_module(Module::default());
+    (builder, model.constants)
 }
 
 fn dump(file: &FileInfo, contents: &[u8]) -> Result<Builder> {

@@ -4,17 +4,22 @@ use crate::{
     attach::Model,
     context::Context,
     error::{Error, Result},
-    open::{OpenOptions, Source},
+    open::{OpenOptions, Source, source_graph},
 };
 use mxray_compiler::Options;
 use mxray_format::{
     Category, Content, FileKind, Program,
     code::Catalog,
-    model::{BlobId, Code, KernelId},
+    model::{Array, BlobId, Code, KernelId, TensorId},
 };
-use mxray_inspector::{attach::Comparison, query::FileInfo};
+use mxray_inspector::{
+    Inspector,
+    attach::Comparison,
+    query::{FileInfo, WeightScan},
+};
 use std::{
     collections::{HashMap, hash_map::Entry},
+    fmt,
     path::Path,
 };
 
@@ -30,6 +35,22 @@ pub struct Verified {
     pub has_checksums: bool,
     /// What it has to do with the model, if one was given and the file holds a program.
     pub comparison: Option<Comparison>,
+    weights: Vec<Weights>,
+}
+
+/// Those of a file, or of one of its partitions.
+#[derive(Clone)]
+struct Weights {
+    partition: Option<String>,
+    program: Program,
+    /// A model's, whose program has no instructions.
+    tensors: Vec<(TensorId, Array)>,
+}
+
+impl fmt::Debug for Weights {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Weights").field("partition", &self.partition).finish_non_exhaustive()
+    }
 }
 
 impl Context {
@@ -50,20 +71,45 @@ impl Context {
         self.check(source, options, model).map_err(|error| error.about(&path))
     }
 
+    /// Looks for NaNs and infinities in a sound file's weights, in bounded memory.
+    pub fn check_finite(&self, verified: &Verified) -> Result<WeightScan> {
+        let mut whole = WeightScan::default();
+        for Weights { partition, program, tensors } in &verified.weights {
+            let inspector = Inspector::new(program.clone());
+            let scan =
+                self.during("scanning the weights", |progress| inspector.scan_weights(tensors, progress));
+            let mut scan = scan.map_err(|error| Error::from(error).about(&verified.file.path))?;
+            scan.findings.iter_mut().for_each(|finding| finding.partition = partition.clone());
+            whole.bytes = whole.bytes.saturating_add(scan.bytes);
+            whole.unscanned += scan.unscanned;
+            whole.findings.extend(scan.findings);
+        }
+        Ok(whole)
+    }
+
     fn check(&self, mut source: Source, options: &OpenOptions, model: Option<&Model>) -> Result<Verified> {
         source.file.notices.first().cloned().map_or(Ok(()), invalid)?;
         self.enter_partition_if_clear(&mut source, options)?;
+        let mut weights = Vec::new();
         for partition in self.partitions(&source)? {
             let options = OpenOptions { partition: Some(partition.name().into()), ..options.clone() };
-            self.check(source.clone(), &options, None)?;
+            let inner = self.check(source.clone(), &options, None)?.weights.into_iter();
+            weights.extend(inner.map(|it| Weights { partition: options.partition.clone(), ..it }));
         }
         let content = source.content;
         let program = match self.stored(&mut source, options)? {
             Some(program) => program,
             None if source.file.kind == FileKind::Text => self.checked_text(&mut source)?,
             None => {
-                self.uncompiled(&mut source, &options.compile.import)?;
-                return Ok(Verified { file: source.file, content, has_checksums: false, comparison: None });
+                let (graph, tensors) = source_graph(self.sound_model(&mut source, &options.compile.import)?);
+                weights.push(Weights { partition: None, program: Program::build(graph)?, tensors });
+                return Ok(Verified {
+                    file: source.file,
+                    content,
+                    has_checksums: false,
+                    comparison: None,
+                    weights,
+                });
             }
         };
         // What could not be read of these is damage. A print is sound as far as it goes.
@@ -78,12 +124,17 @@ impl Context {
             }
         }
         check_code(&program)?;
-        let compared = model.map(|model| self.compare(&self.opened(&source, program), model)).transpose()?;
+        let opened = self.opened(&source, program);
+        let compared = model.map(|model| self.compare(&opened, model)).transpose()?.flatten();
+        // With its model attached, a MIGraphX program knows its initializers.
+        let program = compared.as_ref().map_or(&opened, |it| &it.opened).program().clone();
+        weights.push(Weights { partition: None, program, tensors: Vec::new() });
         Ok(Verified {
             file: source.file,
             content,
             has_checksums,
-            comparison: compared.flatten().map(|it| it.comparison),
+            comparison: compared.map(|it| it.comparison),
+            weights,
         })
     }
 

@@ -2,10 +2,12 @@
 
 mod attach;
 mod compile;
+mod cut;
 mod debug;
 mod dwarf;
 mod editable;
 mod files;
+mod finite_weights;
 mod fit;
 mod fleet;
 mod frozen;

@@ -1,14 +1,15 @@
-//! A line for each instruction, or for each node.
+//! A line for each instruction, for each node, or for each pair of them.
 
 use super::{Printer, Style, json};
 use crate::{
     Inspector, Result,
     document::Table,
-    query::{NamedRow, Symbol},
+    query::{NamedRow, NodeRow, Symbol},
     text,
 };
-use mxray_format::model::{EntityId, InstructionId, ModuleId};
+use mxray_format::model::{Class, EntityId, InstructionId, ModuleId};
 use serde_json::json;
+use std::collections::BTreeSet;
 
 /// Stands for an empty field, so that `awk` finds every column.
 const NOTHING: &str = "-";
@@ -83,6 +84,80 @@ pub fn nodes(
     rows.finish()
 }
 
+/// Each node with each instruction outside kernel bodies that works for it, or alone if none does.
+///
+/// With `only`, just the lines of those nodes and those instructions. Otherwise the kernels that name no node follow.
+pub fn map(
+    printer: &mut Printer,
+    inspector: &Inspector,
+    only: Option<(&BTreeSet<EntityId>, &BTreeSet<InstructionId>)>,
+) -> Result<()> {
+    let mut rows = Rows::new(printer, &["node", "op_type", ">index", "~kernel", "op", "fate"]);
+    let (mut nodes, mut unnamed) =
+        (only.map_or_else(|| inspector.node_ids().collect(), |it| it.0.clone()), Vec::new());
+    let instructions = match only {
+        Some((_, instructions)) => instructions.iter().copied().collect(),
+        None => inspector.graph_instructions()?,
+    };
+    let is_node = |entity: &EntityId| entity.0 < inspector.program().node_count();
+    for id in instructions {
+        let record = inspector.record(id)?;
+        let named = record.origins.iter().map(|origin| origin.entity);
+        let mut named = named.filter(is_node).peekable();
+        if named.peek().is_none() && (only.is_some() || inspector.class_of(&record) == Class::Kernel) {
+            unnamed.push(id);
+        }
+        nodes.extend(named);
+        // A constant that became part of a kernel is named only by its line there.
+        for line in if only.is_some() { inspector.body_of(&record)? } else { Vec::new() } {
+            nodes.extend(inspector.record(line)?.origins.iter().map(|origin| origin.entity).filter(is_node));
+        }
+    }
+    for id in nodes {
+        let node = inspector.node(id)?;
+        let places = node.instructions.iter().map(|&it| inspector.outermost(it));
+        let mut places = places.collect::<Result<BTreeSet<_>>>()?;
+        if let Some((_, instructions)) = only.filter(|(nodes, _)| !nodes.contains(&id)) {
+            places.retain(|place| instructions.contains(place));
+        } else if places.is_empty() {
+            pair(&mut rows, Some(&node), None)?;
+        }
+        for place in places {
+            pair(&mut rows, Some(&node), Some(&*inspector.shared_row(place)?))?;
+        }
+    }
+    for id in unnamed {
+        pair(&mut rows, None, Some(&inspector.row(id)?))?;
+    }
+    rows.finish()
+}
+
+fn pair(rows: &mut Rows<6>, node: Option<&NodeRow>, row: Option<&NamedRow>) -> Result<()> {
+    let inferred = node.zip(row).and_then(|(node, row)| row.symbol(node.id)).is_some_and(|it| it.inferred);
+    let (symbol, op_type) = node.map(|node| (node.symbol.as_str(), node.entity.op_type.as_str())).unzip();
+    let (fate, kernel) =
+        (node.map(|node| node.entity.fate_name()), row.and_then(|row| row.kernel.as_deref()));
+    let (index, op) = row.map(|row| (row.id.0, row.instruction.op.as_str())).unzip();
+    if rows.printer.is_json() {
+        return rows.printer.json(json!({
+            "id": node.map(|node| node.id.0),
+            "symbol": symbol,
+            "op_type": op_type,
+            "fate": fate,
+            "index": index,
+            "label": row.map(|row| &row.label),
+            "op": op,
+            "kernel": kernel,
+            "inferred": inferred,
+        }));
+    }
+    let index = index.map(|index| index.to_string());
+    let mut cells =
+        [symbol, op_type, index.as_deref(), kernel, op, fate].map(|it| field(it.unwrap_or_default()));
+    cells[5].push_str(if inferred { INFERRED } else { "" });
+    rows.add(cells)
+}
+
 const INFERRED: &str = "(inferred)";
 
 fn marked(symbol: &Symbol) -> String {
@@ -93,14 +168,14 @@ fn field(name: &str) -> String {
     if name.is_empty() { NOTHING.into() } else { text::field(name).into() }
 }
 
-/// Five columns: aligned under a header on a terminal, else tab-separated and written as they come.
-struct Rows<'a, 'b> {
+/// Columns: aligned under a header on a terminal, else tab-separated and written as they come.
+struct Rows<'a, 'b, const N: usize> {
     printer: &'a mut Printer<'b>,
     aligned: Option<Table>,
 }
 
-impl<'a, 'b> Rows<'a, 'b> {
-    fn new(printer: &'a mut Printer<'b>, titles: &'static [&'static str; 5]) -> Self {
+impl<'a, 'b, const N: usize> Rows<'a, 'b, N> {
+    fn new(printer: &'a mut Printer<'b>, titles: &'static [&'static str; N]) -> Self {
         let aligned = matches!(printer.style(), Style::Terminal { .. }).then(|| Table::new(titles));
         Self { printer, aligned }
     }
@@ -110,7 +185,7 @@ impl<'a, 'b> Rows<'a, 'b> {
         if list.is_empty() { NOTHING.into() } else { list }
     }
 
-    fn add(&mut self, cells: [String; 5]) -> Result<()> {
+    fn add(&mut self, cells: [String; N]) -> Result<()> {
         match &mut self.aligned {
             Some(table) => table.row(cells),
             None => self.printer.tab_separated(&cells)?,

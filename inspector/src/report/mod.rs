@@ -5,12 +5,14 @@
 
 mod address;
 pub(crate) mod comparison;
+mod cut;
 mod diagnosis;
 pub(crate) mod diff;
 mod dot;
 mod dump;
 mod extract;
 mod findings;
+mod finite;
 mod fit;
 mod fleet;
 mod info;
@@ -29,10 +31,11 @@ mod verified;
 
 pub use address::address;
 pub use comparison::comparison;
+pub use cut::cut;
 pub use diagnosis::diagnosis;
 pub use diff::{diff, folded_diff};
 pub use dot::dot;
-pub use dump::{nodes, symbols};
+pub use dump::{map, nodes, symbols};
 pub use extract::extracted;
 pub use findings::{finding, outputs};
 pub use fleet::fleet;

@@ -137,3 +137,33 @@ fn a_closed_pipe_is_quiet() {
         assert_eq!((run.status, &*run.stderr), (0, ""));
     }
 }
+
+#[test]
+fn the_map_has_a_line_for_each_node_and_instruction() {
+    let map = |flags: &[&str]| {
+        mxray(&[&["dump", "fixtures/frozen/v2/control.mxray", "--map"], flags].concat()).ok()
+    };
+    let whole = map(&[]);
+    assert!(whole.lines().all(|line| line.split('\t').count() == 6), "{whole}");
+    assert_eq!(map(&["--node=/body/Identity"]), "/body/Identity\tIdentity\t-\t-\t-\tremoved\n");
+    let product = map(&["--node=/body/Mul"]);
+    let ["/body/Mul", "Mul", index, kernel, "dispatch", "kernel\n"] =
+        product.split('\t').collect::<Vec<_>>()[..]
+    else {
+        panic!("{product}")
+    };
+    let of_kernel = whole.lines().filter(|line| line.split('\t').nth(3) == Some(kernel));
+    assert!(map(&["--instruction", index]).lines().eq(of_kernel));
+}
+
+#[test]
+fn the_map_of_a_migraphx_file_has_every_kernel_with_or_without_symbols() {
+    for file in ["fixtures/mxr/encoder.gfx942.v8.mxr", "fixtures/mxr/encoder.gfx942.nosym.v8.mxr"] {
+        let kernels = |view| {
+            let rows = objects(&["dump", file, view]).into_iter().filter(|row| !row["kernel"].is_null());
+            rows.map(|row| json!([row["index"], row["kernel"]]).to_string())
+                .collect::<std::collections::BTreeSet<_>>()
+        };
+        assert_eq!(kernels("--map"), kernels("--symbols"));
+    }
+}

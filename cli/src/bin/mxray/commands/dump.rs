@@ -16,14 +16,16 @@ use mxray_inspector::{Inspector, report};
 use std::collections::BTreeSet;
 
 const AFTER_HELP: &str = "\
-Piped, --symbols and --nodes print five tab-separated columns and no header:
+Piped, --symbols, --nodes and --map print tab-separated columns and no header:
   module, index, op, kernel, symbols
   id, name, op_type, fate, instructions
+  node, op_type, index, kernel, op, fate
 
 Examples:
   mxray dump model.mxray
   mxray dump model.mxray --after import
   mxray dump model.mxray --symbols | grep Softmax
+  mxray dump model.mxray --map | cut -f1-4
   mxray dump model.mxray --isa --node '*/layer.0/*/Softmax'
   mxray dump model.mxray --dot --node /fc/Gemm | dot -Tsvg > near.svg";
 
@@ -37,6 +39,9 @@ pub struct Options {
     /// Each source node with its fate and its instructions
     #[arg(long, group = "view")]
     nodes: bool,
+    /// Node, operator, instruction and kernel on a line, for each pair of node and instruction
+    #[arg(long, group = "view")]
+    map: bool,
     /// Each dispatch's machine code, with the nodes of each machine instruction
     #[arg(long, group = "view")]
     isa: bool,
@@ -58,7 +63,7 @@ pub struct Options {
     #[arg(long, value_name = "N", requires = "dot")]
     depth: Option<usize>,
     /// The program as it stood after this pass; `info` lists the passes
-    #[arg(long, value_name = "PASS", conflicts_with_all = ["nodes", "isa"])]
+    #[arg(long, value_name = "PASS", conflicts_with_all = ["nodes", "map", "isa"])]
     after: Option<String>,
     /// Number the values instead of naming them
     #[arg(long, conflicts_with_all = ["view", "json"])]
@@ -76,6 +81,8 @@ pub fn run(options: Options) -> Result {
 
         if options.nodes {
             nodes(&options, inspector)
+        } else if options.map {
+            map(&options, inspector)
         } else if options.isa {
             isa(&options, inspector)
         } else if options.dot {
@@ -117,6 +124,16 @@ fn nodes(options: &Options, inspector: &Inspector) -> Result {
     options.format.print(|printer| report::nodes(printer, inspector, chosen))
 }
 
+fn map(options: &Options, inspector: &Inspector) -> Result {
+    inspector.explain_no_nodes().into_iter().for_each(output::notice);
+    let named =
+        options.instruction.iter().map(|query| inspector.outermost(inspector.find_instruction(query)?));
+    let (nodes, instructions) =
+        (options.named_nodes(inspector)?, named.collect::<mxray_inspector::Result<_>>()?);
+    let only = options.is_filtered().then_some((&nodes, &instructions));
+    options.format.print(|printer| report::map(printer, inspector, only))
+}
+
 fn isa(options: &Options, inspector: &Inspector) -> Result {
     options.input.note_other_targets();
     let outermost = options.instructions(inspector)?.into_iter().map(|id| inspector.outermost(id));
@@ -154,8 +171,13 @@ impl Options {
     /// A text that is only to be printed is not compiled, which could fuse it in another way.
     fn open(&self) -> Result<Shown> {
         let (Input { file, flags }, mut source) = (&self.input, context().identify(&self.input.file)?);
-        let has_view =
-            self.symbols || self.nodes || self.isa || self.dot || self.migraphx || self.format.json;
+        let has_view = self.symbols
+            || self.nodes
+            || self.map
+            || self.isa
+            || self.dot
+            || self.migraphx
+            || self.format.json;
         let asks_more = has_view
             || self.after.is_some()
             || flags.onnx.is_some()

@@ -3,6 +3,7 @@
 mod compare;
 mod compile;
 mod completions;
+mod cut;
 mod debug;
 mod diff;
 mod dump;
@@ -36,6 +37,7 @@ pub enum Command {
     Run(run::Options),
     Debug(debug::Options),
     Compare(compare::Options),
+    Cut(cut::Options),
     Verify(verify::Options),
     Migrate(migrate::Options),
     Strip(strip::Options),
@@ -59,6 +61,7 @@ impl Command {
             Self::Run(options) => run::run(options),
             Self::Debug(options) => debug::run(options),
             Self::Compare(options) => compare::run(options),
+            Self::Cut(options) => cut::run(options),
             Self::Verify(options) => verify::run(options),
             Self::Migrate(options) => migrate::run(options),
             Self::Strip(options) => strip::run(options),

@@ -7,7 +7,7 @@ use crate::{
     output::{self, Format},
     progress,
 };
-use mxray::{Category, Context, Fit, Model, OpenOptions, Verified};
+use mxray::{Category, Context, Fit, Model, OpenOptions, Verified, query::WeightScan};
 use mxray_inspector::{report, text::counted};
 use std::path::PathBuf;
 
@@ -16,6 +16,7 @@ A .mxray file has a checksum on every byte. MIGraphX files and models have none,
 structure is checked. A text must be one that `compile` takes. Nothing is run.
 
 With --onnx it also says whether each program was built from that model, weight by weight.
+With --check-finite it names each weight that holds a NaN or an infinity.
 
 Examples:
   $ mxray verify good.mxray bad.mxray
@@ -24,7 +25,8 @@ Examples:
   $ mxray verify ~/.cache/migraphx --onnx model.onnx
 
 The exit status is 3 if any file is damaged, else 4 if any is of a later version, else 1 if any is
-stale or another model's. A folder may hold other models' files, if it has one of this model's.";
+stale, another model's or not finite; the -inf of a mask is only mentioned. A folder may hold other
+models' files, if it has one of this model's.";
 
 /// Check files for damage, and programs against their model
 #[derive(clap::Args)]
@@ -39,23 +41,27 @@ pub struct Options {
     /// For a model with several EPContext nodes: the one whose program to check
     #[arg(long, value_name = "NODE")]
     partition: Option<String>,
+    /// Scan the weights for NaNs and infinities
+    #[arg(long)]
+    check_finite: bool,
     #[command(flatten)]
     format: Format,
 }
 
-pub fn run(Options { files, onnx, partition, format }: Options) -> Result {
+pub fn run(Options { files, onnx, partition, check_finite, format }: Options) -> Result {
     let model = onnx.map(|path| context().model(path)).transpose()?;
     let mut options = OpenOptions::default();
     options.partition = partition;
     let (entries, mut statuses) = (listing::entries(files), Vec::new());
     let (mut passed_over, mut has_own) = (0, false);
-    let work = |context: &Context, entry: &Entry| check(context, entry, &options, model.as_ref());
+    let work =
+        |context: &Context, entry: &Entry| check(context, entry, &options, model.as_ref(), check_finite);
     listing::each(&entries, work, |entry, checked| {
         let outcome = match checked {
-            Ok(verified) => {
+            Ok((verified, scan)) => {
                 has_own |=
                     verified.comparison.as_ref().is_some_and(|comparison| comparison.fit != Fit::Foreign);
-                show(entry, &verified, format)
+                show(entry, &verified, scan.as_ref(), format)
             }
             Err(fault) if fault.is_unknown() && !entry.is_named => {
                 passed_over += 1;
@@ -91,7 +97,8 @@ fn check(
     entry: &Entry,
     options: &OpenOptions,
     model: Option<&Model>,
-) -> Result<Verified, Box<Fault>> {
+    check_finite: bool,
+) -> Result<(Verified, Option<WeightScan>), Box<Fault>> {
     listing::examine(&entry.path, |source| {
         let verified = context.verify_source(source.clone(), options, model)?;
         if model.is_some() && verified.comparison.is_none() && entry.is_named {
@@ -101,21 +108,23 @@ fn check(
             );
             return Err(Failure::new(Category::Usage, reason).about(&entry.path));
         }
-        Ok(verified)
+        let scan = check_finite.then(|| context.check_finite(&verified)).transpose()?;
+        Ok((verified, scan))
     })
 }
 
-fn show(entry: &Entry, verified: &Verified, format: Format) -> Result {
+fn show(entry: &Entry, verified: &Verified, scan: Option<&WeightScan>, format: Format) -> Result {
     let (file, comparison) = ((&verified.file, verified.content), verified.comparison.as_ref());
     let print = || {
         format.print(|printer| {
-            report::verified(printer, file, verified.has_checksums, comparison, entry.is_named)
+            report::verified(printer, file, verified.has_checksums, comparison, scan, entry.is_named)
         })
     };
     let printed = progress::suspend(print);
     match comparison.map(|comparison| comparison.fit) {
         Some(Fit::Stale) => Err(Failure::silent(Status::No)),
         Some(Fit::Foreign) if entry.is_named => Err(Failure::silent(Status::No)),
+        _ if scan.is_some_and(|scan| !scan.passes()) => Err(Failure::silent(Status::No)),
         _ => printed,
     }
 }
