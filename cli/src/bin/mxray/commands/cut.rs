@@ -6,9 +6,10 @@ use crate::{
     failure::Result,
     library::context,
     output::Format,
+    running::Place,
     saving,
 };
-use mxray::{CutOptions, DeviceKind};
+use mxray::CutOptions;
 use mxray_inspector::report;
 use std::path::PathBuf;
 
@@ -35,8 +36,8 @@ pub struct Options {
     #[arg(long, value_name = "[NAME=]FILE")]
     input: Vec<Given>,
     /// Where to run what comes before the nodes [default: a GPU, else the host]
-    #[arg(long, value_parser = ["host", "hip"])]
-    device: Option<String>,
+    #[arg(long)]
+    device: Option<Place>,
     /// Decides the values of random operators, as it does for `run`
     #[arg(long, value_name = "N", default_value_t)]
     seed: u64,
@@ -51,11 +52,7 @@ pub fn run(Options { model, node, output, input, device, seed, format, compile }
     let mut options = CutOptions::default();
     options.inputs = arrays::read_inputs(&input, || Ok((cutter.facts().clone(), Default::default())))?;
     (options.nodes, options.seed, options.compile) = (node, seed, compile.options()?);
-    options.device = match device.as_deref() {
-        None => DeviceKind::Any,
-        Some("host") => DeviceKind::Host,
-        Some(_) => DeviceKind::Hip,
-    };
+    options.device = Place::kind(device);
     if !compile.arch.is_empty() {
         crate::output::notice("a cut is for no target, so --arch is ignored");
     }
