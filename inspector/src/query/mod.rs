@@ -5,6 +5,7 @@
 
 mod absence;
 mod assembly;
+mod compared;
 mod cost;
 mod diff;
 mod edges;
@@ -35,6 +36,7 @@ mod suspects;
 mod waste;
 
 pub use assembly::{Assembly, MachineRow, Purpose};
+pub(crate) use compared::{Deviation, ErrorKind};
 pub use diff::{Category, Change};
 pub(crate) use diff::{Repeat, repeats, tally};
 pub use extract::Extracted;
@@ -90,6 +92,7 @@ pub struct Inspector {
     target: String,
     wording: Wording,
     analysis: Option<Arc<Analysis>>,
+    compared: Option<Arc<compared::Compared>>,
     indexes: Arc<Indexes>,
 }
 
@@ -136,7 +139,14 @@ impl Inspector {
         let targets = &program.facts().targets;
         let gpu = targets.iter().find(|target| target.starts_with("gfx"));
         let target = gpu.or(targets.first()).cloned().unwrap_or_default();
-        Self { program, target, wording: Wording::default(), analysis: None, indexes: Arc::default() }
+        Self {
+            program,
+            target,
+            wording: Wording::default(),
+            analysis: None,
+            compared: None,
+            indexes: Arc::default(),
+        }
     }
 
     /// The same, with messages that name settings as the caller's users give them.
@@ -160,7 +170,7 @@ impl Inspector {
 
     /// Another state of the program, for the same target and user.
     fn of_snapshot(&self, program: Program) -> Self {
-        Self { program, analysis: None, indexes: Arc::default(), ..self.clone() }
+        Self { program, analysis: None, compared: None, indexes: Arc::default(), ..self.clone() }
     }
 
     /// The same program, as compiled for another of its targets.

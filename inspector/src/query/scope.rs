@@ -61,16 +61,21 @@ impl ScopeTree {
 
     /// For each scope, the sum of `per_node` over all the nodes inside it, at any depth.
     pub fn sums(&self, per_node: &[u64]) -> Vec<u64> {
-        let mut sums = vec![0u64; self.scopes.len()];
+        self.gather(per_node, u64::saturating_add)
+    }
+
+    /// The same for amounts that `join` in another way.
+    pub(crate) fn gather<T: Copy + Default>(&self, per_node: &[T], join: impl Fn(T, T) -> T) -> Vec<T> {
+        let mut totals = vec![T::default(); self.scopes.len()];
         for (&scope, &amount) in self.scope_of.iter().zip(per_node) {
-            sums[scope] = sums[scope].saturating_add(amount);
+            totals[scope] = join(totals[scope], amount);
         }
         for (at, scope) in self.scopes.iter().enumerate().rev() {
             if let Some(parent) = scope.parent {
-                sums[parent] = sums[parent].saturating_add(sums[at]);
+                totals[parent] = join(totals[parent], totals[at]);
             }
         }
-        sums
+        totals
     }
 }
 
