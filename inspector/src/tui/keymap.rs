@@ -27,6 +27,7 @@ pub enum Action {
     Filter,
     Pass(Direction),
     Target,
+    Heat,
     Program,
     /// Gives a pane the focus, or takes it back.
     Show(PaneId),
@@ -126,6 +127,7 @@ const GENERAL: &[Binding] = {
         bind(Group::Show,   "p ]",                    Pass(Forward),        "pass",     "the program after the next pass"),
         bind(Group::Show,   "P [",                    Pass(Backward),       "pass",     "the program after the previous pass"),
         bind(Group::Show,   "t",                      Target,               "target",   "the next target's assembly"),
+        bind(Group::Show,   "e",                      Heat,                 "error",    "heat by the local error, or the accumulated one"),
         bind(Group::Show,   "1",                      Program,              "program",  "the program"),
         bind(Group::Other,  "y",                      Copy,                 "copy",     "copy the row's full name, also over SSH"),
     ]

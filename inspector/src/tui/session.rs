@@ -5,7 +5,7 @@ use crate::{Inspector, query::Profile};
 
 /// What the interface shows.
 pub struct Session {
-    /// The program.
+    /// The program. Its [comparison](Inspector::with_comparison), if it has one, is shown as heat.
     pub inspector: Inspector,
     /// What to call it.
     pub title: String,

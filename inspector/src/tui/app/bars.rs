@@ -8,7 +8,7 @@ use crate::{
         keymap::{Action, Direction, Group, PaneId},
         list::{Row, Tone, cell, change_mark, path},
         pane::Slot,
-        panes::{details, help},
+        panes::{comparison, details, help},
         state::State,
     },
 };
@@ -132,6 +132,9 @@ fn hints(app: &App) -> Vec<Action> {
     let mut actions = kind.hints.to_vec();
     if !kind.slot.is_linked() {
         return actions;
+    }
+    if state.session.inspector.compared().is_some() {
+        actions.splice(0..0, [comparison::NEXT_CAUSE, Heat]);
     }
     if state.stage.is_some() {
         actions.retain(|&action| action != NextLinked(Forward));

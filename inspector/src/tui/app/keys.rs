@@ -77,6 +77,7 @@ impl App {
             Action::Show(_) | Action::Program => self.state.focus = self.state.home,
             Action::Pass(direction) => self.step_pass(direction)?,
             Action::Target => self.next_target()?,
+            Action::Heat => self.next_quantity()?,
             Action::Cancel => self.cancel()?,
             Action::Copy => return self.copy(),
             Action::Suspend => return Ok(Some(Effect::Suspend)),

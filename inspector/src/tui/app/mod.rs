@@ -3,6 +3,7 @@
 mod bars;
 mod follow;
 mod frame;
+mod heat;
 mod keys;
 mod layout;
 mod mouse;
@@ -15,9 +16,9 @@ pub use keys::Effect;
 
 use super::{
     keymap::{Direction, Keymap, PaneId},
-    list::{Cursor, Row, Theme, Tone},
+    list::{Cursor, Reading, Row, Theme, Tone},
     pane::{Change, Kind, Pane, Request, Slot},
-    panes::{diff, instructions},
+    panes::{comparison, diff, instructions},
     place::Place,
     session::Session,
     state::State,
@@ -52,7 +53,7 @@ pub struct Mounted {
 
 impl App {
     pub fn new(
-        session: Session,
+        mut session: Session,
         kinds: Vec<&'static Kind>,
         theme: Theme,
         screen: Rect,
@@ -64,10 +65,11 @@ impl App {
                 .filter(move |kind| (kind.slot == Slot::Screen) == of_screens)
                 .flat_map(|kind| kind.keys)
         };
+        let keymap = Keymap::new(keys(false), keys(true));
+        session.notices.splice(0..0, comparison::greeting(&session.inspector, &keymap));
         let no_nodes = session.inspector.explain_no_nodes().map(|reason| format!("no nodes: {reason}"));
         let message = session.notices.first().cloned().or(no_nodes).map(|notice| (notice, Tone::Warning));
-        let mut state =
-            State::new(session, Keymap::new(keys(false), keys(true)), MAIN, theme, screen, waker)?;
+        let mut state = State::new(session, keymap, MAIN, theme, screen, waker)?;
         if state.session.other.is_some() {
             state.focus = diff::ID;
         }
@@ -84,7 +86,10 @@ impl App {
             prompt: None,
             message,
         };
-        app.follow()?;
+        match comparison::start(&app.state.session.inspector) {
+            Some(place) => app.arrive(place)?,
+            None => app.follow()?,
+        }
         app.refresh();
         Ok(app)
     }
@@ -97,10 +102,12 @@ impl App {
         self.mounted(id).pane.length(&self.state)
     }
 
-    /// A pane's row with its overlays; an empty one past its end.
+    /// A pane's row with its heat and overlays; an empty one past its end.
     pub fn row(&self, id: PaneId, at: usize) -> Result<Row> {
         let Some(mut row) = self.mounted(id).pane.row(&self.state, at)? else { return Ok(Row::default()) };
         if self.slot(id).is_linked() {
+            let reading = row.place.and_then(|place| heat::reading_at(&self.state, id, place));
+            row.cells.extend(reading.map(Reading::cell));
             self.panes.iter().for_each(|other| other.pane.overlay(&self.state, id, &mut row));
         }
         Ok(row)

@@ -38,12 +38,12 @@ pub fn document_rows(document: &Document) -> Vec<Row> {
     let mut rows = Vec::new();
     for line in document.lines(Some(usize::MAX)) {
         rows.extend((line.emphasis == Some(Emphasis::Heading) && !rows.is_empty()).then(Row::default));
-        rows.push(line_row(line));
+        rows.push(report_line_row(line));
     }
     rows
 }
 
-fn line_row(mut line: Line) -> Row {
+pub fn report_line_row(mut line: Line) -> Row {
     let tone = |text: &str| match line.emphasis {
         Some(Emphasis::Heading) => Tone::Accent,
         Some(Emphasis::Aside) => Tone::Faint,

@@ -2,14 +2,18 @@
 
 mod cursor;
 mod entries;
+mod flow;
 mod heat;
+mod histograms;
 mod row;
 mod summary;
 mod theme;
 
 pub use cursor::{Cursor, round_from};
-pub use entries::{document_rows, entry_row};
-pub use heat::{heat, heat_cell};
-pub use row::{Row, cell, path};
+pub use entries::{document_rows, entry_row, report_line_row};
+pub use flow::{beside, wrapped};
+pub use heat::{CAUSE, Reading, heat};
+pub use histograms::histogram_rows;
+pub use row::{Row, bar, cell, path};
 pub use summary::{change_mark, instruction_row, label_width, line_row};
 pub use theme::{Tag, Theme, Tone};

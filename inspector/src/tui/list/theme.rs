@@ -20,7 +20,7 @@ pub enum Tone {
     Gone,
     /// Belongs to this node of the selected kernel.
     Node(Tag),
-    /// A share of the run time, from 0 (cold) to [`HOTTEST`].
+    /// The size of a time or an error, from 0 (cold) to [`HOTTEST`].
     Heat(u8),
 }
 

@@ -50,6 +50,8 @@ pub enum Change {
     /// Another instruction's body and code are shown.
     Instruction,
     Target,
+    /// Heat stands for another quantity.
+    Heat,
     Listing,
     /// The tree of scopes has come, or its sums.
     Scopes,

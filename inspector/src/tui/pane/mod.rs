@@ -79,7 +79,7 @@ pub trait Pane {
     /// What stands in place of its rows when there are none.
     fn why_empty(&self, state: &State) -> String;
 
-    /// Whether the program has anything for it. A linked pane that has not is left out.
+    /// Whether the program has anything for it. A linked pane that has not is left out, and so is a screen's label.
     fn is_useful(&self, _state: &State) -> bool {
         true
     }
@@ -101,7 +101,7 @@ pub trait Pane {
         canvas.list(area);
     }
 
-    /// Adds what it knows to a row of a linked pane, as the profile adds heat.
+    /// Adds what it knows to a row of a linked pane, as the profile adds samples.
     fn overlay(&self, _state: &State, _pane: PaneId, _row: &mut Row) {}
 
     // Keys and clicks.

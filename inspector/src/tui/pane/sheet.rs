@@ -4,7 +4,7 @@ use super::{Pane, messages::Request};
 use crate::{
     Inspector, Result,
     tui::{
-        keymap::{Keymap, PaneId},
+        keymap::{Action, Keymap, PaneId},
         list::{Cursor, Row},
         place::Place,
         session::Session,
@@ -23,22 +23,51 @@ pub struct Sources {
     pub inspector: Inspector,
     pub session: Arc<Session>,
     pub keymap: Arc<Keymap>,
+    /// The terminal's, for a sheet that is [fitted](Sheet::fitted) to it.
+    pub width: usize,
 }
 
 type Overlay = Box<dyn Fn(&State, PaneId, &mut Row)>;
+type Keys = Box<dyn FnMut(&State, Action) -> Option<Vec<Request>>>;
 
 pub struct Sheet {
     id: PaneId,
     make_rows: fn(&Sources) -> Result<Vec<Row>>,
-    /// By target.
-    rows: Task<String, Vec<Row>>,
+    /// By target and width.
+    rows: Task<(String, usize), Vec<Row>>,
     overlay: Option<Overlay>,
+    keys: Option<Keys>,
+    is_fitted: bool,
+    is_useful: bool,
 }
 
 impl Sheet {
     /// `make_rows` runs in the background, when the sheet is first shown.
     pub fn new(id: PaneId, state: &State, make_rows: fn(&Sources) -> Result<Vec<Row>>) -> Self {
-        Self { id, make_rows, rows: state.task(), overlay: None }
+        Self {
+            id,
+            make_rows,
+            rows: state.task(),
+            overlay: None,
+            keys: None,
+            is_fitted: false,
+            is_useful: true,
+        }
+    }
+
+    /// Makes its rows again when the terminal's width changes.
+    pub fn fitted(self) -> Self {
+        Self { is_fitted: true, ..self }
+    }
+
+    /// See [`Pane::is_useful`].
+    pub fn useful_if(self, is_useful: bool) -> Self {
+        Self { is_useful, ..self }
+    }
+
+    /// See [`Pane::act`].
+    pub fn with_keys(self, keys: impl FnMut(&State, Action) -> Option<Vec<Request>> + 'static) -> Self {
+        Self { keys: Some(Box::new(keys)), ..self }
     }
 
     /// See [`Pane::overlay`].
@@ -60,6 +89,14 @@ impl Pane for Sheet {
         self.rows.excuse().unwrap_or_default()
     }
 
+    fn is_useful(&self, _: &State) -> bool {
+        self.is_useful
+    }
+
+    fn act(&mut self, state: &State, _: Cursor, action: Action) -> Option<Vec<Request>> {
+        self.keys.as_mut()?(state, action)
+    }
+
     fn overlay(&self, state: &State, pane: PaneId, row: &mut Row) {
         self.overlay.iter().for_each(|overlay| overlay(state, pane, row));
     }
@@ -71,11 +108,13 @@ impl Pane for Sheet {
     fn request(&mut self, state: &State) {
         if state.focus == self.id {
             let make_rows = self.make_rows;
-            self.rows.want(state.inspector.target().to_owned(), || {
+            let width = if self.is_fitted { state.screen.width.into() } else { usize::MAX };
+            self.rows.want((state.inspector.target().to_owned(), width), || {
                 let sources = Sources {
                     inspector: state.whole(),
                     session: state.session.clone(),
                     keymap: state.keymap.clone(),
+                    width,
                 };
                 move || make_rows(&sources)
             });

@@ -3,6 +3,7 @@
 pub mod assembly;
 pub mod body;
 pub mod choices;
+pub mod comparison;
 pub mod details;
 pub mod diff;
 pub mod help;
@@ -24,5 +25,6 @@ pub const ALL: &[Kind] = &[
     size::PANE,
     diff::PANE,
     profile::PANE,
+    comparison::PANE,
     help::PANE,
 ];

@@ -1,10 +1,13 @@
 //! What all panes share: the program that is shown, the selection, the filter and the search.
 
+mod heat;
 mod listing;
+mod measure;
 mod scopes;
 mod selection;
 mod supply;
 
+pub use heat::Quantity;
 pub use listing::{Entry, Listing};
 pub use scopes::Scopes;
 pub use selection::{Context, Selection};
@@ -49,6 +52,8 @@ pub struct State {
     pub wanted_pass: Option<usize>,
     pub filter: String,
     pub search: String,
+    /// What heat stands for; `None` without a profile or a comparison.
+    pub heat: Option<Quantity>,
 
     pub tasks: Tasks,
     waker: Waker,
@@ -66,6 +71,7 @@ impl State {
         Ok(Self {
             listing: Arc::new(Listing::head(&session.inspector)?),
             inspector: session.inspector.clone(),
+            heat: Quantity::all_of(&session).first().copied(),
             session: Arc::new(session),
             keymap: Arc::new(keymap),
             theme,
@@ -113,6 +119,11 @@ impl State {
     /// The filter, for the title of a pane that obeys it.
     pub fn filter_note(&self) -> Option<String> {
         (!self.filter.trim().is_empty()).then(|| format!("filter: {}", self.filter))
+    }
+
+    /// Which error the heat is, for the title of a pane that shows it. A time needs no explaining.
+    pub fn heat_note(&self) -> Option<String> {
+        self.heat.filter(|quantity| matches!(quantity, Quantity::Error(_))).map(|error| error.name().into())
     }
 
     /// A place as a member of the tree of nodes, if it is one.

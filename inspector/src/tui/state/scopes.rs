@@ -1,5 +1,6 @@
 //! The tree of the nodes' scopes, and what is summed over it.
 
+use super::{heat::TreeHeat, measure::Measure};
 use crate::{
     Inspector, Result,
     query::{Child, ScopeTree},
@@ -66,36 +67,6 @@ impl Scopes {
     }
 }
 
-/// An amount for each node, and its sum over each scope.
-#[derive(Debug, Default)]
-pub struct Measure {
-    nodes: Vec<u64>,
-    scopes: Vec<u64>,
-    largest_node: u64,
-}
-
-impl Measure {
-    pub fn new(tree: &ScopeTree, nodes: Vec<u64>) -> Self {
-        Self { scopes: tree.sums(&nodes), largest_node: nodes.iter().copied().max().unwrap_or(0), nodes }
-    }
-
-    pub fn of(&self, child: Child) -> u64 {
-        let amount = match child {
-            Child::Scope(scope) => self.scopes.get(scope),
-            Child::Node(node) => self.nodes.get(node.index()),
-        };
-        amount.copied().unwrap_or(0)
-    }
-
-    /// What an amount is compared with: the largest node's, or for a scope the whole.
-    pub fn scale(&self, child: Child) -> u64 {
-        match child {
-            Child::Node(_) => self.largest_node,
-            Child::Scope(_) => self.of(Child::Scope(0)),
-        }
-    }
-}
-
 /// What is summed by scope.
 #[derive(Debug, Default)]
 pub struct Sums {
@@ -105,8 +76,7 @@ pub struct Sums {
     pub notable: Option<Measure>,
     pub kernels: Vec<u64>,
     pub bytes: Measure,
-    /// In nanoseconds; `None` without a profile.
-    pub time: Option<Measure>,
+    pub heat: TreeHeat,
 }
 
 impl Sums {
@@ -122,7 +92,7 @@ impl Sums {
             notable: notable.contains(&1).then(|| Measure::new(tree, notable)),
             kernels: session.inspector.kernels_by_scope(tree)?,
             bytes: Measure::new(tree, session.inspector.size(session.length)?.by_node()),
-            time: session.profile.as_ref().map(|profile| Measure::new(tree, profile.nodes.clone())),
+            heat: TreeHeat::of(session, tree),
         })
     }
 }

@@ -1,5 +1,6 @@
 //! All that there is to say about what is selected.
 
+mod compared;
 mod passage;
 mod story;
 
@@ -100,7 +101,7 @@ impl Pane for Details {
                 job(&state.inspector, move |inspector| story::statistics(inspector, id))
             });
         }
-        if let Some(subject) = Subject::of(state) {
+        if let Some(subject) = Subject::of(state, state.focus == ID) {
             self.story.want(subject.clone(), || {
                 let sources = Sources::of(state);
                 move || Told::of(&subject, &sources)

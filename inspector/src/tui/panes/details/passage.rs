@@ -3,7 +3,7 @@
 use crate::{
     document::story::{Entry, Form, Passage, Topic},
     text,
-    tui::list::{Row, Tone, cell, entry_row},
+    tui::list::{Row, beside, entry_row, wrapped},
 };
 use mxray_format::model::EntityId;
 
@@ -29,8 +29,7 @@ pub fn passage_rows(passage: &Passage, legend: &[EntityId], width: usize) -> imp
     }
     match passage.topic.form() {
         Form::Target | Form::Phrases(_) => {
-            let column = width / (width / usize::from(COLUMN)).max(1);
-            rows = rows.into_iter().flat_map(|row| wrapped(row, column.saturating_sub(MARGIN))).collect()
+            rows = rows.into_iter().flat_map(|row| wrapped(row, room(width))).collect()
         }
         // The innermost call matters most, and only the first rows may be in view.
         Form::Stack(_) => rows.reverse(),
@@ -41,32 +40,13 @@ pub fn passage_rows(passage: &Passage, legend: &[EntityId], width: usize) -> imp
     labelled(passage.label(), rows)
 }
 
+/// The columns beside a label, in a terminal of this width.
+pub fn room(width: usize) -> usize {
+    (width / (width / usize::from(COLUMN)).max(1)).saturating_sub(MARGIN)
+}
+
 pub fn labelled(label: &str, rows: impl IntoIterator<Item = Row>) -> impl Iterator<Item = Row> {
     beside(label, LABEL_WIDTH, rows)
-}
-
-/// Rows under one label, which stands beside the first.
-fn beside(label: &str, width: usize, rows: impl IntoIterator<Item = Row>) -> impl Iterator<Item = Row> {
-    rows.into_iter().enumerate().map(move |(at, mut row)| {
-        row.cells.insert(0, cell(if at == 0 { label } else { "" }, Tone::Faint).left(width));
-        row
-    })
-}
-
-/// Phrases that commas separate, on as many rows as they need. Only one that fits no row is broken between words.
-fn wrapped(row: Row, room: usize) -> Vec<Row> {
-    let tone = row.cells.first().map_or(Tone::Plain, |cell| cell.tone);
-    let (whole, mut lines) = (row.text(), Vec::<String>::new());
-    let pieces = whole
-        .split_inclusive(", ")
-        .flat_map(|phrase| phrase.split_inclusive(if text::width(phrase) > room { " " } else { ", " }));
-    for piece in pieces {
-        match lines.last_mut().filter(|line| text::width(line) + text::width(piece) <= room) {
-            Some(line) => line.push_str(piece),
-            None => lines.push(piece.to_owned()),
-        }
-    }
-    lines.into_iter().map(|line| Row::new([cell(line, tone)])).collect()
 }
 
 /// Makes straight columns of all cells but the last, and leaves out those that are empty.

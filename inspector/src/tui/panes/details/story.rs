@@ -1,19 +1,23 @@
 //! The story of what is selected, as rows that link to one another.
 
-use super::passage::{labelled, passage_rows};
+use super::{
+    compared::{self, Showing},
+    passage::{labelled, passage_rows},
+};
 use crate::{
     Inspector, Result,
     document::{
         Story,
         story::{Entry, Teller, Topic},
     },
-    query::{Child, Stage},
+    query::{Child, ErrorKind, Stage},
+    report::comparison,
     text,
     tui::{
-        list::{Row, entry_row},
+        list::{Reading, Row, entry_row},
         place::Place,
         session::Session,
-        state::{Scopes, State},
+        state::{Quantity, Scopes, State},
     },
 };
 use mxray_format::model::{Class, EntityId, InstructionId};
@@ -31,6 +35,8 @@ pub struct Subject {
     has_sums: bool,
     /// The terminal's width.
     width: usize,
+    /// `None` without a comparison.
+    showing: Option<Showing>,
 }
 
 /// What the details are made from.
@@ -56,14 +62,21 @@ pub struct Told {
 }
 
 impl Subject {
-    pub fn of(state: &State) -> Option<Self> {
+    pub fn of(state: &State, is_enlarged: bool) -> Option<Self> {
         let place = state.selection.place?;
+        let kind = if let Some(Quantity::Error(kind)) = state.heat { kind } else { ErrorKind::Local };
+        // The first tensor's facts and both its histograms should be in view together.
+        let height = match usize::from(state.screen.height) {
+            rows if is_enlarged => (rows / 6).clamp(1, 8),
+            rows => (rows.saturating_sub(21) / 3).clamp(1, 4),
+        };
         Some(Self {
             place,
             pass: state.shown_pass(),
             target: state.inspector.target().to_owned(),
             has_sums: state.tasks.sums.value().is_some() && matches!(place, Place::Scope(_)),
             width: state.screen.width.into(),
+            showing: state.session.inspector.compared().map(|_| Showing { kind, height }),
         })
     }
 }
@@ -83,6 +96,21 @@ impl Sources {
 
 impl Told {
     pub fn of(subject: &Subject, sources: &Sources) -> Result<Self> {
+        let mut told = Self::of_program(subject, sources)?;
+        // A comparison knows the instructions of the final program alone.
+        let is_known = sources.stage.is_none() || matches!(subject.place, Place::Node(_));
+        if let Some(showing) = subject.showing.filter(|_| is_known) {
+            let mut tensors =
+                compared::tensors_at(&sources.whole, subject.place, showing, subject.width)?.into_iter();
+            // A kernel may have dozens, which must not bury its story.
+            let worst = tensors.next().unwrap_or_default();
+            told.lead += worst.len();
+            told.rows = worst.into_iter().chain(told.rows).chain(tensors.flatten()).collect();
+        }
+        Ok(told)
+    }
+
+    fn of_program(subject: &Subject, sources: &Sources) -> Result<Self> {
         let Sources { inspector, whole, stage, session, .. } = sources;
         let pass = subject.pass.and_then(|pass| whole.program().facts().passes.get(pass)).map(String::as_str);
         // A profile times the instructions of the final program alone.
@@ -136,7 +164,7 @@ impl Told {
             facts.push(("kernels", format!("{kernels} of {}", sums.kernels[0])));
             let measures = [
                 ("bytes", Some(&sums.bytes), text::bytes as fn(u64) -> String),
-                ("time", sums.time.as_ref(), text::duration),
+                ("time", sums.heat.time.as_ref(), text::duration),
             ];
             for (label, measure, spell) in measures {
                 let Some(measure) = measure else { continue };
@@ -144,6 +172,14 @@ impl Told {
                 facts.push((label, format!("{}, {} of all nodes'", spell(own), text::percent(own, all))));
             }
         }
+        let greatest = |kind| {
+            let quantity = Quantity::Error(kind);
+            let Reading::Error(found) = sums.heat.reading(quantity, Child::Scope(scope))? else {
+                return None;
+            };
+            Some(("greatest", format!("{} {}", quantity.name(), comparison::error(found?.error))))
+        };
+        facts.extend([ErrorKind::Local, ErrorKind::Accumulated].into_iter().filter_map(greatest));
         let rows = facts
             .into_iter()
             .flat_map(|(label, fact)| labelled(label, [entry_row(&Entry::plain(fact), &[])]));

@@ -4,7 +4,7 @@ use crate::{
     Result,
     tui::{
         keymap::{Action, Group, PaneId, bind},
-        list::{Row, Tag, Tone, cell},
+        list::{CAUSE, Row, Tag, Tone, cell},
         pane::{Kind, Sheet, Slot, Sources},
     },
 };
@@ -21,6 +21,7 @@ const LEGEND: &[(&str, &str)] = &[
     ("•", "belongs to what is selected"),
     ("*", "matches the search"),
     ("▿", "a scope that hides its idle nodes while you are in another pane"),
+    (CAUSE, "is or holds a cause: a local error past its tolerance"),
     ("+ ~ -", "made, altered or retired by the pass"),
 ];
 

@@ -112,7 +112,8 @@ impl Pane for Instructions {
         let module = state.inspector.program().get(state.module).ok().filter(|_| state.module.0 != 0);
         let which = if self.shows_kernels_only(state) { "kernels" } else { "all" };
         let position = format!("{which} {}", cursor.among(self.shown.len()));
-        vec![module.map(|module| module.name), Some(position), state.filter_note()]
+        let heat = state.heat_note().filter(|_| state.stage.is_none());
+        vec![module.map(|module| module.name), Some(position), heat, state.filter_note()]
     }
 
     fn act(&mut self, state: &State, cursor: Cursor, action: Action) -> Option<Vec<Request>> {

@@ -12,7 +12,7 @@ use crate::{
         pane::Request,
         panes::details,
         place::Place,
-        state::State,
+        state::{Quantity, State},
     },
 };
 
@@ -25,7 +25,7 @@ const TO_INSTRUCTION: Action = Action::Own(ID, "to instruction");
 pub const KEYS: &[Binding] = &[
     bind(Group::Show, "Space", FOLD, "fold", "fold or unfold the scope"),
     bind(Group::Show, "z", FOLD_ALL, "fold all", "fold every scope at this depth, or unfold all"),
-    bind(Group::Show, "s", SORT, "sort", "order the nodes as in the model, by bytes or by time"),
+    bind(Group::Show, "s", SORT, "sort", "order the nodes as in the model, by bytes or by heat"),
 ];
 
 /// `row` is under the cursor.
@@ -41,7 +41,7 @@ pub fn act(outline: Option<&mut Outline>, state: &State, row: usize, action: Act
             Some([Request::Focus(ID)].into_iter().chain(selection).collect())
         }
         SORT => {
-            next_order(outline?, state.session.profile.is_some());
+            next_order(outline?, state.heat);
             Some(vec![Request::Focus(ID), Request::Follow])
         }
         Action::Origin if state.home == ID => Some(match state.selection.place {
@@ -83,11 +83,11 @@ fn scope_at(outline: &Outline, child: Child) -> usize {
     }
 }
 
-fn next_order(outline: &mut Outline, has_times: bool) {
+fn next_order(outline: &mut Outline, heat: Option<Quantity>) {
     outline.order = match outline.order {
         Order::Model => Order::Bytes,
-        Order::Bytes if has_times => Order::Time,
-        Order::Bytes | Order::Time => Order::Model,
+        Order::Bytes => heat.map_or(Order::Model, Order::Heat),
+        Order::Heat(_) => Order::Model,
     };
     outline.rebuild();
 }

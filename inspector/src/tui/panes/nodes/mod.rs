@@ -12,7 +12,7 @@ use crate::{
         list::{Cursor, Row},
         pane::{Change, Kind, Pane, Request, Slot},
         place::Place,
-        state::State,
+        state::{Quantity, State},
     },
 };
 use keys::{FOLD, FOLD_ALL, KEYS, SORT};
@@ -68,7 +68,7 @@ impl Pane for Nodes {
     fn row(&self, state: &State, at: usize) -> Result<Option<Row>> {
         let Some(child) = self.child(state, at) else { return Ok(None) };
         let row = match (&self.outline, child) {
-            (Some(outline), _) => rows::tree_row(&state.inspector, outline, child)?,
+            (Some(outline), _) => rows::tree_row(&state.inspector, outline, child, state.heat.is_some())?,
             (None, Child::Node(node)) => rows::node_row(&state.inspector, node, false)?,
             (None, Child::Scope(_)) => return Ok(None),
         };
@@ -88,12 +88,15 @@ impl Pane for Nodes {
         let order = match outline.order {
             Order::Model => None,
             Order::Bytes => Some("by bytes".to_owned()),
-            Order::Time => Some("by time".to_owned()),
+            Order::Heat(Quantity::Time { .. }) => Some("by time".to_owned()),
+            Order::Heat(Quantity::Error(_)) => Some("by error".to_owned()),
         };
         // Once the top of the tree is out of view, so is the scope that the rows are in.
         let top = cursor.visible(self.length(state), 1).next().and_then(|top| self.child(state, top));
         let scope = top.and_then(|top| outline.scopes.parent(top)).filter(|&scope| scope != 0);
         vec![
+            // First, since a long title loses its middle.
+            state.heat_note(),
             Some(outline.node_count().to_string()),
             order,
             state.filter_note(),
@@ -165,10 +168,17 @@ impl Pane for Nodes {
         let matches = || state.tasks.filter.latest().cloned();
         match (change, &mut self.outline, &state.scopes) {
             (Change::Scopes, None, Some(scopes)) => {
-                self.outline.insert(Outline::new(scopes.clone())).set_filter(matches())
+                let outline = self.outline.insert(Outline::new(scopes.clone()));
+                outline.set_filter(matches());
+                // A node may have been selected before there was a tree.
+                outline.reveal(state.selection.place.and_then(|place| state.child_at(place)).into_iter());
             }
             (Change::Scopes, Some(outline), Some(scopes)) => {
                 outline.scopes = scopes.clone();
+                outline.rebuild();
+            }
+            (Change::Heat, Some(outline), _) if matches!(outline.order, Order::Heat(_)) => {
+                outline.order = state.heat.map_or(Order::Model, Order::Heat);
                 outline.rebuild();
             }
             (Change::Filter, Some(outline), _) => outline.set_filter(matches()),

@@ -2,7 +2,10 @@
 
 use crate::{
     query::{Child, Matches},
-    tui::state::Scopes,
+    tui::{
+        list::Reading,
+        state::{Quantity, Scopes},
+    },
 };
 use mxray_format::model::EntityId;
 use std::{cmp::Reverse, iter::successors, sync::Arc};
@@ -15,7 +18,7 @@ pub enum Order {
     #[default]
     Model,
     Bytes,
-    Time,
+    Heat(Quantity),
 }
 
 /// The rows of the tree as it is folded, filtered and ordered.
@@ -146,11 +149,6 @@ impl Outline {
     }
 
     pub fn rebuild(&mut self) {
-        let measure = match self.order {
-            Order::Model => None,
-            Order::Bytes => Some(&self.scopes.sums.bytes),
-            Order::Time => self.scopes.sums.time.as_ref(),
-        };
         let (mut rows, mut pending) = (Vec::new(), vec![Child::Scope(0)]);
         while let Some(child) = pending.pop() {
             if child != Child::Scope(0) {
@@ -165,13 +163,23 @@ impl Outline {
                     self.passes(child) && !self.is_left_out(child) && (is_whole || self.is_essential(child))
                 };
                 pending.extend(self.scopes.tree.scopes[scope].children.iter().filter(has_row));
-                if let Some(measure) = measure {
-                    pending[start..].sort_by_key(|&child| Reverse(measure.of(child)));
+                if self.order != Order::Model {
+                    pending[start..].sort_by_key(|&child| Reverse(self.rank(child)));
                 }
                 pending[start..].reverse();
             }
         }
         self.rows = rows;
+    }
+
+    /// The greater it is, the earlier a row comes in its scope.
+    fn rank(&self, child: Child) -> u64 {
+        let sums = &self.scopes.sums;
+        match self.order {
+            Order::Model => 0,
+            Order::Bytes => sums.bytes.of(child),
+            Order::Heat(quantity) => sums.heat.reading(quantity, child).map_or(0, Reading::rank),
+        }
     }
 
     pub fn is_abridged(&self, scope: usize) -> bool {

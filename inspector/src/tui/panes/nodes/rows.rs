@@ -16,7 +16,7 @@ use mxray_format::model::{Entity, EntityId, Fate};
 /// Deeper rows are not indented further, which would leave no room for their names.
 const DEEPEST_INDENT: usize = 12;
 
-pub fn tree_row(inspector: &Inspector, outline: &Outline, child: Child) -> Result<Row> {
+pub fn tree_row(inspector: &Inspector, outline: &Outline, child: Child, has_heat: bool) -> Result<Row> {
     let scopes @ Scopes { tree, sums } = &outline.scopes;
     let parent = scopes.parent(child).unwrap_or(0);
     let (mut row, arrow) = match child {
@@ -26,8 +26,7 @@ pub fn tree_row(inspector: &Inspector, outline: &Outline, child: Child) -> Resul
     };
     row.cells.insert(0, cell(arrow, Tone::Faint).right(tree.scopes[parent].depth.min(DEEPEST_INDENT) + 1));
     let bytes = Some(sums.bytes.of(child)).filter(|&bytes| bytes > 0);
-    // With a profile, a time follows.
-    let is_crowded = sums.time.is_some() && outline.order != Order::Bytes;
+    let is_crowded = has_heat && outline.order != Order::Bytes;
     let bytes = cell(bytes.map(text::bytes).unwrap_or_default(), Tone::Faint);
     row.cells.push(bytes.right(7).needs(if is_crowded { 50 } else { 36 }));
     Ok(row)
