@@ -1,6 +1,6 @@
 //! The real binary in a pseudo-terminal.
 
-use crate::support::{Scratch, fixture, mxray};
+use crate::support::{Scratch, field, fixture, mxray};
 use pty_process::{
     Size,
     blocking::{Command, Pty},
@@ -76,6 +76,20 @@ impl Terminal {
     pub fn shows(&mut self, words: &str) -> &mut Self {
         while !self.parser.screen().contents().contains(words) {
             assert!(self.read(), "no {words:?} on this screen:\n{}", self.parser.screen().contents());
+        }
+        self
+    }
+
+    /// Waits until one row has all these words.
+    #[track_caller]
+    fn has_row(&mut self, words: &[&str]) -> &mut Self {
+        let is_it = |row: String| words.iter().all(|word| row.contains(word));
+        while !self.parser.screen().rows(0, u16::MAX).any(is_it) {
+            assert!(
+                self.read(),
+                "no row with {words:?} on this screen:\n{}",
+                self.parser.screen().contents()
+            );
         }
         self
     }
@@ -200,4 +214,57 @@ fn without_a_terminal_it_prints_info_and_says_why() {
     let run = mxray(&[&path]);
     assert!(run.stderr.contains("not a terminal"), "{}", run.stderr);
     assert_eq!(run.ok(), mxray(&["info", &path]).ok());
+}
+
+/// The arguments that compare the encoder with one whose two `Erf` nodes are this operator instead.
+fn comparing_with(operator: &[u8; 3], scratch: &Scratch) -> Vec<String> {
+    const OP_TYPE: u8 = 4;
+    let (reference, erf) = (fixture("models/encoder.onnx"), field(OP_TYPE, "Erf"));
+    let mut model = fs::read(&reference).unwrap();
+    while let Some(at) =
+        model.windows(erf.len()).position(|bytes| bytes == erf).filter(|_| operator != b"Erf")
+    {
+        model[at..at + erf.len()].copy_from_slice(&field(OP_TYPE, operator));
+    }
+    let input = |name| format!("--input={name}={}", fixture(&format!("models/encoder.input.{name}.npy")));
+    let files = ["compare".into(), reference, scratch.write("candidate.onnx", model)];
+    files.into_iter().chain(["input_ids", "attention_mask"].map(input)).chain(["--inspect".into()]).collect()
+}
+
+fn words(arguments: &[String]) -> Vec<&str> {
+    arguments.iter().map(String::as_str).collect()
+}
+
+#[test]
+fn a_comparison_is_heat_histograms_and_a_report_that_links() {
+    let scratch = Scratch::new();
+    let mut terminal = Terminal::start(&words(&comparing_with(b"Neg", &scratch)), &[("NO_COLOR", "1")]);
+    terminal.shows("2 causes").shows("local error").shows("compared  ! cause");
+    terminal.has_row(&[">", "Erf", "! "]).has_row(&["▾ gelu", "! "]).has_row(&[" reference ", " candidate "]);
+    terminal.press("c").shows("cause 2 of 2").press("jc").shows("cause 1 of 2");
+    terminal.press("e").has_row(&["Add ", "7.9e-1"]).has_row(&["Nodes", "accumulated"]);
+    terminal.press("eh").shows("greatest  local error 1.5e0");
+    terminal.press("ssgj").has_row(&[">", "layer.0", "! "]).shows("by error");
+    terminal.press("5").shows("Causes").press("/layer.1/\r\r").shows("Details  /encoder/layer.1/");
+    terminal.press("o").has_row(&[">@", "intermediate", "! "]).shows("Details  @").shows("! cause");
+    terminal.press("\r").has_row(&[" neg @", "! "]);
+    terminal.resize(50, 160).shows("┬").press("5").shows("Accumulated error along the run");
+    assert_eq!(terminal.press("q").ends_restored().code(), Some(1));
+}
+
+#[test]
+fn a_comparison_that_passes_has_no_cause_to_go_to() {
+    let scratch = Scratch::new();
+    let mut terminal = Terminal::start(&words(&comparing_with(b"Erf", &scratch)), &[]);
+    terminal.press("j").shows("c cause").press("c").shows("no node is past its tolerance");
+    assert!(terminal.press("q").ends_restored().success());
+}
+
+#[test]
+fn without_a_terminal_a_comparison_is_its_report() {
+    let scratch = Scratch::new();
+    let arguments = comparing_with(b"Neg", &scratch);
+    let run = mxray(&words(&arguments)).fails(1, "so this is the report");
+    assert!(run.stdout.contains("Causes"), "{}", run.stdout);
+    mxray(&[words(&arguments), vec!["--json"]].concat()).fails(2, "cannot be used with");
 }

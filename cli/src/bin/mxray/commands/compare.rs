@@ -1,5 +1,6 @@
 //! `mxray compare`.
 
+use super::inspect::Candidate;
 use crate::{
     arrays::{self, Given},
     compiling::CompileFlags,
@@ -22,6 +23,7 @@ This executes the machine code in both files: compare only files that you trust.
 
 Examples:
   mxray compare model.onnx model_fp16.onnx --input inputs.npz
+  mxray compare model.onnx model_int8.onnx --input inputs.npz --inspect
   mxray compare model.onnx model.onnx --input inputs.npz --device hip     # every kernel, against the host's
   mxray compare tensors.npz model.mxray --input x=x.npy --json | jq 'select(.cause)'
 
@@ -56,6 +58,9 @@ pub struct Options {
     /// Decides the values of random operators, on both sides
     #[arg(long, value_name = "N", default_value_t)]
     seed: u64,
+    /// Browse the candidate in the terminal, with the errors as heat
+    #[arg(long, conflicts_with = "json")]
+    inspect: bool,
     #[command(flatten)]
     format: Format,
     #[command(flatten)]
@@ -73,14 +78,19 @@ pub fn run(options: Options) -> Result {
         (Place::kind(options.device), Place::kind(options.reference_device));
     how.candidate.open.compile = options.compile.options()?;
     how.reference.open.compile.import = how.candidate.open.compile.import.clone();
+    let browsed = options.inspect.then(|| Candidate::new(&options.candidate)).flatten();
     let (inspector, comparison) =
         context().compare_runs(&options.reference, &options.candidate, &inputs, &how)?;
-    match options
-        .format
-        .print(|printer| report::comparison(printer, &inspector, &comparison, options.top.rows()))
-    {
+    let passes = comparison.passes();
+    let shown = match browsed {
+        Some(candidate) => candidate.show(inspector.with_comparison(comparison)?),
+        None => options
+            .format
+            .print(|printer| report::comparison(printer, &inspector, &comparison, options.top.rows())),
+    };
+    match shown {
         Err(failure) if failure.status != Status::Done => Err(failure),
-        _ if comparison.passes() => Ok(()),
+        _ if passes => Ok(()),
         _ => Err(Failure::silent(Status::No)),
     }
 }

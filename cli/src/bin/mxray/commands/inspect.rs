@@ -3,9 +3,11 @@
 use super::{info, profile};
 use crate::{
     failure::{Failure, Result, Status},
+    library::context,
     opening::{Input, Shown},
     output::{self, Format},
 };
+use mxray::Inspector;
 use mxray_inspector::tui::{self, Session, Watched};
 use std::{
     io::{self, IsTerminal},
@@ -67,6 +69,41 @@ pub fn run(Options { profile, diff, input }: Options) -> Result {
         files,
     };
     Ok(tui::run(session, abort)?)
+}
+
+/// The inspector on the candidate of a comparison, readied before that is run so that no change to the file is missed.
+pub struct Candidate<'a> {
+    path: &'a Path,
+    watched: Option<Watched>,
+}
+
+impl<'a> Candidate<'a> {
+    /// `None`, with a note, if there is no terminal to show it on.
+    pub fn new(path: &'a Path) -> Option<Self> {
+        if let Some(reason) = why_not_interactive() {
+            output::notice(format_args!("{reason}, so this is the report, without the inspector"));
+            return None;
+        }
+        Some(Self { path, watched: Watched::new(path) })
+    }
+
+    /// `inspector` has the comparison.
+    pub fn show(self, inspector: Inspector) -> Result {
+        // A pipe cannot be read again.
+        let source = self.watched.as_ref().map(|_| context().identify(self.path)).transpose()?;
+        let session = Session {
+            title: title(self.path),
+            length: source
+                .filter(|source| source.content().holds_program())
+                .map(|source| source.file().bytes),
+            profile: None,
+            other: None,
+            notices: output::notices(),
+            inspector,
+            files: Vec::from_iter(self.watched),
+        };
+        Ok(tui::run(session, abort)?)
+    }
 }
 
 fn why_not_interactive() -> Option<&'static str> {
