@@ -32,7 +32,9 @@ pub fn fitted(document: &Document, histograms: Option<&Histograms>, columns: usi
                 };
                 rows.extend(beside(key, text::width(key), values).map(|row| row.at(place)));
             }
-            _ if is_heading => rows.extend(wrapped(report_line_row(line), columns)),
+            ([words], None) if text::width(words) > columns => {
+                rows.extend(wrapped(report_line_row(line), columns))
+            }
             _ => rows.push(report_line_row(line)),
         }
     }
