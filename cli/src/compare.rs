@@ -100,8 +100,13 @@ impl Context {
             unreachable!("a run without other checks stops at its comparison")
         };
         let ignored = HashSet::<_>::from_iter(ignored.into_iter().flatten());
+        // An output's name means the output, and not the node that makes it.
+        let program = inspector.program();
+        let outputs = ignored.iter().filter(|entity| entity.0 >= program.node_count());
+        let outputs = outputs.map(|&it| Ok(program.get(it)?.name)).collect::<Result<HashSet<_>>>()?;
         let is_ignored = |tensor| {
             inspector.maker(tensor).is_ok_and(|(_, node)| node.is_some_and(|it| ignored.contains(&it)))
+                || program.get(tensor).is_ok_and(|it| outputs.contains(&it.name))
         };
         comparison.tensors.retain(|it| !is_ignored(it.tensor));
         Ok((inspector.with_target(run.target()).unwrap_or(inspector), comparison))

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from scripts.benchmarks.gpu.networks import in_f16
 from scripts.benchmarks.measure import measure
 from scripts.benchmarks.table import Row
-from scripts.support import models
+from scripts.support import halved, models
 from scripts.support.common import MXRAY, Argument, mxray, scratch_folder
 
 
@@ -19,8 +18,8 @@ def checking() -> Iterator[Row]:
         np.savez(folder / "inputs.npz", **arrays)
         given: list[Argument] = ["--device=host", "--input", folder / "inputs.npz"]
         programs = [folder / "f32.mxray", folder / "f16.mxray"]
-        for source, program in zip([model.path, in_f16(model)], programs, strict=True):
-            mxray("compile", source, *model.flags, "--arch=host", "-o", program)
+        mxray("compile", model.path, *model.flags, "--arch=host", "-o", programs[0])
+        mxray("compile", halved.minilm(), "--arch=host", "-o", programs[1])
         plain = measure(MXRAY, "run", programs[0], *given)
         cost = measure(MXRAY, "compare", *programs, *given)
         met = cost.seconds <= 8 * plain.seconds

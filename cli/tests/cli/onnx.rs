@@ -98,7 +98,7 @@ fn attribute(text: &str) -> Vec<u8> {
     } else if value.contains('.') {
         (1, [&[2 << 3 | 5][..], &value.parse::<f32>().unwrap().to_le_bytes()].concat())
     } else {
-        (2, integer(3, value.parse().unwrap()))
+        (2, integer(3, value.parse::<i64>().unwrap() as u64))
     };
     [field(1, name), value, integer(20, kind)].concat()
 }

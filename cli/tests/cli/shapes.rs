@@ -172,13 +172,15 @@ fn the_text_of_a_free_program_parses_back_and_runs() {
 #[test]
 fn a_profile_tells_which_shapes_ran() {
     let scratch = Scratch::new();
-    let (program, trace) = (decoder(&scratch), scratch.path("trace.csv"));
+    // The tuned kernels do all of so small a model's work in one workgroup, whatever its shape.
+    let flags = [&RANGES[..], &["--arch", "host", "--plain-kernels"]].concat();
+    let (program, trace) = (compiled("decoder", &flags, &scratch), scratch.path("trace.csv"));
     run("decoder", &[&["run", &program, "--repeat", "4", "--profile", &trace], &FEEDS]).ok();
     // As rocprofv3 has it, without our own columns.
     let theirs = std::fs::read_to_string(&trace).unwrap().replace("Instruction,Replay", "Other,Columns");
     for trace in [trace, scratch.write("theirs.csv", theirs)] {
         let profile = mxray(&["profile", &program, &trace, "--json"]).json_lines().remove(0);
-        assert_eq!(column(profile["instructions"].as_array().unwrap(), "calls"), json!(vec![4; 7]));
+        assert_eq!(column(profile["instructions"].as_array().unwrap(), "calls"), json!(vec![4; 9]));
         let shapes = profile["shapes"].as_array().unwrap();
         assert_eq!(shapes.iter().map(|shape| shape["runs"].as_u64().unwrap()).sum::<u64>(), 4);
         for ran in [[2, 5, 0], [2, 1, 5], [2, 1, 6], [2, 1, 7]] {

@@ -6,7 +6,6 @@
 mod breakpoints;
 mod commands;
 mod compat;
-mod elements;
 mod findings;
 mod interrupt;
 mod position;
@@ -17,9 +16,8 @@ mod signals;
 mod tensors;
 mod words;
 
-pub(crate) use elements::summary;
-pub(crate) use findings::moment;
-pub use findings::{Verdict, write_check, write_outputs};
+pub use crate::report::Verdict;
+pub use findings::{write_check, write_outputs};
 
 // The first release's paths.
 pub use crate::compat::{report_check, report_outputs};

@@ -1,13 +1,10 @@
 //! Where a run stands: the active dispatch, what it stands for, and what is around it.
 
-use super::{
-    Debugger, State,
-    findings::{moment, names},
-    interrupt,
-};
+use super::{Debugger, State, findings::names, interrupt};
 use crate::{
     Result,
     query::{NamedRow, SourceLocation, Symbol},
+    report::moment,
     text::safe,
 };
 use mxray_format::{

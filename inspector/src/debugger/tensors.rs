@@ -1,9 +1,10 @@
 //! Looking at tensors by their names in the model.
 
-use super::{Debugger, elements, findings::moment, words::unquoted};
+use super::{Debugger, words::unquoted};
 use crate::{
     Error, Result,
     query::{Asking, Found},
+    report::{elements, moment},
     text::safe,
 };
 use mxray_format::{

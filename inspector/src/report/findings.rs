@@ -1,9 +1,8 @@
 //! What a run's checks found, and what it made, in the model's own terms.
 
-use super::{Printer, comparison, json};
+use super::{Printer, comparison, elements::summary, json};
 use crate::{
     Inspector, Result,
-    debugger::{Verdict, moment, summary},
     document::{Document, Table},
     query::Statistics,
     text::{self, counted},
@@ -21,6 +20,15 @@ use serde_json::json;
 /// The most rows of a list, and the most elements of an output that JSON holds.
 const LISTED: usize = 15;
 const LISTED_ELEMENTS: u64 = 1024;
+
+/// Whether a check found a fault.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Verdict {
+    /// It did not, though it may have had something to say.
+    Passed,
+    /// It did.
+    Failed,
+}
 
 /// What a check found, if that is why a run stopped.
 pub fn finding(printer: &mut Printer, inspector: &Inspector, run: &Run, stop: &Stop) -> Result<Verdict> {
@@ -76,6 +84,17 @@ fn makers(inspector: &Inspector, run: &Run, value: Value) -> Result<Vec<EntityId
 
 fn symbols(inspector: &Inspector, nodes: &[EntityId]) -> Result<Vec<String>> {
     Ok(nodes.iter().map(|&node| inspector.program().symbol(node)).collect::<Result<_, _>>()?)
+}
+
+/// The replay and the iterations under way, each after a comma; empty if there is only one.
+pub(crate) fn moment(run: &Run) -> String {
+    let (replay, replays) = run.replay();
+    let replay = (replays > 1).then(|| format!(", replay {replay} of {replays}"));
+    let iterations = run.iterations().into_iter();
+    replay
+        .into_iter()
+        .chain(iterations.map(|(id, iteration)| format!(", iteration {iteration} of @{id}")))
+        .collect()
 }
 
 fn dispatch(inspector: &Inspector, run: &Run, id: InstructionId) -> Result<String> {

@@ -208,8 +208,14 @@ impl Expected {
         sums
     }
 
-    pub fn histograms(&self, found: &Array) -> Histograms {
-        let sides = [&self.array, found].map(|array| Vec::from_iter(sample(Numbers::of(array))));
+    /// The `worst` element is always in the sample, so that a lone overflow shows.
+    pub fn histograms(&self, found: &Array, worst: Option<&Worst>) -> Histograms {
+        let sides = [(&self.array, worst.map(|it| it.expected)), (found, worst.map(|it| it.found))].map(
+            |(array, worst)| {
+                let worst = worst.filter(|it| array.shape.elements() > SAMPLES as u64 && it.is_finite());
+                Vec::from_iter(sample(Numbers::of(array)).chain(worst))
+            },
+        );
         let end = |pick: fn(f64, f64) -> f64| sides.iter().flatten().copied().reduce(pick).unwrap_or(0.0);
         let (least, greatest) = (end(f64::min), end(f64::max));
         let [expected, found] = sides.each_ref().map(|side| {

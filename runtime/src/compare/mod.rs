@@ -208,7 +208,7 @@ impl Comparer {
             is_recomputed: found.is_recomputed,
             is_reference_recomputed,
             is_output,
-            histograms: expected.histograms(found.array),
+            histograms: expected.histograms(found.array, accumulated.worst.as_ref()),
             accumulated,
             local,
             kernel: trail.kernel,

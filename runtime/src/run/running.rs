@@ -1,10 +1,13 @@
 //! A run of a program: its replays, its checks, and where it stops.
 
-use super::{loaded::Loaded, options::Options};
+use super::{
+    checking::{Checks, Stop},
+    loaded::Loaded,
+    options::Options,
+};
 use crate::{
-    Device, Error, NonFinite, Result, arrays,
-    checks::{BadIndices, Checks, HalfRange},
-    compare::{Comparer, Comparison, Reference},
+    Device, Error, Result, arrays,
+    compare::{Comparer, Reference},
     inputs,
     profile::{self, Timing},
     recompute::Launched,
@@ -17,24 +20,6 @@ use mxray_format::{
     write_file,
 };
 use std::{borrow::BorrowMut, path::Path, time::Duration};
-
-/// Why a run stopped. It can be resumed after any of these.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub enum Stop {
-    /// This dispatch is next.
-    Before(InstructionId),
-    /// A dispatch has made a NaN or an infinity.
-    NonFinite(NonFinite),
-    /// A dispatch has read an index that is out of range.
-    BadIndices(BadIndices),
-    /// The first replay has ended, and was compared with its reference.
-    Compared(Comparison),
-    /// The last replay has ended, and its tensors were held against the range of `f16`.
-    HalfRange(HalfRange),
-    /// The last replay has ended.
-    Finished,
-}
 
 /// A program's way from one set of inputs to its outputs. It owns a [`Loaded`] program, or borrows one.
 pub struct Run<L = Loaded> {

@@ -220,7 +220,7 @@ impl Function {
         first: [Register<'f>; N],
         step: impl FnOnce([Register<'f>; N]) -> ([Register<'f>; N], Register<'f>),
     ) -> [Register<'f>; N] {
-        let (first, [head, latch, after], before) = (vector::alike(first), self.labels(), self.block.get());
+        let (first, [head, latch, after], before) = (register::alike(first), self.labels(), self.block.get());
         // A `phi` names the next values before they are written.
         let carried = first.map(|value| self.fresh(value.ty));
         self.jump(head);

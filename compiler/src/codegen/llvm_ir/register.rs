@@ -1,7 +1,6 @@
 //! Typed values of LLVM IR, and single instructions on them. Each works on vectors as on scalars, and a scalar beside
 //! a vector counts for all its lanes.
 
-use super::vector::alike;
 use super::{Function, Type};
 use std::{fmt, ops};
 
@@ -221,4 +220,10 @@ impl ops::Not for Register<'_> {
     fn not(self) -> Self {
         self ^ -1
     }
+}
+
+/// The registers, each with as many lanes as the widest.
+pub(super) fn alike<const N: usize>(registers: [Register; N]) -> [Register; N] {
+    let lanes = registers.iter().map(|register| register.lanes()).max().unwrap_or(1);
+    registers.map(|register| register.splat(lanes))
 }

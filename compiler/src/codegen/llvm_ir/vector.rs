@@ -74,9 +74,3 @@ impl<'f> Register<'f> {
         self.function.compute(self.ty, format_args!("insertelement {self}, {value}, i32 {lane}"))
     }
 }
-
-/// The registers, each with as many lanes as the widest.
-pub(super) fn alike<const N: usize>(registers: [Register; N]) -> [Register; N] {
-    let lanes = registers.iter().map(|register| register.lanes()).max().unwrap_or(1);
-    registers.map(|register| register.splat(lanes))
-}

@@ -197,7 +197,8 @@ fn compare_launches(targets: &[[Inspector; 2]], instructions: [&Instruction; 2],
     }
 }
 
-/// A file that records none may well have the same, and another reason for the same choice changes nothing.
+/// A file that records none may well have the same, and another reason for the same choice changes nothing. Between two
+/// targets, schedules differ as code does.
 fn compare_schedules(
     sides: &[Inspector; 2],
     works: [&Work; 2],
@@ -205,7 +206,7 @@ fn compare_schedules(
     changes: &mut Changes,
 ) -> Result<()> {
     let schedule = |side: usize| sides[side].schedule_of(&works[side].instruction);
-    if let (Some(a), Some(b)) = (schedule(0)?, schedule(1)?) {
+    if let (Some(a), Some(b), true) = (schedule(0)?, schedule(1)?, sides[0].target() == sides[1].target()) {
         changes.compare(Category::Code, &format!("schedule{suffix}"), [a.summary(), b.summary()]);
     }
     Ok(())

@@ -14,17 +14,17 @@ use mxray_inspector::report;
 use std::{num::NonZeroUsize, path::PathBuf};
 
 const AFTER_HELP: &str = "\
-A tensor's accumulated error is that of the run. Its local error is what is left when its node is given the
-reference's activations, so that a cause stands apart from what inherits it. Tensors that a kernel never stores
-are computed again.
+A tensor's accumulated error is that of the run. Its local error is what is left when its node is
+given the reference's activations, so that a cause stands apart from what inherits it. Tensors that
+a kernel never stores are computed again.
 
---dim, --shape and --const are for both sides, and the other flags for compiling for the candidate alone.
+--dim, --shape and --const are for both sides; the other flags for compiling, for the candidate.
 This executes the machine code in both files: compare only files that you trust.
 
 Examples:
   mxray compare model.onnx model_fp16.onnx --input inputs.npz
   mxray compare model.onnx model_int8.onnx --input inputs.npz --inspect
-  mxray compare model.onnx model.onnx --input inputs.npz --device hip     # every kernel, against the host's
+  mxray compare model.onnx model.onnx --input inputs.npz --device hip   # GPU against host
   mxray compare tensors.npz model.mxray --input x=x.npy --json | jq 'select(.cause)'
 
 The exit status is 1 if a local error, or an output's accumulated one, is past the tolerance.";

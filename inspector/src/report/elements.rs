@@ -26,7 +26,7 @@ pub(crate) fn summary(name: &str, array: &Array) -> Result<String> {
 }
 
 /// The summary, and then every row if there are at most `limit` elements, else how they are spread.
-pub(super) fn print(name: &str, array: &Array, limit: u64, out: &mut dyn Write) -> Result<()> {
+pub(crate) fn print(name: &str, array: &Array, limit: u64, out: &mut dyn Write) -> Result<()> {
     writeln!(out, "{}", summary(name, array)?)?;
     match (array.shape.elements(), array.shape.extents().split_last()) {
         (count, _) if count <= LISTED_IN_SUMMARY => Ok(()),
@@ -95,7 +95,7 @@ fn spelled(array: &Array) -> Result<Vec<String>> {
 }
 
 /// The part of an array that NumPy's `array[subscripts]` is, without copying it.
-pub(super) fn slice(array: &Array, subscripts: &str) -> Result<Array> {
+pub(crate) fn slice(array: &Array, subscripts: &str) -> Result<Array> {
     if array.shape.element().bits() < 8 {
         // A part may start within a byte.
         let Array { shape, data, .. } = slice(&widened(array), subscripts)?;
