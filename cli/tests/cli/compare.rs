@@ -3,7 +3,7 @@
 use crate::{
     kernels::floats,
     models::{model, with_inputs},
-    onnx::{BOOL, F16, F32, Graph, I8, tensor},
+    onnx::{BOOL, F16, F32, Graph, I8, I64, tensor},
     support::*,
 };
 use mxray_format::{
@@ -124,6 +124,21 @@ fn an_overflow_is_blamed_on_its_node_through_a_converters_casts() {
         .filter(|x| half::f16::from_f32(**x).to_f32().abs() >= 256.0)
         .count();
     assert_eq!(of(&rows, "square")["overflows"], too_large);
+}
+
+#[test]
+fn a_node_that_keeps_its_name_for_other_work_is_not_paired() {
+    let case = Case::new(start().node("y = Softmax(x)").output("y"), 2.0);
+    let shape = [WIDTH as i64; 2].map(i64::to_le_bytes).concat();
+    let flat = start().weight("shape", I64, &[2], shape).weight("axes", I64, &[1], 0i64.to_le_bytes());
+    let flat = flat.node("rows = Unsqueeze(x, axes)").node("z = Softmax(rows)");
+    let path = flat.node("y = Reshape(z, shape)").output("y").save(&case.scratch);
+    // The Softmax takes the reference's name, and the Reshape gives it up.
+    let mut model = std::fs::read(&path).unwrap();
+    let [softmax, reshape] = [b"/z", b"/y"].map(|name| model.windows(2).position(|it| it == name).unwrap());
+    model.swap(softmax + 1, reshape + 1);
+    let rows = case.run(&case.scratch.write("renamed.onnx", model), &["--json"]).json_with_status(0);
+    assert_eq!(column(&rows, "tensor"), json!(["y"]));
 }
 
 #[test]

@@ -185,7 +185,10 @@ impl Comparer {
         let Pair { reference, value, is_output, is_namesake } = self.pairs[&tensor];
         let Some((expected, is_reference_recomputed)) = self.supply.get(reference)? else { return Ok(()) };
         let (expected, theirs) = (Expected::new(&expected)?, expected.shape.element());
-        if theirs.is_float() != found.element.is_float() && !is_namesake {
+        // A converter may keep a node's name, and yet give it other work.
+        let is_like = theirs.is_float() == found.element.is_float()
+            && expected.array.shape.extents() == found.array.shape.extents();
+        if !is_like && !is_namesake {
             return Ok(());
         }
         let default = trail.tolerance.max(tolerance_of(theirs)).max(tolerance_of(found.element));
