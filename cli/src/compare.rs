@@ -6,6 +6,7 @@ use crate::{
     error::{Error, Result},
     load::Runnable,
     open::OpenOptions,
+    source::Source,
 };
 use mxray_format::{Category, map_file, model::Array};
 use mxray_inspector::Inspector;
@@ -44,6 +45,16 @@ pub struct Side {
     pub device: DeviceKind,
 }
 
+/// What a candidate is held against.
+#[derive(Clone)]
+#[non_exhaustive]
+pub enum Reference {
+    /// A model or a program, which runs beside it.
+    Source(Source),
+    /// What another runtime computed.
+    Tensors(References),
+}
+
 impl Context {
     /// Runs a candidate beside its reference, each a model or a program, and compares all their tensors. The reference may also
     /// be [`References`]. Each side takes the inputs that it has, with floats rounded to its types. The inspector is the
@@ -65,37 +76,60 @@ impl Context {
             )
             .about(candidate));
         }
+        let candidate = self.identify(candidate).map_err(|error| error.about(candidate))?;
+        self.compare_sources(self.reference(reference)?, candidate, inputs, options)
+    }
+
+    /// The reference that a file or a folder holds.
+    pub fn reference(&self, path: impl AsRef<Path>) -> Result<Reference> {
+        let path = path.as_ref();
+        Ok(match holds_tensors(path) {
+            true => Reference::Tensors(References::open(path, None)?),
+            false => Reference::Source(self.identify(path).map_err(|error| error.about(path))?),
+        })
+    }
+
+    /// As [`compare_runs`](Self::compare_runs), for sides that have been identified.
+    pub fn compare_sources(
+        &self,
+        reference: Reference,
+        candidate: Source,
+        inputs: &[(String, Array)],
+        options: &CompareOptions,
+    ) -> Result<(Inspector, Comparison)> {
         let mut run = Options::default();
         (run.seed, run.tolerance) = (options.seed, options.tolerance);
         let mut unused = HashSet::from_iter(inputs.iter().map(|input| input.0.clone()));
-        let mut prepare = |path: &Path, side: &Side, is_reference: bool| {
-            self.prepare_side(path, side, is_reference, options.threads, inputs, &mut unused)
-                .map_err(|error| error.about(path))
+        let mut prepare = |source: Source, side: &Side, is_reference: bool| {
+            let path = source.file.path.clone();
+            self.prepare_side(source, side, is_reference, options.threads, inputs, &mut unused)
+                .map_err(|error| error.about(&path))
         };
         let ours = prepare(candidate, &options.candidate, false)?;
-        let theirs =
-            (!holds_tensors(reference)).then(|| prepare(reference, &options.reference, true)).transpose()?;
+        let theirs = match reference {
+            Reference::Source(source) => Some(prepare(source, &options.reference, true)?),
+            Reference::Tensors(tensors) => {
+                run.references = Some(tensors);
+                None
+            }
+        };
         if let Some((name, _)) = inputs.iter().find(|input| unused.contains(&input.0)) {
             return Err(Error::new(Category::Usage, format!("neither side has an input {name}")));
         }
         let inspector = ours.opened().inspector();
         let ignored =
             options.ignore.iter().map(|glob| inspector.find_nodes(glob)).collect::<Result<Vec<_>, _>>()?;
-        let mut run = match theirs {
-            Some(theirs) => {
-                self.notice(match [theirs.device(), ours.device()].map(ToString::to_string) {
-                    [theirs, ours] if theirs == ours => format!("both sides run on {ours}"),
-                    [theirs, ours] => format!("the reference runs on {theirs}, and the candidate on {ours}"),
-                });
-                let theirs = theirs.start(run.clone()).map_err(|error| error.about(reference))?;
-                let mut ours = ours.start(run).map_err(|error| error.about(candidate))?;
-                ours.compare_with(theirs).map(|()| ours)?
-            }
-            None => {
-                run.references = Some(References::open(reference, None)?);
-                ours.start(run).map_err(|error| error.about(candidate))?
-            }
+        if let Some(theirs) = &theirs {
+            self.status(match [theirs.device(), ours.device()].map(ToString::to_string) {
+                [theirs, ours] if theirs == ours => format!("both sides run on {ours}"),
+                [theirs, ours] => format!("the reference runs on {theirs}, and the candidate on {ours}"),
+            });
+        }
+        let start = |side: &Runnable| {
+            side.start(run.clone()).map_err(|error| error.about(&side.opened().file().path))
         };
+        let (theirs, mut run) = (theirs.as_ref().map(start).transpose()?, start(&ours)?);
+        theirs.into_iter().try_for_each(|theirs| run.compare_with(theirs))?;
         let Stop::Compared(mut comparison) = self.during("comparing", |_| run.resume(|_| false))? else {
             unreachable!("a run without other checks stops at its comparison")
         };
@@ -115,7 +149,7 @@ impl Context {
     /// Takes the names of its inputs from `unused`.
     fn prepare_side(
         &self,
-        path: &Path,
+        source: Source,
         side: &Side,
         is_reference: bool,
         threads: Option<NonZeroUsize>,
@@ -124,7 +158,7 @@ impl Context {
     ) -> Result<Runnable> {
         let mut devices = self.devices(side.device, threads)?;
         devices.rotate_right(usize::from(is_reference && side.device == DeviceKind::Any));
-        let (source, mut taken) = (self.identify(path)?, Vec::new());
+        let mut taken = Vec::new();
         let declared = self.declared(&source, &side.open)?.inputs;
         for (name, array) in inputs {
             // A model lists a sequence as a whole.

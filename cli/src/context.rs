@@ -1,6 +1,7 @@
 //! Who is told of notices and progress, and in which words.
 
 use mxray_format::Wording;
+use mxray_runtime::run::Interrupt;
 use std::{fmt::Display, sync::Arc};
 
 /// Is told that so many of so many steps are done, from any thread. It is dropped when its stage ends.
@@ -10,6 +11,9 @@ pub type Progress = Box<dyn Fn(u64, u64) + Sync>;
 pub trait Observer: Send + Sync {
     /// Something that the user should know, such as a dimension that was left unset.
     fn notice(&self, message: &str);
+
+    /// Something that is worth saying though nothing is amiss, such as where a program runs.
+    fn status(&self, _message: &str) {}
 
     /// A stage of the work begins, such as `compiling`. Not every stage counts its steps.
     fn begin(&self, _stage: &str) -> Progress {
@@ -27,6 +31,7 @@ impl<F: Fn(&str) + Send + Sync> Observer for F {
 #[derive(Clone, Default)]
 pub struct Context {
     observer: Option<Arc<dyn Observer>>,
+    pub(crate) interrupt: Option<Arc<dyn Interrupt>>,
     pub(crate) wording: Wording,
     pub(crate) compiler_wording: mxray_compiler::Wording,
 }
@@ -40,6 +45,11 @@ impl Context {
     /// The same, with someone to hear of notices and progress.
     pub fn with_observer(self, observer: impl Observer + 'static) -> Self {
         Self { observer: Some(Arc::new(observer)), ..self }
+    }
+
+    /// The same, with something that can stop its runs and comparisons.
+    pub fn with_interrupt(self, interrupt: impl Interrupt + 'static) -> Self {
+        Self { interrupt: Some(Arc::new(interrupt)), ..self }
     }
 
     /// The same, with messages that name settings as the caller's users know them.
@@ -56,6 +66,10 @@ impl Context {
         if let Some(observer) = &self.observer {
             observer.notice(&message.to_string());
         }
+    }
+
+    pub(crate) fn status(&self, message: impl Display) {
+        self.observer.iter().for_each(|observer| observer.status(&message.to_string()));
     }
 
     pub(crate) fn during<T>(&self, stage: &str, work: impl FnOnce(&(dyn Fn(u64, u64) + Sync)) -> T) -> T {

@@ -4,7 +4,8 @@ use crate::{
     context::Context,
     devices::DeviceKind,
     error::{Error, Result},
-    open::{Source, source_graph},
+    open::source_graph,
+    source::Source,
 };
 use mxray_compiler::{ImportOptions, Options, open_model};
 use mxray_format::{

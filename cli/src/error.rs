@@ -48,6 +48,12 @@ impl Error {
         self.cause.as_deref()
     }
 
+    /// Whether that is an input which does not exist.
+    pub fn is_missing_file(&self) -> bool {
+        let origin = self.origin().and_then(|origin| origin.downcast_ref());
+        matches!(origin, Some(mxray_format::Error::Read { source, .. }) if source.kind() == io::ErrorKind::NotFound)
+    }
+
     /// Says which file the failure is about, unless it already does.
     pub fn about(self, path: &Path) -> Self {
         if self.path().is_some_and(|known| known.as_os_str() == path.as_os_str()) {

@@ -34,8 +34,15 @@
 //!
 //! The default feature `command` builds the command. A library needs none of it.
 
+// The command uses the library as any other program would.
+#[cfg(feature = "command")]
+extern crate self as mxray;
+
 mod arrays;
 mod attach;
+#[cfg(feature = "command")]
+#[allow(clippy::field_reassign_with_default)]
+pub mod command;
 mod compare;
 mod compile;
 mod context;
@@ -49,29 +56,41 @@ mod migrate;
 mod open;
 mod partition;
 mod save;
+mod session;
+mod source;
 mod strip;
 mod verify;
+mod view;
 mod weights;
 
 pub use arrays::{read_array, read_array_named, read_arrays, write_arrays};
 pub use attach::{Compared, Model};
-pub use compare::{CompareOptions, Side, holds_tensors};
+pub use compare::{CompareOptions, Reference, Side, holds_tensors};
 pub use context::{Context, Observer, Progress};
 pub use cut::{Cut, CutOptions, Cutter};
 pub use devices::DeviceKind;
 pub use error::{Error, Result};
 pub use load::Runnable;
 pub use migrate::{Format, MigrateOptions, Migration};
-pub use open::{OpenOptions, Opened, Source};
+pub use open::{OpenOptions, Opened};
+pub use session::{Item, Session, SessionOptions};
+pub use source::Source;
 pub use strip::StripOptions;
 pub use verify::Verified;
+pub use view::{Selection, View};
 
-pub use mxray_compiler::{DebugSource, ImportOptions, Options as CompileOptions};
-pub use mxray_format::{Category, Content, FileKind, Program, Setting, Wording, model};
+pub use mxray_compiler::{
+    Axis, DebugSource, ImportOptions, Interface, Options as CompileOptions, Port, Wording as CompilerWording,
+};
+pub use mxray_format::{Bytes, Category, Content, FileKind, Program, Setting, Wording, inputs, model};
 pub use mxray_inspector::{
     Inspector,
     attach::{Comparison, Fit, Verdict, Weight},
-    query,
+    query, report,
 };
-pub use mxray_llvm::{serve_if_worker, set_worker, stop_workers};
-pub use mxray_runtime::{Device, References, run};
+pub use mxray_llvm::{serve_if_worker, set_packaged_llvm, set_worker, stop_workers};
+pub use mxray_runtime::{
+    Device, References,
+    arrays::{packed, widened},
+    run,
+};

@@ -5,7 +5,8 @@ use crate::{
     devices::DeviceKind,
     error::{Error, Result},
     interpreter::Primitives,
-    open::{OpenOptions, Opened, Source, not_whole},
+    open::{OpenOptions, Opened, not_whole},
+    source::Source,
 };
 use mxray_format::{
     Category, Content,
@@ -18,6 +19,7 @@ use mxray_runtime::{
 use std::{path::Path, sync::Arc};
 
 /// A program that has been checked, with the device that it is to run on. Nothing is uploaded yet.
+#[derive(Clone)]
 pub struct Runnable {
     context: Context,
     opened: Opened,
@@ -94,20 +96,21 @@ impl Runnable {
 
     /// Uploads the program, for runs on any inputs.
     pub fn load(&self, options: Options) -> Result<Loaded> {
-        self.loading(|| Loaded::new(self.opened.program(), &self.device, interpreted(options)))
+        self.loading(|| Loaded::new(self.opened.program(), &self.device, self.completed(options)))
     }
 
     /// Uploads the program, and starts a run on the inputs that it was prepared with.
     pub fn start(&self, options: Options) -> Result<Run> {
-        self.loading(|| Run::load(self.opened.program(), &self.device, &self.inputs, interpreted(options)))
+        self.loading(|| Run::load(self.opened.program(), &self.device, &self.inputs, self.completed(options)))
     }
 
     fn loading<T>(&self, load: impl FnOnce() -> mxray_runtime::Result<T>) -> Result<T> {
         self.context.during("loading", |_| load()).map_err(|error| Error::of_run(error, self.context.wording))
     }
-}
 
-fn interpreted(mut options: Options) -> Options {
-    options.interpreter.get_or_insert_with(|| Arc::new(Primitives));
-    options
+    fn completed(&self, mut options: Options) -> Options {
+        options.interpreter.get_or_insert_with(|| Arc::new(Primitives));
+        options.interrupt = options.interrupt.or(self.context.interrupt.clone());
+        options
+    }
 }

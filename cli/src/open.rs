@@ -1,13 +1,13 @@
-//! Opening a file of any kind. The kind is told from the content, never the name.
+//! Opening a file of any kind.
 
 use crate::{
     context::Context,
     error::{Error, Result},
+    source::Source,
 };
 use mxray_compiler::{ImportOptions, Model, Options, open_model, read_text};
 use mxray_format::{
-    Bytes, Category, Content, FileKind, Program, Recovered, Setting, Wording, code, decode_text, gunzip,
-    inputs, map_file, migraphx,
+    Bytes, Category, Content, FileKind, Program, Recovered, Setting, Wording, code, decode_text, migraphx,
     model::{Array, Builder, Module, TensorId, Variable, WithoutWeights},
 };
 use mxray_inspector::{
@@ -31,36 +31,6 @@ pub struct OpenOptions {
     pub partition: Option<String>,
     /// For a model or a text: how to compile it.
     pub compile: Options,
-}
-
-/// A file whose kind is known, but which has not been read.
-#[derive(Clone)]
-pub struct Source {
-    pub(crate) file: FileInfo,
-    pub(crate) content: Content,
-    /// Unpacked, if the file is in gzip; and a partition's, once one is open.
-    pub(crate) contents: Bytes,
-    is_in_gzip: bool,
-    pub(crate) partition: Option<String>,
-    /// What it lacked, before it got its weights back.
-    pub(crate) restored: Option<WithoutWeights>,
-}
-
-impl Source {
-    /// What is known of the file so far.
-    pub fn file(&self) -> &FileInfo {
-        &self.file
-    }
-
-    /// What it holds.
-    pub fn content(&self) -> Content {
-        self.content
-    }
-
-    /// The version that the file states, even if it is damaged further on.
-    pub fn stated_version(&self) -> Option<u32> {
-        self.file.kind.version(&self.contents)
-    }
 }
 
 /// A file, and the program that it holds or that was compiled from it.
@@ -121,6 +91,11 @@ impl Opened {
         &self.program
     }
 
+    /// Whether it has free dimensions and was compiled before it was opened, so that sizes can only [narrow](Self::narrowed) it.
+    pub fn takes_sizes(&self) -> bool {
+        self.content != Content::File(FileKind::Onnx) && !self.program.facts().variables.is_empty()
+    }
+
     /// The same with its free dimensions at these sizes, or in these narrower ranges, for showing. A name may be a
     /// glob, over which an exact one wins.
     pub fn narrowed(&self, dims: &[Variable]) -> Result<Self> {
@@ -172,39 +147,17 @@ impl Context {
         self.open_source(self.identify(path)?, options)
     }
 
-    /// Finds out what kind a file is. A pipe is read here, once, and gzip is unpacked.
-    pub fn identify(&self, path: impl AsRef<Path>) -> Result<Source> {
-        let path = path.as_ref();
-        if path.is_dir() {
-            let folder = path.display().to_string();
-            let list = self.wording.of(Setting::FolderList, &folder);
-            return Err(Error::new(
-                Category::Invalid,
-                format!("{folder} is a folder; {list} lists the files in it"),
-            ));
-        }
-        let packed = map_file(path)?;
-        let unpacked = gunzip(&packed)?;
-        let is_in_gzip = unpacked.is_some();
-        let (contents, damage) =
-            unpacked.map_or((packed, None), |unpacked| (unpacked.bytes, unpacked.damage));
-        let (mut file, content) = (FileInfo::new(path, &contents), Content::of(&contents));
-        self.note(&mut file, damage);
-        inputs::add(path, if content.holds_program() { "the program" } else { "the model" });
-        Ok(Source { file, content, contents, is_in_gzip, partition: None, restored: None })
-    }
-
     /// As [`open`](Self::open), for a file that has been [identified](Self::identify).
     pub fn open_source(&self, mut source: Source, options: &OpenOptions) -> Result<Opened> {
         let path = &source.file.path.clone();
         self.enter_partition(&mut source, options).map_err(|error| error.about(path))?;
         let program = match self.stored(&mut source, options).map_err(|error| error.about(path))? {
             Some(program) => program,
-            None if !path.is_file() => {
+            None if source.is_pipe => {
                 let reason = "only a compiled program can come through a pipe; save a model as a file first";
                 return Err(Error::new(Category::Invalid, reason).about(path));
             }
-            None => Program::build(self.compile(path, &options.compile)?)?,
+            None => Program::build(self.compile_source(&source, &options.compile)?)?,
         };
         Ok(self.opened(&source, program))
     }
@@ -228,13 +181,6 @@ impl Context {
         let Source { file, content, is_in_gzip, partition, restored, .. } = source.clone();
         let print = content.is_printed().then(|| source.contents.clone());
         Opened { file, content, is_in_gzip, partition, restored, print, program, wording: self.wording }
-    }
-
-    fn note(&self, file: &mut FileInfo, notices: impl IntoIterator<Item = String>) {
-        for notice in notices {
-            self.notice(format_args!("{}: {notice}", file.path.display()));
-            file.notices.push(notice);
-        }
     }
 
     fn recovered(

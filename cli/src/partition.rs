@@ -3,7 +3,8 @@
 use crate::{
     context::Context,
     error::{Error, Result},
-    open::{OpenOptions, Source},
+    open::OpenOptions,
+    source::Source,
 };
 use mxray_compiler::{Partition, partitions};
 use mxray_format::{Category, Content, FileKind, Setting};

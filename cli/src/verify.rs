@@ -4,7 +4,8 @@ use crate::{
     attach::Model,
     context::Context,
     error::{Error, Result},
-    open::{OpenOptions, Source, source_graph},
+    open::{OpenOptions, source_graph},
+    source::Source,
 };
 use mxray_compiler::Options;
 use mxray_format::{

@@ -30,6 +30,24 @@ pub fn build(path: &Path, options: &Options, progress: &(dyn Fn(u64, u64) + Sync
     let recipe = Recipe::new(options)?;
     let unpacked = map_unpacked(path)?;
     let bytes = unpacked.damage.map_or(Ok(unpacked.bytes), |damage| Err(Error::Invalid(damage)))?;
+    build_with(&recipe, (path, bytes), progress)
+}
+
+/// The same for contents that have been read. `path` names the model, and its external data is looked for beside that.
+pub fn build_from(
+    model: (&Path, Bytes),
+    options: &Options,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Built> {
+    build_with(&Recipe::new(options)?, model, progress)
+}
+
+fn build_with(
+    recipe: &Recipe,
+    (path, bytes): (&Path, Bytes),
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Built> {
+    let options = recipe.options;
     let imported = if FileKind::of(&bytes) == FileKind::Text {
         let builder = textual::parse(path, &bytes)?;
         let ignored = "a text has its shapes and constants, so those that were given are ignored";

@@ -15,10 +15,13 @@ mod passes;
 mod target;
 mod textual;
 
-pub use driver::{Built, build, cut};
+pub use driver::{Built, build, build_from, cut};
 pub use error::{Error, Result};
 pub use line::evaluate;
-pub use onnx::{Excerpt, Model, Partition, open_model, open_tensor, partitions};
+pub use onnx::{
+    Axis, Excerpt, Interface, Model, Partition, Port, interface, open_model, open_tensor, partitions,
+    with_outputs,
+};
 pub use options::{DebugSource, ImportOptions, Options, Setting, Wording};
 pub use textual::read_text;
 

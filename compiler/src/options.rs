@@ -28,6 +28,8 @@ pub struct ImportOptions {
     pub inputs_vary: bool,
     /// Whether the program is wanted for running, so that one with opaque instructions is not suggested.
     pub is_to_run: bool,
+    /// Whether a dimension that nothing sets is free from 0 on. Otherwise it is 1, with a notice.
+    pub frees_unset: bool,
     pub(crate) literals: Vec<(String, String)>,
     pub(crate) dim_ranges: Vec<Variable>,
     pub(crate) shape_ranges: Vec<(String, Vec<RangeInclusive<u64>>)>,
@@ -82,7 +84,8 @@ impl ImportOptions {
         both_forms(&self.samples, &self.offered)
     }
 
-    pub(crate) fn binds_an_input(&self) -> bool {
+    /// Whether a dimension, a shape or a constant has been given.
+    pub fn binds_an_input(&self) -> bool {
         !(self.dim_settings().is_empty()
             && self.shape_settings().is_empty()
             && self.constants().is_empty()
@@ -119,6 +122,18 @@ pub enum Setting {
     Sample,
     /// [`ImportOptions::allow_unsupported`].
     AllowUnsupported,
+}
+
+impl From<Setting> for mxray_format::Setting {
+    fn from(setting: Setting) -> Self {
+        match setting {
+            Setting::Dim => Self::Dim,
+            Setting::Shape => Self::Shape,
+            Setting::Constant => Self::Constant,
+            Setting::Sample => Self::Sample,
+            Setting::AllowUnsupported => Self::AllowUnsupported,
+        }
+    }
 }
 
 /// How the caller's users give an option, be that a flag or a keyword. The default names the Rust items.

@@ -102,6 +102,12 @@ pub enum Error {
         /// What is wrong.
         reason: String,
     },
+    /// A mapped file got other contents.
+    #[error("{} was overwritten while it was open", path.display())]
+    Overwritten {
+        /// The file.
+        path: PathBuf,
+    },
 }
 
 /// The kind of a failure. Every error of mxray's crates has one, and the command's exit status follows from it.
@@ -122,6 +128,8 @@ pub enum Category {
     Closed,
     /// A device, a tool or mxray itself failed.
     Failed,
+    /// The caller asked for the work to stop.
+    Interrupted,
 }
 
 impl Category {
@@ -149,6 +157,7 @@ impl Error {
             Self::Read { source, .. } if source.kind() == io::ErrorKind::OutOfMemory => Category::Unsupported,
             Self::Read { .. }
             | Self::Truncated { .. }
+            | Self::Overwritten { .. }
             | Self::Damaged { .. }
             | Self::Syntax { .. }
             | Self::Invalid(_)

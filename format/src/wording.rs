@@ -53,6 +53,8 @@ pub enum Setting {
     Weights,
     /// Which of the EPContext nodes of a model to open. A value is its name.
     Partition,
+    /// The kernel whose code object an absolute address is in.
+    Kernel,
 }
 
 /// How the caller's users give a [`Setting`]. The default suits those who write Rust.
@@ -102,6 +104,7 @@ impl Default for Wording {
                 Setting::Story => "a node's story",
                 Setting::Weights => "`weights`",
                 Setting::Partition => "`partition`",
+                Setting::Kernel => "`kernel`",
             };
             value.map_or_else(|| name.into(), |value| format!("{name} ({value})"))
         })

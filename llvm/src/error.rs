@@ -11,8 +11,9 @@ pub type Result<T> = std::result::Result<T, Error>;
 pub enum Error {
     /// No usable LLVM library. Holds what was wrong with each that was tried.
     #[error(
-        "no usable LLVM was found{}; compiling and disassembly need one. Install Rust with rustup, or \
-         LLVM 19 or later with its linker (apt install llvm-22 lld-22), or set MXRAY_LLVM to LLVM's folder",
+        "no usable LLVM was found{}; compiling and disassembly need one. In Python, pip install 'mxray[llvm]'. \
+         Or install Rust with rustup, or LLVM 19 or later with its linker (apt install llvm-22 lld-22), or set \
+         MXRAY_LLVM to LLVM's folder",
         parenthesized(.0)
     )]
     NoLlvm(Vec<String>),

@@ -35,6 +35,7 @@ mod worker;
 pub use compile::Job;
 pub use error::{Error, Result};
 pub use instruction::MachineInstruction;
+pub use locate::set_packaged_llvm;
 pub use pool::{Llvm, stop_workers};
 pub use target::Target;
 pub use worker::{serve_if_worker, set_worker};

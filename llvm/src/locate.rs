@@ -2,9 +2,18 @@
 
 use std::env;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
 /// Anything smaller that is named like the library is a linker script.
 const SMALLEST_LIBRARY: u64 = 1 << 20;
+
+static PACKAGED: OnceLock<PathBuf> = OnceLock::new();
+
+/// Names the folder of an LLVM that was installed with this program. Only `MXRAY_LLVM` comes before it. Call it once, before
+/// the first [`Llvm::get`](crate::Llvm::get).
+pub fn set_packaged_llvm(root: impl Into<PathBuf>) {
+    PACKAGED.get_or_init(|| root.into());
+}
 
 /// A place that may hold LLVM.
 pub(crate) struct Place {
@@ -54,8 +63,13 @@ pub(crate) fn chosen_place() -> Option<Place> {
 /// The places to try, best first. Later ones are listed only when earlier ones do not serve.
 pub(crate) fn usual_places() -> impl Iterator<Item = Place> {
     type Roots = fn() -> Vec<PathBuf>;
-    let sources: [(&str, Roots); 3] =
-        [("the Rust toolchain", rust_toolchains), ("ROCm", rocm_roots), ("the system", system_roots)];
+    let packaged = || Vec::from_iter(PACKAGED.get().cloned());
+    let sources: [(&str, Roots); 4] = [
+        ("its package", packaged),
+        ("the Rust toolchain", rust_toolchains),
+        ("ROCm", rocm_roots),
+        ("the system", system_roots),
+    ];
     sources
         .into_iter()
         .flat_map(|(origin, roots)| roots().into_iter().map(move |path| Place { origin, path }))

@@ -21,7 +21,7 @@ pub struct Llvm {
 
 impl Llvm {
     /// The process's LLVM, found on first use: the one that `MXRAY_LLVM` names (a folder or the library),
-    /// or else the first that loads of the Rust toolchain's, ROCm's and the system's.
+    /// or else the first that loads of a [packaged](crate::set_packaged_llvm) one, the Rust toolchain's, ROCm's and the system's.
     pub fn get() -> Result<&'static Self> {
         FOUND.get_or_init(Self::find).as_ref().map_err(Clone::clone)
     }
@@ -31,7 +31,7 @@ impl Llvm {
         &self.version
     }
 
-    /// Where it comes from, in words: `the Rust toolchain`, `ROCm`, `the system` or `MXRAY_LLVM`.
+    /// Where it comes from, in words: `its package`, `the Rust toolchain`, `ROCm`, `the system` or `MXRAY_LLVM`.
     pub fn origin(&self) -> &'static str {
         self.place.origin
     }
@@ -74,7 +74,7 @@ impl Llvm {
 
     /// Lends a worker to `work`, and keeps it for later unless it died.
     pub(crate) fn with_worker<T>(&self, work: impl FnOnce(&mut Worker) -> Result<T>) -> Result<T> {
-        let idle = lock(&self.idle).pop();
+        let idle = std::iter::from_fn(|| lock(&self.idle).pop()).find(Worker::is_ours);
         let mut worker = idle.map_or_else(|| Worker::start(&self.library).map(|(worker, _)| worker), Ok)?;
         let result = work(&mut worker);
         if !matches!(result, Err(Error::Crashed(_))) {

@@ -50,6 +50,9 @@ pub enum Error {
         /// The system's reason.
         source: io::Error,
     },
+    /// The run's [`Interrupt`](crate::run::Interrupt) stopped it. It can be resumed.
+    #[error("the run was interrupted")]
+    Interrupted,
 }
 
 impl Error {
@@ -64,6 +67,7 @@ impl Error {
             }
             Self::Device(_) => Category::Failed,
             Self::Write { .. } => Category::Output,
+            Self::Interrupted => Category::Interrupted,
         }
     }
 

@@ -10,7 +10,7 @@ use mxray_format::{
     Program,
     model::{Array, InstructionId, Tensor, TensorId, Value, op},
 };
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 #[derive(Clone)]
 pub(crate) struct Sightings {
@@ -19,6 +19,8 @@ pub(crate) struct Sightings {
     /// The values that no dispatch makes, such as inputs, reshapes and the results of loops. Each has the number of steps
     /// after which it is there, and the last comes first.
     between: Vec<(usize, Value)>,
+    /// The numbers of steps after which some tensor is there.
+    moments: HashSet<usize>,
 }
 
 /// A tensor that a run computes or is given.
@@ -72,13 +74,19 @@ pub(crate) fn locate(program: &Program, plan: &Plan) -> Result<Vec<Located>> {
 impl Sightings {
     pub fn new<'a>(wanted: impl IntoIterator<Item = &'a Located>) -> Self {
         let (mut holders, mut between) = (HashMap::<_, Vec<_>>::new(), Vec::new());
+        let mut moments = HashSet::new();
         for Located { id, value, after, is_between, .. } in wanted {
+            moments.insert(*after);
             holders.entry(*value).or_default().push(*id);
             between.extend(is_between.then_some((*after, *value)));
         }
         between.sort_unstable_by(|a, b| b.cmp(a));
         between.dedup();
-        Self { holders, between }
+        Self { holders, between, moments }
+    }
+
+    pub fn has_any_after(&self, steps: usize) -> bool {
+        self.moments.contains(&steps)
     }
 
     pub fn held_by(&self, value: Value) -> impl Iterator<Item = TensorId> {

@@ -5,6 +5,7 @@
 
 mod cut;
 mod fault;
+mod interface;
 mod lower;
 mod ops;
 mod read;
@@ -15,6 +16,7 @@ mod write;
 use crate::imported::Imported;
 use crate::{Error, ImportOptions, Result};
 pub use cut::{Excerpt, excerpt};
+pub use interface::{Axis, Interface, Port, interface, with_outputs};
 use lower::{Failures, Lowered, Purpose};
 use mxray_format::Bytes;
 use mxray_format::model::{Array, Entity, Facts, Tensor, TensorId, TensorType};

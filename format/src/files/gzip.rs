@@ -1,6 +1,6 @@
 //! Files in gzip, which may unpack to more than memory holds.
 
-use super::{batches::read_through, mapping::map_file};
+use super::{batches::read_through, reading::map_file};
 use crate::{Bytes, Error, Result};
 use flate2::bufread::MultiGzDecoder;
 use std::io::{Read, Write};

@@ -2,18 +2,28 @@
 //!
 //! A command calls [`protect`] first. From then on every file that [`map_file`](crate::map_file) opens
 //! is an input, and [`write_file`](crate::write_file) refuses to replace one, by whatever name or link.
+//! A process that lives on, such as an interpreter, does each piece of work in [`watching`] instead.
 
-use super::mapping;
-use super::register::{Change, past_changes};
+use super::register::{self, Change, past_changes};
+use super::{mapping, watch};
 use crate::{Error, Result};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-pub use super::lost_page::on_lost_page;
-pub use super::register::{add, check_output, give_up, is_same_file, protect};
+pub use super::lost_page::{on_lost_page, survive_lost_pages};
+pub use super::register::{add, give_up, is_same_file, protect};
+pub use super::stamp::{Alteration, Stamp};
+pub use super::watch::{Watch, watching};
+
+/// Fails if writing to `path` would destroy an input. A command that writes late, or writes several
+/// files, asks before it starts.
+pub fn check_output(path: &Path) -> Result<()> {
+    register::check_output(path).and_then(|()| watch::check_output(path))
+}
 
 /// Fails if an input was truncated while it was mapped. What is left of its last page reads as zeros,
 /// so this is asked before a result is trusted.
 pub fn check_whole() -> Result<()> {
+    watch::current().check()?;
     changed(Change::Truncated).pop().map_or(Ok(()), |path| Err(Error::Truncated { path }))
 }
 

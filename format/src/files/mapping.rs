@@ -1,20 +1,22 @@
 //! The one place where a file is mapped.
 
 use super::register::{self, Change};
-use crate::{Bytes, Error, Result};
+use crate::{Bytes, Error};
 use memmap2::Mmap;
 use std::fs::{File, Metadata};
-use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 /// The mappings that are in use. `Bytes` does not tell where its memory is from.
 static MAPPINGS: Mutex<Vec<Weak<Mapping>>> = Mutex::new(Vec::new());
 
-struct Mapping {
+#[derive(Debug)]
+pub(super) struct Mapping {
     pages: Mmap,
-    path: PathBuf,
+    pub path: PathBuf,
     opened: Metadata,
+    has_lost_pages: AtomicBool,
 }
 
 impl Drop for Mapping {
@@ -31,35 +33,26 @@ impl AsRef<[u8]> for Owner {
     }
 }
 
-/// The contents of a file: mapped where it is a regular file, read where it is a pipe.
-pub fn map_file(path: &Path) -> Result<Bytes> {
-    register::record(path, None);
-    map(path).map_err(|source| Error::Read { path: path.to_owned(), source })
-}
+impl Mapping {
+    #[allow(unsafe_code)]
+    pub fn new(file: &File, path: &Path, opened: Metadata) -> std::io::Result<Arc<Self>> {
+        // SAFETY: the mapping is read-only, and our writers replace files by renaming, never in place.
+        // What others may do to it is watched by `inputs`.
+        let pages = unsafe { Mmap::map(file) }?;
+        let mapping = Arc::new(Self { pages, path: path.to_owned(), opened, has_lost_pages: false.into() });
+        let mut mappings = MAPPINGS.lock().unwrap_or_else(PoisonError::into_inner);
+        mappings.retain(|mapping| mapping.strong_count() > 0);
+        mappings.push(Arc::downgrade(&mapping));
+        Ok(mapping)
+    }
 
-#[allow(unsafe_code)]
-fn map(path: &Path) -> std::io::Result<Bytes> {
-    let mut file = File::open(path)?;
-    let opened = file.metadata()?;
-    let kind = opened.file_type();
-    // A device such as /dev/zero would be read until memory ran out.
-    #[cfg(unix)]
-    if std::os::unix::fs::FileTypeExt::is_char_device(&kind) {
-        return Err(std::io::Error::other("it is a device, not a file"));
+    pub fn bytes(self: Arc<Self>) -> Bytes {
+        Bytes::from_owner(Owner(self))
     }
-    if !kind.is_file() {
-        let mut contents = Vec::new();
-        file.read_to_end(&mut contents)?;
-        return Ok(contents.into());
+
+    pub fn has_lost_pages(&self) -> bool {
+        self.has_lost_pages.load(SeqCst)
     }
-    // SAFETY: the mapping is read-only, and our writers replace files by renaming, never in place.
-    // What others may do to it is watched by `inputs`.
-    let pages = unsafe { Mmap::map(&file) }?;
-    let mapping = Arc::new(Mapping { pages, path: path.to_owned(), opened });
-    let mut mappings = MAPPINGS.lock().unwrap_or_else(PoisonError::into_inner);
-    mappings.retain(|mapping| mapping.strong_count() > 0);
-    mappings.push(Arc::downgrade(&mapping));
-    Ok(Bytes::from_owner(Owner(mapping)))
 }
 
 fn mappings() -> Vec<Arc<Mapping>> {
@@ -106,5 +99,21 @@ pub(crate) fn release(bytes: &[u8]) {
         // they are. If it fails, the pages just stay.
         let _ =
             unsafe { pages.unchecked_advise_range(memmap2::UncheckedAdvice::DontNeed, offset, bytes.len()) };
+    }
+}
+
+/// Puts zeros in place of the page at an address and those after it, and says whether they are a mapped file's.
+#[cfg(unix)]
+#[allow(unsafe_code)]
+pub(super) fn replace_lost_pages(address: usize) -> bool {
+    use libc::{MAP_ANONYMOUS, MAP_FAILED, MAP_FIXED, MAP_NORESERVE, MAP_PRIVATE, PROT_READ};
+    let Some(mapping) = mapping_at(address) else { return false };
+    mapping.has_lost_pages.store(true, SeqCst);
+    // SAFETY: the range is the end of a mapping that we hold, which stays readable and is unmapped with the rest.
+    unsafe {
+        let page = libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        let lost = &mapping.pages[(address - mapping.pages.as_ptr().addr()) / page * page..];
+        let flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED | MAP_NORESERVE;
+        libc::mmap(lost.as_ptr().cast_mut().cast(), lost.len(), PROT_READ, flags, -1, 0) != MAP_FAILED
     }
 }

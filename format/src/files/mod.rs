@@ -6,11 +6,14 @@ mod gzip;
 pub mod inputs;
 mod lost_page;
 mod mapping;
+mod reading;
 mod register;
+mod stamp;
+mod watch;
 
 pub use atomic::{STANDARD_OUTPUT, write_file};
 pub(crate) use batches::{BATCH_SIZE, Batches, room_for};
 pub use batches::{read_through, scan};
 pub use gzip::{Unpacked, gunzip, map_unpacked};
-pub use mapping::map_file;
 pub(crate) use mapping::release;
+pub use reading::map_file;

@@ -54,9 +54,7 @@ pub fn give_up(path: &Path) {
     }
 }
 
-/// Fails if writing to `path` would destroy an input. A command that writes late, or writes several
-/// files, asks before it starts.
-pub fn check_output(path: &Path) -> Result<()> {
+pub(super) fn check_output(path: &Path) -> Result<()> {
     match inputs().as_ref().and_then(|inputs| inputs.files.get(&identify(path)?)) {
         Some((input, role)) => Err(Error::ReplacesInput {
             path: path.into(),
@@ -105,7 +103,7 @@ fn identify(path: &Path) -> Option<Identity> {
 type Identity = (u64, u64);
 
 #[cfg(unix)]
-fn identity(_: &Path, file: &Metadata) -> Identity {
+pub(super) fn identity(_: &Path, file: &Metadata) -> Identity {
     use std::os::unix::fs::MetadataExt;
     (file.dev(), file.ino())
 }
@@ -114,6 +112,6 @@ fn identity(_: &Path, file: &Metadata) -> Identity {
 type Identity = PathBuf;
 
 #[cfg(not(unix))]
-fn identity(path: &Path, _: &Metadata) -> Identity {
+pub(super) fn identity(path: &Path, _: &Metadata) -> Identity {
     path.canonicalize().unwrap_or_else(|_| path.to_owned())
 }

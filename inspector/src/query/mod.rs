@@ -6,6 +6,7 @@
 mod absence;
 mod assembly;
 mod compared;
+mod constants;
 mod cost;
 mod diff;
 mod edges;

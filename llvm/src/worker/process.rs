@@ -16,6 +16,7 @@ const LAST_WORDS_BYTES: usize = 2000;
 
 pub(crate) struct Worker {
     process: Child,
+    parent: u32,
     channel: UnixStream,
     last_words: Option<JoinHandle<String>>,
 }
@@ -46,7 +47,12 @@ impl Worker {
             .spawn()
             .map_err(|error| io::Error::other(format!("{}: {error}", command.get_program().display())))?;
         let last_words = process.stderr.take().map(|stderr| thread::spawn(|| tail_of(stderr)));
-        Ok(Self { process, channel, last_words })
+        Ok(Self { process, parent: std::process::id(), channel, last_words })
+    }
+
+    /// After a fork it still serves the process that started it.
+    pub fn is_ours(&self) -> bool {
+        self.parent == std::process::id()
     }
 
     pub fn ask(&mut self, request: &Request) -> Result<Reply> {
@@ -85,7 +91,12 @@ impl Worker {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        let _ = self.stop();
+        if self.is_ours() {
+            let _ = self.stop();
+        } else {
+            // That thread does not exist here.
+            std::mem::forget(self.last_words.take());
+        }
     }
 }
 

@@ -1,4 +1,4 @@
-//! Tensors that another runtime computed, each read when it is wanted.
+//! Tensors that another runtime computed. Those in files are read when it is wanted.
 
 use crate::{Error, Result, npy, npz::Archive};
 use mxray_format::{inputs, map_file, model::Array};
@@ -10,7 +10,7 @@ use std::{
 /// A JSON object that maps each tensor's name to its file in the same folder.
 const INDEX: &str = "index.json";
 
-/// Tensors by name: a `.npz` file, or a folder of `.npy` files.
+/// Tensors by name: a `.npz` file, a folder of `.npy` files, or arrays.
 #[derive(Clone, Debug)]
 pub struct References {
     pub(super) path: PathBuf,
@@ -22,6 +22,7 @@ pub struct References {
 enum Store {
     Folder(BTreeMap<String, PathBuf>),
     Archive(Archive),
+    Arrays(Vec<(String, Array)>),
 }
 
 impl References {
@@ -35,10 +36,17 @@ impl References {
         Ok(Self { path: path.into(), store, tolerance })
     }
 
+    /// Tensors that are in memory.
+    pub fn of(arrays: impl IntoIterator<Item = (String, Array)>) -> Self {
+        let arrays = BTreeMap::from_iter(arrays).into_iter().collect();
+        Self { path: "the reference".into(), store: Store::Arrays(arrays), tolerance: None }
+    }
+
     pub(super) fn names(&self) -> Vec<String> {
         match &self.store {
             Store::Folder(files) => files.keys().cloned().collect(),
             Store::Archive(archive) => archive.names().map(String::from).collect(),
+            Store::Arrays(arrays) => arrays.iter().map(|array| array.0.clone()).collect(),
         }
     }
 
@@ -49,6 +57,7 @@ impl References {
                 npy::parse(&map_file(&files[name])?).map_err(|error| about(&files[name], error))
             }
             Store::Archive(archive) => archive.read(number).map_err(|error| about(&self.path, error)),
+            Store::Arrays(arrays) => Ok(arrays[number].1.clone()),
         }
     }
 }

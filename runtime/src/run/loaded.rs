@@ -6,7 +6,7 @@ use crate::{
     plan::{self, Plan},
     stepper::{Draws, Stepper},
 };
-use mxray_format::Program;
+use mxray_format::{Program, model::TensorType};
 
 /// A program whose kernels and weights are on a device. It runs any number of times, on one thread at a time.
 pub struct Loaded {
@@ -27,6 +27,16 @@ impl Loaded {
         &self.program
     }
 
+    /// The inputs that a run may leave out, since an earlier run's outputs [feed](Options::feeds) them.
+    pub fn fed_inputs(&self) -> impl Iterator<Item = &(String, TensorType)> {
+        self.stepper.plan.fed.iter().map(|feed| &self.program.facts().inputs[feed.1])
+    }
+
+    /// Whether the last run ended, so that there are such outputs.
+    pub fn has_outputs(&self) -> bool {
+        self.stepper.has_outputs()
+    }
+
     pub(super) fn plan(program: &Program, device: &Device, options: &Options) -> Result<Plan> {
         plan::check_runnable(program)?;
         let feeds = inputs::feeds(program.facts(), &options.feeds)?;
@@ -35,7 +45,7 @@ impl Loaded {
 
     pub(super) fn upload(program: &Program, plan: Plan, device: &Device, options: Options) -> Result<Self> {
         let mut stepper = Stepper::load(program, plan, device, options.graph)?;
-        stepper.draws = Draws::new(options.seed);
+        (stepper.draws, stepper.interrupt) = (Draws::new(options.seed), options.interrupt.clone());
         Ok(Self { program: program.clone(), target: device.target().into(), options, stepper })
     }
 

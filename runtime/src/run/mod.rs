@@ -11,7 +11,7 @@ mod running;
 pub use crate::checks::{BadIndices, HalfRange, OutOfRange};
 pub use crate::compare::{ComparedTensor, Comparison, Difference, Histograms, Worst};
 pub use crate::recompute::Interpreter;
-pub use crate::stepper::Reading;
+pub use crate::stepper::{Interrupt, Reading};
 pub use checking::Stop;
 pub use loaded::Loaded;
 pub use options::Options;

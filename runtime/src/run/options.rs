@@ -1,6 +1,6 @@
 //! What the caller can ask of a run.
 
-use crate::{References, inputs, recompute::Interpreter};
+use crate::{References, inputs, recompute::Interpreter, stepper::Interrupt};
 use std::{num::NonZeroU64, sync::Arc};
 
 /// How to run a program.
@@ -30,6 +30,8 @@ pub struct Options {
     pub tolerance: Option<f64>,
     /// With one, checks, comparisons and [`Run::read`](super::Run::read) also see the tensors that kernels never store.
     pub interpreter: Option<Arc<dyn Interpreter>>,
+    /// It can stop a run between any two steps.
+    pub interrupt: Option<Arc<dyn Interrupt>>,
     /// Give each value memory of its own, which [`Run::read`](super::Run::read) needs.
     pub keep_values: bool,
     /// It decides the random numbers of all runs. Each replay, and each later run, draws new ones.
@@ -49,6 +51,7 @@ impl Default for Options {
             references: None,
             tolerance: None,
             interpreter: None,
+            interrupt: None,
             keep_values: false,
             seed: 0,
         }

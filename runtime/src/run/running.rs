@@ -19,7 +19,12 @@ use mxray_format::{
     model::{Array, InstructionId, Sizes, TensorId, Value},
     write_file,
 };
-use std::{borrow::BorrowMut, path::Path, time::Duration};
+use std::{
+    borrow::BorrowMut,
+    collections::{HashMap, HashSet},
+    path::Path,
+    time::Duration,
+};
 
 /// A program's way from one set of inputs to its outputs. It owns a [`Loaded`] program, or borrows one.
 pub struct Run<L = Loaded> {
@@ -169,9 +174,27 @@ impl<L: BorrowMut<Loaded>> Run<L> {
         }
         let Some(dispatch) = next.filter(|_| stepper.steps_behind() < steps) else { return Ok(false) };
         stepper.work(1)?;
-        sightings
-            .in_kernel(&Launched::of(program, stepper, dispatch, options.interpreter.clone())?, visit)
-            .map(|()| true)
+        if sightings.has_any_after(stepper.steps_behind()) {
+            sightings
+                .in_kernel(&Launched::of(program, stepper, dispatch, options.interpreter.clone())?, visit)?;
+        }
+        Ok(true)
+    }
+
+    /// Runs the first replay from its start, without checks, and gives those of these tensors that it computes or is given.
+    /// Those that are never stored need an [`Interpreter`](super::Interpreter), and those in a loop are left out.
+    pub fn tensors(&mut self, wanted: &[TensorId]) -> Result<HashMap<TensorId, Array>> {
+        let (wanted, mut located) = (HashSet::<_>::from_iter(wanted), self.located()?);
+        located.retain(|it| !it.is_in_loop && wanted.contains(&it.id));
+        let (mut sightings, mut seen) = (Sightings::new(&located), HashMap::new());
+        while self.show_next(usize::MAX, &mut sightings, |id, array, _| _ = seen.insert(id, array.clone()))? {
+        }
+        let own = |Located { id, tensor, .. }: &Located| {
+            let array = seen.remove(id)?;
+            let element = tensor.shape.as_ref().unwrap_or(&array.shape).element();
+            Some(arrays::rounded(&array, element).and_then(|array| Ok((*id, arrays::packed(&array)?))))
+        };
+        located.iter().filter_map(own).collect()
     }
 
     /// The program that runs.
@@ -239,7 +262,8 @@ impl<L: BorrowMut<Loaded>> Run<L> {
         stepper.read(stepper.plan.outputs[position].clone())
     }
 
-    fn finish(&mut self) -> Result<()> {
+    /// Runs to the end, past anything that the checks find.
+    pub fn finish(&mut self) -> Result<()> {
         while !matches!(self.resume(|_| false)?, Stop::Finished) {}
         Ok(())
     }

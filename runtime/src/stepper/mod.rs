@@ -16,7 +16,7 @@ use mxray_format::{
     model::{Array, Dim, Geometry, InstructionId, KernelId, TensorType, Value},
 };
 use sizing::Sizing;
-use std::{collections::HashMap, ops::Range, sync::Arc, time::Duration};
+use std::{collections::HashMap, fmt::Debug, ops::Range, sync::Arc, time::Duration};
 
 /// What there is of a value at this moment.
 #[derive(Debug)]
@@ -32,9 +32,16 @@ pub enum Reading {
     NotStored,
 }
 
+/// Stops a run from outside.
+pub trait Interrupt: Debug + Send + Sync {
+    /// Whether to stop. It is asked before each step, on the thread that runs.
+    fn is_requested(&self) -> bool;
+}
+
 pub(crate) struct Stepper {
     pub plan: Arc<Plan>,
     pub draws: Draws,
+    pub interrupt: Option<Arc<dyn Interrupt>>,
     program: Program,
     backend: Box<dyn Backend>,
     use_graphs: bool,
@@ -65,6 +72,7 @@ impl Stepper {
         Ok(Self {
             plan: plan.into(),
             draws: Draws::default(),
+            interrupt: None,
             program,
             backend,
             use_graphs,
@@ -122,6 +130,9 @@ impl Stepper {
         let most = if self.use_graphs { usize::MAX } else { 1 };
         let plan = self.plan.clone();
         while let Some(step) = plan.steps.get(self.next) {
+            if self.interrupt.as_ref().is_some_and(|interrupt| interrupt.is_requested()) {
+                return Err(Error::Interrupted);
+            }
             let goes_on = |step: &&Step| match step {
                 Step::Work(Work::Dispatch(dispatch)) => !stop(dispatch.instruction),
                 step => step.work().is_some(),

@@ -52,6 +52,9 @@ impl Inputs {
             source.wording,
         )?;
         let mut inputs = Self { symbols, ..Self::default() };
+        if options.frees_unset {
+            inputs.symbols.free_unset();
+        }
         inputs.set_symbols(&slots);
         for (tensor, parts) in &declared {
             let parts = inputs.parts(source, *tensor, parts, options.allow_unsupported)?;
@@ -200,8 +203,7 @@ impl Inputs {
         }
         let (mut dims, mut follows) = (Vec::new(), declared.shape.is_some());
         for (axis, range) in ranges.iter().enumerate() {
-            let own =
-                Variable::new(format!("{}.{axis}", Variables::name_for(name)), *range.start(), *range.end());
+            let own = own_variable(name, axis, range);
             check_range(&own, setting)?;
             let symbol = declared.dims().get(axis).and_then(Dimension::symbol);
             let asked = symbol.as_ref().and_then(|it| {
@@ -260,10 +262,15 @@ impl Inputs {
                 setting("1x3x224x224")
             )));
         }
-        let mut extent = |dim: &Dimension| {
-            dim.extent().map(Extent::from).or_else(|| Some(self.symbols.settle(&dim.symbol()?)))
+        let symbols = &mut self.symbols;
+        let extent = |(axis, dim): (usize, &Dimension)| match (dim.extent(), dim.symbol()) {
+            (Some(extent), _) => Some(Extent::from(extent)),
+            (_, Some(symbol)) => Some(symbols.settle(&symbol)),
+            _ => symbols
+                .frees_unset
+                .then(|| symbols.variables.declare(own_variable(name, axis, &(0..=Variable::LIMIT)))),
         };
-        let extents: Vec<_> = declared.dims().iter().map(&mut extent).collect();
+        let extents: Vec<_> = declared.dims().iter().enumerate().map(extent).collect();
         if extents.contains(&None) {
             let [set, free] = ["N", "1.."].map(|open| {
                 let axis = |extent: &Option<Extent>| {
@@ -277,6 +284,11 @@ impl Inputs {
         }
         Ok(extents.into_iter().map(|extent| extent.unwrap_or(Extent::ONE)).collect())
     }
+}
+
+/// The length of an axis that shares it with no other.
+fn own_variable(input: &str, axis: usize, range: &RangeInclusive<u64>) -> Variable {
+    Variable::new(format!("{}.{axis}", Variables::name_for(input)), *range.start(), *range.end())
 }
 
 fn literals(source: &Source, options: &ImportOptions) -> Result<Vec<(String, model::Array)>> {

@@ -13,6 +13,7 @@ pub struct Symbols {
     pub variables: Variables,
     /// One for each dimension that nothing set.
     pub notices: Vec<String>,
+    pub frees_unset: bool,
     settings: Vec<Variable>,
     extents: FxHashMap<String, Extent>,
     wording: Wording,
@@ -41,6 +42,12 @@ impl Symbols {
             }
         }
         Ok(Self { settings, wording, ..Self::default() })
+    }
+
+    /// Has a glob that comes before all settings free each dimension.
+    pub fn free_unset(&mut self) {
+        self.settings.insert(0, Variable::new("*", 0, Variable::LIMIT));
+        self.frees_unset = true;
     }
 
     pub fn get(&self, symbol: &str) -> Option<Extent> {

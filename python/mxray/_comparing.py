@@ -1,0 +1,111 @@
+"""Finding the node that loses the accuracy."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import pathlib
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+import mxray._native as native
+from mxray._arrays import TYPES, Array, given, given_feed
+from mxray._onnxruntime import CPU
+from mxray._rows import Report, Rows
+from mxray._settings import Device, File, Length, Options, listed, native_file, settings
+from mxray.errors import UsageError, _warn
+from mxray.records import ComparedTensor
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+FOR_BOTH_SIDES = "shapes", "constants"
+NUMPYS_OWN = {f"tensor({kind.onnx})" for kind in TYPES.values() if kind.numpy.isbuiltin == 1}
+
+
+class Comparison(Report[ComparedTensor]):
+    """A row for each tensor, in the order of the run. It prints as a report."""
+
+    passes: bool
+    """Whether no node is past its tolerance, and no output has strayed."""
+    causes: Rows[ComparedTensor]
+    """The tensors whose own error is past the tolerance, the worst first."""
+
+    def __init__(self, answer: native.Answer, passes: bool, causes: list[int]) -> None:
+        super().__init__(ComparedTensor, answer)
+        self.passes, self.causes = passes, Rows(ComparedTensor, iter([[self[at] for at in causes]]))
+
+
+def compare(
+    model: File,
+    feed: Mapping[str, Any],
+    reference: File | Mapping[str, Any] | None = None,
+    *,
+    device: Device | None = None,
+    dims: Mapping[str, Length] | None = None,
+    tolerance: float | None = None,
+    ignore: str | Sequence[str] | None = None,
+    seed: int = 0,
+    **options: Unpack[Options],
+) -> Comparison:
+    """Runs a model or a program, and holds every tensor against a reference. **That executes a program's code.**
+
+    The reference is another model or program, saved tensors, or arrays by name. By default it is the same
+    model in ONNX Runtime or, if that is not installed, in mxray's plain and unfused kernels on the host.
+    """
+    if tolerance is not None and not 0 <= tolerance < float("inf"):
+        raise UsageError(f"tolerance is a number from 0 on, not {tolerance}")
+    model, theirs = native_file(model), Options()
+    theirs.update({key: value for key, value in options.items() if key in FOR_BOTH_SIDES})  # type: ignore[typeddict-item]
+    if reference is None and importlib.util.find_spec("onnxruntime"):
+        reference = reference_tensors(model, {**options.get("constants", {}), **feed})
+    elif reference is None:
+        _with_all_outputs(model)
+        _warn("ONNX Runtime is not installed, so the reference is mxray's own plain kernels on the host")
+        reference, theirs["plain_kernels"], theirs["fuse"] = model, True, False
+    against = (
+        [(name, given(name, value)) for name, value in reference.items()]
+        if isinstance(reference, Mapping)
+        else native_file(reference)
+    )
+    sequences = {name: (None, True) for name, value in feed.items() if _is_sequence(value)}
+    found = native.compare(
+        (against, model),
+        (settings(None, dims, theirs), settings(None, dims, options)),
+        given_feed(feed, sequences),
+        device=device,
+        tolerance=tolerance,
+        ignore=listed(ignore),
+        seed=seed,
+    )
+    return Comparison(*found)
+
+
+def reference_tensors(model: File, feed: Mapping[str, Any]) -> dict[str, Array]:
+    """Every tensor of a model's main graph, as ONNX Runtime computes it on the CPU without optimising.
+
+    `numpy.savez` makes a file of them for the command's `compare` and `run --expect`.
+    """
+    import onnxruntime
+
+    model, options = native_file(model), onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    folder = pathlib.Path() if isinstance(model, bytes) else pathlib.Path(model).parent
+    options.add_session_config_entry(
+        "session.model_external_initializers_file_folder_path", os.fspath(folder.absolute())
+    )
+    session = onnxruntime.InferenceSession(_with_all_outputs(model), options, [CPU])
+    names = [output.name for output in session.get_outputs() if output.type in NUMPYS_OWN]
+    return dict(zip(names, session.run(names, dict(feed)), strict=False))
+
+
+def _with_all_outputs(model: str | os.PathLike[str] | bytes) -> bytes:
+    if (contents := native.with_all_outputs(model)) is None:
+        raise UsageError("a compiled program needs a reference, such as its model or that model's tensors")
+    return contents
+
+
+def _is_sequence(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(part, np.ndarray) for part in value)

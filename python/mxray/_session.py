@@ -1,0 +1,89 @@
+"""Running a model or a program."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+import mxray._native as native
+from mxray._arrays import given_feed, taken
+from mxray._onnxruntime import CPU, GPU, NodeArg, Provider, RunOptions, SessionOptions, is_host_only
+from mxray._settings import Device, File, Length, Options, native_file, settings
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+class InferenceSession:
+    """Runs an ONNX model or a `.mxray` program, as ONNX Runtime's class of this name does.
+
+    **That executes the machine code in a program**, so load only what you trust.
+
+    A model is compiled once for all shapes, or for the ranges in `dims`. It runs on an AMD GPU if there is one,
+    unless `device` is `"host"` or the only provider is ONNX Runtime's for the CPU.
+
+    `cache` pairs outputs with the inputs that they become, as in `{"present.*": "past_key_values.*"}`. A run
+    that leaves those inputs out takes them from the run before, on the device; the first starts with them empty.
+    `seed` decides random numbers, and `graph` replays a HIP graph while shapes repeat.
+    """
+
+    def __init__(
+        self,
+        path_or_bytes: File,
+        sess_options: SessionOptions | None = None,
+        providers: Sequence[Provider] | None = None,
+        provider_options: Sequence[Mapping[str, Any]] | None = None,
+        *,
+        device: Device | None = None,
+        dims: Mapping[str, Length] | None = None,
+        cache: Mapping[str, str] | None = None,
+        seed: int = 0,
+        graph: bool = False,
+        **options: Unpack[Options],
+    ) -> None:
+        self._session = native.Session(
+            native_file(path_or_bytes),
+            settings(None, {**getattr(sess_options, "_dims", {}), **(dims or {})}, options),
+            device=device or ("host" if is_host_only(providers) else None),
+            threads=sess_options.intra_op_num_threads if sess_options else 0,
+            cache=list((cache or {}).items()),
+            seed=seed,
+            graph=graph,
+        )
+        self._inputs = {name: (element, is_list) for name, element, _, is_list, _ in self._session.inputs}
+
+    def __repr__(self) -> str:
+        sides = [("input ", self.get_inputs()), ("output", self.get_outputs())]
+        lines = [f"  {side}  {it.name}  {it.type} {it.shape}" for side, ports in sides for it in ports]
+        return "\n".join([f"InferenceSession on {self._session.target}", *lines])
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, Any],
+        run_options: RunOptions | None = None,
+    ) -> list[Any]:
+        """The outputs of these names, or with `None` all of them. A name may be any inner tensor's too.
+
+        A sequence is a list of arrays, and an empty optional is `None`. Other threads go on meanwhile, and
+        their runs of this session take turns. Ctrl-C stops it after the kernel that is running.
+        """
+        items = self._session.run(output_names or [], given_feed(input_feed, self._inputs))
+        return [
+            taken(item) if isinstance(item, tuple) else item and [taken(part) for part in item]
+            for item in items
+        ]
+
+    def reset(self) -> None:
+        """Empties the cache."""
+        self._session.reset()
+
+    def get_inputs(self) -> list[NodeArg]:
+        return [NodeArg._of(declared) for declared in self._session.inputs]
+
+    def get_outputs(self) -> list[NodeArg]:
+        return [NodeArg._of(declared) for declared in self._session.outputs]
+
+    def get_providers(self) -> list[str]:
+        """ONNX Runtime's name for where it runs."""
+        return [CPU if self._session.target == "host" else GPU]

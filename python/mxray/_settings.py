@@ -1,0 +1,101 @@
+"""The files and the keywords that opening, compiling and running share."""
+
+from __future__ import annotations
+
+import operator
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Protocol, TypedDict
+
+import numpy.typing as npt
+
+from mxray._arrays import given
+from mxray._native import Settings
+from mxray.errors import UsageError
+
+
+class Serializable(Protocol):
+    """An `onnx.ModelProto`."""
+
+    def SerializeToString(self) -> bytes: ...
+
+
+Path = str | os.PathLike[str]
+File = Path | bytes | Serializable
+Length = int | tuple[int, int | None]
+"""A number; or a range with both its ends, of which the second may be `None`."""
+Device = Literal["host", "hip"]
+
+
+class Options(TypedDict, total=False):
+    """How to open a file, and how to compile it if it is a model."""
+
+    shapes: Mapping[str, Sequence[Length]]
+    """The shapes of inputs."""
+    constants: Mapping[str, npt.ArrayLike]
+    """Inputs to bind as constants."""
+    fuse: bool
+    """Without it each node has kernels of its own."""
+    optimize: bool
+    """Without it every tensor is stored, and LLVM's optimiser is off."""
+    plain_kernels: bool
+    """No matrix cores, steps across lanes, fused attention or split sums."""
+    emulate: str | None
+    """A GPU whose schedules the host's code follows."""
+    debug_source: Literal["kernel", "ir", "onnx"]
+    """The listing that DWARF lines point at."""
+    allow_unsupported: bool
+    """Keeps unsupported nodes as opaque instructions."""
+    weights: Path | None
+    """For a program without its weights, a file that holds them."""
+    partition: str | None
+    """For a model with several EPContext nodes, the one to open."""
+
+
+def settings(
+    arch: str | Sequence[str] | None,
+    dims: Mapping[str, Length] | None,
+    options: Options,
+    onnx: Path | None = None,
+) -> Settings:
+    if unknown := options.keys() - Options.__annotations__.keys():
+        raise TypeError(
+            f"there is no option {min(unknown)!r}; there are {', '.join(Options.__annotations__)}"
+        )
+    rest: dict[str, Any] = dict(options)
+    return Settings(
+        arch=listed(arch),
+        dims=[(name, bounds(name, length)) for name, length in (dims or {}).items()],
+        shapes={name: [bounds(name, it) for it in axes] for name, axes in rest.pop("shapes", {}).items()},
+        constants={name: given(name, value) for name, value in rest.pop("constants", {}).items()},
+        onnx=onnx,
+        **rest,
+    )
+
+
+def native_file(file: File) -> Path | bytes:
+    if isinstance(file, str | os.PathLike | bytes):
+        return file
+    if not hasattr(file, "SerializeToString"):
+        raise TypeError(f"expected a path, bytes or an onnx.ModelProto, not {type(file).__name__}")
+    return file.SerializeToString()
+
+
+def listed(names: str | int | Sequence[str | int] | None) -> list[str]:
+    """One, several or none."""
+    if names is None:
+        return []
+    return [
+        str(name) for name in ([names] if isinstance(names, str) or not hasattr(names, "__iter__") else names)
+    ]
+
+
+def bounds(name: str, length: Length) -> tuple[int, int | None]:
+    try:
+        least, greatest = length if isinstance(length, tuple | list) else (length, length)
+        ends = operator.index(least), None if greatest is None else operator.index(greatest)
+        if all(0 <= end < 2**63 for end in ends if end is not None):
+            return ends
+    except (TypeError, ValueError):
+        pass
+    raise UsageError(f"a length of {name} is a number from 0 on, or a range such as (1, 512), not {length!r}")

@@ -1,0 +1,116 @@
+//! Arrays on their way from NumPy and to it.
+
+use mxray::{
+    Bytes, Category, Error, Item,
+    model::{Array, Element, TensorType},
+};
+use pyo3::{prelude::*, pybacked::PyBackedBytes, types::PyDict};
+
+/// A type's name, the extents, and the elements row by row.
+#[derive(FromPyObject)]
+pub struct Given(String, Vec<u64>, PyBackedBytes);
+
+#[derive(FromPyObject)]
+pub enum GivenItem {
+    Tensor(Given),
+    Sequence(Vec<Given>),
+}
+
+pub type Feed = Vec<(String, Option<GivenItem>)>;
+
+/// An array's type, the one that it is held in, its extents, its strides in elements, and its bytes.
+#[derive(IntoPyObject)]
+pub struct Lent(&'static str, &'static str, Vec<u64>, Option<Vec<u64>>, Memory);
+
+#[derive(IntoPyObject)]
+pub enum LentItem {
+    Tensor(Lent),
+    Sequence(Vec<Lent>),
+}
+
+/// Bytes that NumPy reads in place. Each array keeps this alive, and so the mapping that they are in.
+#[pyclass(frozen, module = "mxray._native")]
+pub struct Memory {
+    _owner: Box<dyn Send + Sync>,
+    address: usize,
+    length: usize,
+    is_read_only: bool,
+}
+
+impl Given {
+    pub fn array(self) -> mxray::Result<Array> {
+        let Self(name, extents, data) = self;
+        let unknown = || Error::new(Category::Unsupported, format!("there is no type {name}"));
+        let shape = TensorType::new(Element::from_name(&name).ok_or_else(unknown)?, extents);
+        Ok(mxray::packed(&Array::new(shape, Bytes::from_owner(data)))?)
+    }
+}
+
+pub fn items(feed: Feed) -> mxray::Result<Vec<(String, Item)>> {
+    let item = |given| match given {
+        Some(GivenItem::Tensor(tensor)) => tensor.array().map(Item::Tensor),
+        Some(GivenItem::Sequence(parts)) => {
+            parts.into_iter().map(Given::array).collect::<Result<_, _>>().map(Item::Sequence)
+        }
+        None => Ok(Item::Nothing),
+    };
+    feed.into_iter().map(|(name, given)| Ok((name, item(given)?))).collect()
+}
+
+impl Lent {
+    /// Read-only, where it lies.
+    pub fn shared(array: Array) -> Self {
+        Self::new(array, |data| Memory {
+            address: data.as_ptr().expose_provenance(),
+            length: data.len(),
+            is_read_only: true,
+            _owner: Box::new(data),
+        })
+    }
+
+    /// For the caller to change. It is copied only if something else has it too.
+    pub fn owned(array: Array) -> Self {
+        Self::new(array, |data| {
+            let mut data = Vec::from(data);
+            let address = data.as_mut_ptr().expose_provenance();
+            Memory { address, length: data.len(), is_read_only: false, _owner: Box::new(data) }
+        })
+    }
+
+    fn new(array: Array, memory: impl FnOnce(Bytes) -> Memory) -> Self {
+        let own = array.shape.element();
+        // No type of NumPy's shares a byte.
+        let Array { shape, data, .. } = if own.bits() < 8 { mxray::widened(&array) } else { array };
+        Self(
+            own.name(),
+            shape.element().name(),
+            shape.extents().into(),
+            shape.strides().map(Vec::from),
+            memory(data),
+        )
+    }
+}
+
+impl LentItem {
+    pub fn of(item: Item) -> Option<Self> {
+        match item {
+            Item::Tensor(array) => Some(Self::Tensor(Lent::owned(array))),
+            Item::Sequence(parts) => Some(Self::Sequence(parts.into_iter().map(Lent::owned).collect())),
+            _ => None,
+        }
+    }
+}
+
+#[pymethods]
+impl Memory {
+    /// The buffer protocol is in the stable ABI only from Python 3.11 on.
+    #[getter]
+    fn __array_interface__<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyDict>> {
+        let interface = PyDict::new(py);
+        interface.set_item("version", 3)?;
+        interface.set_item("typestr", "|u1")?;
+        interface.set_item("shape", (self.length,))?;
+        interface.set_item("data", (self.address, self.is_read_only))?;
+        Ok(interface)
+    }
+}

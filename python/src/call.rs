@@ -1,0 +1,107 @@
+//! How the library is called: without the GIL, with its notices as warnings, and whatever goes wrong as an exception.
+
+use crate::wording;
+use mxray::{
+    Category, Context, Error,
+    inputs::{self, Watch},
+    run::Interrupt,
+};
+use pyo3::prelude::*;
+use std::{
+    cell::{Cell, RefCell},
+    panic::{AssertUnwindSafe, catch_unwind},
+    process,
+    sync::OnceLock,
+    time::{Duration, Instant},
+};
+
+/// Looking for a signal takes the GIL, which another thread may be slow to give up.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
+/// That of Python's own threads.
+const STACK_BYTES: usize = 8 << 20;
+
+static IMPORTER: OnceLock<u32> = OnceLock::new();
+
+thread_local! {
+    static NOTICES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
+    static SIGNALS_SEEN: Cell<Instant> = Cell::new(Instant::now());
+    /// What a signal's handler raised.
+    static RAISED: RefCell<Option<PyErr>> = const { RefCell::new(None) };
+}
+
+#[derive(Debug)]
+struct Signals;
+
+impl Interrupt for Signals {
+    fn is_requested(&self) -> bool {
+        if SIGNALS_SEEN.get().elapsed() < SIGNAL_INTERVAL {
+            return false;
+        }
+        let raised = Python::try_attach(|py| py.check_signals().err()).flatten();
+        SIGNALS_SEEN.set(Instant::now());
+        raised.map(|error| RAISED.set(Some(error))).is_some()
+    }
+}
+
+pub fn context() -> Context {
+    wording::worded(Context::new()).with_observer(notice).with_interrupt(Signals)
+}
+
+pub fn notice(message: &str) {
+    NOTICES.with_borrow_mut(|notices| notices.push(message.into()));
+}
+
+pub fn remember_process() {
+    IMPORTER.get_or_init(process::id);
+}
+
+/// Does work that reads the files of `watch`, and gives a watch of those that it opens.
+pub fn call<T: Send>(
+    py: Python,
+    watch: &Watch,
+    work: impl FnOnce() -> mxray::Result<T> + Send,
+) -> PyResult<(T, Watch)> {
+    let (outcome, notices) = py.detach(|| with_threads(|| (guarded(watch, work), NOTICES.take())));
+    let raised = RAISED.take();
+    for notice in notices {
+        py.import("mxray.errors")?.call_method1("_warn", (notice,))?;
+    }
+    outcome.map_err(|error| raised.unwrap_or_else(|| exception(&error)))
+}
+
+fn guarded<T>(watch: &Watch, work: impl FnOnce() -> mxray::Result<T>) -> mxray::Result<(T, Watch)> {
+    inputs::survive_lost_pages()?;
+    watch.check()?;
+    SIGNALS_SEEN.set(Instant::now());
+    let watched = inputs::watching(|| catch_unwind(AssertUnwindSafe(work)));
+    // Whatever else went wrong may have followed from this.
+    watch.check()?;
+    let (outcome, opened) = watched?;
+    let failed = |_| Error::new(Category::Failed, "mxray has a fault; standard error says where");
+    Ok((outcome.map_err(failed)??, opened))
+}
+
+/// A fork has none of the threads that rayon started before it, and would wait for them forever.
+fn with_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    let is_fork = IMPORTER.get().is_some_and(|&importer| importer != process::id());
+    match is_fork.then(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()) {
+        Some(Ok(pool)) => pool.install(work),
+        _ => work(),
+    }
+}
+
+pub fn exception(error: &Error) -> PyErr {
+    let class = match error.category() {
+        Category::NoMatch => "NoMatchError",
+        Category::Usage => "UsageError",
+        Category::Invalid if error.is_missing_file() => "MissingFileError",
+        Category::Invalid => "InvalidError",
+        Category::Unsupported => "UnsupportedError",
+        Category::Output | Category::Closed => "OutputError",
+        _ => "FailedError",
+    };
+    let made = |py: Python| {
+        Ok(PyErr::from_value(py.import("mxray.errors")?.getattr(class)?.call1((error.to_string(),))?))
+    };
+    Python::attach(made).unwrap_or_else(|other| other)
+}
