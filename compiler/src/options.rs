@@ -28,7 +28,8 @@ pub struct ImportOptions {
     pub inputs_vary: bool,
     /// Whether the program is wanted for running, so that one with opaque instructions is not suggested.
     pub is_to_run: bool,
-    /// Whether a dimension that nothing sets is free from 0 on. Otherwise it is 1, with a notice.
+    /// Whether a dimension that nothing sets is free from 0 on. Otherwise it is 1, with a notice. A model that
+    /// needs more to be known while compiling then gives [`Error::Usage`](crate::Error::Usage).
     pub frees_unset: bool,
     pub(crate) literals: Vec<(String, String)>,
     pub(crate) dim_ranges: Vec<Variable>,

@@ -4,7 +4,6 @@
 finds the node that loses the accuracy.
 """
 
-import os
 import sys
 
 import mxray._native as _native
@@ -37,7 +36,7 @@ def _set_up() -> None:
         from mxray_llvm import ROOT
     except ImportError:
         ROOT = None
-    _native.set_up(sys.executable, ["-S", os.path.join(__path__[0], "_worker.py")], ROOT)  # noqa: PTH118
+    _native.set_up(sys.executable, ["-S", __file__.rpartition("/")[0] + "/_worker.py"], ROOT)
     atexit.register(_native.stop_workers)
 
 

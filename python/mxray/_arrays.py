@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import itertools
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import ml_dtypes
@@ -21,29 +22,25 @@ class Type(NamedTuple):
     numpy: np.dtype[Any]
     onnx: str
     held_as: str
-    """For one of less than a byte, the type that it is handed over in."""
+    """The type that it is handed over in, which differs for one of less than a byte."""
 
 
-TYPES = {
-    name: Type(np.dtype(numpy), onnx, held_as or name)
-    for name, numpy, onnx, held_as in [
-        ("bool", np.bool_, "bool", None),
-        *((f"i{bits}", f"int{bits}", f"int{bits}", None) for bits in (8, 16, 32, 64)),
-        *((f"u{bits}", f"uint{bits}", f"uint{bits}", None) for bits in (8, 16, 32, 64)),
-        *((f"i{bits}", f"int{bits}", f"int{bits}", "i8") for bits in (2, 4)),
-        *((f"u{bits}", f"uint{bits}", f"uint{bits}", "u8") for bits in (2, 4)),
-        ("f16", np.float16, "float16", None),
-        ("f32", np.float32, "float", None),
-        ("f64", np.float64, "double", None),
-        ("bf16", ml_dtypes.bfloat16, "bfloat16", None),
-        ("f4e2m1", ml_dtypes.float4_e2m1fn, "float4e2m1", "f32"),
-        ("f8e8m0", ml_dtypes.float8_e8m0fnu, "float8e8m0", None),
-        *(
-            (f"f8{layout}", f"float8_{layout}", f"float8{layout}", None)
-            for layout in ("e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz")
-        ),
-    ]
-}
+def _types() -> Iterator[tuple[str, Type]]:
+    yield "bool", Type(np.dtype(bool), "bool", "bool")
+    for bits, sign in itertools.product((2, 4, 8, 16, 32, 64), ("int", "uint")):
+        name = f"{sign}{bits}"
+        numpy = np.dtype(getattr(ml_dtypes if bits < 8 else np, name))
+        yield f"{sign[0]}{bits}", Type(numpy, name, f"{sign[0]}{max(bits, 8)}")
+    for bits, name in (16, "float16"), (32, "float"), (64, "double"):
+        yield f"f{bits}", Type(np.dtype(f"float{bits}"), name, f"f{bits}")
+    for layout in "e4m3fn", "e4m3fnuz", "e5m2", "e5m2fnuz":
+        yield f"f8{layout}", Type(np.dtype(f"float8_{layout}"), f"float8{layout}", f"f8{layout}")
+    yield "bf16", Type(np.dtype("bfloat16"), "bfloat16", "bf16")
+    yield "f8e8m0", Type(np.dtype("float8_e8m0fnu"), "float8e8m0", "f8e8m0")
+    yield "f4e2m1", Type(np.dtype("float4_e2m1fn"), "float4e2m1", "f32")
+
+
+TYPES = dict(_types())
 NAMES = {kind.numpy: name for name, kind in TYPES.items() if kind.held_as == name}
 WIDER = {kind.numpy: TYPES[kind.held_as].numpy for kind in TYPES.values()}
 

@@ -50,7 +50,9 @@ def compare(
     seed: int = 0,
     **options: Unpack[Options],
 ) -> Comparison:
-    """Runs a model or a program, and holds every tensor against a reference. **That executes a program's code.**
+    """Runs a model or a program, and holds every tensor against a reference.
+
+    **That executes the machine code in a program.**
 
     The reference is another model or program, saved tensors, or arrays by name. By default it is the same
     model in ONNX Runtime or, if that is not installed, in mxray's plain and unfused kernels on the host.

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
@@ -185,7 +184,7 @@ class Constants(Mapping[str, Array]):
 
     def __getitem__(self, name: str | int) -> Array:
         try:
-            return taken(self._program.constant(name if isinstance(name, str) else f"{operator.index(name)}"))
+            return taken(self._program.constant(name if isinstance(name, str) else self._label(name)))
         except NoMatchError as error:
             raise NoSuchConstantError(*error.args) from None
 
@@ -197,6 +196,10 @@ class Constants(Mapping[str, Array]):
 
     def __repr__(self) -> str:
         return f"<{len(self)} constants: {', '.join(self._names[:8])}{', …' * (len(self) > 8)}>"
+
+    def _label(self, index: int) -> str:
+        """An exporter may call a tensor by a number too."""
+        return Listing(records.Instruction, self._program.instructions(([], [str(index)])))[0].label
 
     @functools.cached_property
     def _names(self) -> list[str]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import html
 import itertools
 import json
-import keyword
 import typing
 from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
@@ -39,9 +38,8 @@ class Record(dict[str, Any]):
     def __init_subclass__(cls) -> None:
         for name, hint in typing.get_type_hints(cls).items():
             if not hasattr(cls, name):
-                key = name[:-1] if keyword.iskeyword(name[:-1]) else name
-                read = _attribute(key, hint)
-                setattr(cls, key, read)
+                read = _attribute(_key(name), hint)
+                setattr(cls, _key(name), read)
                 setattr(cls, name, read)
 
     def __repr__(self) -> str:
@@ -57,7 +55,7 @@ class Record(dict[str, Any]):
 
 
 class Rows(Sequence[R], Generic[R]):
-    """Records that are read as they are asked for. `pandas.DataFrame` and `polars.DataFrame` take them too."""
+    """Records that are read as they are asked for. The `DataFrame` of pandas or Polars takes them."""
 
     def __init__(self, record: type[R], batches: Iterator[list[Json]]) -> None:
         self._record, self._batches = record, batches
@@ -172,9 +170,12 @@ def whole(record: type[R], answer: Answer) -> R:
     return only
 
 
+def _key(attribute: str) -> str:
+    return attribute.removesuffix("_")
+
+
 def _keys(record: type[Record]) -> dict[str, None]:
-    names = (name for name in typing.get_type_hints(record) if not name.startswith("_"))
-    return dict.fromkeys(name[:-1] if keyword.iskeyword(name[:-1]) else name for name in names)
+    return dict.fromkeys(_key(name) for name in typing.get_type_hints(record) if not name.startswith("_"))
 
 
 def _attribute(key: str, hint: Any) -> property:

@@ -19,11 +19,12 @@ class InferenceSession:
 
     **That executes the machine code in a program**, so load only what you trust.
 
-    A model is compiled once for all shapes, or for the ranges in `dims`. It runs on an AMD GPU if there is one,
-    unless `device` is `"host"` or the only provider is ONNX Runtime's for the CPU.
+    A model is compiled once for all shapes, or for the ranges in `dims`. It runs on an AMD GPU if there is
+    one, unless `device` is `"host"` or the only provider is ONNX Runtime's for the CPU.
 
     `cache` pairs outputs with the inputs that they become, as in `{"present.*": "past_key_values.*"}`. A run
-    that leaves those inputs out takes them from the run before, on the device; the first starts with them empty.
+    that leaves those inputs out takes them from the run before, on the device. In the first they are empty.
+
     `seed` decides random numbers, and `graph` replays a HIP graph while shapes repeat.
     """
 

@@ -1,4 +1,4 @@
-"""ONNX's backend interface, for its test runner and for tools that take a backend. It needs the package onnx."""
+"""ONNX's backend interface, for its test runner and other tools. It needs the package onnx."""
 
 from __future__ import annotations
 

@@ -276,9 +276,9 @@ class InstructionTrace(OfInstruction):
     scratch: list[list[int]]
     pass_: str | None
     rule: str | None
-    grid: list[int] | None
+    grid: int | None
     grid_formula: str | None
-    workgroup: list[int] | None
+    workgroup: int | None
     target: str | None
     code: Code | None
     schedule: Schedule | None
@@ -321,7 +321,7 @@ class Halt(Record):
     waves: int
     reason: str | None
     asm: str | None
-    line: str | None
+    line: int | None
     function: str | None
     symbols: list[str]
 

@@ -101,7 +101,12 @@ impl Failures {
                 "add {setting} for a program to inspect but not to run, since the model has unsupported operators"
             )
         };
-        Error::Unsupported(format!("{lead}:{}", self.listed(source)))
+        let message = format!("{lead}:{}", self.listed(source));
+        let needs_more = |fault: &Fault| !matches!(fault, Fault::Unsupported(_));
+        if options.frees_unset && self.faults.iter().all(|(_, fault)| needs_more(fault)) {
+            return Error::Usage(message);
+        }
+        Error::Unsupported(message)
     }
 
     /// Why each node that failed, or is inside one that did, is not compiled.
