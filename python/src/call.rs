@@ -7,11 +7,12 @@ use mxray::{
     run::Interrupt,
 };
 use pyo3::prelude::*;
+use rayon::ThreadPoolBuilder;
 use std::{
     cell::{Cell, RefCell},
     panic::{AssertUnwindSafe, catch_unwind},
     process,
-    sync::OnceLock,
+    sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -20,7 +21,8 @@ const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
 /// That of Python's own threads.
 const STACK_BYTES: usize = 8 << 20;
 
-static IMPORTER: OnceLock<u32> = OnceLock::new();
+/// The process that last called, and whether rayon's threads were started before it was forked.
+static THREADS: Mutex<Option<(u32, bool)>> = Mutex::new(None);
 
 thread_local! {
     static NOTICES: RefCell<Vec<String>> = const { RefCell::new(Vec::new()) };
@@ -51,10 +53,6 @@ pub fn notice(message: &str) {
     NOTICES.with_borrow_mut(|notices| notices.push(message.into()));
 }
 
-pub fn remember_process() {
-    IMPORTER.get_or_init(process::id);
-}
-
 /// Does work that reads the files of `watch`, and gives a watch of those that it opens.
 pub fn call<T: Send>(
     py: Python,
@@ -83,11 +81,19 @@ fn guarded<T>(watch: &Watch, work: impl FnOnce() -> mxray::Result<T>) -> mxray::
 
 /// A fork has none of the threads that rayon started before it, and would wait for them forever.
 fn with_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    let is_fork = IMPORTER.get().is_some_and(|&importer| importer != process::id());
-    match is_fork.then(|| rayon::ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()) {
+    match lacks_threads().then(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()) {
         Some(Ok(pool)) => pool.install(work),
         _ => work(),
     }
+}
+
+fn lacks_threads() -> bool {
+    let (process, mut known) = (process::id(), THREADS.lock().unwrap_or_else(PoisonError::into_inner));
+    let (owner, are_lost) = known.get_or_insert((process, false));
+    if *owner != process {
+        (*owner, *are_lost) = (process, ThreadPoolBuilder::new().build_global().is_err());
+    }
+    *are_lost
 }
 
 pub fn exception(error: &Error) -> PyErr {

@@ -30,7 +30,6 @@ mod _native {
     /// Says how LLVM's workers are started, and where its wheel is.
     #[pyfunction]
     fn set_up(interpreter: PathBuf, arguments: Vec<OsString>, llvm: Option<PathBuf>) {
-        crate::call::remember_process();
         mxray::set_worker(interpreter, &arguments);
         llvm.into_iter().for_each(mxray::set_packaged_llvm);
     }

@@ -15,12 +15,21 @@ LISTED = dict(
 )
 
 
+class Runner(onnx.backend.test.BackendTest):
+    @classmethod
+    def assert_similar_outputs(cls, expected, found, *arguments, **keywords):
+        """ONNX's own takes the length of each tensor in a sequence, and so fails on any scalar."""
+        if getattr(expected, "ndim", None) == 0:
+            expected, found = [expected], [found]
+        super().assert_similar_outputs(expected, found, *arguments, **keywords)
+
+
 @functools.cache
 def node_tests():
     with warnings.catch_warnings():
         # Some generators overflow or divide by zero on purpose.
         warnings.simplefilter("ignore")
-        return onnx.backend.test.BackendTest(mxray.backend, __name__).test_cases["OnnxBackendNodeModelTest"]
+        return Runner(mxray.backend, __name__).test_cases["OnnxBackendNodeModelTest"]
 
 
 def test_the_list_has_all_of_them():

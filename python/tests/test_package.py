@@ -4,6 +4,7 @@ import sys
 import mxray
 import mxray.backend
 import numpy as np
+import pytest
 from conftest import MODELS, ROOT, python
 from onnx import helper
 
@@ -38,8 +39,9 @@ def test_the_backend_runs_a_node():
     assert (outputs[0].tolist(), outputs["second"].tolist()) == ([0, 1], [2, 3])
 
 
-def test_the_manuals_examples_run(tmp_path):
-    blocks = (ROOT / "docs/python.md").read_text().split("```python\n")[1:]
+@pytest.mark.parametrize("page", ["README.md", "docs/python.md"])
+def test_the_manuals_examples_run(page, tmp_path):
+    blocks = (ROOT / page).read_text().split("```python\n")[1:]
     code = "\n".join(block.partition("```")[0] for block in blocks)
     (tmp_path / "fixtures").symlink_to(MODELS.parent)
-    assert "LayerNorm" in python(f"os.chdir(sys.argv[1])\n{code}", tmp_path)
+    assert "/layer." in python(f"os.chdir(sys.argv[1])\n{code}", tmp_path)

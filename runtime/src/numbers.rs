@@ -1,13 +1,15 @@
 //! Reads the elements of large arrays as `f64`, a block at a time and on all cores.
 
-use half::{bf16, f16};
+use half::{bf16, f16, slice::HalfFloatSliceExt};
 use mxray_format::model::{Array, Element};
 use rayon::prelude::*;
 use std::ops::Range;
 
-const BLOCK: usize = 1024;
+pub(crate) const BLOCK: usize = 1024;
 /// A thread takes at least this many blocks.
-const LEAST_BLOCKS: usize = 32;
+const LEAST_BLOCKS: usize = 8;
+/// The partial results of a fold, which the compiler keeps in vectors.
+const LANES: usize = 8;
 
 /// The elements of a packed array.
 #[derive(Clone, Copy)]
@@ -44,7 +46,9 @@ impl<'a> Numbers<'a> {
         match self.element {
             Element::F32 => each(self.data, range.start, into, |bytes| f32::from_le_bytes(bytes).into()),
             Element::F16 => {
-                each(self.data, range.start, into, |bytes| f16::from_le_bytes(bytes).to_f32_const().into())
+                let (mut halves, stored) = ([f16::ZERO; BLOCK], &self.data.as_chunks().0[range]);
+                halves.iter_mut().zip(stored).for_each(|(half, &bytes)| *half = f16::from_le_bytes(bytes));
+                halves[..into.len()].convert_to_f64_slice(into);
             }
             Element::BF16 => {
                 each(self.data, range.start, into, |bytes| bf16::from_le_bytes(bytes).to_f32().into())
@@ -71,6 +75,24 @@ pub(crate) fn summed<const N: usize, T: Send>(
     };
     let blocks = (0..count.div_ceil(BLOCK)).into_par_iter().with_min_len(LEAST_BLOCKS);
     blocks.map_init(|| [[0.0; BLOCK]; N], of_block).collect::<Vec<_>>().into_iter().reduce(join)
+}
+
+/// The greatest of `least` and what `each` makes of a block's elements, NaNs aside.
+pub(crate) fn greatest(block: &[f64], least: f64, each: impl Fn(f64) -> f64) -> f64 {
+    folded(block, least, each, |a, b| if b > a { b } else { a })
+}
+
+/// The sum of what `each` makes of them.
+pub(crate) fn total(block: &[f64], each: impl Fn(f64) -> f64) -> f64 {
+    folded(block, 0.0, each, |a, b| a + b)
+}
+
+fn folded(block: &[f64], start: f64, each: impl Fn(f64) -> f64, join: impl Fn(f64, f64) -> f64) -> f64 {
+    let (mut lanes, (chunks, rest)) = ([start; LANES], block.as_chunks::<LANES>());
+    for chunk in chunks {
+        lanes.iter_mut().zip(chunk).for_each(|(lane, &number)| *lane = join(*lane, each(number)));
+    }
+    lanes.into_iter().chain(rest.iter().map(|&number| each(number))).fold(start, &join)
 }
 
 /// How many elements pass a test, and where the first is.

@@ -18,6 +18,7 @@ from scripts.benchmarks.checking import checking
 from scripts.benchmarks.gpu import iree, kernels, networks
 from scripts.benchmarks.host import host
 from scripts.benchmarks.measure import Cost, duration, measure, peak_megabytes
+from scripts.benchmarks.python import python
 from scripts.benchmarks.table import KernelRow, Row, print_tables
 from scripts.support import models, terminal
 from scripts.support.common import (
@@ -345,6 +346,7 @@ GROUPS = {
         fleet,
         host,
         checking,
+        python,
     )
 }
 BESIDE_IREE = {

@@ -11,17 +11,16 @@ from typing import Any
 
 import numpy as np
 import onnx
+from mxray import reference_tensors
 from onnx import numpy_helper
 from onnxruntime.transformers.onnx_model import OnnxModel
 
 from scripts.support import models
 from scripts.support.common import (
     MXRAY,
-    ROOT,
     Argument,
     Checks,
     Inputs,
-    execute,
     reference_session,
     require,
     scratch_folder,
@@ -78,14 +77,12 @@ def f16_agrees() -> str:
 
 
 def agrees_with_onnx_runtime(model: models.Model) -> str:
-    """`references.py` and `run --expect`, together as a user would use them."""
+    """`reference_tensors` and `run --expect`, together as a user would use them."""
     inputs = model.inputs(0)
     with scratch_folder() as folder:
-        for name, value in inputs.items():
-            np.save(folder / f"{name}.npy", value)
-        flags = [f"--input={name}={folder / name}.npy" for name in inputs]
-        execute(sys.executable, ROOT / "scripts/references.py", model.path, folder / "saved", *flags)
-        rows = answer(0, inputs, "run", model.path, "--expect", folder / "saved")
+        tensors: dict[str, Any] = reference_tensors(model.path, inputs)
+        np.savez(folder / "saved.npz", **tensors)
+        rows = answer(0, inputs, "run", model.path, "--expect", folder / "saved.npz")
     errors = [row["local_error"] for row in rows if row["kind"] == "tensor"]
     require(len(errors) > 300, f"only {len(errors)} tensors were compared")
     return f"{len(errors)} tensors, with local errors up to {max(errors):.1e}"

@@ -2,7 +2,7 @@
 
 use crate::{
     Result, arrays,
-    numbers::{Numbers, summed},
+    numbers::{BLOCK, Numbers, greatest, summed, total},
 };
 use mxray_format::model::{Array, Element};
 
@@ -126,9 +126,7 @@ impl Expected {
         let (array, element) = (arrays::packed(array)?, array.shape.element());
         let (numbers, is_code) = (Numbers::of(&array), element.bits() <= 8 && element != Element::BOOL);
         let largest = |_, [block]: [&[f64]; 1]| {
-            block.iter().fold(0.0, |most: f64, &it| {
-                if it > MASK_LIKE && it < f64::INFINITY && it.abs() > most { it.abs() } else { most }
-            })
+            greatest(block, 0.0, |it| if (it > MASK_LIKE) & (it < f64::INFINITY) { it.abs() } else { 0.0 })
         };
         let scale = match element.is_float() {
             true => typical_magnitude(numbers, summed([numbers], largest, f64::max).unwrap_or(0.0)),
@@ -172,40 +170,46 @@ impl Expected {
         Ok(Difference { error, worst, beyond, overflows, nans, underflows, saturated, ..same })
     }
 
+    /// Written as passes over the block, which the compiler makes vectors of.
     fn sums(&self, start: usize, [found, expected]: [&[f64]; 2], tolerance: f64) -> Sums {
-        let ends = [f64::INFINITY, f64::NEG_INFINITY, f64::INFINITY];
-        let mut sums =
-            Sums { squares: 0.0, counted: 0, worst: (0.0, start), beyond: 0, overflows: 0, nans: 0, ends };
-        for (at, (&found, &expected)) in found.iter().zip(expected).enumerate() {
-            let mut off = (found - expected).abs() / expected.abs().max(self.scale);
-            if !(off <= WORST && expected > MASK_LIKE) {
-                if are_masks(found, expected)
-                    || (found == expected && found.is_infinite())
-                    || (found.is_nan() && expected.is_nan())
-                {
+        let (offs, scale) = (&mut [0.0; BLOCK][..found.len()], self.scale);
+        for (off, (&found, &expected)) in offs.iter_mut().zip(found.iter().zip(expected)) {
+            let size = if expected.abs() > scale { expected.abs() } else { scale };
+            *off = if expected > MASK_LIKE { (found - expected).abs() / size } else { f64::NAN };
+        }
+        let (mut counted, mut overflows, mut nans) = (found.len() as u64, 0, 0);
+        if self.is_exact || greatest(offs, 0.0, |off| if off <= WORST { 0.0 } else { 1.0 }) > 0.0 {
+            for (off, (&found, &expected)) in offs.iter_mut().zip(found.iter().zip(expected)) {
+                let is_same =
+                    (found == expected && found.is_infinite()) || (found.is_nan() && expected.is_nan());
+                if is_same || are_masks(found, expected) {
+                    (*off, counted) = (0.0, counted - 1);
                     continue;
                 }
-                off = if off <= WORST { off } else { WORST };
-                sums.overflows += u64::from(found.is_infinite() && expected.is_finite());
-                sums.nans += u64::from(found.is_nan() || expected.is_nan());
-            }
-            if self.is_exact && off > 0.0 {
-                off = 1.0;
-            }
-            sums.squares += off * off;
-            sums.counted += 1;
-            sums.beyond += u64::from(off > tolerance);
-            if off > sums.worst.0 {
-                sums.worst = (off, start + at);
-            }
-            let ([least, greatest, smallest], size) = (&mut sums.ends, found.abs());
-            if size < f64::INFINITY {
-                *least = if found < *least { found } else { *least };
-                *greatest = if found > *greatest { found } else { *greatest };
-                *smallest = if size < *smallest && size > 0.0 { size } else { *smallest };
+                *off = ((found - expected).abs() / expected.abs().max(scale)).min(WORST);
+                *off = if self.is_exact && *off > 0.0 { 1.0 } else { *off };
+                overflows += u64::from(found.is_infinite() && expected.is_finite());
+                nans += u64::from(found.is_nan() || expected.is_nan());
             }
         }
-        sums
+        let worst = greatest(offs, 0.0, |off| off);
+        let at = offs.iter().position(|&off| off == worst).unwrap_or(0);
+        let beyond =
+            if worst > tolerance { offs.iter().filter(|&&off| off > tolerance).count() as u64 } else { 0 };
+        let ends = [
+            -greatest_finite(found, |it| -it),
+            greatest_finite(found, |it| it),
+            -greatest_finite(found, |it| if it == 0.0 { f64::NEG_INFINITY } else { -it.abs() }),
+        ];
+        Sums {
+            squares: total(offs, |off| off * off),
+            counted,
+            worst: (worst, start + at),
+            beyond,
+            overflows,
+            nans,
+            ends,
+        }
     }
 
     /// The `worst` element is always in the sample, so that a lone overflow shows.
@@ -229,10 +233,22 @@ impl Expected {
     }
 }
 
+fn greatest_finite(block: &[f64], each: impl Fn(f64) -> f64) -> f64 {
+    greatest(
+        block,
+        f64::NEG_INFINITY,
+        |it| if it.abs() < f64::INFINITY { each(it) } else { f64::NEG_INFINITY },
+    )
+}
+
 /// The elements that underflow, and those that saturate. One or two at the ends of the range are only those ends.
 fn lost(sides: [Numbers; 2], [least, greatest, smallest]: [f64; 3]) -> [u64; 2] {
     let margin = (greatest - least) / 100.0;
     let count = |_, [found, expected]: [&[f64]; 2]| {
+        let is_at_an_end = |it: f64| (it == 0.0) | (it == least) | (it == greatest);
+        if total(found, |it| if is_at_an_end(it) { 1.0 } else { 0.0 }) == 0.0 {
+            return [0; 2];
+        }
         found.iter().zip(expected).fold([0; 2], |[underflows, saturated], (&found, &expected)| {
             let underflowed = found == 0.0 && expected != 0.0 && expected.abs() < smallest;
             let is_beyond = (found == greatest && expected > greatest + margin)

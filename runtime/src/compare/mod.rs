@@ -14,7 +14,7 @@ pub use comparison::{ComparedTensor, Comparison};
 pub use measure::{Difference, Histograms, Worst};
 pub(crate) use measure::{is_mask, typical_magnitude};
 pub use references::References;
-pub(crate) use supply::Reference;
+pub(crate) use supply::{Followed, Reference};
 
 use crate::{
     Error, Result, arrays,

@@ -7,17 +7,35 @@ use super::{
 };
 use crate::{
     Result,
-    run::Run,
     sightings::{Located, Sightings},
 };
-use mxray_format::model::{Array, TensorId};
+use mxray_format::{
+    Program,
+    model::{Array, TensorId},
+};
 use std::collections::HashMap;
 
 /// What a run is compared with.
 pub(crate) enum Reference {
     Files(References),
     /// A run that has not started.
-    Run(Box<Run>),
+    Run(Box<dyn Followed + Send>),
+}
+
+/// A run that goes on only as far as its tensors are wanted.
+pub(crate) trait Followed {
+    fn program(&self) -> &Program;
+
+    /// The program's tensors, each with its place in the run.
+    fn located(&self) -> Result<Vec<Located>>;
+
+    /// Shows `visit` the tensors up to and in the next dispatch, unless that is past so many steps. It says whether it was not.
+    fn show_next(
+        &mut self,
+        steps: usize,
+        sightings: &mut Sightings,
+        visit: &mut dyn FnMut(TensorId, &Array, bool),
+    ) -> Result<bool>;
 }
 
 pub(super) struct Supply {
@@ -111,7 +129,7 @@ impl Supply {
             .get_or_insert_with(|| Sightings::new(located.iter().filter(|it| wanted[numbers[&it.id]] > 0)));
         let mut goes_on = true;
         while goes_on && !held.contains_key(&number) {
-            goes_on = run.show_next(self.after[number], sightings, |tensor, array, is_recomputed| {
+            goes_on = run.show_next(self.after[number], sightings, &mut |tensor, array, is_recomputed| {
                 held.extend(
                     (wanted[numbers[&tensor]] > 0)
                         .then(|| (numbers[&tensor], (array.clone(), is_recomputed))),

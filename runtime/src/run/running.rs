@@ -7,7 +7,7 @@ use super::{
 };
 use crate::{
     Device, Error, Result, arrays,
-    compare::{Comparer, Reference},
+    compare::{Comparer, Followed, Reference},
     inputs,
     profile::{self, Timing},
     recompute::Launched,
@@ -154,40 +154,15 @@ impl<L: BorrowMut<Loaded>> Run<L> {
         }
     }
 
-    /// The program's tensors, each with its place in the run.
-    pub(crate) fn located(&self) -> Result<Vec<Located>> {
-        locate(self.program(), &self.loaded.borrow().stepper.plan)
-    }
-
-    /// Shows `visit` the tensors up to and in the next dispatch, unless that is past so many steps. It says whether it was not.
-    pub(crate) fn show_next(
-        &mut self,
-        steps: usize,
-        sightings: &mut Sightings,
-        mut visit: impl FnMut(TensorId, &Array, bool),
-    ) -> Result<bool> {
-        let Loaded { program, options, stepper, .. } = self.loaded.borrow_mut();
-        stepper.enter()?;
-        let next = stepper.run_until(|_| true)?;
-        while let Some((value, array)) = sightings.next_between(stepper) {
-            sightings.held_by(value).for_each(|tensor| visit(tensor, &array, false));
-        }
-        let Some(dispatch) = next.filter(|_| stepper.steps_behind() < steps) else { return Ok(false) };
-        stepper.work(1)?;
-        if sightings.has_any_after(stepper.steps_behind()) {
-            sightings
-                .in_kernel(&Launched::of(program, stepper, dispatch, options.interpreter.clone())?, visit)?;
-        }
-        Ok(true)
-    }
-
     /// Runs the first replay from its start, without checks, and gives those of these tensors that it computes or is given.
     /// Those that are never stored need an [`Interpreter`](super::Interpreter), and those in a loop are left out.
     pub fn tensors(&mut self, wanted: &[TensorId]) -> Result<HashMap<TensorId, Array>> {
         let (wanted, mut located) = (HashSet::<_>::from_iter(wanted), self.located()?);
         located.retain(|it| !it.is_in_loop && wanted.contains(&it.id));
         let (mut sightings, mut seen) = (Sightings::new(&located), HashMap::new());
-        while self.show_next(usize::MAX, &mut sightings, |id, array, _| _ = seen.insert(id, array.clone()))? {
+        while self
+            .show_next(usize::MAX, &mut sightings, &mut |id, array, _| _ = seen.insert(id, array.clone()))?
+        {
         }
         let own = |Located { id, tensor, .. }: &Located| {
             let array = seen.remove(id)?;
@@ -271,5 +246,36 @@ impl<L: BorrowMut<Loaded>> Run<L> {
     /// Writes the dispatches timed so far, as CSV with the column names of rocprofv3's kernel trace.
     pub fn save_profile(&self, path: &Path) -> Result<()> {
         Ok(write_file(path, |out| profile::write(&self.loaded.borrow().program, &self.timings, out))?)
+    }
+}
+
+impl<L: BorrowMut<Loaded>> Followed for Run<L> {
+    fn program(&self) -> &Program {
+        Self::program(self)
+    }
+
+    fn located(&self) -> Result<Vec<Located>> {
+        locate(self.program(), &self.loaded.borrow().stepper.plan)
+    }
+
+    fn show_next(
+        &mut self,
+        steps: usize,
+        sightings: &mut Sightings,
+        visit: &mut dyn FnMut(TensorId, &Array, bool),
+    ) -> Result<bool> {
+        let Loaded { program, options, stepper, .. } = self.loaded.borrow_mut();
+        stepper.enter()?;
+        let next = stepper.run_until(|_| true)?;
+        while let Some((value, array)) = sightings.next_between(stepper) {
+            sightings.held_by(value).for_each(|tensor| visit(tensor, &array, false));
+        }
+        let Some(dispatch) = next.filter(|_| stepper.steps_behind() < steps) else { return Ok(false) };
+        stepper.work(1)?;
+        if sightings.has_any_after(stepper.steps_behind()) {
+            sightings
+                .in_kernel(&Launched::of(program, stepper, dispatch, options.interpreter.clone())?, visit)?;
+        }
+        Ok(true)
     }
 }
