@@ -118,9 +118,12 @@ fn host_code_still_computes_its_model() {
         }
         let model = fixture(&format!("models/{}", facts.model_name.trim_end_matches(".onnx")));
         let inputs = facts.inputs.iter().map(|(name, _)| format!("--input={name}={model}.input.{name}.npy"));
+        let weights = facts.without_weights.map(|_| {
+            format!("--weights={}", file.with_file_name(&facts.model_name).with_extension("mxray").display())
+        });
         let arguments =
             ["run", file.to_str().unwrap(), "--device", "host", "--output-dir", &scratch.path("")];
-        finish(command(&arguments).args(inputs)).ok();
+        finish(command(&arguments).args(inputs).args(weights)).ok();
         let (found, expected) = (values(scratch.path("0.npy")), values(format!("{model}.output.0.npy")));
         let largest = expected.iter().fold(0.0, |largest: f64, value| largest.max(value.abs()));
         assert_eq!(found.len(), expected.len());

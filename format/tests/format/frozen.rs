@@ -14,7 +14,8 @@ fn frozen(name: &str) -> Bytes {
 fn the_writer_still_gives_the_frozen_bytes() {
     let first = ["add_exp", "control", "encoder"].map(|name| (1, name));
     let second = ["add_exp", "control", "encoder", "function", "migraphx", "stripped"].map(|name| (2, name));
-    for (version, name) in first.into_iter().chain(second) {
+    let third = ["add_exp", "control", "decoder", "light", "narrow", "varying"].map(|name| (3, name));
+    for (version, name) in first.into_iter().chain(second).chain(third) {
         let original = frozen(&format!("v{version}/{name}"));
         let newest = builder(original.clone()).to_bytes(&WriteOptions::default()).unwrap();
         let rewritten = in_version(version, &builder(newest)).unwrap();

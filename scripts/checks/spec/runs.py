@@ -21,7 +21,7 @@ TOLERANCES = {"float16": 4e-3, "float32": 1e-5}
 def same_outputs(model: Path, made: Samples) -> str:
     """Runs the model, fresh and frozen, against ONNX Runtime's outputs."""
     fresh = read_program(made.compiled(model).read_bytes())
-    frozen = [read_program(path.read_bytes()) for path in FROZEN]
+    frozen = [read_program(path.read_bytes()) for path in FROZEN if path.stem != "light"]
     programs = [fresh, *(program for program in frozen if program.meta.model_name == model.name)]
     inputs = [np.load(model.with_suffix(f".input.{name}.npy")) for name, _ in fresh.meta.inputs]
     outputs = [np.load(path) for path in sorted(model.parent.glob(f"{model.stem}.output.*.npy"))]

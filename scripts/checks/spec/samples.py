@@ -75,8 +75,6 @@ class Samples:
         return {
             "large compressed weights, and namesakes": self.annotated,
             "variables, sizings, scalars and narrow types": lambda: FREE,
-            "free dimensions": lambda: self.compiled(ROOT / "fixtures/models/decoder.onnx"),
-            "lengths from data": lambda: self.compiled(ROOT / "fixtures/models/varying.onnx"),
             "inferred origins": self.inferred,
             "MIGraphX's submodules": lambda: self.converted(MXR_FOLDER / "loop.gfx942.v8.mxr"),
             "MIGraphX's dynamic shapes": lambda: self.converted(MXR_FOLDER / "mlp_dyn.v7.json"),
