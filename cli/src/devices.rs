@@ -4,6 +4,7 @@ use crate::{
     context::Context,
     error::{Error, Result},
 };
+use mxray_format::Category;
 use mxray_runtime::Device;
 use std::num::NonZeroUsize;
 
@@ -43,5 +44,18 @@ impl Context {
             self.notice(format_args!("passed over {fault}"));
         }
         gpus
+    }
+}
+
+/// Without the other GPUs, if there are any.
+pub(crate) fn with_only(devices: Vec<Device>, gpu: Option<usize>) -> Result<Vec<Device>> {
+    let gpus = devices.iter().take_while(|device| device.target() != "host").count();
+    match gpu.filter(|_| gpus > 0) {
+        None => Ok(devices),
+        Some(gpu) if gpu < gpus => Ok([&devices[gpu..=gpu], &devices[gpus..]].concat()),
+        Some(gpu) => Err(Error::new(
+            Category::Usage,
+            format!("there is no GPU {gpu}; HIP counts them from 0, and has {gpus}"),
+        )),
     }
 }

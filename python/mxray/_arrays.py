@@ -10,12 +10,15 @@ import ml_dtypes
 import numpy as np
 import numpy.typing as npt
 
-from mxray.errors import UnsupportedError
+from mxray.errors import InvalidError, UnsupportedError
 
 if TYPE_CHECKING:
-    from mxray._native import _Feed, _Given, _Lent
+    from mxray._native import _Declared, _Feed, _Given, _Lent
 
 Array = npt.NDArray[Any]
+ARRAYS = np.ndarray, np.generic
+Inputs = Mapping[str, tuple[str | None, bool]]
+"""The type of each that is known, and whether it is a sequence."""
 
 
 class Type(NamedTuple):
@@ -45,10 +48,20 @@ NAMES = {kind.numpy: name for name, kind in TYPES.items() if kind.held_as == nam
 WIDER = {kind.numpy: TYPES[kind.held_as].numpy for kind in TYPES.values()}
 
 
-def given(name: str, value: npt.ArrayLike, element: str | None = None) -> _Given:
+def is_array(value: object) -> bool:
+    return isinstance(value, ARRAYS)
+
+
+def typed(name: str, value: npt.ArrayLike, element: str | None) -> Array:
     """What is no array yet gets the type `element`."""
-    is_typed = isinstance(value, np.ndarray | np.generic) or element is None
-    array = np.asarray(value) if is_typed else np.asarray(value, TYPES[str(element)].numpy)
+    try:
+        return np.asarray(value, None if is_array(value) or element is None else TYPES[element].numpy)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidError(f"{name} makes no array: {error}") from None
+
+
+def given(name: str, value: npt.ArrayLike, element: str | None = None) -> _Given:
+    array = value if type(value) is np.ndarray else typed(name, value, element)
     if (own := NAMES.get(array.dtype)) is None:
         wider = WIDER.get(array.dtype if array.dtype.isnative else array.dtype.newbyteorder())
         if wider is None:
@@ -57,8 +70,13 @@ def given(name: str, value: npt.ArrayLike, element: str | None = None) -> _Given
     return own, array.shape, array.tobytes()
 
 
-def given_feed(feed: Mapping[str, Any], inputs: Mapping[str, tuple[str | None, bool]]) -> _Feed:
-    """`inputs` has the type of each that is known, and whether it is a sequence."""
+def by_name(inputs: list[_Declared]) -> Inputs:
+    return {name: (element, is_sequence) for name, element, _, is_sequence, _ in inputs}
+
+
+def given_feed(feed: Mapping[str, Any], inputs: Inputs) -> _Feed:
+    if not hasattr(feed, "items"):
+        raise TypeError(f"a feed is a dict of arrays by their inputs' names, not {type(feed).__name__}")
     items: _Feed = []
     for name, value in feed.items():
         element, is_sequence = inputs.get(name, (None, False))
@@ -73,5 +91,6 @@ def taken(lent: _Lent) -> Array:
     own, held_as, extents, strides, memory = lent
     dtype = TYPES.get(held_as, TYPES["u8"]).numpy
     steps = None if strides is None else [stride * dtype.itemsize for stride in strides]
-    array: Array = np.ndarray(extents, dtype, np.asarray(memory), strides=steps)
+    buffer = memory if isinstance(memory, bytearray) else np.asarray(memory)
+    array: Array = np.ndarray(extents, dtype, buffer, 0, steps)
     return array if own == held_as else array.astype(TYPES[own].numpy)

@@ -6,16 +6,15 @@ import importlib.util
 import os
 import pathlib
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 import mxray._native as native
-from mxray._arrays import TYPES, Array, given, given_feed
+from mxray._arrays import TYPES, Array, Inputs, by_name, given, given_feed, typed
 from mxray._onnxruntime import CPU
-from mxray._rows import Report, Rows
-from mxray._settings import Device, File, Length, Options, listed, native_file, settings
-from mxray.errors import UsageError, _warn
+from mxray._rows import Answer, Report, Rows
+from mxray._settings import Device, File, Length, Options, as_inputs, listed, native_file, settings
+from mxray.errors import FailedError, UnsupportedError, UsageError, _warn
 from mxray.records import ComparedTensor
 
 if TYPE_CHECKING:
@@ -26,16 +25,39 @@ NUMPYS_OWN = {f"tensor({kind.onnx})" for kind in TYPES.values() if kind.numpy.is
 
 
 class Comparison(Report[ComparedTensor]):
-    """A row for each tensor, in the order of the run. It prints as a report."""
+    """A row for each tensor, in the order of the run. It prints as a report, and is true if it passes."""
 
     passes: bool
     """Whether no node is past its tolerance, and no output has strayed."""
     causes: Rows[ComparedTensor]
     """The tensors whose own error is past the tolerance, the worst first."""
 
-    def __init__(self, answer: native.Answer, passes: bool, causes: list[int]) -> None:
+    def __init__(self, answer: Answer, passes: bool, causes: list[int]) -> None:
         super().__init__(ComparedTensor, answer)
         self.passes, self.causes = passes, Rows(ComparedTensor, iter([[self[at] for at in causes]]))
+        self._causes = causes
+
+    def __bool__(self) -> bool:
+        return self.passes
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        printed = _Printed(self._answer.json(0, 1), self._answer.text(0, 1))
+        return Comparison, (printed, self.passes, self._causes)
+
+
+@dataclass
+class _Printed:
+    """An answer that can go to another process."""
+
+    lines: str
+    report: str
+    parts: int = 1
+
+    def json(self, start: int, end: int) -> str:
+        return self.lines
+
+    def text(self, start: int, end: int) -> str:
+        return self.report
 
 
 def compare(
@@ -61,8 +83,9 @@ def compare(
         raise UsageError(f"tolerance is a number from 0 on, not {tolerance}")
     model, theirs = native_file(model), Options()
     theirs.update({key: value for key, value in options.items() if key in FOR_BOTH_SIDES})  # type: ignore[typeddict-item]
+    inputs = given_feed(feed, by_name(native.inputs(model)))
     if reference is None and importlib.util.find_spec("onnxruntime"):
-        reference = reference_tensors(model, {**options.get("constants", {}), **feed})
+        reference = reference_tensors(model, {**as_inputs(model, options.get("constants", {})), **feed})
     elif reference is None:
         _with_all_outputs(model)
         _warn("ONNX Runtime is not installed, so the reference is mxray's own plain kernels on the host")
@@ -72,11 +95,10 @@ def compare(
         if isinstance(reference, Mapping)
         else native_file(reference)
     )
-    sequences = {name: (None, True) for name, value in feed.items() if _is_sequence(value)}
     found = native.compare(
         (against, model),
-        (settings(None, dims, theirs), settings(None, dims, options)),
-        given_feed(feed, sequences),
+        (settings(model, None, dims, theirs), settings(model, None, dims, options)),
+        inputs,
         device=device,
         tolerance=tolerance,
         ignore=listed(ignore),
@@ -90,7 +112,10 @@ def reference_tensors(model: File, feed: Mapping[str, Any]) -> dict[str, Array]:
 
     `numpy.savez` makes a file of them for the command's `compare` and `run --expect`.
     """
-    import onnxruntime
+    try:
+        import onnxruntime
+    except ImportError as error:
+        raise UnsupportedError(f"this needs ONNX Runtime: pip install onnxruntime ({error})") from None
 
     model, options = native_file(model), onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -98,16 +123,34 @@ def reference_tensors(model: File, feed: Mapping[str, Any]) -> dict[str, Array]:
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", os.fspath(folder.absolute())
     )
-    session = onnxruntime.InferenceSession(_with_all_outputs(model), options, [CPU])
-    names = [output.name for output in session.get_outputs() if output.type in NUMPYS_OWN]
-    return dict(zip(names, session.run(names, dict(feed)), strict=False))
+    exposed, feed = _with_all_outputs(model), _as_declared(feed, by_name(native.inputs(model)))
+    try:
+        session = onnxruntime.InferenceSession(exposed, options, [CPU])
+        names = [output.name for output in session.get_outputs() if output.type in NUMPYS_OWN]
+        return dict(zip(names, session.run(names, feed), strict=False))
+    except Exception as error:  # Its exceptions have no other base in common.
+        raise FailedError(f"ONNX Runtime cannot give the reference: {error}") from error
+
+
+def _as_declared(feed: Mapping[str, Any], inputs: Inputs) -> dict[str, Any]:
+    """Floats are rounded to their inputs' types, as for the other side of a comparison."""
+
+    def array(name: str, value: Any, element: str | None) -> Array:
+        array, declared = typed(name, value, element), TYPES[element].numpy if element else None
+        return (
+            array.astype(declared)
+            if declared is not None and declared.kind == array.dtype.kind == "f"
+            else array
+        )
+
+    def item(name: str, value: Any) -> Any:
+        element, is_sequence = inputs.get(name, (None, False))
+        return [array(name, part, element) for part in value] if is_sequence else array(name, value, element)
+
+    return {name: None if value is None else item(name, value) for name, value in feed.items()}
 
 
 def _with_all_outputs(model: str | os.PathLike[str] | bytes) -> bytes:
     if (contents := native.with_all_outputs(model)) is None:
         raise UsageError("a compiled program needs a reference, such as its model or that model's tensors")
     return contents
-
-
-def _is_sequence(value: object) -> bool:
-    return isinstance(value, list) and all(isinstance(part, np.ndarray) for part in value)

@@ -15,6 +15,7 @@ __all__ = [
     "compare",
     "compile",
     "gpus",
+    "inputs",
     "serve_if_worker",
     "set_up",
     "stop_workers",
@@ -24,10 +25,10 @@ __all__ = [
 _Path: TypeAlias = str | os.PathLike[str]
 _File: TypeAlias = _Path | bytes
 _Length: TypeAlias = tuple[int, int | None]
-_Named: TypeAlias = tuple[Sequence[str], Sequence[str]]
+_Named: TypeAlias = tuple[Sequence[str], Sequence[str]] | None
 _Given: TypeAlias = tuple[str, Sequence[int], bytes]
 _Feed: TypeAlias = list[tuple[str, _Given | list[_Given] | None]]
-_Lent: TypeAlias = tuple[str, str, list[int], list[int] | None, Memory]
+_Lent: TypeAlias = tuple[str, str, list[int], list[int] | None, Memory | bytearray]
 _Declared: TypeAlias = tuple[str, str | None, list[int | str | None] | None, bool, bool]
 
 VERSION: str
@@ -67,6 +68,8 @@ class Settings:
 @final
 class Program:
     def __new__(cls, file: _File, settings: Settings) -> Self: ...
+    @property
+    def is_stored(self) -> bool: ...
     def info(self) -> Answer: ...
     def nodes(self, named: _Named) -> Answer: ...
     def instructions(self, named: _Named) -> Answer: ...
@@ -91,6 +94,7 @@ class Session:
         settings: Settings,
         *,
         device: str | None,
+        gpu: int | None,
         threads: int,
         cache: Sequence[tuple[str, str]],
         seed: int,
@@ -110,6 +114,7 @@ def serve_if_worker() -> None: ...
 def stop_workers() -> None: ...
 def command(arguments: Sequence[str]) -> int: ...
 def gpus() -> list[str]: ...
+def inputs(file: _File) -> list[_Declared]: ...
 def compile(model: _File, output: _Path, settings: Settings, compress: bool) -> None: ...
 def with_all_outputs(model: _File) -> bytes | None: ...
 def compare(

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import enum
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import mxray._native as native
 from mxray._arrays import TYPES
+from mxray._settings import Path
+from mxray.errors import UsageError
 
 if TYPE_CHECKING:
     from mxray._native import _Declared
@@ -63,11 +66,15 @@ class SessionOptions:
         self._dims: dict[str, int] = {}
 
     def add_free_dimension_override_by_name(self, name: str, length: int) -> None:
-        """Fixes a dimension."""
+        """Fixes a dimension, if the model has it."""
         self._dims[name] = length
 
     def add_session_config_entry(self, key: str, value: str) -> None:
         """Has no effect."""
+
+    def _dims_of(self, file: Path | bytes) -> dict[str, int]:
+        axes = {axis for port in native.inputs(file) for axis in port[2] or ()} if self._dims else set()
+        return {name: length for name, length in self._dims.items() if name in axes}
 
 
 class RunOptions:
@@ -87,6 +94,18 @@ def set_default_logger_severity(level: int) -> None:
     """Has no effect: mxray's notices are warnings."""
 
 
-def is_host_only(providers: Sequence[Provider] | None) -> bool:
-    names = {it if isinstance(it, str) else it[0] for it in providers or ()}
-    return names == {CPU}
+def by_provider(
+    providers: Sequence[Provider] | None, options: Sequence[Mapping[str, Any]] | None
+) -> dict[str, Mapping[str, Any]]:
+    """The options of each, which come beside it or in a list of their own."""
+    named = ([providers] if isinstance(providers, str) else providers) or ()
+    own = itertools.chain(options or (), itertools.repeat({}))
+    return dict((it, other) if isinstance(it, str) else it for it, other in zip(named, own, strict=False))
+
+
+def gpu_of(providers: Mapping[str, Mapping[str, Any]]) -> int | None:
+    """The first `device_id`."""
+    number = next((str(it["device_id"]) for it in providers.values() if "device_id" in it), None)
+    if number is not None and not number.isdecimal():
+        raise UsageError(f"device_id is a number from 0 on, not {number}")
+    return None if number is None else int(number)

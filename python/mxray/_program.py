@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import pathlib
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, overload
 
@@ -33,7 +34,8 @@ def open(
     `onnx` is the model of a MIGraphX file, for its nodes. `arch` is the target to show. `dims` sets a model's
     dimensions, or shows a program's free ones at some size.
     """
-    return Program(native.Program(native_file(path), settings(arch, dims, options, onnx)))
+    file = native_file(path)
+    return Program(native.Program(file, settings(file, arch, dims, options, onnx)), file)
 
 
 def compile(
@@ -50,7 +52,8 @@ def compile(
     Without `arch` it is for this machine's GPU or, with none, for gfx942 and the host. In `dims` a number
     fixes a dimension, and a range such as `(1, 512)` or `(0, None)` leaves it for each run to decide.
     """
-    native.compile(native_file(model), output, settings(arch, dims, options), compress)
+    file = native_file(model)
+    native.compile(file, output, settings(file, arch, dims, options), compress)
     return open(output)
 
 
@@ -61,8 +64,9 @@ class Program:
     or its label.
     """
 
-    def __init__(self, opened: native.Program) -> None:
+    def __init__(self, opened: native.Program, file: Path | bytes) -> None:
         self._opened: native.Program | None = opened
+        self._source = file if isinstance(file, bytes) else pathlib.Path(file).absolute()
 
     def __enter__(self) -> Program:
         return self
@@ -86,17 +90,17 @@ class Program:
 
     def nodes(self, node: Nodes = None, instruction: Instructions = None) -> Rows[records.Node]:
         """The model's nodes with their fates; or just those named, and those of these instructions."""
-        return Listing(records.Node, self._native.nodes((listed(node), listed(instruction))))
+        return Listing(records.Node, self._native.nodes(_named(node, instruction)))
 
     def instructions(self, node: Nodes = None, instruction: Instructions = None) -> Rows[records.Instruction]:
         """The instructions with their nodes, kernels' bodies included; or just those that concern these."""
-        return Listing(records.Instruction, self._native.instructions((listed(node), listed(instruction))))
+        return Listing(records.Instruction, self._native.instructions(_named(node, instruction)))
 
     def assembly(
         self, node: Nodes = None, instruction: Instructions = None
     ) -> Rows[records.MachineInstruction]:
         """The machine instructions of each dispatch, or of those that concern these. It needs LLVM."""
-        return Report(records.MachineInstruction, self._native.assembly((listed(node), listed(instruction))))
+        return Report(records.MachineInstruction, self._native.assembly(_named(node, instruction)))
 
     @overload
     def trace(self, node: str) -> Rows[records.NodeTrace]: ...
@@ -129,9 +133,9 @@ class Program:
         if sum(it is not None for it in (node, instruction, pc, scratch, log)) != 1:
             raise UsageError("trace takes one of node, instruction, pc, scratch and log")
         if node is not None:
-            return Report(records.NodeTrace, self._native.trace_node(node))
+            return Report(records.NodeTrace, self._native.trace_node(*listed([node])))
         if instruction is not None:
-            return Report(records.InstructionTrace, self._native.trace_instruction(str(instruction)))
+            return Report(records.InstructionTrace, self._native.trace_instruction(*listed([instruction])))
         if scratch is not None:
             return _at_once(Report(records.ScratchTrace, self._native.trace_scratch(scratch)))
         if log is not None:
@@ -167,6 +171,11 @@ class Program:
         """
         return Constants(self._native)
 
+    def _file(self) -> Path | bytes:
+        if not self._native.is_stored:
+            raise UsageError("this program is in no file; give its model, or what mxray.compile returns")
+        return self._source
+
     @property
     def _native(self) -> native.Program:
         if self._opened is None:
@@ -188,6 +197,9 @@ class Constants(Mapping[str, Array]):
         except NoMatchError as error:
             raise NoSuchConstantError(*error.args) from None
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._names
+
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
 
@@ -204,6 +216,11 @@ class Constants(Mapping[str, Array]):
     @functools.cached_property
     def _names(self) -> list[str]:
         return self._program.constant_names()
+
+
+def _named(node: Nodes, instruction: Instructions) -> tuple[list[str], list[str]] | None:
+    """Empty lists name nothing, and `None` everything."""
+    return None if node is None and instruction is None else (listed(node), listed(instruction))
 
 
 def _at_once(rows: Rows[Any]) -> Rows[Any]:

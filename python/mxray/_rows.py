@@ -3,13 +3,10 @@
 from __future__ import annotations
 
 import html
-import itertools
 import json
 import typing
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
-
-from mxray._native import Answer
+from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar, overload
 
 if TYPE_CHECKING:
     import pandas
@@ -24,6 +21,15 @@ AT_ONCE = 256
 
 Json = dict[str, Any]
 R = TypeVar("R", bound="Record")
+
+
+class Answer(Protocol):
+    """A report that is printed a part at a time."""
+
+    @property
+    def parts(self) -> int: ...
+    def json(self, start: int, end: int) -> str: ...
+    def text(self, start: int, end: int) -> str: ...
 
 
 class Record(dict[str, Any]):
@@ -51,11 +57,11 @@ class Record(dict[str, Any]):
         return type(self), (dict(self),)
 
     def _repr_html_(self) -> str:
-        return _preformatted(repr(self)) if self._answer else _table(list(self), [self])
+        return _preformatted(repr(self)) if self._answer else _table([self])
 
 
 class Rows(Sequence[R], Generic[R]):
-    """Records that are read as they are asked for. The `DataFrame` of pandas or Polars takes them."""
+    """Records that are read as they are asked for."""
 
     def __init__(self, record: type[R], batches: Iterator[list[Json]]) -> None:
         self._record, self._batches = record, batches
@@ -69,6 +75,8 @@ class Rows(Sequence[R], Generic[R]):
         if isinstance(at, slice):
             is_from_start = at.stop is not None and min(at.start or 0, at.stop, at.step or 1) >= 0
             return Rows(self._record, iter([list(self._read(at.stop if is_from_start else None)[at])]))
+        if isinstance(at, str):
+            raise TypeError(f"rows go by position; for a column, use to_pandas()[{at!r}]")
         return self._read(at + 1 if at >= 0 else None)[at]
 
     def __len__(self) -> int:
@@ -84,12 +92,10 @@ class Rows(Sequence[R], Generic[R]):
         return Rows, (self._record, iter([list(self)]))
 
     def __repr__(self) -> str:
-        return "\n".join([*map(repr, self[:SHOWN]), *self._remark()])
+        return "\n".join([*_aligned(self[:SHOWN]), *self._remark()])
 
     def _repr_html_(self) -> str:
-        shown = self[:SHOWN]
-        columns = list(dict.fromkeys(key for row in shown for key in row))
-        return _table(columns, shown) + "".join(f"<p>{remark}</p>" for remark in self._remark())
+        return _table(self[:SHOWN]) + "".join(f"<p>{remark}</p>" for remark in self._remark())
 
     def to_pandas(self) -> pandas.DataFrame:
         """A frame with a column for each key."""
@@ -115,7 +121,7 @@ class Rows(Sequence[R], Generic[R]):
         return self._rows
 
     def _remark(self) -> list[str]:
-        return ["(no rows)"] if not self else ["…"] if len(self._read(SHOWN + 1)) > SHOWN else []
+        return ["(no rows)"] if not self._read(1) else ["…"] if len(self._read(SHOWN + 1)) > SHOWN else []
 
 
 class Listing(Rows[R]):
@@ -203,12 +209,27 @@ def _preformatted(text: str) -> str:
     return f"<pre>{html.escape(text)}</pre>"
 
 
-def _table(columns: list[str], rows: Sequence[Json]) -> str:
+def _cells(rows: Sequence[Json]) -> list[list[str]]:
+    """The keys, and then each row's values."""
+
     def cell(value: Any) -> str:
         text = ", ".join(map(str, value)) if isinstance(value, list) else "" if value is None else str(value)
         text = text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "…"
-        return f'<td style="text-align: left">{html.escape(text)}</td>'
+        return "".join(it if it.isprintable() else repr(it)[1:-1] for it in text)
 
-    header = "".join(f'<th style="text-align: left">{html.escape(column)}</th>' for column in columns)
-    lines = itertools.chain([header], ("".join(cell(row.get(key)) for key in columns) for row in rows))
-    return f"<table>{''.join(f'<tr>{line}</tr>' for line in lines)}</table>"
+    keys = list(dict.fromkeys(key for row in rows for key in row))
+    return [keys, *([cell(row.get(key)) for key in keys] for row in rows)] if keys else []
+
+
+def _aligned(rows: Sequence[Json]) -> list[str]:
+    lines = _cells(rows)
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
+
+
+def _table(rows: Sequence[Json]) -> str:
+    def row(tag: str, line: list[str]) -> str:
+        return "".join(f'<{tag} style="text-align: left">{html.escape(cell)}</{tag}>' for cell in line)
+
+    lines = (f"<tr>{row('td' if at else 'th', line)}</tr>" for at, line in enumerate(_cells(rows)))
+    return f"<table>{''.join(lines)}</table>"

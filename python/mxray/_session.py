@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import mxray._native as native
-from mxray._arrays import given_feed, taken
-from mxray._onnxruntime import CPU, GPU, NodeArg, Provider, RunOptions, SessionOptions, is_host_only
+from mxray._arrays import by_name, given_feed, taken
+from mxray._onnxruntime import CPU, GPU, NodeArg, Provider, RunOptions, SessionOptions, by_provider, gpu_of
 from mxray._settings import Device, File, Length, Options, native_file, settings
+from mxray.errors import _warn
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -20,7 +21,8 @@ class InferenceSession:
     **That executes the machine code in a program**, so load only what you trust.
 
     A model is compiled once for all shapes, or for the ranges in `dims`. It runs on an AMD GPU if there is
-    one, unless `device` is `"host"` or the only provider is ONNX Runtime's for the CPU.
+    one, unless `device` is `"host"` or the only provider is ONNX Runtime's for the CPU. A provider's
+    `device_id` chooses among GPUs.
 
     `cache` pairs outputs with the inputs that they become, as in `{"present.*": "past_key_values.*"}`. A run
     that leaves those inputs out takes them from the run before, on the device. In the first they are empty.
@@ -42,16 +44,23 @@ class InferenceSession:
         graph: bool = False,
         **options: Unpack[Options],
     ) -> None:
+        self._options = SessionOptions() if sess_options is None else sess_options
+        if not isinstance(self._options, SessionOptions):
+            raise TypeError(f"sess_options is an mxray.SessionOptions, not {type(sess_options)}")
+        file, asked = native_file(path_or_bytes), by_provider(providers, provider_options)
         self._session = native.Session(
-            native_file(path_or_bytes),
-            settings(None, {**getattr(sess_options, "_dims", {}), **(dims or {})}, options),
-            device=device or ("host" if is_host_only(providers) else None),
-            threads=sess_options.intra_op_num_threads if sess_options else 0,
+            file,
+            settings(file, None, {**self._options._dims_of(file), **(dims or {})}, options),
+            device=device or ("host" if asked.keys() == {CPU} else None),
+            gpu=gpu_of(asked),
+            threads=self._options.intra_op_num_threads,
             cache=list((cache or {}).items()),
             seed=seed,
             graph=graph,
         )
-        self._inputs = {name: (element, is_list) for name, element, _, is_list, _ in self._session.inputs}
+        self._inputs = by_name(self._session.inputs)
+        if not device and (first := next(iter(asked), CPU)) != CPU and self._session.target == "host":
+            _warn(f"{first} was asked for, but no AMD GPU fits, so this session runs on the host")
 
     def __repr__(self) -> str:
         sides = [("input ", self.get_inputs()), ("output", self.get_outputs())]
@@ -60,7 +69,7 @@ class InferenceSession:
 
     def run(
         self,
-        output_names: Sequence[str] | None,
+        output_names: Iterable[str] | None,
         input_feed: Mapping[str, Any],
         run_options: RunOptions | None = None,
     ) -> list[Any]:
@@ -69,7 +78,10 @@ class InferenceSession:
         A sequence is a list of arrays, and an empty optional is `None`. Other threads go on meanwhile, and
         their runs of this session take turns. Ctrl-C stops it after the kernel that is running.
         """
-        items = self._session.run(output_names or [], given_feed(input_feed, self._inputs))
+        if isinstance(output_names, str):
+            raise TypeError(f"output_names is a list, such as [{output_names!r}], or None")
+        names = [] if output_names is None else list(output_names)
+        items = self._session.run(names, given_feed(input_feed, self._inputs))
         return [
             taken(item) if isinstance(item, tuple) else item and [taken(part) for part in item]
             for item in items
@@ -88,3 +100,12 @@ class InferenceSession:
     def get_providers(self) -> list[str]:
         """ONNX Runtime's name for where it runs."""
         return [CPU if self._session.target == "host" else GPU]
+
+    def get_provider_options(self) -> dict[str, dict[str, str]]:
+        return {provider: {} for provider in self.get_providers()}
+
+    def get_session_options(self) -> SessionOptions:
+        return self._options
+
+    def disable_fallback(self) -> None:
+        """Has no effect: a session never changes its device."""

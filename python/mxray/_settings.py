@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import operator
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, Literal, Protocol, TypedDict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, Literal, Protocol, SupportsIndex, TypedDict
 
 import numpy.typing as npt
 
-from mxray._arrays import given
-from mxray._native import Settings
+import mxray._native as native
+from mxray._arrays import Array, by_name, given, is_array, typed
+from mxray._rows import Record
 from mxray.errors import UsageError
 
 
@@ -20,8 +21,14 @@ class Serializable(Protocol):
     def SerializeToString(self) -> bytes: ...
 
 
+class Opened(Protocol):
+    """A `Program`."""
+
+    def _file(self) -> Path | bytes: ...
+
+
 Path = str | os.PathLike[str]
-File = Path | bytes | Serializable
+File = Path | bytes | Serializable | Opened
 Length = int | tuple[int, int | None]
 """A number; or a range with both its ends, of which the second may be `None`."""
 Device = Literal["host", "hip"]
@@ -53,31 +60,43 @@ class Options(TypedDict, total=False):
 
 
 def settings(
+    file: Path | bytes,
     arch: str | Sequence[str] | None,
     dims: Mapping[str, Length] | None,
     options: Options,
     onnx: Path | None = None,
-) -> Settings:
+) -> native.Settings:
     if unknown := options.keys() - Options.__annotations__.keys():
         raise TypeError(
             f"there is no option {min(unknown)!r}; there are {', '.join(Options.__annotations__)}"
         )
+    if not isinstance(onnx, str | os.PathLike | None):
+        raise TypeError(f"onnx is the path of a model, not {type(onnx).__name__}")
     rest: dict[str, Any] = dict(options)
-    return Settings(
+    constants = as_inputs(file, rest.pop("constants", {}))
+    return native.Settings(
         arch=listed(arch),
         dims=[(name, bounds(name, length)) for name, length in (dims or {}).items()],
         shapes={name: [bounds(name, it) for it in axes] for name, axes in rest.pop("shapes", {}).items()},
-        constants={name: given(name, value) for name, value in rest.pop("constants", {}).items()},
+        constants={name: given(name, value) for name, value in constants.items()},
         onnx=onnx,
         **rest,
     )
 
 
+def as_inputs(file: Path | bytes, values: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
+    """What is no array yet gets the type of the file's input."""
+    inputs = {} if all(map(is_array, values.values())) else by_name(native.inputs(file))
+    return {name: typed(name, value, inputs.get(name, (None,))[0]) for name, value in values.items()}
+
+
 def native_file(file: File) -> Path | bytes:
     if isinstance(file, str | os.PathLike | bytes):
         return file
+    if hasattr(file, "_file"):
+        return file._file()
     if not hasattr(file, "SerializeToString"):
-        raise TypeError(f"expected a path, bytes or an onnx.ModelProto, not {type(file).__name__}")
+        raise TypeError(f"expected a path, bytes, a Program or an onnx.ModelProto, not {type(file).__name__}")
     return file.SerializeToString()
 
 
@@ -85,9 +104,10 @@ def listed(names: str | int | Sequence[str | int] | None) -> list[str]:
     """One, several or none."""
     if names is None:
         return []
-    return [
-        str(name) for name in ([names] if isinstance(names, str) or not hasattr(names, "__iter__") else names)
-    ]
+    several = [names] if isinstance(names, str | Record) or not isinstance(names, Iterable) else list(names)
+    if other := next((type(it) for it in several if not isinstance(it, str | SupportsIndex)), None):
+        raise TypeError(f"expected a name or an index, such as a row's symbol, not {other.__name__}")
+    return [str(name) for name in several]
 
 
 def bounds(name: str, length: Length) -> tuple[int, int | None]:

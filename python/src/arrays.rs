@@ -4,7 +4,14 @@ use mxray::{
     Bytes, Category, Error, Item,
     model::{Array, Element, TensorType},
 };
-use pyo3::{prelude::*, pybacked::PyBackedBytes, types::PyDict};
+use pyo3::{
+    prelude::*,
+    pybacked::PyBackedBytes,
+    types::{PyByteArray, PyDict},
+};
+
+/// Copying so many bytes takes less time than NumPy does to borrow them.
+const MAX_COPIED: usize = 16 << 10;
 
 /// A type's name, the extents, and the elements row by row.
 #[derive(FromPyObject)]
@@ -20,7 +27,12 @@ pub type Feed = Vec<(String, Option<GivenItem>)>;
 
 /// An array's type, the one that it is held in, its extents, its strides in elements, and its bytes.
 #[derive(IntoPyObject)]
-pub struct Lent(&'static str, &'static str, Vec<u64>, Option<Vec<u64>>, Memory);
+pub struct Lent(&'static str, &'static str, Vec<u64>, Option<Vec<u64>>, Held);
+
+enum Held {
+    InPlace(Memory),
+    ToCopy(Bytes),
+}
 
 #[derive(IntoPyObject)]
 pub enum LentItem {
@@ -60,24 +72,25 @@ pub fn items(feed: Feed) -> mxray::Result<Vec<(String, Item)>> {
 impl Lent {
     /// Read-only, where it lies.
     pub fn shared(array: Array) -> Self {
-        Self::new(array, |data| Memory {
-            address: data.as_ptr().expose_provenance(),
-            length: data.len(),
-            is_read_only: true,
-            _owner: Box::new(data),
+        Self::new(array, |data| {
+            let (address, length) = (data.as_ptr().expose_provenance(), data.len());
+            Held::InPlace(Memory { address, length, is_read_only: true, _owner: Box::new(data) })
         })
     }
 
-    /// For the caller to change. It is copied only if something else has it too.
+    /// For the caller to change. A large one is copied only if something else has it too.
     pub fn owned(array: Array) -> Self {
         Self::new(array, |data| {
+            if data.len() <= MAX_COPIED {
+                return Held::ToCopy(data);
+            }
             let mut data = Vec::from(data);
-            let address = data.as_mut_ptr().expose_provenance();
-            Memory { address, length: data.len(), is_read_only: false, _owner: Box::new(data) }
+            let (address, length) = (data.as_mut_ptr().expose_provenance(), data.len());
+            Held::InPlace(Memory { address, length, is_read_only: false, _owner: Box::new(data) })
         })
     }
 
-    fn new(array: Array, memory: impl FnOnce(Bytes) -> Memory) -> Self {
+    fn new(array: Array, memory: impl FnOnce(Bytes) -> Held) -> Self {
         let own = array.shape.element();
         // No type of NumPy's shares a byte.
         let Array { shape, data, .. } = if own.bits() < 8 { mxray::widened(&array) } else { array };
@@ -88,6 +101,19 @@ impl Lent {
             shape.strides().map(Vec::from),
             memory(data),
         )
+    }
+}
+
+impl<'py> IntoPyObject<'py> for Held {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        Ok(match self {
+            Self::InPlace(memory) => Bound::new(py, memory)?.into_any(),
+            Self::ToCopy(data) => PyByteArray::new(py, &data).into_any(),
+        })
     }
 }
 

@@ -59,7 +59,8 @@ pub fn call<T: Send>(
     watch: &Watch,
     work: impl FnOnce() -> mxray::Result<T> + Send,
 ) -> PyResult<(T, Watch)> {
-    let (outcome, notices) = py.detach(|| with_threads(|| (guarded(watch, work), NOTICES.take())));
+    let is_fork = lacks_threads(py);
+    let (outcome, notices) = py.detach(|| with_threads(is_fork, || (guarded(watch, work), NOTICES.take())));
     let raised = RAISED.take();
     for notice in notices {
         py.import("mxray.errors")?.call_method1("_warn", (notice,))?;
@@ -80,14 +81,15 @@ fn guarded<T>(watch: &Watch, work: impl FnOnce() -> mxray::Result<T>) -> mxray::
 }
 
 /// A fork has none of the threads that rayon started before it, and would wait for them forever.
-fn with_threads<T: Send>(work: impl FnOnce() -> T + Send) -> T {
-    match lacks_threads().then(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()) {
+fn with_threads<T: Send>(is_fork: bool, work: impl FnOnce() -> T + Send) -> T {
+    match is_fork.then(|| ThreadPoolBuilder::new().stack_size(STACK_BYTES).build()) {
         Some(Ok(pool)) => pool.install(work),
         _ => work(),
     }
 }
 
-fn lacks_threads() -> bool {
+/// With the GIL, so that no fork inherits the lock.
+fn lacks_threads(_: Python) -> bool {
     let (process, mut known) = (process::id(), THREADS.lock().unwrap_or_else(PoisonError::into_inner));
     let (owner, are_lost) = known.get_or_insert((process, false));
     if *owner != process {

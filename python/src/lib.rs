@@ -20,7 +20,7 @@ mod _native {
         arrays::Memory,
         compare::{compare, with_all_outputs},
         program::{Program, compile},
-        session::{Session, gpus},
+        session::{Session, gpus, inputs},
         settings::Settings,
     };
 

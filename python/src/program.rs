@@ -21,8 +21,8 @@ pub struct Program {
     watch: Watch,
 }
 
-/// The nodes and the instructions that are named.
-type Named = (Vec<String>, Vec<String>);
+/// The nodes and the instructions that are named, or `None` for all.
+type Named = Option<(Vec<String>, Vec<String>)>;
 
 #[pyfunction]
 pub fn compile(
@@ -71,6 +71,12 @@ impl Program {
         call(py, &Watch::default(), open).map(|(view, watch)| Self { view, watch })
     }
 
+    /// Whether its file holds it. Otherwise that is a model, which was compiled on the spot.
+    #[getter]
+    fn is_stored(&self) -> bool {
+        self.view.opened().content().holds_program()
+    }
+
     fn info(&self, py: Python) -> PyResult<Answer> {
         self.answer(py, |view, inspector| {
             let opened = view.opened().clone();
@@ -84,7 +90,7 @@ impl Program {
 
     fn nodes(&self, py: Python, named: Named) -> PyResult<Answer> {
         self.answer(py, |view, inspector| {
-            let ids = view.nodes(&selection(named))?;
+            let ids = selected(named, |it| view.nodes(it))?;
             Ok(Answer::of_each(ids, move |printer, ids| {
                 report::nodes(printer, &inspector, ids.iter().copied())
             }))
@@ -93,7 +99,7 @@ impl Program {
 
     fn instructions(&self, py: Python, named: Named) -> PyResult<Answer> {
         self.answer(py, |view, inspector| {
-            let ids = view.instructions(&selection(named))?;
+            let ids = selected(named, |it| view.instructions(it))?;
             Ok(Answer::of_each(ids, move |printer, ids| {
                 report::symbols(printer, &inspector, ids.iter().copied())
             }))
@@ -102,7 +108,7 @@ impl Program {
 
     fn assembly(&self, py: Python, named: Named) -> PyResult<Answer> {
         self.answer(py, |view, inspector| {
-            Ok(Answer::of_each(view.dispatches(&selection(named))?, move |printer, ids| {
+            Ok(Answer::of_each(selected(named, |it| view.dispatches(it))?, move |printer, ids| {
                 let failures = report::isa(printer, &inspector, ids.iter().copied())?;
                 failures.into_iter().try_for_each(|(dispatch, error)| {
                     Err(Error::new(error.category(), format!("{dispatch}: {error}")))
@@ -199,10 +205,13 @@ impl Program {
     }
 }
 
-fn selection((nodes, instructions): Named) -> Selection {
+fn selected<T>(named: Named, select: impl Fn(&Selection) -> mxray::Result<Vec<T>>) -> mxray::Result<Vec<T>> {
+    if named.as_ref().is_some_and(|(nodes, instructions)| nodes.is_empty() && instructions.is_empty()) {
+        return Ok(Vec::new());
+    }
     let mut selection = Selection::default();
-    (selection.nodes, selection.instructions) = (nodes, instructions);
-    selection
+    (selection.nodes, selection.instructions) = named.unwrap_or_default();
+    select(&selection)
 }
 
 fn addresses(found: Vec<Address>, inspector: Inspector) -> Answer {

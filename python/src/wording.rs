@@ -13,7 +13,7 @@ fn keyword(setting: Setting, value: Option<&str>) -> String {
         Setting::Dim => "dims",
         Setting::Shape => "shapes",
         Setting::Constant => "constants",
-        Setting::Sample => return value.map_or("the feed".into(), |name| format!("{name:?} in the feed")),
+        Setting::Sample => return value.map_or("the feed", |_| "its name in the feed").into(),
         Setting::AllowUnsupported => return "allow_unsupported=True".into(),
         Setting::NoFuse => return "fuse=False".into(),
         Setting::Target | Setting::Targets => "arch",

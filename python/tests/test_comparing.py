@@ -1,10 +1,11 @@
+import pickle
 import sys
 
 import mxray
 import numpy as np
 import onnx
 import pytest
-from conftest import MODELS, command, inputs
+from conftest import MODELS, command, inputs, model
 from onnx import numpy_helper
 from test_reading import assert_same
 
@@ -13,11 +14,11 @@ ENCODER = MODELS / "encoder.onnx"
 
 def scaled():
     """The encoder with one weight 2% too large, and the node that reads it."""
-    model = onnx.load(ENCODER)
-    node = [node for node in model.graph.node if node.op_type == "MatMul"][-1]
-    [weight] = [it for it in model.graph.initializer if it.name in node.input]
+    changed = onnx.load(ENCODER)
+    node = [node for node in changed.graph.node if node.op_type == "MatMul"][-1]
+    [weight] = [it for it in changed.graph.initializer if it.name in node.input]
     weight.CopyFrom(numpy_helper.from_array(numpy_helper.to_array(weight) * np.float32(1.02), weight.name))
-    return model, node.name
+    return changed, node.name
 
 
 def test_onnx_runtime_is_the_default_reference():
@@ -35,14 +36,14 @@ def test_without_it_the_plain_kernels_are(monkeypatch):
 
 
 def test_any_reference_finds_the_cause(encoder_file, tmp_path):
-    (model, node), feed = scaled(), inputs("encoder")
+    (changed, node), feed = scaled(), inputs("encoder")
     tensors = mxray.reference_tensors(ENCODER, feed)
     np.savez(tmp_path / "tensors.npz", **tensors)
     for reference in ENCODER, onnx.load(ENCODER), encoder_file, tensors, tmp_path / "tensors.npz":
-        comparison = mxray.compare(model, feed, reference)
+        comparison = mxray.compare(changed, feed, reference)
         assert not comparison.passes and [cause.symbols for cause in comparison.causes] == [[node]]
     assert repr(comparison).startswith(f"{node} is the first to diverge")
-    assert not mxray.compare(model, feed, ENCODER, ignore=node).causes
+    assert not mxray.compare(changed, feed, ENCODER, ignore=node).causes
 
 
 def test_rows_are_the_commands(encoder_file, tmp_path):
@@ -63,3 +64,20 @@ def test_external_data_is_found_beside_the_model(tmp_path):
 def test_a_program_needs_a_reference(encoder_file):
     with pytest.raises(mxray.UsageError, match="needs a reference"):
         mxray.compare(encoder_file, inputs("encoder"))
+
+
+def test_a_comparison_is_true_if_it_passes_in_another_process_too():
+    failing = mxray.compare(scaled()[0], inputs("encoder"), ENCODER)
+    copy = pickle.loads(pickle.dumps(failing))
+    assert not failing and not copy and len(copy) > 100
+    assert (copy, copy.causes, repr(copy)) == (failing, failing.causes, repr(failing))
+
+
+def test_both_sides_take_numbers_lists_and_wider_floats():
+    scaling = model("""(float16[2] x, float16 scale, int32[1] at) => (float16[1] y) {
+        scaled = Mul(x, scale)
+        y = Gather(scaled, at)
+    }""")
+    feed = {"x": np.float32([0.1, 0.7]), "scale": 3}
+    assert mxray.compare(scaling, feed, constants={"at": [1]})
+    assert mxray.reference_tensors(scaling, {**feed, "at": [1]})["y"] == np.float16(0.7) * 3

@@ -56,6 +56,15 @@ UNKNOWN = model("(string[1] x) => (string[1] y) { y = StringNormalizer(x) }")
         (mxray.OutputError, "cannot write", lambda _: mxray.compile(CNN, "/nowhere/out")),
         (TypeError, "no option 'fuze'", lambda _: mxray.open(CNN, fuze=False)),
         (TypeError, "not int", lambda _: mxray.open(3)),
+        (TypeError, "path of a model", lambda _: mxray.open(MXR / "mlp.v8.mxr", UNKNOWN)),
+        (TypeError, "a row's symbol", lambda program: program.trace(program.nodes()[0])),
+        (TypeError, "for a column", lambda program: program.nodes()["symbol"]),
+        (TypeError, "sess_options is", lambda _: mxray.InferenceSession(CNN, ["CPUExecutionProvider"])),
+        (TypeError, "names is a list", lambda _: mxray.InferenceSession(CNN).run("y", inputs("cnn"))),
+        (TypeError, "a feed is a dict", lambda _: mxray.InferenceSession(CNN).run(None, [1])),
+        (mxray.InvalidError, "no array", lambda _: mxray.InferenceSession(CNN).run(None, {"image": "a"})),
+        (mxray.UsageError, "in no file", lambda _: mxray.InferenceSession(mxray.open(CNN))),
+        (mxray.FailedError, "ONNX Runtime cannot", lambda _: mxray.compare(CNN, {})),
     ],
 )
 def test_an_error_has_its_kind_and_names_its_cause(kind, words, attempt, encoder):

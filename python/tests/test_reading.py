@@ -156,7 +156,8 @@ def test_things_print_well_and_names_stay_text():
     hostile = model("(float[2] x) => (float[2] y) { y = Exp(x) }")
     hostile.graph.node[0].name = "<script>\x1b[2J"
     program = mxray.open(hostile)
-    for thing in program.nodes(), program.nodes()[0], program.trace("y"), program.size(), program.assembly():
+    nodes = program.nodes()
+    for thing in nodes, nodes[0], nodes[:1], program.trace("y"), program.size(), program.assembly():
         assert "&lt;script&gt;" in thing._repr_html_() and "<script>" not in thing._repr_html_()
         assert "<script>" in repr(thing) and "\x1b" not in repr(thing)
     assert "gfx942" in repr(program) and "gfx942" in program._repr_html_()
@@ -165,7 +166,16 @@ def test_things_print_well_and_names_stay_text():
 def test_long_answers_print_their_start(encoder):
     assert repr(encoder.nodes()).endswith(f"and {len(encoder.nodes()) - 20} more")
     assert encoder.nodes()._repr_html_().count("<tr>") == 21
+    header, *lines = repr(encoder.size().nodes[:3]).splitlines()
+    assert [line[header.index("symbol") :].split()[0] for line in lines] == [
+        node.symbol for node in encoder.size().nodes[:3]
+    ]
     assert len(str(encoder.trace("*"))) > 10 * len(repr(encoder.trace("*")))
+
+
+def test_an_empty_list_names_nothing(encoder):
+    assert encoder.nodes([]) == encoder.instructions(instruction=[]) == encoder.assembly([], []) == []
+    assert encoder.nodes(POW, []) == encoder.nodes(POW)
 
 
 def test_constants_share_the_mapping(encoder, encoder_file):

@@ -1,5 +1,6 @@
 import concurrent.futures
 import signal
+import subprocess
 import threading
 
 import ml_dtypes
@@ -8,9 +9,10 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from conftest import MODELS, inputs, model, python
+from conftest import MODELS, ROOT, inputs, model, python
 
 DECODER = MODELS / "decoder.onnx"
+HIP_DOUBLE = ROOT / "cli/tests/doubles/hip.c"
 CACHE = {"present.*": "past.*"}
 ENDLESS = """(int64 count, float[1] x) => (float[1] y) {
     yes = Constant<value = bool {1}>()
@@ -111,7 +113,7 @@ def test_a_compiled_program_gives_what_its_kernels_never_store(encoder, encoder_
 
 def test_a_model_that_one_program_cannot_serve_is_compiled_for_its_inputs():
     summing = model("(float[n, m] x, int64[1] axes) => (float[k] y) { y = ReduceSum<keepdims = 0>(x, axes) }")
-    with pytest.warns(mxray.Notice, match="compiled for the inputs of each run"):
+    with pytest.warns(mxray.Notice, match="each run; to compile it once, add constants="):
         session = mxray.InferenceSession(summing)
     for rows, axis in (2, 0), (2, 1), (3, 1), (2, 0):
         x = np.arange(rows * 4, dtype=np.float32).reshape(rows, 4)
@@ -178,3 +180,70 @@ first = work(0)
 with multiprocessing.get_context("fork").Pool(2) as pool:
     print(pool.map(work, range(2)) == [first, first] == [work(0)] * 2)"""
     assert python(code, MODELS / "cnn.onnx", MODELS / "cnn.input.image.npy") == "True\n"
+
+
+def test_a_fork_does_not_wait_for_a_run_that_it_lacks():
+    code = """
+import onnx.parser, threading, time
+session = mxray.InferenceSession(onnx.parser.parse_model(sys.argv[1]))
+runner = threading.Thread(target=session.run, args=(None, {"count": 2**62, "x": [1]}))
+runner.start()
+while time.clock_gettime(time.pthread_getcpuclockid(runner.ident)) < 0.1:
+    time.sleep(0.01)
+if os.fork() == 0:
+    for attempt in session.reset, lambda: session.run(None, {"count": 1, "x": [1]}):
+        try:
+            attempt()
+        except mxray.UsageError as error:
+            print("forked" in str(error), flush=True)
+    os._exit(0)
+os.wait()
+os._exit(0)"""
+    text = onnx.printer.to_text(model(ENDLESS % "Neg"))
+    assert python(code, text) == "True\nTrue\n"
+
+
+def test_the_ports_show_what_was_fixed_and_bound():
+    def ports(ort):
+        options = ort.SessionOptions()
+        options.add_free_dimension_override_by_name("batch", 3)
+        options.add_free_dimension_override_by_name("absent", 5)
+        session = ort.InferenceSession(DECODER, options)
+        assert session.get_session_options() is options
+        return [(it.name, it.shape) for it in session.get_inputs()], session.get_provider_options()
+
+    assert ports(mxray) == ports(onnxruntime)
+    adding = model("(float[2] x, float[2] bias) => (float[2] y) { y = Add(x, bias) }")
+    session = mxray.InferenceSession(adding, constants={"bias": [1, 2]})
+    assert [it.name for it in session.get_inputs()] == ["x"]
+    assert session.run({"y": 0}.keys(), {"x": [3, 4]})[0].tolist() == [4, 6]
+
+
+def test_a_program_that_was_just_compiled_runs(tmp_path):
+    program = mxray.compile(MODELS / "cnn.onnx", tmp_path / "out", "host")
+    expected = onnxruntime.InferenceSession(MODELS / "cnn.onnx").run(None, inputs("cnn"))
+    assert_close(mxray.InferenceSession(program).run(None, inputs("cnn")), expected)
+    assert mxray.compare(program, inputs("cnn"), MODELS / "cnn.onnx")
+
+
+def test_a_gpu_that_is_asked_for_is_used_or_missed_aloud(tmp_path):
+    subprocess.run(["cc", "-shared", "-fPIC", HIP_DOUBLE, "-ldl", "-o", tmp_path / "hip"], check=True)
+    mxray.compile(MODELS / "cnn.onnx", tmp_path / "out", ["gfx942", "host"], emulate="gfx942")
+    code = """
+import subprocess, warnings
+os.chdir(sys.argv[1])
+subprocess.run([sys.executable, "-m", "mxray", "extract", "out", "-o", "kernels"], capture_output=True)
+os.environ.update(MXRAY_HIP="./hip", HIP_DOUBLE_GPUS="gfx1100,gfx942")
+os.environ.update(HIP_DOUBLE_KERNELS="kernels", HIP_DOUBLE_LOG="log")
+warnings.simplefilter("error")
+for options in {}, {"device_id": 0}, {"device_id": "1"}, {"device_id": 2}:
+    try:
+        print(repr(mxray.InferenceSession("out", None, [("ROCMExecutionProvider", options)])).split()[2])
+    except (mxray.Notice, mxray.UsageError) as error:
+        print(str(error).partition(",")[0])"""
+    assert python(code, tmp_path).splitlines() == [
+        "gfx942",
+        "ROCMExecutionProvider was asked for",
+        "gfx942",
+        "there is no GPU 2; HIP counts them from 0",
+    ]

@@ -6,7 +6,13 @@ mod specials;
 
 pub use item::Item;
 
-use crate::{context::Context, devices::DeviceKind, error::Result, open::OpenOptions, source::Source};
+use crate::{
+    context::Context,
+    devices::{DeviceKind, with_only},
+    error::Result,
+    open::OpenOptions,
+    source::Source,
+};
 use build::{Build, Wanted};
 use mxray_compiler::Interface;
 use mxray_format::{Category, Content, FileKind};
@@ -22,6 +28,8 @@ pub struct SessionOptions {
     pub open: OpenOptions,
     /// Where to run it.
     pub device: DeviceKind,
+    /// Which GPU, if there are any, by HIP's count from 0. By default it is the first that fits.
+    pub gpu: Option<usize>,
     /// How many threads run kernels on the host; by default one for each core.
     pub threads: Option<NonZeroUsize>,
     /// For every run. Its [`feeds`](Options::feeds) are the session's cache, which stays on the device and starts empty.
@@ -48,7 +56,7 @@ enum Programs {
 impl Context {
     /// Opens or compiles a file, and loads it. A model is copied into memory, so its file may then change.
     pub fn session(&self, source: Source, options: SessionOptions) -> Result<Session> {
-        let devices = self.devices(options.device, options.threads)?;
+        let devices = with_only(self.devices(options.device, options.threads)?, options.gpu)?;
         let is_model =
             source.content == Content::File(FileKind::Onnx) && self.partitions(&source)?.is_empty();
         let source =
@@ -60,15 +68,15 @@ impl Context {
             Build::load(self.prepare(source, &open, &devices, Vec::new())?, &options.run).map(Box::new)
         };
         let declared = is_model.then(|| self.interface(&source)).transpose()?;
-        let (interface, device, programs) = match declared {
+        let is_open = !options.open.compile.import.binds_an_input();
+        let (mut interface, device, programs) = match declared {
             Some(interface) if options.run.feeds.is_empty() => {
                 // A program fixes how many tensors these hold.
                 let has_containers = interface.inputs.iter().any(|it| it.is_sequence || it.is_optional);
-                let is_open = !options.open.compile.import.binds_an_input();
                 let general = match (!has_containers).then(|| load(source.clone())).transpose() {
                     Err(error) if is_open && error.category() == Category::Usage => {
                         self.notice(format_args!(
-                            "the model is compiled for the inputs of each run, since {}",
+                            "the model is compiled for the inputs of each run; to compile it once, {}",
                             error.reason()
                         ));
                         None
@@ -84,12 +92,15 @@ impl Context {
                 (interface, only.device().clone(), Programs::One(only))
             }
         };
+        if !is_open && let Programs::One(build) | Programs::Several(Some(build), _) = &programs {
+            interface.narrow_to(build.program().facts());
+        }
         Ok(Session { context: self.clone(), interface, device, programs })
     }
 }
 
 impl Session {
-    /// What it takes and gives.
+    /// What it takes and gives, with the lengths that were fixed, and without the inputs that were bound.
     pub fn interface(&self) -> &Interface {
         &self.interface
     }

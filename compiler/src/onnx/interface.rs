@@ -62,6 +62,22 @@ impl Interface {
         let [inputs, outputs] = [&facts.inputs, &facts.outputs].map(|all| all.iter().map(port).collect());
         Self { inputs, outputs, inner: Vec::new() }
     }
+
+    /// Takes the lengths that a program of this model has fixed, and drops the inputs that it has bound.
+    pub fn narrow_to(&mut self, facts: &Facts) {
+        let [inputs, outputs] = [&facts.inputs, &facts.outputs]
+            .map(|all| rustc_hash::FxHashMap::from_iter(all.iter().map(|(name, shape)| (name, shape))));
+        self.inputs.retain(|port| port.is_sequence || port.is_optional || inputs.contains_key(&port.name));
+        for (ports, shapes) in [(&mut self.inputs, inputs), (&mut self.outputs, outputs)] {
+            for Port { name, axes, .. } in ports {
+                let Some((axes, shape)) = axes.as_mut().zip(shapes.get(name)) else { continue };
+                axes.resize(shape.rank(), Axis::Open);
+                for (axis, length) in axes.iter_mut().zip(shape.dims().map(|dim| dim.fixed())) {
+                    length.into_iter().for_each(|length| *axis = Axis::Fixed(length));
+                }
+            }
+        }
+    }
 }
 
 /// That of the model that `path` holds as `bytes`.
