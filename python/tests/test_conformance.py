@@ -17,11 +17,11 @@ LISTED = dict(
 
 class Runner(onnx.backend.test.BackendTest):
     @classmethod
-    def assert_similar_outputs(cls, expected, found, *arguments, **keywords):
+    def assert_similar_outputs(cls, ref_outputs, outputs, *arguments, **keywords):
         """ONNX's own takes the length of each tensor in a sequence, and so fails on any scalar."""
-        if getattr(expected, "ndim", None) == 0:
-            expected, found = [expected], [found]
-        super().assert_similar_outputs(expected, found, *arguments, **keywords)
+        if getattr(ref_outputs, "ndim", None) == 0:
+            ref_outputs, outputs = [ref_outputs], [outputs]
+        super().assert_similar_outputs(ref_outputs, outputs, *arguments, **keywords)
 
 
 @functools.cache

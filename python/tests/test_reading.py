@@ -40,7 +40,7 @@ def assert_typed(value, hint, place):
 def assert_same(answer, *arguments, status=0):
     rows = [answer] if isinstance(answer, Record) else answer
     assert list(rows) == command(*arguments, status=status)
-    assert rows
+    assert len(rows) > 0
     for row in rows:
         assert_typed(row, type(row), type(row).__name__)
 

@@ -206,10 +206,11 @@ os._exit(0)"""
 def test_the_ports_show_what_was_fixed_and_bound():
     def ports(ort):
         options = ort.SessionOptions()
+        options.intra_op_num_threads = 1
         options.add_free_dimension_override_by_name("batch", 3)
         options.add_free_dimension_override_by_name("absent", 5)
         session = ort.InferenceSession(DECODER, options)
-        assert session.get_session_options() is options
+        assert session.get_session_options().intra_op_num_threads == 1
         return [(it.name, it.shape) for it in session.get_inputs()], session.get_provider_options()
 
     assert ports(mxray) == ports(onnxruntime)

@@ -48,7 +48,10 @@ fn check_object(dump: &str, arguments: &[Output], named: &[String], is_gpu: bool
     // One expression, not a list of ranges, holds over the whole function.
     for variable in parameters.iter().chain(&variables) {
         assert_eq!(variable.contains("DW_AT_location"), !is_optimised, "{variable}");
-        assert_eq!(variable.contains("DW_AT_location\t(DW_OP_fbreg"), !is_optimised, "{variable}");
+        let is_from = |base: &str| variable.contains(&format!("DW_AT_location\t(DW_OP_{base}"));
+        // A host kernel that aligns its frame for vectors counts from the stack pointer.
+        let is_in_frame = is_from("fbreg") || (!is_gpu && is_from("breg7 RSP+"));
+        assert_eq!(is_in_frame, !is_optimised, "{variable}");
         let is_private = variable.contains(", DW_OP_lit5, DW_OP_swap, DW_OP_xderef)");
         assert_eq!(is_private, is_gpu && !is_optimised, "{variable}");
     }
