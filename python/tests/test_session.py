@@ -153,7 +153,9 @@ def test_threads_share_a_session_and_go_on_while_it_runs():
 def test_ctrl_c_stops_a_run_that_another_thread_sends(body):
     """That thread can only run if the GIL is free."""
     session = mxray.InferenceSession(model(ENDLESS % body))
-    feed = {"count": 2**62, "x": [1]}
+    feed = {"count": 10**9, "x": [1]}
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         threading.Timer(0.3, signal.pthread_kill, [threading.get_ident(), signal.SIGINT]).start()
         session.run(None, feed)
