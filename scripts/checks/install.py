@@ -1,6 +1,6 @@
 """Installs mxray from Git and from its packaged crates, and uses it outside the checkout with each LLVM.
 
-Usage: check_install.py [WORD]...    runs the checks whose names hold any WORD, or all
+Usage: python -m scripts.checks.install [WORD]...    runs the checks whose names hold any WORD, or all
 
 Git installs what is committed. The builds are unoptimised, to save time.
 """
@@ -53,6 +53,7 @@ def packages_work(target: Path) -> str:
             "cargo",
             "package",
             "--workspace",
+            "--exclude=mxray-python",
             "--no-verify",
             "--allow-dirty",
             "--target-dir",

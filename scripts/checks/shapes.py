@@ -3,6 +3,8 @@
 Usage: python -m scripts.checks.shapes [WORD]...    runs the checks whose names hold any WORD, or all
 """
 
+import csv
+import itertools
 import sys
 from pathlib import Path
 from typing import Any
@@ -65,6 +67,25 @@ def worst_error(found: Inputs, expected: Inputs) -> float:
     return worst
 
 
+def grids(trace: Path) -> list[list[str]]:
+    launches = csv.DictReader(trace.read_text().splitlines())
+    return [[launch[key] for key in launch if key.startswith(("Kernel_Name", "Grid"))] for launch in launches]
+
+
+def require_told(program: Path, trace: Path, shape: tuple[int, int]) -> None:
+    """A profile may give ranges, but each end must belong to a shape that launches just the same."""
+
+    def launches_the_same(other: tuple[int, ...]) -> bool:
+        run(program, models.sentences(*other), "--profile", trace)
+        return grids(trace) == own
+
+    (ran,), own = records("profile", program, trace)[0]["shapes"], grids(trace)
+    told = [(dim["min"], dim["max"]) for dim in ran["dims"]]
+    alike = [shape, *filter(launches_the_same, set(itertools.product(*told)) - {shape})]
+    possible = [(min(sizes), max(sizes)) for sizes in zip(*alike, strict=True)]
+    require(told == possible, f"the profile of {shape} tells {told}, where its grids allow {possible}")
+
+
 def minilm_takes_every_shape() -> str:
     model, errors = models.free_minilm(), []
     session = reference_session(model.path)
@@ -74,9 +95,7 @@ def minilm_takes_every_shape() -> str:
             errors.append(
                 worst_error(run(program, inputs, "--profile", trace), expected_outputs(session, inputs))
             )
-            (ran,) = records("profile", program, trace)[0]["shapes"]
-            told = [(dim["min"], dim["max"]) for dim in ran["dims"]]
-            require(told == [(size, size) for size in shape], f"the profile of {shape} tells {told}")
+            require_told(program, trace, shape)
         free = records("info", program)[0]["dispatches"]
     with compiled(models.minilm()) as program:
         fixed = records("info", program)[0]["dispatches"]

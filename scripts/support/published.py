@@ -1,5 +1,6 @@
 """Models as optimisers, quantisers and hubs give them out, with inputs for them."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -47,6 +48,7 @@ def four_bit_minilm(form: str) -> Model:
     def convert(source: str, target: str) -> None:
         from onnxruntime.quantization import QuantFormat, matmul_bnb4_quantizer, matmul_nbits_quantizer
 
+        logging.disable(logging.INFO)  # They write a line for each node.
         if form == "bnb4":
             quantizer = matmul_bnb4_quantizer.MatMulBnb4Quantizer(onnx.load(source), 1, 64)
         else:
