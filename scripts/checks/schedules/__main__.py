@@ -11,6 +11,7 @@ import os
 import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -33,10 +34,23 @@ def error(found: Array, expected: Value) -> float:
     return float(worst and worst / largest / TOLERANCES[expected.dtype])
 
 
-def multiplies_in_a_branch(code: str) -> bool:
-    """Whether a matrix instruction follows one that switches lanes off, before they are on again."""
-    stretches = re.split(r"s_or_b\d+ exec|s_endpgm", code)
-    return any(re.search(r"(s_and_saveexec|v_cmpx).*v_(wmma|mfma)", it, re.DOTALL) for it in stretches)
+def multiplies_in_a_branch(listing: list[dict[str, Any]]) -> bool:
+    """Whether a path leads from an instruction that switches lanes off to a matrix instruction, before they
+    are on again."""
+    code = {(it["index"], it["offset"]): it for it in listing}
+    pending = [at for at, it in code.items() if re.match(r"s_and\w*_saveexec|v_cmpx", it["asm"])]
+    seen = set(pending)
+    while pending:
+        dispatch, offset = pending.pop()
+        asm, size = (code[dispatch, offset][key] for key in ("asm", "size"))
+        if re.match("v_(wmma|mfma)", asm):
+            return True
+        goes_on = not re.match(r"s_or_b\d+ exec|s_mov_b\d+ exec|s_endpgm|s_branch", asm)
+        jumps = [(int(it) + 2**15) % 2**16 - 2**15 for it in re.findall(r"^s_c?branch\w* (\d+)", asm)]
+        targets = [offset + size + 4 * words for words in jumps + [0] * goes_on]
+        pending += (new := {(dispatch, target) for target in targets} - seen)
+        seen |= new
+    return False
 
 
 def check_code(source: Path, case: Case) -> None:
@@ -47,7 +61,7 @@ def check_code(source: Path, case: Case) -> None:
         traces = [records("trace", program, "--instruction", it, "--arch", gpu)[0] for it in dispatches]
         spills = [it["code"][key] for it in traces for key in ("vgpr_spills", "sgpr_spills", "scratch_bytes")]
         require(not any(spills), f"a kernel spills on {gpu}")
-        code = mxray("dump", program, "--isa", "--arch", gpu)
+        code = records("dump", program, "--isa", "--arch", gpu)
         require(not multiplies_in_a_branch(code), f"LLVM moved a matrix instruction into a branch on {gpu}")
         if gpu == "gfx942":
             chosen = [f"{it['schedule']['name']}: {it['schedule']['details']}" for it in traces]

@@ -6,8 +6,9 @@ import numpy as np
 
 from scripts.checks.differential.bounds import perturbed, summed
 from scripts.checks.differential.builder import Builder, Row, Value
+from scripts.checks.differential.graph import Rule
 from scripts.checks.differential.reference import Call
-from scripts.checks.differential.tensors import FLOATS, Shape
+from scripts.checks.differential.tensors import BF16, F16, F64, FLOATS, Shape, Tensor
 
 
 def right_shape(g: Builder, x: Value) -> Shape:
@@ -28,6 +29,21 @@ def mat_mul(g: Builder) -> None:
             g.apply("Add", y, g.like(y.dtype, y.shape[-1:]))
 
 
+def rounded_before_dividing(softmax: Rule) -> Rule:
+    """An online softmax lacks the sum when it rounds a weight to 16 bits. That rounding and the reference's
+    are each half a unit."""
+
+    def rule(call: Call) -> list[Tensor]:
+        [weights] = softmax(call)
+        if weights.values.dtype not in (F16, BF16):
+            return [weights]
+        least, step = np.spacing(np.array([0, 1], weights.values.dtype)).astype(F64)
+        unit = np.maximum(step * weights.real, least)
+        return [Tensor(weights.values, weights.error + np.where(weights.real > 0, unit, 0))]
+
+    return rule
+
+
 def decomposed_attention(g: Builder) -> None:
     """As exporters write it, from products and a softmax."""
     dtype, heads, length, keys = g.dtype(), g.between(1, 3), g.size(70), g.size(140)
@@ -42,7 +58,8 @@ def decomposed_attention(g: Builder) -> None:
         visible = g.given(np.arange(keys) <= np.arange(length)[:, None] * g.between(1, 3))
         scores = g.apply("Where", visible, scores, g.constant(np.array(-np.inf, dtype)))
     values = g.given(g.uniform(-2, 2, (*g.narrower((heads,)), keys, g.size(40)), dtype), 0.1)
-    g.apply("MatMul", g.apply("Softmax", scores, axis=2), values)
+    [weights] = g.node("Softmax", [scores], {"axis": 2}, rule=rounded_before_dividing(g.rules["Softmax"]))
+    g.apply("MatMul", weights, values)
 
 
 def gemm(g: Builder) -> None:
