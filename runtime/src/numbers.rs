@@ -1,6 +1,7 @@
 //! Reads the elements of large arrays as `f64`, a block at a time and on all cores.
 
 use half::{bf16, f16, slice::HalfFloatSliceExt};
+use multiversion::multiversion;
 use mxray_format::model::{Array, Element};
 use rayon::prelude::*;
 use std::ops::Range;
@@ -9,7 +10,7 @@ pub(crate) const BLOCK: usize = 1024;
 /// A thread takes at least this many blocks.
 const LEAST_BLOCKS: usize = 8;
 /// The partial results of a fold, which the compiler keeps in vectors.
-const LANES: usize = 8;
+const LANES: usize = 16;
 
 /// The elements of a packed array.
 #[derive(Clone, Copy)]
@@ -38,20 +39,17 @@ impl<'a> Numbers<'a> {
     }
 
     fn read(&self, range: Range<usize>, into: &mut [f64]) {
-        fn each<const N: usize>(data: &[u8], first: usize, into: &mut [f64], read: impl Fn([u8; N]) -> f64) {
-            into.iter_mut()
-                .zip(&data.as_chunks().0[first..])
-                .for_each(|(number, &bytes)| *number = read(bytes));
-        }
         match self.element {
-            Element::F32 => each(self.data, range.start, into, |bytes| f32::from_le_bytes(bytes).into()),
+            Element::F32 => mapped(&self.data.as_chunks().0[range], into, |it| f32::from_le_bytes(it).into()),
             Element::F16 => {
                 let (mut halves, stored) = ([f16::ZERO; BLOCK], &self.data.as_chunks().0[range]);
                 halves.iter_mut().zip(stored).for_each(|(half, &bytes)| *half = f16::from_le_bytes(bytes));
-                halves[..into.len()].convert_to_f64_slice(into);
+                let singles = &mut [0.0; BLOCK][..into.len()];
+                halves[..into.len()].convert_to_f32_slice(singles);
+                mapped(singles, into, f64::from);
             }
             Element::BF16 => {
-                each(self.data, range.start, into, |bytes| bf16::from_le_bytes(bytes).to_f32().into())
+                mapped(&self.data.as_chunks().0[range], into, |it| bf16::from_le_bytes(it).to_f32().into())
             }
             _ => into.iter_mut().zip(range).for_each(|(number, at)| *number = self.get(at)),
         }
@@ -87,6 +85,18 @@ pub(crate) fn total(block: &[f64], each: impl Fn(f64) -> f64) -> f64 {
     folded(block, 0.0, each, |a, b| a + b)
 }
 
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn mapped<T: Copy>(from: &[T], into: &mut [f64], each: impl Fn(T) -> f64) {
+    into.iter_mut().zip(from).for_each(|(number, &it)| *number = each(it));
+}
+
+/// What `each` makes of two blocks' corresponding elements.
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+pub(crate) fn zipped(a: &[f64], b: &[f64], into: &mut [f64], each: impl Fn(f64, f64) -> f64) {
+    into.iter_mut().zip(a.iter().zip(b)).for_each(|(number, (&a, &b))| *number = each(a, b));
+}
+
+#[multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
 fn folded(block: &[f64], start: f64, each: impl Fn(f64) -> f64, join: impl Fn(f64, f64) -> f64) -> f64 {
     let (mut lanes, (chunks, rest)) = ([start; LANES], block.as_chunks::<LANES>());
     for chunk in chunks {

@@ -2,7 +2,7 @@
 
 use crate::{
     Result, arrays,
-    numbers::{BLOCK, Numbers, greatest, summed, total},
+    numbers::{BLOCK, Numbers, greatest, summed, total, zipped},
 };
 use mxray_format::model::{Array, Element};
 
@@ -101,10 +101,11 @@ fn are_masks(found: f64, expected: f64) -> bool {
 }
 
 fn sample(numbers: Numbers) -> impl Iterator<Item = f64> {
-    // The golden ratio spreads them over rows and columns of any length.
+    /// Its fraction, times 2⁶⁴. Its multiples spread over rows and columns of any length.
+    const GOLDEN_RATIO: u64 = 0x9e37_79b9_7f4a_7c15;
     let at = move |number: usize| match numbers.count {
         ..=SAMPLES => number,
-        count => ((number as f64 * 0.618_033_988_749_895).fract() * count as f64) as usize,
+        count => ((u128::from((number as u64).wrapping_mul(GOLDEN_RATIO)) * count as u128) >> 64) as usize,
     };
     (0..numbers.count.min(SAMPLES))
         .map(move |number| numbers.get(at(number)))
@@ -173,10 +174,10 @@ impl Expected {
     /// Written as passes over the block, which the compiler makes vectors of.
     fn sums(&self, start: usize, [found, expected]: [&[f64]; 2], tolerance: f64) -> Sums {
         let (offs, scale) = (&mut [0.0; BLOCK][..found.len()], self.scale);
-        for (off, (&found, &expected)) in offs.iter_mut().zip(found.iter().zip(expected)) {
+        zipped(found, expected, offs, move |found, expected| {
             let size = if expected.abs() > scale { expected.abs() } else { scale };
-            *off = if expected > MASK_LIKE { (found - expected).abs() / size } else { f64::NAN };
-        }
+            if expected > MASK_LIKE { (found - expected).abs() / size } else { f64::NAN }
+        });
         let (mut counted, mut overflows, mut nans) = (found.len() as u64, 0, 0);
         if self.is_exact || greatest(offs, 0.0, |off| if off <= WORST { 0.0 } else { 1.0 }) > 0.0 {
             for (off, (&found, &expected)) in offs.iter_mut().zip(found.iter().zip(expected)) {
@@ -194,8 +195,11 @@ impl Expected {
         }
         let worst = greatest(offs, 0.0, |off| off);
         let at = offs.iter().position(|&off| off == worst).unwrap_or(0);
-        let beyond =
-            if worst > tolerance { offs.iter().filter(|&&off| off > tolerance).count() as u64 } else { 0 };
+        let beyond = if worst > tolerance {
+            total(offs, |off| if off > tolerance { 1.0 } else { 0.0 }) as u64
+        } else {
+            0
+        };
         let ends = [
             -greatest_finite(found, |it| -it),
             greatest_finite(found, |it| it),

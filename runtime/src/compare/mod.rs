@@ -106,13 +106,20 @@ impl Comparer {
         let (mut own, mut trails) =
             (vec![None; launched.lines.len()], vec![Trail::default(); launched.lines.len()]);
         for (at, line) in launched.lines.iter().enumerate() {
-            own[at] = launched.compute(at, |operand| own[operand].as_ref())?;
-            let mut trail = match (line.outside, &line.stored) {
+            let (computed, mut trail) = match (line.outside, &line.stored) {
                 (Some(operand), Some(array)) if line.is_given() => {
-                    self.trails.get(operand, &array.shape, self.has_strayed)
+                    (Ok(Some(array.clone())), self.trails.get(operand, &array.shape, self.has_strayed))
                 }
-                _ => self.trail(launched, at, &own, &trails)?,
+                _ => {
+                    let has_strayed = self.has_strayed;
+                    let (computed, trail) = rayon::join(
+                        || launched.compute(at, |operand| own[operand].as_ref()),
+                        || trail_of(launched, at, &own, &trails, has_strayed),
+                    );
+                    (computed, trail?)
+                }
             };
+            own[at] = computed?;
             trail.tolerance = trail.tolerance.max(tolerance_of(line.element()));
             self.coarsest = self.coarsest.max(trail.tolerance);
             if let (true, Some(stored), Some(computed)) = (line.is_result(), &line.stored, &own[at]) {
@@ -140,29 +147,6 @@ impl Comparer {
         Ok(())
     }
 
-    /// That of a line, from those of its operands.
-    fn trail(
-        &self,
-        launched: &Launched,
-        line: usize,
-        own: &[Option<Array>],
-        trails: &[Trail],
-    ) -> Result<Trail> {
-        let (mut trail, operands) = (Trail::default(), &launched.lines[line].operands);
-        operands.iter().for_each(|&operand| trail.follow(&trails[operand]));
-        if operands.iter().any(|&operand| !matches!(trails[operand].local, Local::Same)) {
-            let operand = |operand: usize| match &trails[operand].local {
-                Local::Same => own[operand].as_ref(),
-                Local::Other(array) => Some(array),
-                Local::Unknown => None,
-            };
-            // Until the run has strayed, there is little to inherit.
-            let otherwise = if self.has_strayed { Local::Unknown } else { Local::Same };
-            trail.local = launched.compute(line, operand)?.map_or(otherwise, Local::Other);
-        }
-        Ok(trail)
-    }
-
     /// Looks at the tensors that no kernel makes, and lets go of what the run has passed.
     pub fn between(&mut self, stepper: &mut Stepper) -> Result<()> {
         self.trails.advance(stepper.steps_behind());
@@ -184,10 +168,10 @@ impl Comparer {
     fn judge(&mut self, tensor: TensorId, found: &Found, trail: &mut Trail, own: &Array) -> Result<()> {
         let Pair { reference, value, is_output, is_namesake } = self.pairs[&tensor];
         let Some((expected, is_reference_recomputed)) = self.supply.get(reference)? else { return Ok(()) };
-        let (expected, theirs) = (Expected::new(&expected)?, expected.shape.element());
+        let theirs = expected.shape.element();
         // A converter may keep a node's name, and yet give it other work.
         let is_like = theirs.is_float() == found.element.is_float()
-            && expected.array.shape.extents() == found.array.shape.extents();
+            && expected.shape.extents() == found.array.shape.extents();
         if !is_like && !is_namesake {
             return Ok(());
         }
@@ -195,13 +179,26 @@ impl Comparer {
         self.coarsest = self.coarsest.max(default);
         let [tolerance, accumulated_tolerance] =
             [default, self.coarsest].map(|it| self.tolerance.unwrap_or(it));
-        let accumulated = expected.difference(found.array, accumulated_tolerance)?;
-        let local = match &trail.local {
-            Local::Same if found.is_recomputed || std::ptr::eq(own, found.array) => Some(accumulated.clone()),
-            Local::Same => Some(expected.difference(own, tolerance)?),
-            Local::Other(array) => Some(expected.difference(array, tolerance)?),
+        let is_accumulated = found.is_recomputed || std::ptr::eq(own, found.array);
+        let alone = match &trail.local {
+            Local::Same => Some(own).filter(|_| !is_accumulated),
+            Local::Other(array) => Some(array),
             Local::Unknown => None,
         };
+        // One hand-over to the threads costs less than one for each pass.
+        let (expected, (accumulated, histograms), local) = rayon::scope(|_| -> Result<_> {
+            let expected = Expected::new(&expected)?;
+            let (whole, local) = rayon::join(
+                || -> Result<_> {
+                    let accumulated = expected.difference(found.array, accumulated_tolerance)?;
+                    let histograms = expected.histograms(found.array, accumulated.worst.as_ref());
+                    Ok((accumulated, histograms))
+                },
+                || alone.map(|array| expected.difference(array, tolerance)).transpose(),
+            );
+            Ok((expected, whole?, local?))
+        })?;
+        let local = local.or_else(|| matches!(trail.local, Local::Same).then(|| accumulated.clone()));
         let mut compared = ComparedTensor {
             tensor,
             value,
@@ -211,7 +208,7 @@ impl Comparer {
             is_recomputed: found.is_recomputed,
             is_reference_recomputed,
             is_output,
-            histograms: expected.histograms(found.array, accumulated.worst.as_ref()),
+            histograms,
             accumulated,
             local,
             kernel: trail.kernel,
@@ -249,4 +246,27 @@ impl Comparer {
         let skipped = self.supply.computed().filter(|name| !used.contains(name)).count();
         Ok(Comparison { compared: tensors.len(), skipped, tensors })
     }
+}
+
+/// That of a line, from those of its operands.
+fn trail_of(
+    launched: &Launched,
+    line: usize,
+    own: &[Option<Array>],
+    trails: &[Trail],
+    has_strayed: bool,
+) -> Result<Trail> {
+    let (mut trail, operands) = (Trail::default(), &launched.lines[line].operands);
+    operands.iter().for_each(|&operand| trail.follow(&trails[operand]));
+    if operands.iter().any(|&operand| !matches!(trails[operand].local, Local::Same)) {
+        let operand = |operand: usize| match &trails[operand].local {
+            Local::Same => own[operand].as_ref(),
+            Local::Other(array) => Some(array),
+            Local::Unknown => None,
+        };
+        // Until the run has strayed, there is little to inherit.
+        let otherwise = if has_strayed { Local::Unknown } else { Local::Same };
+        trail.local = launched.compute(line, operand)?.map_or(otherwise, Local::Other);
+    }
+    Ok(trail)
 }
