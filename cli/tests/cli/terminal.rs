@@ -6,8 +6,9 @@ use pty_process::{
     blocking::{Command, Pty},
 };
 use rustix::{
+    fs::{Mode, OFlags, open},
     process::{Pid, Signal, WaitOptions, kill_process, waitpid},
-    termios::{LocalModes, tcgetattr},
+    termios::{Action, LocalModes, tcflow, tcgetattr},
 };
 use std::{
     fs,
@@ -22,6 +23,7 @@ use std::{
     time::Duration,
 };
 
+const MXRAY: &str = env!("CARGO_BIN_EXE_mxray");
 const ENCODER: &str = "mxr/encoder.gfx942.v8.mxr";
 
 /// Only a test that is failing waits this long.
@@ -44,10 +46,13 @@ impl Terminal {
     }
 
     pub fn spawn(arguments: &[&str], environment: &[(&str, &str)]) -> Self {
+        Self::of(Command::new(MXRAY).args(arguments), environment)
+    }
+
+    fn of(command: Command, environment: &[(&str, &str)]) -> Self {
         let (pty, pts) = pty_process::blocking::open().unwrap();
         pty.resize(Size::new(24, 80)).unwrap();
-        let command = Command::new(env!("CARGO_BIN_EXE_mxray")).args(arguments).env_remove("NO_COLOR");
-        let child = command.envs(environment.iter().copied()).spawn(pts).unwrap();
+        let child = command.env_remove("NO_COLOR").envs(environment.iter().copied()).spawn(pts).unwrap();
         let (pty, (sender, output)) = (Arc::new(pty), channel());
         let reader = pty.clone();
         thread::spawn(move || {
@@ -126,6 +131,22 @@ impl Terminal {
         self
     }
 
+    /// Takes no output, like a slow link, while these things happen one after the other.
+    fn stalls_during(&mut self, steps: [&dyn Fn(&mut Self); 2]) -> &mut Self {
+        let path = format!("/proc/{}/fd/1", self.child.id());
+        let line = open(path, OFlags::WRONLY | OFlags::NOCTTY, Mode::empty()).unwrap();
+        // These only give a fault time to show: no outcome that is right depends on them.
+        let settle = || thread::sleep(Duration::from_millis(400));
+        settle();
+        tcflow(&line, Action::OOff).unwrap();
+        for step in steps {
+            step(self);
+            settle();
+        }
+        tcflow(&line, Action::OOn).unwrap();
+        self
+    }
+
     /// Waits for the end, and checks that the terminal is as a shell needs it.
     #[track_caller]
     pub fn ends_restored(&mut self) -> ExitStatus {
@@ -177,6 +198,38 @@ fn signals_leave_the_terminal_restored() {
     for signal in [Signal::TERM, Signal::HUP, Signal::INT] {
         let status = Terminal::start(&[&fixture(ENCODER)], &[]).signal(signal).ends_restored();
         assert_eq!(status.signal(), Some(signal.as_raw()));
+    }
+}
+
+#[test]
+fn two_ends_at_once_leave_the_terminal_restored() {
+    let scratch = Scratch::new();
+    let terminate = |terminal: &mut Terminal| _ = terminal.signal(Signal::TERM);
+    let quit = |terminal: &mut Terminal| _ = terminal.press("q");
+    let truncate = |_: &mut Terminal| _ = scratch.write("p", "");
+    for steps in [[&terminate as &dyn Fn(&mut Terminal), &quit], [&quit, &terminate], [&truncate, &terminate]]
+    {
+        let path = scratch.write("p", fs::read(fixture(ENCODER)).unwrap());
+        Terminal::start(&[&path], &[]).shows("launch").stalls_during(steps).ends_restored();
+    }
+}
+
+#[test]
+fn a_suspended_session_goes_on_or_is_killed_as_the_shell_says() {
+    let script = r#""$0" "$1"; job=$(jobs -p); read -p suspended; eval "$REPLY"; read -p "status $?""#;
+    let suspended = || {
+        let mut terminal =
+            Terminal::of(Command::new("bash").args(["-mc", script, MXRAY, &fixture(ENCODER)]), &[]);
+        assert!(!terminal.shows("q quit").press("\x1a").shows("suspended").is_raw());
+        terminal
+    };
+    let mut resumed = suspended();
+    assert!(resumed.press("fg\r").shows("q quit").is_raw());
+    resumed.press("q").shows("status 0").press("\r").ends_restored();
+    // Which thread wakes first varies.
+    for _ in 0..8 {
+        let kill = "kill %%; while kill -0 $job; do sleep 0.01; done\r";
+        suspended().press(kill).shows("status 0").press("\r").ends_restored();
     }
 }
 

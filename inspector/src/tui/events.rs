@@ -141,9 +141,9 @@ fn draw(screen: &mut Terminal<CrosstermBackend<BufWriter<Stdout>>>, app: &mut Ap
     if area != app.state.screen {
         app.handle(Event::Resize(area.width, area.height));
     }
-    // The frame is made first, since a thread that faults on a file must not hold standard output.
+    // The frame is made first, since a thread that faults on a file must not hold the terminal.
     let cursor = app::draw(app, screen.current_buffer_mut());
-    let Some(_out) = terminal::lock() else { return Ok(()) };
+    let Some(_turn) = terminal::lock() else { return Ok(()) };
     queue!(screen.backend_mut(), BeginSynchronizedUpdate)?;
     screen.flush()?;
     screen.swap_buffers();
