@@ -65,9 +65,18 @@ pub struct Histograms {
     pub found: Vec<u64>,
 }
 
+/// A tensor beside its reference.
+pub(crate) struct Measured {
+    /// The reference, packed.
+    pub expected: Array,
+    pub accumulated: Difference,
+    pub histograms: Histograms,
+    pub local: Option<Difference>,
+}
+
 /// A reference, ready to be measured against.
 pub(crate) struct Expected {
-    pub array: Array,
+    array: Array,
     scale: f64,
     /// Whether it holds indices or truth values, which are equal or wrong.
     is_exact: bool,
@@ -120,6 +129,29 @@ pub(crate) fn typical_magnitude(numbers: Numbers, largest: f64) -> f64 {
     let typical =
         if sizes.is_empty() { largest } else { *sizes.select_nth_unstable_by(quartile, f64::total_cmp).1 };
     typical.max(largest / 65536.0)
+}
+
+impl Measured {
+    /// Takes the tensor as the run has it, and as its node makes it `alone`, each with its tolerance.
+    pub fn new(
+        expected: &Array,
+        (found, tolerance): (&Array, f64),
+        alone: Option<(&Array, f64)>,
+    ) -> Result<Self> {
+        // One hand-over to the threads costs less than one for each pass.
+        rayon::scope(|_| {
+            let expected = Expected::new(expected)?;
+            let (whole, local) = rayon::join(
+                || -> Result<_> {
+                    let accumulated = expected.difference(found, tolerance)?;
+                    Ok((expected.histograms(found, accumulated.worst.as_ref()), accumulated))
+                },
+                || alone.map(|(array, tolerance)| expected.difference(array, tolerance)).transpose(),
+            );
+            let (histograms, accumulated) = whole?;
+            Ok(Self { expected: expected.array, accumulated, histograms, local: local? })
+        })
+    }
 }
 
 impl Expected {
@@ -217,7 +249,7 @@ impl Expected {
     }
 
     /// The `worst` element is always in the sample, so that a lone overflow shows.
-    pub fn histograms(&self, found: &Array, worst: Option<&Worst>) -> Histograms {
+    fn histograms(&self, found: &Array, worst: Option<&Worst>) -> Histograms {
         let sides = [(&self.array, worst.map(|it| it.expected)), (found, worst.map(|it| it.found))].map(
             |(array, worst)| {
                 let worst = worst.filter(|it| array.shape.elements() > SAMPLES as u64 && it.is_finite());

@@ -23,7 +23,7 @@ use crate::{
     sightings::{Sightings, locate},
     stepper::Stepper,
 };
-use measure::Expected;
+use measure::{Expected, Measured};
 use mxray_format::{
     Program,
     model::{Array, Element, TensorId, TensorType, Value},
@@ -185,26 +185,15 @@ impl Comparer {
             Local::Other(array) => Some(array),
             Local::Unknown => None,
         };
-        // One hand-over to the threads costs less than one for each pass.
-        let (expected, (accumulated, histograms), local) = rayon::scope(|_| -> Result<_> {
-            let expected = Expected::new(&expected)?;
-            let (whole, local) = rayon::join(
-                || -> Result<_> {
-                    let accumulated = expected.difference(found.array, accumulated_tolerance)?;
-                    let histograms = expected.histograms(found.array, accumulated.worst.as_ref());
-                    Ok((accumulated, histograms))
-                },
-                || alone.map(|array| expected.difference(array, tolerance)).transpose(),
-            );
-            Ok((expected, whole?, local?))
-        })?;
+        let Measured { expected, accumulated, histograms, local } =
+            Measured::new(&expected, (found.array, accumulated_tolerance), alone.map(|it| (it, tolerance)))?;
         let local = local.or_else(|| matches!(trail.local, Local::Same).then(|| accumulated.clone()));
         let mut compared = ComparedTensor {
             tensor,
             value,
             shape: TensorType::new(found.element, found.array.shape.extents()),
             reference: self.supply.directory.names[reference].clone(),
-            reference_shape: expected.array.shape.clone(),
+            reference_shape: expected.shape.clone(),
             is_recomputed: found.is_recomputed,
             is_reference_recomputed,
             is_output,
@@ -223,9 +212,9 @@ impl Comparer {
         let is_single = |element: Element| [Element::F16, Element::BF16, Element::F32].contains(&element);
         let can_stand_in =
             theirs == found.element || (is_single(found.element) && theirs.is_float() && !theirs.is_narrow());
-        let local = match compared.shape.extents() == expected.array.shape.extents() && can_stand_in {
-            true if expected.array == *own => Local::Same,
-            true => Local::Other(expected.array),
+        let local = match compared.shape.extents() == expected.shape.extents() && can_stand_in {
+            true if expected == *own => Local::Same,
+            true => Local::Other(expected),
             false if compared.has_strayed() => Local::Unknown,
             false => Local::Same,
         };
