@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import ml_dtypes
 import numpy as np
@@ -15,6 +15,7 @@ from mxray.errors import InvalidError, UnsupportedError
 if TYPE_CHECKING:
     from mxray._native import _Declared, _Feed, _Given, _Lent
 
+T = TypeVar("T")
 Array = npt.NDArray[Any]
 ARRAYS = np.ndarray, np.generic
 Inputs = Mapping[str, tuple[str | None, bool]]
@@ -74,17 +75,29 @@ def by_name(inputs: list[_Declared]) -> Inputs:
     return {name: (element, is_sequence) for name, element, _, is_sequence, _ in inputs}
 
 
-def given_feed(feed: Mapping[str, Any], inputs: Inputs) -> _Feed:
+def converted(
+    feed: Mapping[str, Any], inputs: Inputs, convert: Callable[[str, Any, str | None], T]
+) -> list[tuple[str, T | list[T] | None]]:
+    """`convert` gets each tensor of a feed, between its input's name and type."""
     if not hasattr(feed, "items"):
         raise TypeError(f"a feed is a dict of arrays by their inputs' names, not {type(feed).__name__}")
-    items: _Feed = []
+    items: list[tuple[str, T | list[T] | None]] = []
     for name, value in feed.items():
         element, is_sequence = inputs.get(name, (None, False))
         if is_sequence and value is not None:
-            items.append((name, [given(name, part, element) for part in value]))
+            items.append((name, [convert(name, part, element) for part in value]))
         else:
-            items.append((name, None if value is None else given(name, value, element)))
+            items.append((name, None if value is None else convert(name, value, element)))
     return items
+
+
+def given_feed(feed: Mapping[str, Any], inputs: Inputs) -> _Feed:
+    return converted(feed, inputs, given)
+
+
+def as_inputs(values: Mapping[str, npt.ArrayLike], inputs: Inputs) -> dict[str, Array]:
+    """What is no array yet gets the type of its input."""
+    return {name: typed(name, value, inputs.get(name, (None,))[0]) for name, value in values.items()}
 
 
 def taken(lent: _Lent) -> Array:

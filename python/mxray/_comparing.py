@@ -10,10 +10,10 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import mxray._native as native
-from mxray._arrays import TYPES, Array, Inputs, by_name, given, given_feed, typed
+from mxray._arrays import TYPES, Array, Inputs, as_inputs, by_name, converted, given, given_feed, typed
 from mxray._onnxruntime import CPU
 from mxray._rows import Answer, Report, Rows
-from mxray._settings import Device, File, Length, Options, as_inputs, listed, native_file, settings
+from mxray._settings import Device, File, Length, Options, Path, listed, native_file, settings
 from mxray.errors import FailedError, UnsupportedError, UsageError, _warn
 from mxray.records import ComparedTensor
 
@@ -82,10 +82,11 @@ def compare(
     if tolerance is not None and not 0 <= tolerance < float("inf"):
         raise UsageError(f"tolerance is a number from 0 on, not {tolerance}")
     model, theirs = native_file(model), Options()
+    inputs = by_name(native.inputs(model))
+    fed, options["constants"] = given_feed(feed, inputs), as_inputs(options.get("constants", {}), inputs)
     theirs.update({key: value for key, value in options.items() if key in FOR_BOTH_SIDES})  # type: ignore[typeddict-item]
-    inputs = given_feed(feed, by_name(native.inputs(model)))
     if reference is None and importlib.util.find_spec("onnxruntime"):
-        reference = reference_tensors(model, {**as_inputs(model, options.get("constants", {})), **feed})
+        reference = _in_onnxruntime(model, {**options["constants"], **feed}, inputs)
     elif reference is None:
         _with_all_outputs(model)
         _warn("ONNX Runtime is not installed, so the reference is mxray's own plain kernels on the host")
@@ -98,7 +99,7 @@ def compare(
     found = native.compare(
         (against, model),
         (settings(model, None, dims, theirs), settings(model, None, dims, options)),
-        inputs,
+        fed,
         device=device,
         tolerance=tolerance,
         ignore=listed(ignore),
@@ -112,18 +113,23 @@ def reference_tensors(model: File, feed: Mapping[str, Any]) -> dict[str, Array]:
 
     `numpy.savez` makes a file of them for the command's `compare` and `run --expect`.
     """
+    model = native_file(model)
+    return _in_onnxruntime(model, feed, by_name(native.inputs(model)))
+
+
+def _in_onnxruntime(model: Path | bytes, feed: Mapping[str, Any], inputs: Inputs) -> dict[str, Array]:
     try:
         import onnxruntime
     except ImportError as error:
         raise UnsupportedError(f"this needs ONNX Runtime: pip install onnxruntime ({error})") from None
 
-    model, options = native_file(model), onnxruntime.SessionOptions()
+    options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     folder = pathlib.Path() if isinstance(model, bytes) else pathlib.Path(model).parent
     options.add_session_config_entry(
         "session.model_external_initializers_file_folder_path", os.fspath(folder.absolute())
     )
-    exposed, feed = _with_all_outputs(model), _as_declared(feed, by_name(native.inputs(model)))
+    exposed, feed = _with_all_outputs(model), dict(converted(feed, inputs, _as_declared))
     try:
         session = onnxruntime.InferenceSession(exposed, options, [CPU])
         names = [output.name for output in session.get_outputs() if output.type in NUMPYS_OWN]
@@ -132,25 +138,14 @@ def reference_tensors(model: File, feed: Mapping[str, Any]) -> dict[str, Array]:
         raise FailedError(f"ONNX Runtime cannot give the reference: {error}") from error
 
 
-def _as_declared(feed: Mapping[str, Any], inputs: Inputs) -> dict[str, Any]:
-    """Floats are rounded to their inputs' types, as for the other side of a comparison."""
-
-    def array(name: str, value: Any, element: str | None) -> Array:
-        array, declared = typed(name, value, element), TYPES[element].numpy if element else None
-        return (
-            array.astype(declared)
-            if declared is not None and declared.kind == array.dtype.kind == "f"
-            else array
-        )
-
-    def item(name: str, value: Any) -> Any:
-        element, is_sequence = inputs.get(name, (None, False))
-        return [array(name, part, element) for part in value] if is_sequence else array(name, value, element)
-
-    return {name: None if value is None else item(name, value) for name, value in feed.items()}
+def _as_declared(name: str, value: Any, element: str | None) -> Array:
+    """mxray rounds floats to their input's type, where ONNX Runtime would refuse them."""
+    array, declared = typed(name, value, element), TYPES[element].numpy if element else None
+    is_rounded = declared is not None and declared.kind == array.dtype.kind == "f"
+    return array.astype(declared) if is_rounded else array
 
 
-def _with_all_outputs(model: str | os.PathLike[str] | bytes) -> bytes:
+def _with_all_outputs(model: Path | bytes) -> bytes:
     if (contents := native.with_all_outputs(model)) is None:
         raise UsageError("a compiled program needs a reference, such as its model or that model's tensors")
     return contents

@@ -198,7 +198,7 @@ class Constants(Mapping[str, Array]):
             raise NoSuchConstantError(*error.args) from None
 
     def __contains__(self, name: object) -> bool:
-        return name in self._names
+        return name in self._names or (isinstance(name, str | int) and super().__contains__(name))
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)

@@ -111,7 +111,7 @@ class Rows(Sequence[R], Generic[R]):
 
     def _columns(self) -> dict[str, list[Any]]:
         rows = self._read(None)
-        keys = dict.fromkeys(key for row in rows for key in row) or _keys(self._record)
+        keys = _keys_in(rows) or _keys(self._record)
         return {key: [row.get(key) for row in rows] for key in keys}
 
     def _read(self, count: int | None) -> list[R]:
@@ -209,6 +209,10 @@ def _preformatted(text: str) -> str:
     return f"<pre>{html.escape(text)}</pre>"
 
 
+def _keys_in(rows: Sequence[Json]) -> list[str]:
+    return list(dict.fromkeys(key for row in rows for key in row))
+
+
 def _cells(rows: Sequence[Json]) -> list[list[str]]:
     """The keys, and then each row's values."""
 
@@ -217,7 +221,7 @@ def _cells(rows: Sequence[Json]) -> list[list[str]]:
         text = text if len(text) <= SHOWN_CHARACTERS else text[:SHOWN_CHARACTERS] + "…"
         return "".join(it if it.isprintable() else repr(it)[1:-1] for it in text)
 
-    keys = list(dict.fromkeys(key for row in rows for key in row))
+    keys = _keys_in(rows)
     return [keys, *([cell(row.get(key)) for key in keys] for row in rows)] if keys else []
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal, Protocol, SupportsIndex, TypedDict
 import numpy.typing as npt
 
 import mxray._native as native
-from mxray._arrays import Array, by_name, given, is_array, typed
+from mxray._arrays import as_inputs, by_name, given, is_array
 from mxray._rows import Record
 from mxray.errors import UsageError
 
@@ -73,7 +73,9 @@ def settings(
     if not isinstance(onnx, str | os.PathLike | None):
         raise TypeError(f"onnx is the path of a model, not {type(onnx).__name__}")
     rest: dict[str, Any] = dict(options)
-    constants = as_inputs(file, rest.pop("constants", {}))
+    constants = rest.pop("constants", {})
+    if not all(map(is_array, constants.values())):
+        constants = as_inputs(constants, by_name(native.inputs(file)))
     return native.Settings(
         arch=listed(arch),
         dims=[(name, bounds(name, length)) for name, length in (dims or {}).items()],
@@ -82,12 +84,6 @@ def settings(
         onnx=onnx,
         **rest,
     )
-
-
-def as_inputs(file: Path | bytes, values: Mapping[str, npt.ArrayLike]) -> dict[str, Array]:
-    """What is no array yet gets the type of the file's input."""
-    inputs = {} if all(map(is_array, values.values())) else by_name(native.inputs(file))
-    return {name: typed(name, value, inputs.get(name, (None,))[0]) for name, value in values.items()}
 
 
 def native_file(file: File) -> Path | bytes:

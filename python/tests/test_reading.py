@@ -203,6 +203,8 @@ def test_constants_of_a_migraphx_file():
         it.tobytes() for it in expected
     )
     np.testing.assert_array_equal(program.constants[1], program.constants["@1"])
+    assert 1 in program.constants and "@1" in program.constants
+    assert not any(it in program.constants for it in (-1, 10**9, "@1000", "", None))
 
 
 def test_compiling_fixes_some_dimensions_and_frees_others(tmp_path):

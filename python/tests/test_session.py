@@ -113,7 +113,7 @@ def test_a_compiled_program_gives_what_its_kernels_never_store(encoder, encoder_
 
 def test_a_model_that_one_program_cannot_serve_is_compiled_for_its_inputs():
     summing = model("(float[n, m] x, int64[1] axes) => (float[k] y) { y = ReduceSum<keepdims = 0>(x, axes) }")
-    with pytest.warns(mxray.Notice, match="each run; to compile it once, add constants="):
+    with pytest.warns(mxray.Notice, match="each run, .* was refused: add constants="):
         session = mxray.InferenceSession(summing)
     for rows, axis in (2, 0), (2, 1), (3, 1), (2, 0):
         x = np.arange(rows * 4, dtype=np.float32).reshape(rows, 4)

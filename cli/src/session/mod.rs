@@ -76,7 +76,7 @@ impl Context {
                 let general = match (!has_containers).then(|| load(source.clone())).transpose() {
                     Err(error) if is_open && error.category() == Category::Usage => {
                         self.notice(format_args!(
-                            "the model is compiled for the inputs of each run; to compile it once, {}",
+                            "the model is compiled for the inputs of each run, as compiling it once was refused: {}",
                             error.reason()
                         ));
                         None
