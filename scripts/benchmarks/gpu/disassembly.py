@@ -76,9 +76,12 @@ def functions_in(code_object: Path, arch: str) -> dict[str, list[Instruction]]:
         if label := LABEL.match(line):
             code = functions[label["symbol"]] = []
         elif found := LINE.match(line):
-            operations = tuple(map(operation, found["text"].split(" :: ")))
-            code.append(Instruction(int(found["address"], 16), operations))
+            code.append(instruction(int(found["address"], 16), found["text"]))
     return functions
+
+
+def instruction(address: int, text: str) -> Instruction:
+    return Instruction(address, tuple(map(operation, text.split(" :: "))))
 
 
 def operation(text: str) -> Operation:

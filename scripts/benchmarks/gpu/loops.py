@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
-from scripts.benchmarks.gpu.disassembly import Kernel
+from scripts.benchmarks.gpu.disassembly import Instruction, Kernel
 
 Region = frozenset[int]
 Edges = Mapping[int, Sequence[int]]
@@ -20,7 +20,7 @@ class Flow:
 
 @cache
 def flow_of(kernel: Kernel) -> Flow:
-    edges = successors_in(kernel)
+    edges = successors_in(kernel.code)
     successors = {position: edges[position] for position in reachable(edges, [0])}
     predecessors: dict[int, list[int]] = {position: [] for position in successors}
     for position, followers in successors.items():
@@ -36,11 +36,11 @@ def flow_of(kernel: Kernel) -> Flow:
     return Flow(successors, loops)
 
 
-def successors_in(kernel: Kernel) -> Edges:
-    positions = {instruction.address: position for position, instruction in enumerate(kernel.code)}
+def successors_in(code: Sequence[Instruction]) -> Edges:
+    positions = {instruction.address: position for position, instruction in enumerate(code)}
     edges: dict[int, list[int]] = {}
-    for position, instruction in enumerate(kernel.code):
-        stops = instruction.mnemonic in ("s_branch", "s_endpgm") or position == len(kernel.code) - 1
+    for position, instruction in enumerate(code):
+        stops = instruction.mnemonic in ("s_branch", "s_endpgm") or position == len(code) - 1
         edges[position] = [] if stops else [position + 1]
         if instruction.destination is not None:
             edges[position].append(positions[instruction.destination])

@@ -10,11 +10,15 @@ import argparse
 import os
 import re
 from concurrent.futures import ThreadPoolExecutor
+from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from scripts.benchmarks.gpu.disassembly import instruction
+from scripts.benchmarks.gpu.loops import reachable, successors_in
 from scripts.checks.schedules.cases import Case, all_cases
 from scripts.checks.schedules.program import INTEGERS, Program, Value
 from scripts.support.common import Array, Checks, mxray, records, require, run_on, scratch_folder
@@ -34,23 +38,17 @@ def error(found: Array, expected: Value) -> float:
     return float(worst and worst / largest / TOLERANCES[expected.dtype])
 
 
-def multiplies_in_a_branch(listing: list[dict[str, Any]]) -> bool:
+def multiplies_in_a_branch(kernel: list[dict[str, Any]]) -> bool:
     """Whether a path leads from an instruction that switches lanes off to a matrix instruction, before they
     are on again."""
-    code = {(it["index"], it["offset"]): it for it in listing}
-    pending = [at for at, it in code.items() if re.match(r"s_and\w*_saveexec|v_cmpx", it["asm"])]
-    seen = set(pending)
-    while pending:
-        dispatch, offset = pending.pop()
-        asm, size = (code[dispatch, offset][key] for key in ("asm", "size"))
-        if re.match("v_(wmma|mfma)", asm):
-            return True
-        goes_on = not re.match(r"s_or_b\d+ exec|s_mov_b\d+ exec|s_endpgm|s_branch", asm)
-        jumps = [(int(it) + 2**15) % 2**16 - 2**15 for it in re.findall(r"^s_c?branch\w* (\d+)", asm)]
-        targets = [offset + size + 4 * words for words in jumps + [0] * goes_on]
-        pending += (new := {(dispatch, target) for target in targets} - seen)
-        seen |= new
-    return False
+    edges = successors_in([instruction(it["offset"], it["asm"]) for it in kernel])
+
+    def where(pattern: str) -> set[int]:
+        return {position for position, it in enumerate(kernel) if re.match(pattern, it["asm"])}
+
+    switching_on = where(r"s_(or|mov)_b\d+ exec")
+    while_off = {position: [] if position in switching_on else it for position, it in edges.items()}
+    return bool(reachable(while_off, where(r"s_and\w*_saveexec|v_cmpx")) & where("v_(wmma|mfma)"))
 
 
 def check_code(source: Path, case: Case) -> None:
@@ -62,7 +60,9 @@ def check_code(source: Path, case: Case) -> None:
         spills = [it["code"][key] for it in traces for key in ("vgpr_spills", "sgpr_spills", "scratch_bytes")]
         require(not any(spills), f"a kernel spills on {gpu}")
         code = records("dump", program, "--isa", "--arch", gpu)
-        require(not multiplies_in_a_branch(code), f"LLVM moved a matrix instruction into a branch on {gpu}")
+        for _, kernel in groupby(code, itemgetter("index")):
+            is_in_a_branch = multiplies_in_a_branch(list(kernel))
+            require(not is_in_a_branch, f"LLVM moved a matrix instruction into a branch on {gpu}")
         if gpu == "gfx942":
             chosen = [f"{it['schedule']['name']}: {it['schedule']['details']}" for it in traces]
             require(any(case.schedule in it for it in chosen), f"no schedule has {case.schedule!r}: {chosen}")
