@@ -13,7 +13,7 @@ import numpy.typing as npt
 from mxray.errors import InvalidError, UnsupportedError
 
 if TYPE_CHECKING:
-    from mxray._native import _Declared, _Feed, _Given, _Lent
+    from mxray._native import _Declared, _Feed, _Given
 
 T = TypeVar("T")
 Array = npt.NDArray[Any]
@@ -45,6 +45,7 @@ def _types() -> Iterator[tuple[str, Type]]:
 
 
 TYPES = dict(_types())
+DTYPES = {name: kind.numpy for name, kind in TYPES.items()}
 NAMES = {kind.numpy: name for name, kind in TYPES.items() if kind.held_as == name}
 WIDER = {kind.numpy: TYPES[kind.held_as].numpy for kind in TYPES.values()}
 
@@ -98,12 +99,3 @@ def given_feed(feed: Mapping[str, Any], inputs: Inputs) -> _Feed:
 def as_inputs(values: Mapping[str, npt.ArrayLike], inputs: Inputs) -> dict[str, Array]:
     """What is no array yet gets the type of its input."""
     return {name: typed(name, value, inputs.get(name, (None,))[0]) for name, value in values.items()}
-
-
-def taken(lent: _Lent) -> Array:
-    own, held_as, extents, strides, memory = lent
-    dtype = TYPES.get(held_as, TYPES["u8"]).numpy
-    steps = None if strides is None else [stride * dtype.itemsize for stride in strides]
-    buffer = memory if isinstance(memory, bytearray) else np.asarray(memory)
-    array: Array = np.ndarray(extents, dtype, buffer, 0, steps)
-    return array if own == held_as else array.astype(TYPES[own].numpy)

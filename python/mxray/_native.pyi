@@ -4,6 +4,8 @@ from typing import Any, TypeAlias, final
 
 from typing_extensions import Self
 
+from mxray._arrays import Array
+
 __all__ = [
     "VERSION",
     "Answer",
@@ -26,9 +28,8 @@ _Path: TypeAlias = str | os.PathLike[str]
 _File: TypeAlias = _Path | bytes
 _Length: TypeAlias = tuple[int, int | None]
 _Named: TypeAlias = tuple[Sequence[str], Sequence[str]] | None
-_Given: TypeAlias = tuple[str, Sequence[int], bytes]
+_Given: TypeAlias = tuple[str, tuple[int, ...], bytes]
 _Feed: TypeAlias = list[tuple[str, _Given | list[_Given] | None]]
-_Lent: TypeAlias = tuple[str, str, list[int], list[int] | None, Memory | bytearray]
 _Declared: TypeAlias = tuple[str, str | None, list[int | str | None] | None, bool, bool]
 
 VERSION: str
@@ -84,7 +85,7 @@ class Program:
     def diff(self, other: Program, traces: tuple[_Path, _Path] | None) -> Answer: ...
     def profile(self, traces: Sequence[_Path], gpu: str | None) -> Answer: ...
     def constant_names(self) -> list[str]: ...
-    def constant(self, name: str) -> _Lent: ...
+    def constant(self, name: str) -> Array: ...
 
 @final
 class Session:
@@ -106,7 +107,7 @@ class Session:
     def outputs(self) -> list[_Declared]: ...
     @property
     def target(self) -> str: ...
-    def run(self, names: Sequence[str], feed: _Feed) -> list[_Lent | list[_Lent] | None]: ...
+    def run(self, names: Sequence[str], feed: _Feed) -> list[Array | list[Array] | None]: ...
     def reset(self) -> None: ...
 
 def set_up(interpreter: _Path, arguments: Sequence[str], llvm: _Path | None) -> None: ...

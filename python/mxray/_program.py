@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import mxray._native as native
 import mxray.records as records
-from mxray._arrays import Array, taken
+from mxray._arrays import Array
 from mxray._rows import Listing, Report, Rows, whole
 from mxray._settings import File, Length, Options, Path, listed, native_file, settings
 from mxray.errors import NoMatchError, UsageError
@@ -193,7 +193,7 @@ class Constants(Mapping[str, Array]):
 
     def __getitem__(self, name: str | int) -> Array:
         try:
-            return taken(self._program.constant(name if isinstance(name, str) else self._label(name)))
+            return self._program.constant(name if isinstance(name, str) else self._label(name))
         except NoMatchError as error:
             raise NoSuchConstantError(*error.args) from None
 

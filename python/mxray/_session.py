@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import mxray._native as native
-from mxray._arrays import by_name, given_feed, taken
+from mxray._arrays import by_name, given_feed
 from mxray._onnxruntime import CPU, GPU, NodeArg, Provider, RunOptions, SessionOptions, by_provider, gpu_of
 from mxray._settings import Device, File, Length, Options, native_file, settings
 from mxray.errors import _warn
@@ -81,11 +81,7 @@ class InferenceSession:
         if isinstance(output_names, str):
             raise TypeError(f"output_names is a list, such as [{output_names!r}], or None")
         names = [] if output_names is None else list(output_names)
-        items = self._session.run(names, given_feed(input_feed, self._inputs))
-        return [
-            taken(item) if isinstance(item, tuple) else item and [taken(part) for part in item]
-            for item in items
-        ]
+        return self._session.run(names, given_feed(input_feed, self._inputs))
 
     def reset(self) -> None:
         """Empties the cache."""

@@ -7,15 +7,17 @@ use mxray::{
 use pyo3::{
     prelude::*,
     pybacked::PyBackedBytes,
-    types::{PyByteArray, PyDict},
+    sync::PyOnceLock,
+    types::{PyByteArray, PyDict, PyTuple},
 };
+use std::collections::HashMap;
 
 /// Copying so many bytes takes less time than NumPy does to borrow them.
 const MAX_COPIED: usize = 16 << 10;
 
 /// A type's name, the extents, and the elements row by row.
 #[derive(FromPyObject)]
-pub struct Given(String, Vec<u64>, PyBackedBytes);
+pub struct Given(String, #[pyo3(from_py_with = extents)] Vec<u64>, PyBackedBytes);
 
 #[derive(FromPyObject)]
 pub enum GivenItem {
@@ -25,9 +27,19 @@ pub enum GivenItem {
 
 pub type Feed = Vec<(String, Option<GivenItem>)>;
 
-/// An array's type, the one that it is held in, its extents, its strides in elements, and its bytes.
-#[derive(IntoPyObject)]
-pub struct Lent(&'static str, &'static str, Vec<u64>, Option<Vec<u64>>, Held);
+/// What becomes an array of NumPy's.
+pub struct Lent {
+    own: Element,
+    /// With the type that it is held in.
+    shape: TensorType,
+    memory: Held,
+}
+
+/// `numpy.ndarray`, and NumPy's types by our names.
+struct Numpy {
+    array: Py<PyAny>,
+    types: HashMap<String, Py<PyAny>>,
+}
 
 enum Held {
     InPlace(Memory),
@@ -56,6 +68,11 @@ impl Given {
         let shape = TensorType::new(Element::from_name(&name).ok_or_else(unknown)?, extents);
         Ok(mxray::packed(&Array::new(shape, Bytes::from_owner(data)))?)
     }
+}
+
+/// A tuple is quicker to read as one than as any sequence.
+fn extents(shape: &Bound<PyAny>) -> PyResult<Vec<u64>> {
+    shape.cast::<PyTuple>()?.iter_borrowed().map(|extent| extent.extract()).collect()
 }
 
 pub fn items(feed: Feed) -> mxray::Result<Vec<(String, Item)>> {
@@ -94,13 +111,37 @@ impl Lent {
         let own = array.shape.element();
         // No type of NumPy's shares a byte.
         let Array { shape, data, .. } = if own.bits() < 8 { mxray::widened(&array) } else { array };
-        Self(
-            own.name(),
-            shape.element().name(),
-            shape.extents().into(),
-            shape.strides().map(Vec::from),
-            memory(data),
-        )
+        Self { own, shape, memory: memory(data) }
+    }
+}
+
+impl Numpy {
+    fn get(py: Python<'_>) -> PyResult<&Self> {
+        static NUMPY: PyOnceLock<Numpy> = PyOnceLock::new();
+        NUMPY.get_or_try_init(py, || {
+            let types = py.import("mxray._arrays")?.getattr("DTYPES")?.extract()?;
+            Ok(Self { array: py.import("numpy")?.getattr("ndarray")?.unbind(), types })
+        })
+    }
+
+    /// Bytes, for a type that nobody knows.
+    fn type_of(&self, element: Element) -> &Py<PyAny> {
+        self.types.get(element.name()).unwrap_or_else(|| &self.types[Element::U8.name()])
+    }
+}
+
+impl<'py> IntoPyObject<'py> for Lent {
+    type Target = PyAny;
+    type Output = Bound<'py, PyAny>;
+    type Error = PyErr;
+
+    fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
+        let (Self { own, shape, memory }, numpy) = (self, Numpy::get(py)?);
+        let (element, extents) = (shape.element(), PyTuple::new(py, shape.extents())?);
+        let in_bytes = |stride: &u64| stride.saturating_mul(element.bytes());
+        let steps = shape.strides().map(|strides| Vec::from_iter(strides.iter().map(in_bytes)));
+        let array = numpy.array.bind(py).call1((extents, numpy.type_of(element), memory, 0, steps))?;
+        if own == element { Ok(array) } else { array.call_method1("astype", (numpy.type_of(own),)) }
     }
 }
 
@@ -111,7 +152,7 @@ impl<'py> IntoPyObject<'py> for Held {
 
     fn into_pyobject(self, py: Python<'py>) -> PyResult<Self::Output> {
         Ok(match self {
-            Self::InPlace(memory) => Bound::new(py, memory)?.into_any(),
+            Self::InPlace(memory) => py.import("numpy")?.call_method1("asarray", (memory,))?,
             Self::ToCopy(data) => PyByteArray::new(py, &data).into_any(),
         })
     }

@@ -5,6 +5,7 @@ use mxray_format::{
     Program,
     model::{Array, Dim, Facts, Sizes, TensorType, Variable},
 };
+use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
 use std::collections::{HashMap, HashSet};
 
 /// An error lists no more inputs or outputs than this.
@@ -17,8 +18,8 @@ pub(crate) fn arrange(
     given: &[(String, Array)],
     kept: &[usize],
 ) -> Result<Vec<Option<Array>>> {
-    let known: HashSet<_> = facts.inputs.iter().map(|(name, _)| name).collect();
-    let mut by_name = HashMap::new();
+    let known: FxHashSet<_> = facts.inputs.iter().map(|(name, _)| name).collect();
+    let mut by_name = FxHashMap::with_capacity_and_hasher(given.len(), FxBuildHasher);
     for (name, array) in given {
         if !known.contains(name) {
             return Err(unknown("input", name, &facts.inputs));
@@ -164,15 +165,7 @@ pub(crate) fn fed_input((outputs, inputs): &(String, String), output: &str) -> O
     )
 }
 
-pub(crate) fn output_position(facts: &Facts, name: &str) -> Result<usize> {
-    facts
-        .outputs
-        .iter()
-        .position(|output| output.0 == name)
-        .ok_or_else(|| unknown("output", name, &facts.outputs))
-}
-
-fn unknown(kind: &str, name: &str, known: &[(String, TensorType)]) -> Error {
+pub(crate) fn unknown(kind: &str, name: &str, known: &[(String, TensorType)]) -> Error {
     let known = if known.is_empty() { "none".into() } else { list(known) };
     Error::Names(format!("there is no {kind} named {name}; the program has {known}"))
 }

@@ -15,7 +15,7 @@ use mxray_runtime::{
     Device, arrays,
     run::{Loaded, Options, Run},
 };
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 pub(super) struct Build {
     runnable: Runnable,
@@ -33,16 +33,39 @@ pub(super) enum Wanted<'a> {
     Inner(&'a str),
 }
 
+/// Where a run has what is wanted.
+enum Supply<'a> {
+    /// In the next of the outputs that are read, or in so many of them.
+    Output,
+    Outputs(usize),
+    Nothing,
+    /// In one of the tensors of this name, unless it is a constant.
+    Inner(&'a str, Vec<TensorId>),
+}
+
+impl Supply<'_> {
+    fn tensors(&self) -> &[TensorId] {
+        if let Self::Inner(_, ids) = self { ids } else { &[] }
+    }
+}
+
 impl<'a> Wanted<'a> {
     /// Without names, all outputs.
     pub fn all(names: &'a [String], outputs: &'a [Port]) -> Vec<Self> {
-        let mean = |name: &'a String| {
-            outputs.iter().find(|it| it.name == *name).map_or(Self::Inner(name), Self::Output)
-        };
         if names.is_empty() {
-            outputs.iter().map(Self::Output).collect()
-        } else {
-            names.iter().map(mean).collect()
+            return outputs.iter().map(Self::Output).collect();
+        }
+        let ports = HashMap::<_, _>::from_iter(outputs.iter().rev().map(|port| (&port.name, port)));
+        names
+            .iter()
+            .map(|name| ports.get(name).map_or(Self::Inner(name), |port| Self::Output(port)))
+            .collect()
+    }
+
+    fn name(&self) -> &'a str {
+        match self {
+            Self::Output(port) => &port.name,
+            Self::Inner(name) => name,
         }
     }
 
@@ -93,44 +116,57 @@ impl Build {
         &mut self,
         context: &Context,
         wanted: &[Wanted],
-        mut inputs: Vec<(String, Array)>,
+        inputs: &[(String, Array)],
     ) -> Result<Vec<Item>> {
         if self.process != std::process::id() {
             std::mem::forget(std::mem::replace(self, Self::load(self.runnable.clone(), &self.options)?));
         }
+        let mut inputs = Cow::from(inputs);
         self.fill_cache(&mut inputs)?;
-        let (program, mut inner) = (self.program().clone(), HashMap::<&str, Vec<TensorId>>::new());
-        let is_returned = |name: &str| program.facts().outputs.iter().any(|output| output.0 == name);
-        for name in wanted.iter().filter_map(Wanted::inner).filter(|name| !is_returned(name)) {
-            inner.insert(name, self.tensors_named(name)?);
-        }
+        let mut returned = Vec::with_capacity(wanted.len());
+        let supplies = wanted.iter().map(|wanted| self.supply(wanted, &mut returned));
+        let supplies = supplies.collect::<Result<Vec<_>>>()?;
         let mut run =
             Run::new(&mut self.loaded, &inputs).map_err(|error| Error::of_run(error, context.wording))?;
         self.is_fresh = false;
-        let ids = Vec::from_iter(inner.values().flatten().copied());
+        let ids = Vec::from_iter(supplies.iter().flat_map(Supply::tensors).copied());
         let seen = if ids.is_empty() { HashMap::new() } else { run.tensors(&ids)? };
-        run.finish()?;
-        let mut items = Vec::with_capacity(wanted.len());
-        for wanted in wanted {
-            items.push(match *wanted {
-                Wanted::Output(Port { name, .. }) if is_returned(name) => Item::Tensor(run.output(name)?),
-                Wanted::Inner(name) if is_returned(name) => Item::Tensor(run.output(name)?),
-                Wanted::Output(port) => {
-                    let parts = part_names(&port.name).take_while(|part| is_returned(part));
-                    let parts = parts.map(|part| run.output(&part)).collect::<Result<Vec<_>, _>>()?;
-                    if parts.is_empty() && port.is_optional { Item::Nothing } else { Item::Sequence(parts) }
+        let mut outputs = run.outputs_named(&returned)?.into_iter();
+        let item = |supply| match supply {
+            Supply::Output => Ok(outputs.next().map_or(Item::Nothing, Item::Tensor)),
+            Supply::Outputs(count) => Ok(Item::Sequence(outputs.by_ref().take(count).collect())),
+            Supply::Nothing => Ok(Item::Nothing),
+            Supply::Inner(name, ids) => match ids.iter().find_map(|id| seen.get(id)) {
+                Some(array) => Ok(Item::Tensor(array.clone())),
+                None => constant(&self.runnable, name).map(Item::Tensor),
+            },
+        };
+        supplies.into_iter().map(item).collect()
+    }
+
+    /// Adds the names of the program's outputs that it takes to `returned`.
+    fn supply<'a>(&self, wanted: &Wanted<'a>, returned: &mut Vec<Cow<'a, str>>) -> Result<Supply<'a>> {
+        Ok(match *wanted {
+            _ if self.loaded.returns(wanted.name()) => {
+                returned.push(wanted.name().into());
+                Supply::Output
+            }
+            Wanted::Inner(name) => Supply::Inner(name, self.tensors_named(name)?),
+            Wanted::Output(port) => {
+                let before = returned.len();
+                returned.extend(
+                    part_names(&port.name).take_while(|part| self.loaded.returns(part)).map(Cow::from),
+                );
+                match returned.len() - before {
+                    0 if port.is_optional => Supply::Nothing,
+                    count => Supply::Outputs(count),
                 }
-                Wanted::Inner(name) => match inner[name].iter().find_map(|id| seen.get(id)) {
-                    Some(array) => Item::Tensor(array.clone()),
-                    None => Item::Tensor(constant(&self.runnable, name)?),
-                },
-            });
-        }
-        Ok(items)
+            }
+        })
     }
 
     /// Starts the cache empty, if it is fresh and left out.
-    fn fill_cache(&self, inputs: &mut Vec<(String, Array)>) -> Result<()> {
+    fn fill_cache(&self, inputs: &mut Cow<[(String, Array)]>) -> Result<()> {
         let mut cache = self.loaded.fed_inputs().peekable();
         if cache.peek().is_none() || (!self.is_fresh && self.loaded.has_outputs()) {
             return Ok(());
@@ -160,7 +196,7 @@ impl Build {
                     format!("the cache's input {name} cannot be empty, so the first run must give it");
                 return Err(Error::new(Category::Usage, reason));
             }
-            inputs.push((name.clone(), Array::new(shape, Vec::new())));
+            inputs.to_mut().push((name.clone(), Array::new(shape, Vec::new())));
         }
         Ok(())
     }

@@ -121,14 +121,14 @@ impl Session {
     pub fn run(&mut self, names: &[String], inputs: Vec<(String, Item)>) -> Result<Vec<Item>> {
         let (wanted, inputs) = (Wanted::all(names, &self.interface.outputs), Item::tensors(inputs));
         let (general, specials) = match &mut self.programs {
-            Programs::One(only) => return only.run(&self.context, &wanted, inputs),
+            Programs::One(only) => return only.run(&self.context, &wanted, &inputs),
             Programs::Several(general, specials) => (general, specials),
         };
         let mut refusal = None;
         if let Some(general) = general
             && general.holds_all(&wanted)?
         {
-            match general.run(&self.context, &wanted, inputs.clone()) {
+            match general.run(&self.context, &wanted, &inputs) {
                 // ONNX Runtime does not hold a model to its dimensions' names, and lets an input replace an initializer.
                 Err(error) if specials.may_mend(&error, &self.interface.inputs, &inputs) => {
                     refusal = Some(error)

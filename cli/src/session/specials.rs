@@ -13,6 +13,7 @@ use crate::{
 use mxray_compiler::Port;
 use mxray_format::{Category, model::Array};
 use mxray_runtime::{Device, run::Options};
+use std::collections::HashSet;
 
 /// Each has weights of its own on the device.
 const MAX_KEPT: usize = 4;
@@ -42,9 +43,10 @@ impl Specials {
 
     /// Whether a program for these inputs could take what the one for all shapes refused. Ranges that were asked for hold.
     pub fn may_mend(&self, refusal: &Error, ports: &[Port], inputs: &[(String, Array)]) -> bool {
+        let given = HashSet::<_>::from_iter(inputs.iter().map(|input| &input.0));
         matches!(refusal.category(), Category::Invalid | Category::Usage)
             && !self.open.compile.import.binds_an_input()
-            && ports.iter().all(|port| inputs.iter().any(|input| input.0 == port.name))
+            && ports.iter().all(|port| given.contains(&port.name))
     }
 
     pub fn run(
@@ -60,7 +62,7 @@ impl Specials {
             None => self.compile(context, &inputs, inner)?,
         };
         inputs.retain(|input| special.build.takes(&input.0));
-        let outcome = special.build.run(context, wanted, inputs);
+        let outcome = special.build.run(context, wanted, &inputs);
         self.kept.push(special);
         outcome
     }

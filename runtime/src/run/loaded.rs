@@ -7,6 +7,7 @@ use crate::{
     stepper::{Draws, Stepper},
 };
 use mxray_format::{Program, model::TensorType};
+use rustc_hash::FxHashMap;
 
 /// A program whose kernels and weights are on a device. It runs any number of times, on one thread at a time.
 pub struct Loaded {
@@ -14,6 +15,8 @@ pub struct Loaded {
     pub(super) target: String,
     pub(super) options: Options,
     pub(super) stepper: Stepper,
+    /// The position of the first output of each name.
+    outputs: FxHashMap<String, usize>,
 }
 
 impl Loaded {
@@ -25,6 +28,11 @@ impl Loaded {
     /// The program, whose facts name its inputs and outputs.
     pub fn program(&self) -> &Program {
         &self.program
+    }
+
+    /// Whether the program has an output of this name.
+    pub fn returns(&self, name: &str) -> bool {
+        self.outputs.contains_key(name)
     }
 
     /// The inputs that a run may leave out, since an earlier run's outputs [feed](Options::feeds) them.
@@ -46,7 +54,14 @@ impl Loaded {
     pub(super) fn upload(program: &Program, plan: Plan, device: &Device, options: Options) -> Result<Self> {
         let mut stepper = Stepper::load(program, plan, device, options.graph)?;
         (stepper.draws, stepper.interrupt) = (Draws::new(options.seed), options.interrupt.clone());
-        Ok(Self { program: program.clone(), target: device.target().into(), options, stepper })
+        let outputs = program.facts().outputs.iter().enumerate().rev();
+        let outputs = outputs.map(|(position, (name, _))| (name.clone(), position)).collect();
+        Ok(Self { program: program.clone(), target: device.target().into(), options, stepper, outputs })
+    }
+
+    pub(super) fn output_position(&self, name: &str) -> Result<usize> {
+        let unknown = || inputs::unknown("output", name, &self.program.facts().outputs);
+        self.outputs.get(name).copied().ok_or_else(unknown)
     }
 
     /// The stepper, ready for the calling thread.

@@ -224,17 +224,25 @@ impl<L: BorrowMut<Loaded>> Run<L> {
 
     /// Runs to the end, past anything that the checks find, and gives the outputs in order.
     pub fn outputs(&mut self) -> Result<Vec<Array>> {
-        self.finish()?;
-        let stepper = &mut self.loaded.borrow_mut().stepper;
-        stepper.plan.outputs.clone().into_iter().map(|output| stepper.read(output)).collect()
+        self.outputs_at(0..self.program().facts().outputs.len())
     }
 
-    /// The same for the output of this name. The others stay on the device.
+    /// The same for the outputs of these names. The others stay on the device.
+    pub fn outputs_named(&mut self, names: &[impl AsRef<str>]) -> Result<Vec<Array>> {
+        let positions = names.iter().map(|name| self.loaded.borrow().output_position(name.as_ref()));
+        self.outputs_at(positions.collect::<Result<Vec<_>>>()?)
+    }
+
+    /// The same for one.
     pub fn output(&mut self, name: &str) -> Result<Array> {
-        let position = inputs::output_position(self.loaded.borrow().program.facts(), name)?;
+        Ok(self.outputs_named(&[name])?.remove(0))
+    }
+
+    fn outputs_at(&mut self, positions: impl IntoIterator<Item = usize>) -> Result<Vec<Array>> {
         self.finish()?;
         let stepper = &mut self.loaded.borrow_mut().stepper;
-        stepper.read(stepper.plan.outputs[position].clone())
+        let plan = stepper.plan.clone();
+        positions.into_iter().map(|position| stepper.read(&plan.outputs[position])).collect()
     }
 
     /// Runs to the end, past anything that the checks find.

@@ -99,18 +99,12 @@ impl Stepper {
     /// the outputs of the run that has just ended.
     pub fn start(&mut self, inputs: &[Option<Array>], feeds: bool) -> Result<()> {
         let plan = self.plan.clone();
-        let mut shapes = self.given.clone().unwrap_or_else(|| vec![TensorType::default(); plan.inputs.len()]);
-        for &(output, input) in plan.fed.iter().filter(|_| feeds) {
-            shapes[input] = self.shape(&plan.outputs[output].shape)?;
-        }
-        for (shape, array) in shapes.iter_mut().zip(inputs) {
-            array.iter().for_each(|array| shape.clone_from(&array.shape));
-        }
-        if self.given.as_ref() != Some(&shapes) {
-            inputs::solve(&self.program, &shapes)?
-                .into_iter()
-                .for_each(|(variable, value)| self.sizing.set(&variable, value));
-        }
+        let fed = plan.fed.iter().filter(|_| feeds);
+        let fed = fed.map(|&(output, input)| Ok((input, self.shape(&plan.outputs[output].shape)?)));
+        let fed = fed.collect::<Result<Vec<_>>>()?;
+        let given =
+            inputs.iter().enumerate().filter_map(|(input, array)| Some((input, &array.as_ref()?.shape)));
+        let shapes = self.sized_for(fed.iter().map(|(input, shape)| (*input, shape)).chain(given))?;
         (self.given, self.next) = (None, 0);
         self.done.fill(false);
         plan.feeds.iter().filter(|_| feeds).try_for_each(|copy| self.start_work(copy))?;
@@ -122,6 +116,25 @@ impl Stepper {
         }
         self.given = Some(shapes);
         Ok(())
+    }
+
+    /// Sets the variables for these new shapes of some inputs, and gives the shapes of all.
+    fn sized_for<'a>(
+        &mut self,
+        new: impl Iterator<Item = (usize, &'a TensorType)> + Clone,
+    ) -> Result<Vec<TensorType>> {
+        if let Some(same) =
+            self.given.take_if(|given| new.clone().all(|(input, shape)| given[input] == *shape))
+        {
+            return Ok(same);
+        }
+        let unknown = || vec![TensorType::default(); self.plan.inputs.len()];
+        let mut shapes = self.given.clone().unwrap_or_else(unknown);
+        new.for_each(|(input, shape)| shapes[input].clone_from(shape));
+        for (variable, value) in inputs::solve(&self.program, &shapes)? {
+            self.sizing.set(&variable, value);
+        }
+        Ok(shapes)
     }
 
     /// Runs up to the first dispatch that `stop` picks, the next one included, or else to the end.
@@ -297,11 +310,11 @@ impl Stepper {
             Some(stored) if stored.written_by.is_some_and(|step| !self.done[step]) => {
                 Ok(Reading::NotComputed)
             }
-            Some(stored) => self.read(stored).map(Reading::Ready),
+            Some(stored) => self.read(&stored).map(Reading::Ready),
         }
     }
 
-    pub fn read(&mut self, stored: Stored) -> Result<Array> {
+    pub fn read(&mut self, stored: &Stored) -> Result<Array> {
         let place = self.place(stored.place)?;
         if let Memory::Constant(at) = place.memory {
             let data = self.program.blob(self.plan.constants[at].blob)?.bytes()?;
